@@ -1,0 +1,275 @@
+/*
+ * The handlers of lock:contention_begin and lock:contention_end, which pair the two into waits.
+ *
+ * They run inside the slow path of any lock, often with interrupts off, so they take no lock and
+ * call no helper that does. contention_end also runs with the lock held, where its cost lengthens
+ * the critical section being measured: it reads the clock and writes one word of the waiter's own
+ * slot. Everything else is done in contention_begin, where the task is waiting anyway.
+ */
+#include "bpf/scope.bpf.h"
+#include "bpf/slots.bpf.h"
+#include "bpf/stacks.bpf.h"
+
+char LICENSE[] SEC("license") = "GPL"; /* the kernel offers its tracing helpers to no other */
+
+/* A wait's begin and end, and those of an inner lock, lie this close on one stack. */
+#define SAME_WAIT_BYTES 2048ULL
+/*
+ * An inner lock can seem a little higher in the stack than the outer: its slow path may be inlined,
+ * and a second tracer that leaves in between takes a frame with it.
+ */
+#define INNER_SLACK_BYTES 128
+/* Where a qrwlock keeps the spinlock that its waiters queue on. */
+#define RWLOCK_QUEUE_OFFSET 4
+
+/* What a begin is to the wait that is already open in its context. */
+enum relation {
+	PART_OF_IT,
+	INTERRUPTS_IT,
+	REPLACES_IT, /* the kernel skipped that wait's end */
+};
+
+static __always_inline __u32 task_owner(struct task_struct *task)
+{
+	return task->pid ? (__u32)task->pid : OWNER_IDLE | bpf_get_smp_processor_id();
+}
+
+static __always_inline __u32 interrupt_owner(void)
+{
+	return OWNER_INTERRUPT | bpf_get_smp_processor_id();
+}
+
+/* A mutex fires begin again each time it switches between spinning and sleeping. */
+static __always_inline enum relation relate_same_mutex(struct slot *slot, __u32 flags)
+{
+	if (flags & LOCK_F_SPIN) {
+		if (slot->state & SLOT_SPINNING)
+			return REPLACES_IT;
+		slot->state |= SLOT_SPINNING;
+	} else {
+		slot->state &= ~SLOT_SPINNING;
+		if (!(config.types & TYPE_BIT(LOCK_MUTEX)))
+			slot->state |= SLOT_IGNORED;
+	}
+	return PART_OF_IT;
+}
+
+static __always_inline enum relation relate(struct cpu_state *cpu, struct slot *slot, __u32 owner,
+					    __u64 lock, __u32 flags)
+{
+	__u32 type = slot->key.type;
+	bool rwlock = type == LOCK_RWLOCK_READ || type == LOCK_RWLOCK_WRITE;
+	__u64 rise = cpu->begin_context - slot->frame;
+
+	if (owner & OWNER_INTERRUPT && slot->epoch != (__u32)cpu->epoch)
+		return REPLACES_IT;
+	if (lock == slot->lock) {
+		if (type == LOCK_MUTEX && flags & LOCK_F_MUTEX)
+			return relate_same_mutex(slot, flags);
+		if (type == LOCK_SPINLOCK || flags != LOCK_F_SPIN)
+			return REPLACES_IT;
+		/* A semaphore and an rtmutex start with their own spinlock. */
+		slot->state |= SLOT_INNER;
+		return PART_OF_IT;
+	}
+	if (rwlock && lock == slot->lock + RWLOCK_QUEUE_OFFSET)
+		return PART_OF_IT;
+	/* Whatever happens during a wait happens deeper in the stack, or on another stack. */
+	if (rwlock || type == LOCK_SPINLOCK)
+		return rise < control.stack_size ? REPLACES_IT : INTERRUPTS_IT;
+	if (flags == LOCK_F_SPIN || flags == LOCK_F_RT)
+		rise -= INNER_SLACK_BYTES;
+	return rise < control.stack_size ? REPLACES_IT : PART_OF_IT;
+}
+
+/* Returns the owner that a new wait is opened under, 0 if this is no new wait, or -1. */
+__noinline int place_wait(struct cpu_state *cpu, __u32 owner, __u64 lock, __u32 flags)
+{
+	for (int level = 0; cpu && level < OWNER_LEVELS; level++, owner += OWNER_LEVEL) {
+		struct slot *slot = find_slot(owner);
+
+		if (!slot)
+			return (int)owner;
+		switch (relate(cpu, slot, owner, lock, flags)) {
+		case PART_OF_IT:
+			return 0;
+		case REPLACES_IT:
+			ONCE(slot->state) = SLOT_FREE;
+			return (int)owner;
+		case INTERRUPTS_IT:
+			break;
+		}
+	}
+	return -1;
+}
+
+__noinline int wait_is_wanted(__u64 lock, __u32 flags, __u32 type)
+{
+	if (!(config.types & TYPE_BIT(type % 32)) &&
+	    !(config.types & TYPE_MUTEX_SPIN && flags == (LOCK_F_MUTEX | LOCK_F_SPIN)))
+		return false;
+	if ((config.filter_cpus || config.nr_comms || config.nr_cgroups) && !moment_in_scope())
+		return false;
+	for (__u32 i = 0; i < MAX_LOCK_FILTERS && i < config.nr_locks; i++)
+		if (lock == config.locks[i])
+			return true;
+	return !config.nr_locks;
+}
+
+__noinline int type_of_flags(__u32 flags)
+{
+	return lock_type_of_flags(flags);
+}
+
+/*
+ * A wait that the filters reject is opened all the same, so that the waits inside its slow path
+ * are known for what they are.
+ */
+static __always_inline void open_wait(void *ctx, struct cpu_state *cpu, int owner, __u64 lock,
+				      __u32 flags)
+{
+	__u32 type = type_of_flags(flags);
+	bool wanted = wait_is_wanted(lock, flags, type);
+	__u64 start = wanted ? bpf_ktime_get_ns() : 0;
+	struct slot *slot = owner > 0 ? claim_slot(cpu, owner) : NULL;
+	__u64 state = open_state(owner);
+
+	if (!slot) {
+		if (wanted && ONCE(control.enabled))
+			cpu->counters.no_slot++;
+		return;
+	}
+	slot->lock = lock;
+	slot->start = start;
+	slot->frame = cpu->begin_context;
+	slot->epoch = cpu->epoch;
+	slot->key.type = type;
+	if (wanted && config.stack_depth) {
+		slot->key.stack = current_stack(ctx, cpu, !(owner & OWNER_INTERRUPT));
+		wanted = stack_is_wanted(cpu, slot->key.stack);
+	}
+	if (wanted) {
+		if (config.key_words & KEY_WORDS_OF(lock))
+			slot->key.lock = lock;
+		if (config.key_words >= KEY_WORDS_OF(cgroup))
+			describe_waiter(&slot->key);
+	} else {
+		state |= SLOT_IGNORED;
+	}
+	state |= (flags & LOCK_F_SPIN) * SLOT_SPINNING;
+	/* An exchange, so that all of the above is visible first on any architecture. */
+	__sync_lock_test_and_set(&slot->state, state);
+}
+
+SEC("tp_btf/contention_begin")
+int ls_lock_begin(__u64 *ctx)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct cpu_state *cpu = this_cpu();
+	__u64 lock, context;
+	int owner;
+
+	if (!cpu)
+		return 0;
+	/* Linux 6.1 and later never re-enter a program, and count that themselves. */
+	if (cpu->sequence & 1) {
+		cpu->counters.reentered++;
+		return 0;
+	}
+	ONCE(cpu->sequence)++;
+
+	/* No helper tells interrupt context, but interrupts in the kernel get their own stack. */
+	context = address_of(ctx, &cpu->begin_context);
+	if (address_of((void *)bpf_task_pt_regs(task), &cpu->stack_top) - context <
+	    control.stack_size) {
+		cpu->epoch++;
+		owner = (int)task_owner(task);
+	} else {
+		owner = (int)interrupt_owner();
+	}
+	if (task_in_scope(task)) {
+		lock = address_of((void *)ctx[0], &cpu->cursor);
+		owner = place_wait(cpu, owner, lock, ctx[1]);
+		if (owner && ONCE(control.enabled))
+			open_wait(ctx, cpu, owner, lock, ctx[1]);
+	}
+
+	ONCE(cpu->sequence)++;
+	return 0;
+}
+
+/* Returns whether the end belongs to one of the owner's waits. */
+static __always_inline bool close_wait(struct cpu_state *cpu, __u32 owner, __u64 lock, int result)
+{
+	for (int level = 0; level < OWNER_LEVELS; level++, owner += OWNER_LEVEL) {
+		struct slot *slot = find_slot(owner);
+		__u64 state, ns;
+
+		if (!slot)
+			return false;
+		if (slot->lock != lock ||
+		    ONCE(cpu->end_context) - slot->frame + SAME_WAIT_BYTES > 2 * SAME_WAIT_BYTES)
+			continue;
+
+		state = slot->state;
+		if (state & SLOT_INNER) {
+			state &= ~SLOT_INNER;
+		} else if (state & SLOT_IGNORED ||
+			   (owner & OWNER_INTERRUPT && slot->epoch != (__u32)cpu->epoch)) {
+			state = SLOT_FREE;
+		} else {
+			ns = bpf_ktime_get_ns() - slot->start;
+			/* This clock can step back a little while the kernel is updating it. */
+			if ((__s64)ns < 0)
+				ns = 0;
+			state = ns << SLOT_DURATION_SHIFT | SLOT_DONE;
+			if (result < 0)
+				state |= SLOT_ABORTED;
+			if (ns < config.min_wait)
+				state = SLOT_FREE;
+		}
+		ONCE(slot->state) = state;
+		return true;
+	}
+	return false;
+}
+
+SEC("tp_btf/contention_end")
+int ls_lock_end(__u64 *ctx)
+{
+	struct cpu_state *cpu = this_cpu();
+	__u64 lock;
+
+	if (!cpu)
+		return 0;
+	lock = address_of((void *)ctx[0], &cpu->end_context);
+	address_of(ctx, &cpu->end_context);
+	if (!close_wait(cpu, task_owner(bpf_get_current_task_btf()), lock, (int)ctx[1]))
+		close_wait(cpu, interrupt_owner(), lock, (int)ctx[1]);
+	return 0;
+}
+
+/* Never attached: lockstat runs it once, to learn about itself what the handlers compare with. */
+SEC("raw_tp")
+int ls_set_up(void *ctx __attribute__((unused)))
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__s32 nr;
+
+	control.stack_size = address_of((void *)bpf_task_pt_regs(task), &control.peeked) -
+			     (__u64)BPF_CORE_READ(task, stack);
+	control.known_function = (__u64)BPF_CORE_READ(task, restart_block.fn);
+	control.ns_level = BPF_CORE_READ(pid, level);
+	return (int)read_upid(pid, control.ns_level, &nr, &control.ns);
+}
+
+/* Never attached: reads ctx[1] bytes, at most 8, of the kernel at ctx[0] for lockstat. */
+SEC("raw_tp")
+int ls_peek(const __u64 *ctx)
+{
+	__u64 size = ctx[1];
+
+	control.peeked = 0;
+	return size > 8 ? -1 : (int)bpf_probe_read_kernel(&control.peeked, size, (void *)ctx[0]);
+}

@@ -1,0 +1,260 @@
+/*
+ * The memory that the probes and the rest of lockstat share. Every table is a preallocated array
+ * that both sides map, so no handler takes a lock or allocates.
+ * tools/Documentation/architecture.md follows a wait through these structures.
+ */
+#ifndef BPF_LOCK_DATA_H
+#define BPF_LOCK_DATA_H
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#include "bpf/lock_types.h"
+
+#define CACHE_LINE 64
+#define COMM_LEN   16
+#define PID_LIMIT  (1U << 22) /* the kernel's PID_MAX_LIMIT */
+#define MAX_CPUS   8192	      /* the largest NR_CPUS */
+#define MAX_FRAMES 128	      /* the unwinder stops at 127 by default */
+
+#define MAX_COMM_FILTERS   16
+#define MAX_CGROUP_FILTERS 16
+#define MAX_LOCK_FILTERS   64
+
+/* A thread or a process, as it was when a wait began. */
+struct task_ref {
+	__u64 start; /* its start time; the CPU for an idle task, which all have id 0 */
+	__u32 id;    /* in the initial PID namespace */
+	__s32 ns_id; /* in lockstat's PID namespace, or -1 outside it */
+	__u64 comm[COMM_LEN / 8];
+};
+
+/*
+ * What a wait is added up under. Parts that the run does not need stay zero, and
+ * probe_config.key_words says which of the 64-bit words are in use.
+ */
+struct wait_key {
+	__u16 type;  /* enum lock_type */
+	__u16 band;  /* which part of the histogram the row holds */
+	__u32 stack; /* index into the stack table plus one; 0 for none */
+	__u64 lock;
+	__u64 cgroup;
+	struct task_ref process;
+	struct task_ref thread;
+};
+
+#define KEY_WORDS (sizeof(struct wait_key) / 8)
+/* The bits of key_words that cover one member. */
+#define KEY_WORDS_OF(member)                                       \
+	(((1U << (sizeof(((struct wait_key *)0)->member) + 7) / 8) - 1) \
+	 << __builtin_offsetof(struct wait_key, member) / 8)
+
+/*
+ * A whole histogram is 4 KB and nearly all zeros, so a row holds one band of it, and a key gets a
+ * row for each band that its waits fall in.
+ */
+#define BAND_BUCKETS 16
+#define BANDS	     (HISTOGRAM_BUCKETS / BAND_BUCKETS)
+
+struct row {
+	struct wait_key key;
+	__u64 seen; /* when a recent wait began, to tell a task's latest name; 0 if unused */
+	__u64 total;
+	__u64 max;
+	__u64 inverted_min; /* ~min, so that zeroed memory is an empty row */
+	__u64 aborted;
+	__u64 buckets[BAND_BUCKETS];
+};
+
+/*
+ * The row table has two generations: the probe fills one while the reader drains the other. Each
+ * is laid out as the overflow rows, then every CPU's cache, then the shared rows.
+ */
+#define GENERATIONS   2
+#define OVERFLOW_ROWS (NR_KERNEL_LOCK_TYPES * BANDS)
+#define CACHE_ROWS    64
+
+/*
+ * One wait in progress, or one that has ended and is not yet in a row. Whoever moves the state to
+ * SLOT_BUSY by compare-and-swap owns the rest of the slot.
+ */
+struct slot {
+	__u64 state;
+	__u64 lock;
+	__u64 start;
+	__u64 frame; /* the handler's context, which tells the stack and the depth of the wait */
+	__u32 epoch; /* cpu_state.epoch at the start */
+	__u32 reach; /* bit N: an owner whose home is this slot has used its Nth alternative */
+	struct wait_key key;
+};
+
+#define SLOT_PHASE 3ULL
+#define SLOT_FREE  0ULL
+#define SLOT_BUSY  1ULL
+#define SLOT_OPEN  2ULL
+#define SLOT_DONE  3ULL
+
+/* An open slot's state holds its owner and these flags. */
+#define SLOT_OWNER_SHIFT 32
+#define SLOT_INNER	 (1ULL << 2) /* waiting for an inner lock that has the same address */
+#define SLOT_IGNORED	 (1ULL << 3) /* filtered out, and held only to be paired */
+#define SLOT_SPINNING	 (1ULL << 4) /* a mutex whose latest begin had SPIN set */
+
+/* A done slot's state holds the length of the wait and this flag. */
+#define SLOT_DURATION_SHIFT 3
+#define SLOT_ABORTED	    (1ULL << 2)
+
+/* An owner is a thread id or a CPU, and how many interrupts deep the wait is. */
+#define OWNER_ID_MASK	(PID_LIMIT - 1)
+#define OWNER_IDLE	(PID_LIMIT << 0) /* that CPU's idle task */
+#define OWNER_INTERRUPT (PID_LIMIT << 1) /* that CPU's interrupt stacks */
+#define OWNER_LEVEL	(PID_LIMIT << 2)
+#define OWNER_LEVELS	3 /* softirq, hardirq, NMI */
+
+/* An element of the stack table, with room for probe_config.stack_depth frames. */
+struct stack_record {
+	__u32 nr;
+	__u32 wanted; /* passes the stack filter */
+	__u64 frames[];
+};
+
+/* A half-open range of code addresses. */
+struct code_range {
+	__u64 start;
+	__u64 end;
+};
+
+/*
+ * The step table gives, for a return address on the stack, the distance in words to the next one.
+ * A cell is the address shifted left by STEP_BITS, with the distance below it; the bits shifted
+ * out are the same for all kernel code.
+ */
+#define STEP_CELLS  (1U << 16)
+#define STEP_PROBES 4
+#define STEP_BITS   16
+#define STEP_MASK   ((1ULL << STEP_BITS) - 1)
+#define STEP_TO_TOP STEP_MASK /* the next one is the outermost on the stack */
+
+static inline __u32 step_cell(__u64 address, __u32 probe)
+{
+	return ((__u32)((address * 0x9e3779b97f4a7c15ULL) >> 40) + probe) & (STEP_CELLS - 1);
+}
+
+/* Raw stack words next to the unwinder's result for them, from which the shortcut is calibrated. */
+#define SAMPLE_WORDS  128
+#define SAMPLE_FRAMES 16
+#define SAMPLE_NONE   0ULL
+#define SAMPLE_WANTED 1ULL
+#define SAMPLE_TAKING 2ULL
+#define SAMPLE_READY  3ULL
+
+struct stack_sample {
+	__u64 state;
+	__u32 nr_words;
+	__u32 nr_frames;
+	__u64 frames[SAMPLE_FRAMES];
+	__u64 words[SAMPLE_WORDS]; /* from the handler's context upwards */
+};
+
+/* probe_control.shortcut: 0 while off, else where the walk starts. */
+#define SHORTCUT(skip, anchor) ((__u32)(skip) << 16 | (__u32)(anchor))
+#define SHORTCUT_SKIP(word)    ((word) >> 16)	 /* frames before the first one walked */
+#define SHORTCUT_ANCHOR(word)  ((word)&0xffff) /* words from the context to that one */
+
+struct probe_counters {
+	__u64 no_slot;	 /* waits dropped because every slot in reach was taken */
+	__u64 reentered; /* events skipped because the handler was already running */
+	__u64 unwinds;	 /* stacks that came from the kernel's unwinder */
+	__u64 shortcuts; /* stacks that came from the shortcut */
+	__u64 checked;	 /* shortcuts that were also unwound */
+	__u64 wrong;	 /* of those, the ones that differed */
+};
+
+/*
+ * A CPU's own memory. Loop state lives here and not on the BPF stack because verifiers before
+ * Linux 6.7 follow a bpf_loop() callback only once, and would drop branches that depend on what an
+ * earlier turn stored.
+ */
+struct cpu_state {
+	__u64 sequence; /* odd while contention_begin runs */
+	__u64 epoch;	/* counts begins in task context; each proves no interrupt is waiting */
+	struct probe_counters counters;
+
+	__u64 begin_context;
+	__u64 end_context;
+	__u64 stack_top;
+	__u64 cursor; /* the walk's position on the stack */
+	__u64 hash;
+	__u32 generation;
+	__u32 found; /* the result of a table search: an index plus one */
+	__u32 created;
+	__u32 nr_frames;
+	__u32 nr_walked;
+	__u32 pad;
+
+	__u64 frames[MAX_FRAMES];
+};
+
+/* How tasks are put in scope by the task bitmap. */
+enum task_scope {
+	SCOPE_ALL_TASKS,
+	SCOPE_THREADS,
+	SCOPE_PROCESSES,
+	SCOPE_DESCENDANTS,
+};
+
+/* Fixed before loading, so that the verifier removes the code for whatever is off. */
+struct probe_config {
+	__u32 nr_cpus;
+	__u32 slot_mask;
+	__u32 index_mask;
+	__u32 max_entries; /* shared rows in a generation, and stacks */
+	__u32 key_words;
+	__u32 stack_depth; /* 0: no stacks */
+	__u32 audit_mask;  /* a shortcut is checked when its number has none of these bits */
+	__u32 task_scope;  /* enum task_scope */
+	__u32 filter_cpus;
+	__u32 nr_comms;
+	__u32 nr_cgroups;
+	__u32 nr_locks;
+	__u32 nr_ranges;
+	__u32 types; /* a bit for each enum lock_type that is wanted, and TYPE_MUTEX_SPIN */
+	__u64 min_wait;
+	__u64 comms[MAX_COMM_FILTERS][COMM_LEN / 8];
+	__u64 locks[MAX_LOCK_FILTERS];
+	__u64 cpus[MAX_CPUS / 64];
+};
+
+/* What changes during a run. The first cache line is read on every wait and seldom written. */
+struct probe_control {
+	__u32 enabled;
+	__u32 generation;
+	__u32 shortcut;
+	__u32 exec_pid; /* this process comes into scope when it calls exec */
+	__u32 ns_level; /* lockstat's PID namespace */
+	__u32 stack_size;
+	__u64 ns;
+	__u64 pad[4];
+
+	__u64 rows_used[GENERATIONS]; /* these may overshoot max_entries */
+	__u64 stacks_used;
+	__u64 pad2[5];
+
+	struct stack_sample sample;
+	__u64 peeked;
+	__u64 known_function;
+};
+
+_Static_assert(sizeof(struct task_ref) == 32, "task_ref has no holes");
+_Static_assert(sizeof(struct wait_key) == 88, "wait_key has no holes");
+_Static_assert(sizeof(struct row) == 256, "a row is four cache lines");
+_Static_assert(sizeof(struct slot) == 128, "a slot is two cache lines");
+_Static_assert(sizeof(struct stack_record) == 8, "frames follow an 8-byte head");
+_Static_assert(sizeof(struct cpu_state) == 1152, "cpu_state has no holes");
+_Static_assert(sizeof(struct cpu_state) % CACHE_LINE == 0, "CPUs share no cache line");
+_Static_assert(sizeof(struct probe_config) == 1856, "probe_config has no holes");
+_Static_assert(__builtin_offsetof(struct probe_control, rows_used) == CACHE_LINE,
+	       "the counters start a cache line");
+
+#endif

@@ -1,0 +1,94 @@
+/*
+ * The rules that the probes and the rest of lockstat must apply alike: which type of lock a
+ * tracepoint's flags mean, and which histogram bucket a wait falls in.
+ */
+#ifndef BPF_LOCK_TYPES_H
+#define BPF_LOCK_TYPES_H
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+/* The flags of lock:contention_begin. */
+#define LOCK_F_SPIN   1U
+#define LOCK_F_READ   2U
+#define LOCK_F_WRITE  4U
+#define LOCK_F_RT     8U
+#define LOCK_F_PERCPU 16U
+#define LOCK_F_MUTEX  32U
+
+enum lock_type {
+	LOCK_UNKNOWN,
+	LOCK_SEMAPHORE,
+	LOCK_SPINLOCK,
+	LOCK_RWLOCK_READ,
+	LOCK_RWLOCK_WRITE,
+	LOCK_RWSEM_READ,
+	LOCK_RWSEM_WRITE,
+	LOCK_RT_MUTEX,
+	LOCK_RT_READ,
+	LOCK_RT_WRITE,
+	LOCK_PERCPU_READ,
+	LOCK_PERCPU_WRITE,
+	LOCK_MUTEX,
+	NR_KERNEL_LOCK_TYPES,
+	NR_LOCK_TYPES = NR_KERNEL_LOCK_TYPES,
+};
+
+/* A set of types has a bit for each, and this one for mutex waits that never slept. */
+#define TYPE_BIT(type)	(1U << (type))
+#define TYPE_MUTEX_SPIN (1U << 31)
+#define TYPES_KERNEL	(TYPE_BIT(NR_KERNEL_LOCK_TYPES) - 1)
+
+static inline enum lock_type lock_type_of_flags(__u32 flags)
+{
+	switch (flags) {
+	case 0:
+		return LOCK_SEMAPHORE;
+	case LOCK_F_SPIN:
+		return LOCK_SPINLOCK;
+	case LOCK_F_SPIN | LOCK_F_READ:
+		return LOCK_RWLOCK_READ;
+	case LOCK_F_SPIN | LOCK_F_WRITE:
+		return LOCK_RWLOCK_WRITE;
+	case LOCK_F_READ:
+		return LOCK_RWSEM_READ;
+	case LOCK_F_WRITE:
+		return LOCK_RWSEM_WRITE;
+	case LOCK_F_RT:
+		return LOCK_RT_MUTEX;
+	case LOCK_F_RT | LOCK_F_READ:
+		return LOCK_RT_READ;
+	case LOCK_F_RT | LOCK_F_WRITE:
+		return LOCK_RT_WRITE;
+	case LOCK_F_PERCPU | LOCK_F_READ:
+		return LOCK_PERCPU_READ;
+	case LOCK_F_PERCPU | LOCK_F_WRITE:
+		return LOCK_PERCPU_WRITE;
+	case LOCK_F_MUTEX:
+	case LOCK_F_MUTEX | LOCK_F_SPIN:
+		return LOCK_MUTEX;
+	default:
+		return LOCK_UNKNOWN;
+	}
+}
+
+/* Eight buckets to each doubling. Waits under 16 ns get a bucket each. */
+#define HISTOGRAM_BUCKETS 496
+
+static inline __u32 histogram_bucket(__u64 ns)
+{
+	__u32 shift = 0;
+
+	/* Halve the search each turn: BPF has no instruction that counts leading zeros. */
+	for (__u32 bits = 32; bits; bits /= 2) {
+		/* The top bit of the difference compares without a branch for the verifier. */
+		__u32 move = (__u32)((7 - (ns >> bits)) >> 63) * bits;
+
+		ns >>= move;
+		shift += move;
+	}
+	return shift * 8 + (__u32)ns;
+}
+
+#endif

@@ -1,0 +1,71 @@
+/*
+ * The probes' memory. Every table is an array, because the handlers run inside the slow path of any
+ * lock, and the kernel's other map types take locks of their own. Sizes are set before loading.
+ */
+#ifndef BPF_MAPS_BPF_H
+#define BPF_MAPS_BPF_H
+
+#include "bpf/vmlinux.h"
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/lock_data.h"
+
+#define ONCE(x) (*(volatile typeof(x) *)&(x))
+
+/* What a bpf_loop() callback returns. */
+#define LOOP_ON	  0
+#define LOOP_STOP 1
+
+#define SHARED_ARRAY(name, element_size)           \
+	struct {                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);  \
+		__uint(map_flags, BPF_F_MMAPABLE); \
+		__uint(max_entries, 1);            \
+		__uint(key_size, sizeof(__u32));   \
+		__uint(value_size, element_size);  \
+	} name SEC(".maps")
+
+SHARED_ARRAY(ls_cpus, sizeof(struct cpu_state));
+SHARED_ARRAY(ls_slots, sizeof(struct slot));
+SHARED_ARRAY(ls_rows, sizeof(struct row));
+SHARED_ARRAY(ls_row_index, sizeof(__u64));
+SHARED_ARRAY(ls_stacks, sizeof(struct stack_record));
+SHARED_ARRAY(ls_stack_index, sizeof(__u64));
+SHARED_ARRAY(ls_steps, sizeof(__u64));
+SHARED_ARRAY(ls_ranges, sizeof(struct code_range));
+SHARED_ARRAY(ls_tasks, sizeof(__u64));
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, MAX_CGROUP_FILTERS);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} ls_cgroups SEC(".maps");
+
+const volatile struct probe_config config = {};
+struct probe_control control;
+
+static __always_inline void *element(void *array, __u32 index)
+{
+	return bpf_map_lookup_elem(array, &index);
+}
+
+static __always_inline struct cpu_state *this_cpu(void)
+{
+	return element(&ls_cpus, bpf_get_smp_processor_id());
+}
+
+/* The verifier allows no arithmetic on a pointer's address until it has been through a map. */
+static __always_inline __u64 address_of(const void *pointer, __u64 *scratch)
+{
+	ONCE(*scratch) = (__u64)pointer;
+	return ONCE(*scratch);
+}
+
+static __always_inline __u64 hash_word(__u64 hash, __u64 word)
+{
+	return ((hash << 23 | hash >> 41) ^ word) * 0x9e3779b97f4a7c15ULL;
+}
+
+#endif

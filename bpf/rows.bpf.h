@@ -1,0 +1,177 @@
+/*
+ * Adding up waits. A wait goes into a row of its CPU's cache, with plain stores. Only a row that is
+ * pushed out of the cache reaches the shared table, with atomics. The reader drains both.
+ */
+#ifndef BPF_ROWS_BPF_H
+#define BPF_ROWS_BPF_H
+
+#include "bpf/index.bpf.h"
+
+/* A compare-and-swap fails only when another CPU has just set a new record. */
+#define RAISE_TRIES 4096
+
+#define UNROLLED _Pragma("unroll")
+
+static __always_inline bool word_in_use(__u32 word)
+{
+	return config.key_words & (1U << word);
+}
+
+static __always_inline void key_copy(struct wait_key *to, const struct wait_key *from)
+{
+	UNROLLED
+	for (__u32 i = 0; i < KEY_WORDS; i++)
+		if (word_in_use(i))
+			((__u64 *)to)[i] = ((const __u64 *)from)[i];
+}
+
+static __always_inline bool key_equal(const struct wait_key *a, const struct wait_key *b)
+{
+	__u64 difference = 0;
+
+	UNROLLED
+	for (__u32 i = 0; i < KEY_WORDS; i++)
+		if (word_in_use(i))
+			difference |= ((const __u64 *)a)[i] ^ ((const __u64 *)b)[i];
+	return !difference;
+}
+
+static __always_inline __u64 key_hash(const struct wait_key *key)
+{
+	__u64 hash = 0;
+
+	UNROLLED
+	for (__u32 i = 0; i < KEY_WORDS; i++)
+		if (word_in_use(i))
+			hash = hash_word(hash, ((const __u64 *)key)[i]);
+	return hash_word(hash, 0);
+}
+
+static __always_inline struct row *row_at(const struct cpu_state *cpu, __u32 index)
+{
+	__u32 generation_size = OVERFLOW_ROWS + config.nr_cpus * CACHE_ROWS + config.max_entries;
+
+	return element(&ls_rows, cpu->generation * generation_size + index);
+}
+
+static __always_inline struct row *shared_row(const struct cpu_state *cpu, __u32 entry)
+{
+	return row_at(cpu, OVERFLOW_ROWS + config.nr_cpus * CACHE_ROWS + entry);
+}
+
+static __always_inline bool row_matches(struct search *search, __u32 entry)
+{
+	const struct row *row = shared_row(search->cpu, entry);
+
+	return row && key_equal(&row->key, &search->row->key);
+}
+
+static __always_inline __u32 row_create(struct search *search)
+{
+	__u32 entry = claim_entry(&control.rows_used[search->cpu->generation & 1]);
+	struct row *row = entry ? shared_row(search->cpu, entry - 1) : NULL;
+
+	if (!row)
+		return 0;
+	key_copy(&row->key, &search->row->key);
+	return entry;
+}
+
+static long row_search_turn(__u32 turn, struct search *search)
+{
+	return search_turn(search, turn, &ls_row_index,
+			   search->cpu->generation * (config.index_mask + 1), row_matches,
+			   row_create);
+}
+
+struct raise {
+	__u64 *record;
+	__u64 value;
+};
+
+static long raise_turn(__u32 turn __attribute__((unused)), struct raise *raise)
+{
+	__u64 seen = ONCE(*raise->record);
+
+	if (seen >= raise->value)
+		return LOOP_STOP;
+	return __sync_val_compare_and_swap(raise->record, seen, raise->value) == seen ? LOOP_STOP :
+											LOOP_ON;
+}
+
+static __always_inline void raise_to(__u64 *record, __u64 value)
+{
+	struct raise raise = { record, value };
+
+	if (ONCE(*record) < value)
+		bpf_loop(RAISE_TRIES, raise_turn, &raise, 0);
+}
+
+/*
+ * Moves a cached row's figures to the shared table, or to an overflow row when that is full. This
+ * and the other functions that are not static are verified once, and not at every call.
+ */
+__noinline int evict_row(struct cpu_state *cpu, struct row *cached)
+{
+	struct search search = { cpu, cached };
+	struct row *row;
+	__u32 entry;
+
+	if (!cpu || !cached)
+		return 0;
+	entry = search_index(&search, key_hash(&cached->key), row_search_turn);
+	row = entry ? shared_row(cpu, entry - 1) :
+		      row_at(cpu, cached->key.type * BANDS + cached->key.band);
+	if (!row)
+		return 0;
+
+	row->seen = cached->seen;
+	__sync_fetch_and_add(&row->total, cached->total);
+	if (cached->aborted)
+		__sync_fetch_and_add(&row->aborted, cached->aborted);
+	UNROLLED
+	for (int i = 0; i < BAND_BUCKETS; i++) {
+		if (cached->buckets[i]) {
+			__sync_fetch_and_add(&row->buckets[i], cached->buckets[i]);
+			cached->buckets[i] = 0;
+		}
+	}
+	raise_to(&row->max, cached->max);
+	raise_to(&row->inverted_min, cached->inverted_min);
+	cached->total = cached->max = cached->inverted_min = cached->aborted = 0;
+	return 0;
+}
+
+/* Adds the wait that ended in a slot, which the caller now owns, to its row. */
+__noinline int account_wait(struct cpu_state *cpu, struct slot *slot, __u64 done_state)
+{
+	__u64 ns = done_state >> SLOT_DURATION_SHIFT;
+	__u32 bucket = histogram_bucket(ns);
+	struct row *row;
+
+	if (!cpu || !slot)
+		return 0;
+	slot->key.band = bucket / BAND_BUCKETS;
+	cpu->generation = ONCE(control.generation);
+	row = row_at(cpu, OVERFLOW_ROWS + bpf_get_smp_processor_id() * CACHE_ROWS +
+				  (key_hash(&slot->key) >> 48) % CACHE_ROWS);
+	if (!row)
+		return 0;
+	if (!key_equal(&row->key, &slot->key)) {
+		if (row->seen)
+			evict_row(cpu, row);
+		key_copy(&row->key, &slot->key);
+	}
+
+	row->seen = slot->start;
+	row->total += ns;
+	row->aborted += (done_state / SLOT_ABORTED) & 1;
+	row->buckets[bucket % BAND_BUCKETS]++;
+	if (ns > row->max)
+		row->max = ns;
+	if (~ns > row->inverted_min)
+		row->inverted_min = ~ns;
+	return 0;
+}
+
+#endif

@@ -1,0 +1,102 @@
+/*
+ * Where a wait is kept between its begin and its end. An owner has a home slot and a few
+ * alternatives. A slot that holds an ended wait is as good as free: whoever claims it adds that
+ * wait to its row first, which keeps that work out of contention_end.
+ */
+#ifndef BPF_SLOTS_BPF_H
+#define BPF_SLOTS_BPF_H
+
+#include "bpf/rows.bpf.h"
+
+#define SLOT_CHOICES 24
+
+/* Thread ids come in runs, which fill neighbouring homes, so the alternatives lie far apart. */
+static __always_inline struct slot *slot_choice(__u32 owner, __u32 choice)
+{
+	__u32 home = owner + owner / PID_LIMIT * 0x9e3779b1U;
+
+	return element(&ls_slots, (home + choice * 0x85ebca6bU) & config.slot_mask);
+}
+
+static __always_inline __u64 open_state(__u32 owner)
+{
+	return (__u64)owner << SLOT_OWNER_SHIFT | SLOT_OPEN;
+}
+
+static __always_inline bool slot_is_open_for(const struct slot *slot, __u32 owner)
+{
+	return (ONCE(slot->state) & (~0ULL << SLOT_OWNER_SHIFT | SLOT_PHASE)) == open_state(owner);
+}
+
+/* Returns which of the alternatives in reach holds the owner's wait, or 0. */
+__noinline int find_alternative(__u32 owner, __u32 reach)
+{
+	for (__u32 choice = 1; choice < SLOT_CHOICES && reach >> choice; choice++) {
+		const struct slot *slot = slot_choice(owner, choice);
+
+		if (slot && slot_is_open_for(slot, owner))
+			return (int)choice;
+	}
+	return 0;
+}
+
+static __always_inline struct slot *find_slot(__u32 owner)
+{
+	struct slot *home = slot_choice(owner, 0);
+	int choice;
+
+	if (!home || slot_is_open_for(home, owner))
+		return home;
+	choice = home->reach ? find_alternative(owner, home->reach) : 0;
+	return choice ? slot_choice(owner, choice) : NULL;
+}
+
+/* Returns whether the slot is now the caller's, with any wait that had ended in it accounted. */
+__noinline int try_claim(struct cpu_state *cpu, __u32 owner, __u32 choice)
+{
+	struct slot *slot = slot_choice(owner, choice);
+	__u64 state;
+
+	if (!slot)
+		return false;
+	state = ONCE(slot->state);
+	if ((state & SLOT_PHASE) != SLOT_FREE && (state & SLOT_PHASE) != SLOT_DONE)
+		return false;
+	/*
+	 * The reader relies on this being a full barrier between the odd cpu_state.sequence and
+	 * the reads of control.enabled and control.generation.
+	 */
+	if (__sync_val_compare_and_swap(&slot->state, state, SLOT_BUSY) != state)
+		return false;
+	if (!ONCE(control.enabled)) {
+		ONCE(slot->state) = state;
+		return false;
+	}
+	if ((state & SLOT_PHASE) == SLOT_DONE)
+		account_wait(cpu, slot, state);
+	return true;
+}
+
+/* Returns the choice that was claimed, or -1. */
+__noinline int claim_choice(struct cpu_state *cpu, __u32 owner)
+{
+	struct slot *home = slot_choice(owner, 0);
+
+	for (__u32 choice = 0; home && choice < SLOT_CHOICES; choice++) {
+		if (!try_claim(cpu, owner, choice))
+			continue;
+		if (choice && !(home->reach & 1U << choice))
+			__sync_fetch_and_or(&home->reach, 1U << choice);
+		return (int)choice;
+	}
+	return -1;
+}
+
+static __always_inline struct slot *claim_slot(struct cpu_state *cpu, __u32 owner)
+{
+	int choice = claim_choice(cpu, owner);
+
+	return choice < 0 ? NULL : slot_choice(owner, choice);
+}
+
+#endif

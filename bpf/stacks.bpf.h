@@ -1,0 +1,229 @@
+/*
+ * Kernel stacks: the table of those seen, and the shortcut past the kernel's unwinder.
+ *
+ * The shortcut reads the return addresses where the kernel's own unwind tables say they are, using
+ * distances that util/live/shortcut.c has looked up for each. It gives up at an address that it has
+ * no distance for, and its result counts only if the unwinder has produced that very stack before.
+ */
+#ifndef BPF_STACKS_BPF_H
+#define BPF_STACKS_BPF_H
+
+#include "bpf/index.bpf.h"
+
+#define RANGE_SEARCH_TURNS 24
+
+static __always_inline __u32 stack_depth(void)
+{
+	return config.stack_depth < MAX_FRAMES ? config.stack_depth : MAX_FRAMES;
+}
+
+__noinline int address_is_wanted(__u64 address)
+{
+	__u32 first = 0;
+
+	/* Find the last range that starts at or before the address; the table is sorted. */
+	for (__u32 step = 1U << RANGE_SEARCH_TURNS; step; step /= 2) {
+		const struct code_range *range;
+
+		if (step >= config.nr_ranges)
+			continue;
+		range = element(&ls_ranges, first + step);
+		/* Without a branch, or the verifier would follow every path of the search. */
+		if (range)
+			first += step & ~(__u32)((__s64)(address - range->start) >> 63);
+		barrier_var(first);
+	}
+	const struct code_range *range = element(&ls_ranges, first);
+
+	return range && address >= range->start && address < range->end;
+}
+
+/* Whether any of cpu->frames is in a function that the stack filter names. */
+__noinline int frames_are_wanted(struct cpu_state *cpu)
+{
+	if (!cpu || !config.nr_ranges)
+		return true;
+	for (__u32 i = 0; i < stack_depth() && i < ONCE(cpu->nr_frames); i++)
+		if (address_is_wanted(cpu->frames[i] - 1))
+			return true;
+	return false;
+}
+
+/* Leaves the hash of cpu->frames in cpu->hash. */
+__noinline int hash_frames(struct cpu_state *cpu)
+{
+	__u64 hash = 0;
+
+	if (!cpu)
+		return 0;
+	for (__u32 i = 0; i < stack_depth() && i < ONCE(cpu->nr_frames); i++)
+		hash = hash_word(hash, cpu->frames[i]);
+	cpu->hash = hash;
+	return 0;
+}
+
+__noinline int stack_is(struct cpu_state *cpu, __u32 entry)
+{
+	const struct stack_record *stack = element(&ls_stacks, entry);
+
+	if (!cpu || !stack || stack->nr != cpu->nr_frames)
+		return false;
+	for (__u32 i = 0; i < stack_depth() && i < ONCE(cpu->nr_frames); i++)
+		if (stack->frames[i] != cpu->frames[i])
+			return false;
+	return true;
+}
+
+__noinline int store_stack(struct cpu_state *cpu)
+{
+	__u32 entry = claim_entry(&control.stacks_used);
+	struct stack_record *stack = entry ? element(&ls_stacks, entry - 1) : NULL;
+
+	if (!cpu || !stack)
+		return 0;
+	if (bpf_probe_read_kernel(stack->frames, stack_depth() * 8, cpu->frames))
+		return 0;
+	stack->wanted = frames_are_wanted(cpu);
+	/* Last, and with a barrier: the reader takes a stack that has a length as complete. */
+	__sync_lock_test_and_set(&stack->nr, cpu->nr_frames);
+	return (int)entry;
+}
+
+static __always_inline bool stack_matches(struct search *search, __u32 entry)
+{
+	return stack_is(search->cpu, entry);
+}
+
+static __always_inline __u32 stack_create(struct search *search)
+{
+	/* A stack that was only walked is not proven. */
+	return search->cpu->nr_walked ? 0 : store_stack(search->cpu);
+}
+
+static long stack_search_turn(__u32 turn, struct search *search)
+{
+	return search_turn(search, turn, &ls_stack_index, 0, stack_matches, stack_create);
+}
+
+/* Returns the index plus one of cpu->frames in the stack table, or 0. */
+__noinline int search_stacks(struct cpu_state *cpu)
+{
+	struct search search = { .cpu = cpu };
+
+	if (!cpu)
+		return 0;
+	hash_frames(cpu);
+	return (int)search_index(&search, cpu->hash, stack_search_turn);
+}
+
+static __always_inline __u64 step_after(__u64 address)
+{
+	for (__u32 probe = 0; probe < STEP_PROBES; probe++) {
+		const __u64 *cell = element(&ls_steps, step_cell(address, probe));
+		__u64 seen = cell ? ONCE(*cell) : 0;
+
+		if ((seen & ~STEP_MASK) == address << STEP_BITS)
+			return seen & STEP_MASK;
+	}
+	return 0;
+}
+
+static long walk_turn(__u32 turn, struct search *search)
+{
+	struct cpu_state *cpu = search->cpu;
+	__u64 *frame = &cpu->frames[turn % MAX_FRAMES];
+	__u64 outermost = cpu->stack_top - 8;
+	__u64 step;
+
+	if (cpu->cursor > outermost || bpf_probe_read_kernel(frame, 8, (void *)cpu->cursor))
+		return LOOP_STOP;
+	if (cpu->cursor == outermost || turn + 1 == stack_depth()) {
+		cpu->nr_walked = turn + 1;
+		return LOOP_STOP;
+	}
+	step = step_after(*frame);
+	if (!step)
+		return LOOP_STOP;
+	cpu->cursor = step == STEP_TO_TOP ? outermost : cpu->cursor + step * 8;
+	return LOOP_ON;
+}
+
+/* The shortcut. Returns the stack's index plus one, or 0 to ask for the unwinder. */
+__noinline int walk_stack(struct cpu_state *cpu, __u32 shortcut)
+{
+	struct search search = { .cpu = cpu };
+
+	if (!cpu)
+		return 0;
+	cpu->cursor = cpu->begin_context + SHORTCUT_ANCHOR(shortcut) * 8ULL;
+	cpu->nr_walked = 0;
+	bpf_loop(stack_depth(), walk_turn, &search, 0);
+	cpu->nr_frames = ONCE(cpu->nr_walked);
+	return cpu->nr_frames ? search_stacks(cpu) : 0;
+}
+
+__noinline int offer_sample(struct cpu_state *cpu)
+{
+	struct stack_sample *sample = &control.sample;
+	__u64 words;
+
+	if (!cpu ||
+	    __sync_val_compare_and_swap(&sample->state, SAMPLE_WANTED, SAMPLE_TAKING) !=
+		    SAMPLE_WANTED)
+		return 0;
+	words = (cpu->stack_top - cpu->begin_context) / 8;
+	if (words > SAMPLE_WORDS)
+		words = SAMPLE_WORDS;
+	if (bpf_probe_read_kernel(sample->words, words * 8, (void *)cpu->begin_context) ||
+	    bpf_probe_read_kernel(sample->frames, sizeof(sample->frames), cpu->frames))
+		words = 0;
+	sample->nr_words = words;
+	sample->nr_frames = cpu->nr_frames < SAMPLE_FRAMES ? cpu->nr_frames : SAMPLE_FRAMES;
+	__sync_lock_test_and_set(&sample->state, SAMPLE_READY);
+	return 0;
+}
+
+/* Returns the current stack's index plus one, or 0 with cpu->frames holding what is known. */
+static __always_inline __u32 current_stack(void *ctx, struct cpu_state *cpu, bool on_task_stack)
+{
+	__u32 shortcut = ONCE(control.shortcut);
+	__u32 walked = shortcut && on_task_stack ? walk_stack(cpu, shortcut) : 0;
+	long bytes;
+
+	if (walked && ++cpu->counters.shortcuts & config.audit_mask)
+		return walked;
+
+	bytes = bpf_get_stack(ctx, cpu->frames, stack_depth() * 8, SHORTCUT_SKIP(shortcut) & 0xff);
+	cpu->nr_frames = bytes > 0 ? (__u64)bytes / 8 : 0;
+	cpu->nr_walked = 0;
+	if (bytes <= 0)
+		return walked;
+
+	if (walked) {
+		cpu->counters.checked++;
+		if (stack_is(cpu, walked - 1))
+			return walked;
+		cpu->counters.wrong++;
+		ONCE(control.shortcut) = 0;
+	} else {
+		cpu->counters.unwinds++;
+		if (on_task_stack && ONCE(control.sample.state) == SAMPLE_WANTED)
+			offer_sample(cpu);
+	}
+	return search_stacks(cpu);
+}
+
+/* A wait whose stack is unknown may well match the filter, so it is kept, as a lost stack. */
+static __always_inline bool stack_is_wanted(struct cpu_state *cpu, __u32 entry)
+{
+	const struct stack_record *stack;
+
+	if (!config.nr_ranges)
+		return true;
+	if (!entry)
+		return !cpu->nr_frames || frames_are_wanted(cpu);
+	stack = element(&ls_stacks, entry - 1);
+	return stack && stack->wanted;
+}
+
+#endif

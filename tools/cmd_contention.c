@@ -1,0 +1,131 @@
+/* lockstat contention: trace the kernel or read a profile, then report. */
+#include "tools/commands.h"
+#include "tools/report_options.h"
+#include "tools/trace_options.h"
+#include "util/live/session.h"
+#include "util/profile/file.h"
+#include "util/profile/regroup.h"
+
+struct contention {
+	struct request request;
+	struct reporting reporting;
+	const char *input;
+};
+
+OPTION_HANDLER(set_input, struct contention, contention)
+{
+	contention->input = value;
+	return STATUS_OK;
+}
+
+static const struct option input_options[] = {
+	{ 'i', "input", "FILE", "report on a saved profile instead (- is stdin)", set_input, NULL },
+	{ 0 },
+};
+
+static const char summary[] =
+	"Shows who waits for kernel locks, where, and for how long. With a COMMAND and no\n"
+	"other scope, it traces that command and its descendants; with neither, the whole\n"
+	"machine until Ctrl-C.";
+
+static const char examples[] =
+	"  lockstat contention -d 5                   the whole machine, by caller\n"
+	"  lockstat contention -a task -- make -j8    one command, by thread\n"
+	"  lockstat contention -p 4711 -v -E 3        a process's worst callers, with stacks\n"
+	"  lockstat contention -a caller,addr -Y mutex --min-wait 1ms -d 1m\n"
+	"  lockstat contention --format json -d 5 | jq '.entries[0]'\n";
+
+static enum status trace(struct contention *contention, struct profile **profile)
+{
+	struct request *request = &contention->request;
+	struct session *session = NULL;
+	enum status status;
+
+	if (!request->keys.nr)
+		keys_add(&request->keys, KEY_CALLER);
+	request->want_stacks = contention->reporting.report.stacks;
+	request->command_to_stderr = reporting_claims_stdout(&contention->reporting);
+	status = session_open(request, &session);
+	status = status ?: session_run(session, profile);
+	session_free(session);
+	return status;
+}
+
+static enum status read_saved(struct contention *contention, struct profile **profile)
+{
+	struct request *request = &contention->request;
+	AUTO_FREE char *name = profile_source_name(contention->input);
+	struct profile *saved = NULL;
+	enum status status = profile_load(contention->input, &saved);
+
+	if (status)
+		return status;
+	status = profile_regroup(saved, name, request->keys.nr ? &request->keys : &saved->keys,
+				 &request->filters, profile);
+	profile_free(saved);
+	return status;
+}
+
+static enum status refuse_with_input(const struct option *option)
+{
+	if (!option)
+		return STATUS_OK;
+	return fail_usage("--%s applies while tracing, and a saved profile cannot answer it: give it when recording",
+			  option->name);
+}
+
+static enum status run(struct contention *contention)
+{
+	struct profile *profile = NULL;
+	enum status status = reporting_prepare(&contention->reporting);
+
+	if (status)
+		return status;
+	status = contention->input ? read_saved(contention, &profile) : trace(contention, &profile);
+	/* A command that failed still gets its report. */
+	if (profile)
+		status = reporting_deliver(&contention->reporting, profile) ?: status;
+	profile_free(profile);
+	return status;
+}
+
+enum status cmd_contention(char **argv)
+{
+	struct contention contention = { trace_options_defaults(), reporting_defaults(), NULL };
+	struct request *request = &contention.request;
+	enum { KEYS, SCOPE, INPUT, FILTERS, REPORT, PROBE, PERF, END };
+	struct option_group groups[] = {
+		[KEYS] = { "Rows", key_options, request, NULL },
+		[SCOPE] = { "Scope", scope_options, request, NULL },
+		[INPUT] = { NULL, input_options, &contention, NULL },
+		[FILTERS] = { "Filters", filter_options, request, NULL },
+		[REPORT] = { "Report", report_options, &contention.reporting, NULL },
+		[PROBE] = { "Tracing", probe_options, request, NULL },
+		[PERF] = { "Accepted from perf, and not needed", perf_options, request, NULL },
+		[END] = { 0 },
+	};
+	struct command_line line = {
+		.subcommand = "contention",
+		.usage = "[OPTIONS] [-- COMMAND...]",
+		.summary = summary,
+		.examples = examples,
+		.groups = groups,
+		.runs_command = true,
+	};
+	enum status status = options_parse(&line, argv);
+
+	request->command = line.nr_operands ? line.operands : NULL;
+	if (!status && !line.help_shown) {
+		if (contention.input && request->command)
+			status = fail_usage("-i reads a file and runs nothing: leave out -i or '%s'",
+					    request->command[0]);
+		else if (contention.input)
+			status = refuse_with_input(groups[SCOPE].first_given ?:
+							   groups[PROBE].first_given);
+		status = status ?: trace_options_check(request);
+		status = status ?: run(&contention);
+	}
+	reporting_free(&contention.reporting);
+	request_free(request);
+	return status;
+}

@@ -1,0 +1,9 @@
+/* The subcommands. Each takes the arguments after its own name, ending with NULL. */
+#ifndef TOOLS_COMMANDS_H
+#define TOOLS_COMMANDS_H
+
+#include "util/base/status.h"
+
+enum status cmd_contention(char **argv);
+
+#endif

@@ -1,0 +1,152 @@
+#include "tools/report_options.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/report/notes.h"
+
+#define HANDLER(name) OPTION_HANDLER(name, struct reporting, reporting)
+
+HANDLER(add_sort_keys)
+{
+	return fields_parse(value, &reporting->report.sort);
+}
+
+HANDLER(add_fields)
+{
+	return fields_parse(value, &reporting->report.fields);
+}
+
+HANDLER(set_max_rows)
+{
+	uint64_t rows = 0;
+	enum status status = option_number("-E", value, 1, INT32_MAX, &rows);
+
+	reporting->report.max_rows = rows;
+	return status;
+}
+
+HANDLER(show_histograms)
+{
+	reporting->report.histograms = true;
+	return STATUS_OK;
+}
+
+HANDLER(be_verbose)
+{
+	reporting->report.stacks = true;
+	reporting->verbosity++;
+	return STATUS_OK;
+}
+
+HANDLER(be_quiet)
+{
+	reporting->report.quiet = true;
+	return STATUS_OK;
+}
+
+HANDLER(set_format)
+{
+	return format_parse(value, &reporting->report.format);
+}
+
+HANDLER(set_separator)
+{
+	bool usable = *value;
+
+	for (const char *c = value; *c; c++)
+		usable &= isascii(*c) && !isalnum((unsigned char)*c) && !strchr(":+.\\\n", *c);
+	if (strcmp(value, "\\t") == 0)
+		value = "\t";
+	else if (!usable)
+		return fail_usage("bad separator '%s' for -x: fields hold letters, digits, ':', '+', '.' and '\\'; try -x, or -x '\\t'",
+				  value);
+	reporting->report.separator = value;
+	return STATUS_OK;
+}
+
+HANDLER(set_output)
+{
+	reporting->output_path = value;
+	return STATUS_OK;
+}
+
+HANDLER(set_save)
+{
+	reporting->save_path = value;
+	return STATUS_OK;
+}
+
+const struct option report_options[] = {
+	{ 'k', "key", "FIGURE,...", "sort by these (default wait_total)", add_sort_keys, NULL },
+	{ 'F', "field", "FIGURE,...",
+	  "show these: contended, wait_total, wait_max,\nwait_min, wait_avg, wait_p50, wait_p99,\nunfinished, aborted",
+	  add_fields, NULL },
+	{ 'E', "entries", "N", "show the first N rows", set_max_rows, NULL },
+	{ 0, "hist", NULL, "draw each row's histogram", show_histograms, NULL },
+	{ 'v', "verbose", NULL, "show each row's stacks, and why probes fail", be_verbose, NULL },
+	{ 'q', "quiet", NULL, "print only rows, errors and lost waits", be_quiet, NULL },
+	{ 0, "format", "FORMAT", "text (default), csv or json", set_format, NULL },
+	{ 'x', "field-separator", "SEP", "print fields as perf's -x does", set_separator, NULL },
+	{ 0, "output", "FILE", "write the report to a file", set_output, NULL },
+	{ 0, "save", "FILE", "also write the whole profile, as JSON", set_save, NULL },
+	{ 0 },
+};
+
+struct reporting reporting_defaults(void)
+{
+	return (struct reporting){ .report = { .format = &format_text, .max_rows = SIZE_MAX } };
+}
+
+enum status reporting_prepare(struct reporting *reporting)
+{
+	struct report *report = &reporting->report;
+	enum status status;
+
+	log_set_level(report->quiet ? LOG_ALWAYS : (enum log_level)reporting->verbosity);
+	if (report->separator && report->format != &format_text)
+		return fail_usage("-x is a format of its own: leave out -x or --format %s",
+				  report->format->name);
+	if (report->separator)
+		report->format = &format_separated;
+	if (report->histograms && report->format != &format_text && report->format != &format_json)
+		return fail_usage("--hist draws in the text format: use that, or --format json, which always has the histograms");
+
+	status = output_open(reporting->output_path, &reporting->output);
+	if (!status && reporting->save_path)
+		status = output_open(reporting->save_path, &reporting->save);
+	if (!status && reporting->save && output_is_same(reporting->output, reporting->save))
+		return fail_usage("the report and --save would go to the same place: give them different files, or use --format json");
+	return status;
+}
+
+bool reporting_claims_stdout(const struct reporting *reporting)
+{
+	return output_is_stdout(reporting->save) ||
+	       (output_is_stdout(reporting->output) && reporting->report.format != &format_text);
+}
+
+enum status reporting_deliver(struct reporting *reporting, struct profile *profile)
+{
+	struct report whole = { .profile = profile, .format = &format_json, .max_rows = SIZE_MAX };
+	bool secret = profile_has_kernel_addresses(profile);
+	enum status saved = STATUS_OK, printed;
+
+	profile_sort(profile, &reporting->report.sort);
+	reporting->report.profile = profile;
+	/* Each is written even if the other cannot be: the run may not be repeatable. */
+	if (reporting->save)
+		saved = output_write(reporting->save, secret, report_print, &whole);
+	printed = output_write(reporting->output, secret, report_print, &reporting->report);
+	notes_on_loss(profile);
+	if (!printed)
+		notes_on_emptiness(profile);
+	return saved ?: printed;
+}
+
+void reporting_free(struct reporting *reporting)
+{
+	output_free(reporting->output);
+	output_free(reporting->save);
+}

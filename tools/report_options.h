@@ -1,0 +1,31 @@
+/* The options that say how and where to report, and the writing of that report. */
+#ifndef TOOLS_REPORT_OPTIONS_H
+#define TOOLS_REPORT_OPTIONS_H
+
+#include "tools/options.h"
+#include "util/base/output.h"
+#include "util/report/report.h"
+
+struct reporting {
+	struct report report;
+	const char *output_path;
+	const char *save_path;
+	int verbosity;
+
+	struct output *output;
+	struct output *save;
+};
+
+/* The target is a struct reporting. */
+extern const struct option report_options[];
+
+struct reporting reporting_defaults(void);
+/* Checks the options together, sets the log level, and finds out whether the files can be written. */
+enum status reporting_prepare(struct reporting *reporting);
+/* Whether stdout will carry something that a command's output would spoil. */
+bool reporting_claims_stdout(const struct reporting *reporting);
+/* Sorts the profile, saves it, prints it, and adds the notes. */
+enum status reporting_deliver(struct reporting *reporting, struct profile *profile);
+void reporting_free(struct reporting *reporting);
+
+#endif

@@ -1,0 +1,19 @@
+/* The options that say what to trace. Each table's target is a struct request. */
+#ifndef TOOLS_TRACE_OPTIONS_H
+#define TOOLS_TRACE_OPTIONS_H
+
+#include "tools/options.h"
+#include "util/live/request.h"
+
+extern const struct option key_options[];
+extern const struct option scope_options[];
+extern const struct option filter_options[];
+extern const struct option probe_options[];
+extern const struct option perf_options[];
+
+/* A request with the defaults, before any option. */
+struct request trace_options_defaults(void);
+/* Checks what no single option can. */
+enum status trace_options_check(const struct request *request);
+
+#endif

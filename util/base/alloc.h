@@ -1,0 +1,38 @@
+/*
+ * Allocation that cannot fail: when memory runs out, lockstat says so and exits with STATUS_CANNOT.
+ * That is safe at any moment, because nothing that it puts in the kernel outlives it. The caller
+ * frees what these return.
+ */
+#ifndef UTIL_BASE_ALLOC_H
+#define UTIL_BASE_ALLOC_H
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#include "util/base/log.h"
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define array_for_each(item, array) \
+	for (typeof(&(array)[0]) item = (array); (item) < (array) + ARRAY_SIZE(array); (item)++)
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+/* The three-way result that qsort() wants. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
+
+_Noreturn void out_of_memory(void);
+/* Checks the result of a library's allocation. */
+void *must(void *allocated) NEVER_NULL;
+void *must_alloc(size_t count, size_t size) NEVER_NULL; /* zeroed */
+void *must_resize(void *memory, size_t count, size_t size) NEVER_NULL;
+void *must_copy(const void *memory, size_t size) NEVER_NULL;
+char *must_strdup(const char *string) NEVER_NULL;
+char *must_format(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
+
+void free_pointer(void *address_of_pointer);
+/* Frees a variable's memory when it goes out of scope. */
+#define AUTO_FREE __attribute__((cleanup(free_pointer)))
+
+#endif

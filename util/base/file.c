@@ -1,0 +1,74 @@
+#include "util/base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/base/alloc.h"
+
+#define FIRST_BUFFER 4096
+#define SMALL_FILE   65536
+
+char *file_read_fd(int fd, size_t limit, size_t *size)
+{
+	size_t used = 0, capacity = FIRST_BUFFER;
+	char *data = must_alloc(capacity, 1);
+
+	for (;;) {
+		ssize_t got = read(fd, data + used, capacity - used - 1);
+
+		if (got == 0)
+			break;
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got < 0 || (used += (size_t)got) > limit) {
+			int error = got < 0 ? errno : EFBIG;
+
+			free(data);
+			errno = error;
+			return NULL;
+		}
+		if (used + 1 == capacity)
+			data = must_resize(data, capacity *= 2, 1);
+	}
+	data[used] = '\0';
+	if (size)
+		*size = used;
+	return data;
+}
+
+char *file_read(const char *path, size_t limit, size_t *size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	char *data;
+	int error;
+
+	if (fd < 0)
+		return NULL;
+	data = file_read_fd(fd, limit, size);
+	error = errno;
+	close(fd);
+	errno = error;
+	return data;
+}
+
+char *file_read_line(const char *path)
+{
+	char *text = file_read(path, SMALL_FILE, NULL);
+
+	if (text)
+		*strchrnul(text, '\n') = '\0';
+	return text;
+}
+
+bool file_read_number(const char *path, long *value)
+{
+	AUTO_FREE char *text = file_read_line(path);
+	char *end;
+
+	if (!text)
+		return false;
+	*value = strtol(text, &end, 10);
+	return end != text;
+}

@@ -1,0 +1,32 @@
+/*
+ * Where a report goes. A regular file is written whole or not at all: the text goes to a temporary
+ * file that then takes its name. Stdout, pipes and devices are written directly.
+ */
+#ifndef UTIL_BASE_OUTPUT_H
+#define UTIL_BASE_OUTPUT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "util/base/status.h"
+
+struct output;
+
+/* Finds out now whether the path can be written, and leaves no trace. NULL or "-" is stdout. */
+enum status output_open(const char *path, struct output **output);
+bool output_is_stdout(const struct output *output);
+/* Whether writing one would overwrite the other, or mix with it. */
+bool output_is_same(const struct output *a, const struct output *b);
+
+/*
+ * Calls write() for the contents. A `secret` file, one that holds kernel addresses, is readable by
+ * its owner alone.
+ */
+enum status output_write(struct output *output, bool secret,
+			 void (*write)(FILE *stream, const void *data), const void *data);
+void output_free(struct output *output);
+
+/* Flushes stdout and reports any error that writing to it has met. */
+enum status output_flush_stdout(void);
+
+#endif

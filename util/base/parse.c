@@ -1,0 +1,81 @@
+#include "util/base/parse.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+
+#include "util/base/alloc.h"
+#include "util/base/clock.h"
+
+/* Parses the digits at *text, of which there must be at least one, and moves past them. */
+static bool take_number(const char **text, int base, uint64_t *value)
+{
+	unsigned char first = (unsigned char)**text;
+	char *end;
+
+	if (base == 16 ? !isxdigit(first) : !isdigit(first))
+		return false;
+	errno = 0;
+	*value = strtoull(*text, &end, base);
+	*text = end;
+	return errno == 0;
+}
+
+bool parse_decimal(const char *text, uint64_t *value)
+{
+	return take_number(&text, 10, value) && !*text;
+}
+
+bool parse_hex(const char *text, uint64_t *value)
+{
+	return take_number(&text, 16, value) && !*text;
+}
+
+bool parse_range(const char *text, uint64_t *first, uint64_t *last)
+{
+	if (!take_number(&text, 10, first))
+		return false;
+	*last = *first;
+	return !*text || (*text == '-' && parse_decimal(text + 1, last) && *last >= *first);
+}
+
+static uint64_t unit_of(const char *name, uint64_t bare_unit_ns)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} units[] = {
+		{ "ns", 1 },	   { "us", NS_PER_US },	   { "µs", NS_PER_US },	     { "ms", NS_PER_MS },
+		{ "s", NS_PER_S }, { "m", 60 * NS_PER_S }, { "h", 3600 * NS_PER_S },
+	};
+
+	array_for_each(unit, units)
+		if (strcmp(name, unit->name) == 0)
+			return unit->ns;
+	return *name ? 0 : bare_unit_ns;
+}
+
+bool parse_time(const char *text, uint64_t bare_unit_ns, uint64_t *ns)
+{
+	const char *fraction = "";
+	uint64_t whole = 0, part = 0, unit;
+	size_t digits = 0;
+
+	if (*text != '.' && !take_number(&text, 10, &whole))
+		return false;
+	if (*text == '.') {
+		fraction = ++text;
+		digits = strspn(fraction, "0123456789");
+		if (!digits)
+			return false;
+		text += digits;
+	}
+	unit = unit_of(text + (text[0] == ' ' && text[1]), bare_unit_ns);
+	if (!unit)
+		return false;
+	/* In integers, from the last digit, so that 0.3s is exactly 300 ms. */
+	while (digits--)
+		part = (part + (uint64_t)(fraction[digits] - '0') * unit) / 10;
+	return !__builtin_mul_overflow(whole, unit, ns) && !__builtin_add_overflow(*ns, part, ns) &&
+	       *ns <= INT64_MAX / 2;
+}

@@ -1,0 +1,94 @@
+#include "util/base/set.h"
+
+#include <string.h>
+
+#include "util/base/alloc.h"
+
+void *set_find(const struct set *set, uint64_t hash, set_match_fn *match, const void *key)
+{
+	if (!set->nr)
+		return NULL;
+	for (size_t i = hash;; i++) {
+		const struct set_cell *cell = &set->cells[i & (set->capacity - 1)];
+
+		if (!cell->item || (cell->hash == hash && (!match || match(cell->item, key))))
+			return cell->item;
+	}
+}
+
+static void place(struct set_cell *cells, size_t capacity, struct set_cell cell)
+{
+	size_t i = cell.hash;
+
+	while (cells[i & (capacity - 1)].item)
+		i++;
+	cells[i & (capacity - 1)] = cell;
+}
+
+void set_add(struct set *set, uint64_t hash, void *item)
+{
+	if ((set->nr + 1) * 3 > set->capacity * 2) {
+		size_t capacity = set->capacity ? set->capacity * 2 : 8;
+		struct set_cell *cells = must_alloc(capacity, sizeof(*cells));
+
+		for (size_t i = 0; i < set->capacity; i++)
+			if (set->cells[i].item)
+				place(cells, capacity, set->cells[i]);
+		free(set->cells);
+		set->cells = cells;
+		set->capacity = capacity;
+	}
+	place(set->cells, set->capacity, (struct set_cell){ hash, item });
+	set->nr++;
+}
+
+void *set_next(const struct set *set, size_t *position)
+{
+	while (*position < set->capacity) {
+		void *item = set->cells[(*position)++].item;
+
+		if (item)
+			return item;
+	}
+	return NULL;
+}
+
+void set_free(struct set *set, void (*free_item)(void *))
+{
+	void *item;
+
+	if (free_item)
+		set_for_each(item, set)
+			free_item(item);
+	free(set->cells);
+	*set = (struct set){ 0 };
+}
+
+uint64_t hash_number(uint64_t seed, uint64_t number)
+{
+	uint64_t hash = (seed * 0x9e3779b97f4a7c15ULL + number + 1) * 0xd6e8feb86659fd93ULL;
+
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
+	return hash ^ hash >> 32;
+}
+
+uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
+{
+	uint64_t hash = hash_number(seed, size);
+
+	for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
+		uint64_t word = 0;
+
+		if (size - at >= sizeof(word))
+			memcpy(&word, (const char *)bytes + at, sizeof(word));
+		else
+			memcpy(&word, (const char *)bytes + at, size - at);
+		hash = hash_number(hash, word);
+	}
+	return hash;
+}
+
+uint64_t hash_string(uint64_t seed, const char *string)
+{
+	return hash_bytes(seed, string, string ? strlen(string) : 0);
+}

@@ -1,0 +1,42 @@
+/*
+ * A hash set of pointers that only grows. All zeros is an empty one. The caller hashes and compares
+ * the items, and owns them.
+ */
+#ifndef UTIL_BASE_SET_H
+#define UTIL_BASE_SET_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct set_cell {
+	uint64_t hash;
+	void *item;
+};
+
+struct set {
+	struct set_cell *cells;
+	size_t nr;
+	size_t capacity;
+};
+
+typedef bool set_match_fn(const void *item, const void *key);
+
+/* Returns the item with this hash that matches the key, or NULL. A NULL match takes any. */
+void *set_find(const struct set *set, uint64_t hash, set_match_fn *match, const void *key);
+void set_add(struct set *set, uint64_t hash, void *item);
+/* Returns the next item in no particular order, or NULL. *position starts at 0. */
+void *set_next(const struct set *set, size_t *position);
+/* Empties the set, passing each item to free_item unless that is NULL. */
+void set_free(struct set *set, void (*free_item)(void *));
+
+#define set_for_each(item, set) \
+	for (size_t item##_position = 0; ((item) = set_next(set, &item##_position));)
+
+/* One to one for a given seed, so a set keyed by a number needs no match function. */
+uint64_t hash_number(uint64_t seed, uint64_t number);
+uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);
+/* NULL hashes like the empty string. */
+uint64_t hash_string(uint64_t seed, const char *string);
+
+#endif

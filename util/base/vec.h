@@ -1,0 +1,74 @@
+/* A growable array of any type. All zeros is an empty one. It owns its storage, not its items. */
+#ifndef UTIL_BASE_VEC_H
+#define UTIL_BASE_VEC_H
+
+#include <stdint.h>
+
+#include "util/base/alloc.h"
+
+#define VEC_MEMBERS(type)    \
+	typeof(type) *items; \
+	size_t nr;           \
+	size_t capacity
+
+#define VEC(type)                  \
+	struct {                   \
+		VEC_MEMBERS(type); \
+	}
+
+static inline void *vec_grow(void *items, size_t nr, size_t *capacity, size_t size)
+{
+	if (items && nr < *capacity)
+		return items;
+	*capacity = *capacity ? *capacity * 2 : 2;
+	return must_resize(items, *capacity, size);
+}
+
+#define vec_push(vec, ...)                                                            \
+	do {                                                                          \
+		(vec)->items = vec_grow((vec)->items, (vec)->nr, &(vec)->capacity,    \
+					sizeof(typeof(*(vec)->items)));               \
+		(vec)->items[(vec)->nr] = __VA_ARGS__;                                \
+		(vec)->nr++;                                                          \
+	} while (0)
+
+/* `item` points to each element in turn. */
+#define vec_for_each(item, vec)                                                              \
+	for (typeof(*(vec)->items) *(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->nr; \
+	     (item)++)
+
+#define vec_sort(vec, compare)                                                                  \
+	do {                                                                                    \
+		if ((vec)->nr)                                                                  \
+			qsort((vec)->items, (vec)->nr, sizeof(typeof(*(vec)->items)), compare); \
+	} while (0)
+
+#define vec_free(vec)                            \
+	do {                                     \
+		free((vec)->items);              \
+		(vec)->items = NULL;             \
+		(vec)->nr = (vec)->capacity = 0; \
+	} while (0)
+
+struct numbers {
+	VEC_MEMBERS(uint64_t);
+};
+
+/* Unlike other vectors, this one owns its items. */
+struct strings {
+	VEC_MEMBERS(char *);
+};
+
+static inline void strings_add(struct strings *strings, const char *string)
+{
+	vec_push(strings, must_strdup(string));
+}
+
+static inline void strings_free(struct strings *strings)
+{
+	vec_for_each(string, strings)
+		free(*string);
+	vec_free(strings);
+}
+
+#endif

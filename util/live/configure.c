@@ -1,0 +1,222 @@
+#include "util/live/configure.h"
+
+#include <bpf/libbpf.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/base/file.h"
+#include "util/base/text.h"
+
+/* Even a small -M must not drop waits, and one without a slot is dropped. */
+#define MIN_SLOTS 16384
+/* Room for the tracer's frames and the lock's, which come before those that are kept. */
+#define INTERNAL_FRAMES 12
+/* Frames that the unwinder is asked to skip count against its limit too. */
+#define SKIPPED_FRAMES 4
+/* One shortcut in this many is checked against the unwinder in every run. */
+#define AUDIT_INTERVAL 1024
+
+struct ranges {
+	VEC_MEMBERS(struct code_range);
+};
+
+static uint32_t power_of_two_from(uint32_t least)
+{
+	uint32_t power = 1;
+
+	while (power < least)
+		power *= 2;
+	return power;
+}
+
+static uint32_t key_words(const struct keys *keys)
+{
+	static const uint32_t words[NR_KEYS] = {
+		[KEY_TASK] = KEY_WORDS_OF(thread) | KEY_WORDS_OF(process.ns_id),
+		[KEY_ADDR] = KEY_WORDS_OF(lock),
+		[KEY_PROCESS] = KEY_WORDS_OF(process),
+		[KEY_CGROUP] = KEY_WORDS_OF(cgroup),
+	};
+	uint32_t used = KEY_WORDS_OF(type) | KEY_WORDS_OF(stack);
+
+	for (size_t i = 0; i < keys->nr; i++)
+		used |= words[keys->items[i]];
+	return used;
+}
+
+static uint32_t stack_depth(const struct request *request)
+{
+	long depth = (long)request->max_stack + INTERNAL_FRAMES, limit;
+
+	if (!request_needs_stacks(request))
+		return 0;
+	if (file_read_number("/proc/sys/kernel/perf_event_max_stack", &limit))
+		depth = MIN(depth, MAX(limit - SKIPPED_FRAMES, 1));
+	return (uint32_t)depth;
+}
+
+static enum status too_many(const char *option, size_t limit)
+{
+	return fail_usage("too many values for %s: it takes up to %zu", option, limit);
+}
+
+static enum status configure_scope(const struct request *request, struct probe_config *config)
+{
+	const struct scope *scope = &request->scope;
+
+	config->task_scope = request_follows_command(request) ? SCOPE_DESCENDANTS :
+			     scope->pids.nr		      ? SCOPE_PROCESSES :
+			     scope->tids.nr		      ? SCOPE_THREADS :
+								SCOPE_ALL_TASKS;
+	config->filter_cpus = scope->cpus.nr != 0;
+	vec_for_each(cpu, &scope->cpus) {
+		if (*cpu >= config->nr_cpus)
+			return fail_usage("no CPU %" PRIu64 ": -C takes 0 to %u on this machine",
+					  *cpu, config->nr_cpus - 1);
+		config->cpus[*cpu / 64] |= UINT64_C(1) << *cpu % 64;
+	}
+	if (scope->comms.nr > MAX_COMM_FILTERS)
+		return too_many("--comm", MAX_COMM_FILTERS);
+	/* The kernel cuts names to this length too. */
+	vec_for_each(comm, &scope->comms)
+		memcpy(config->comms[config->nr_comms++], *comm, strnlen(*comm, COMM_LEN - 1));
+	if (scope->cgroups.nr > MAX_CGROUP_FILTERS)
+		return too_many("-G", MAX_CGROUP_FILTERS);
+	config->nr_cgroups = (uint32_t)scope->cgroups.nr;
+	return STATUS_OK;
+}
+
+enum status configure_tables(const struct request *request, uint32_t nr_cpus,
+			     struct probe_config *config)
+{
+	*config = (struct probe_config){
+		.nr_cpus = nr_cpus,
+		.slot_mask = power_of_two_from(MAX(request->max_entries, MIN_SLOTS)) - 1,
+		.index_mask = power_of_two_from(2 * request->max_entries) - 1,
+		.max_entries = request->max_entries,
+		.key_words = key_words(&request->keys),
+		.stack_depth = stack_depth(request),
+		.audit_mask = request->self_check ? 0 : AUDIT_INTERVAL - 1,
+		.types = request->filters.types ?: TYPES_KERNEL,
+		.min_wait = request->filters.min_wait,
+	};
+	return configure_scope(request, config);
+}
+
+static enum status add_lock(struct probe_config *config, uint64_t address)
+{
+	if (config->nr_locks == MAX_LOCK_FILTERS)
+		return too_many("-L", MAX_LOCK_FILTERS);
+	config->locks[config->nr_locks++] = address;
+	return STATUS_OK;
+}
+
+/* Static locks in different files can share a name, and then it means them all. */
+static enum status add_named_locks(struct probe_config *config, const struct ksyms *ksyms,
+				   const char *name)
+{
+	uint32_t before = config->nr_locks;
+	enum status status = STATUS_OK;
+
+	vec_for_each(symbol, &ksyms->symbols)
+		if (!status && !symbol->is_code && strcmp(symbol->name, name) == 0)
+			status = add_lock(config, symbol->start);
+	if (status || config->nr_locks > before)
+		return status;
+	return fail_usage("unknown lock '%s': give -L an address or a name from -a addr (global locks have names only with CONFIG_KALLSYMS_ALL or --vmlinux)",
+			  name);
+}
+
+static enum status resolve_locks(const struct filters *filters, const struct ksyms *ksyms,
+				 struct probe_config *config)
+{
+	enum status status = STATUS_OK;
+	uint64_t address;
+
+	for (size_t i = 0; i < filters->locks.nr && !status; i++) {
+		const char *item = filters->locks.items[i];
+
+		status = filter_lock_address(item, &address) ? add_lock(config, address) :
+							       add_named_locks(config, ksyms, item);
+	}
+	return status;
+}
+
+/*
+ * The probe keeps a wait if any frame that it captured is in these ranges. The reader then judges
+ * by the frames that are shown, which are some of those.
+ */
+static enum status resolve_functions(const struct filters *filters, const struct ksyms *ksyms,
+				     struct ranges *ranges)
+{
+	AUTO_FREE bool *matched = must_alloc(filters->functions.nr, sizeof(*matched));
+
+	if (!filters->functions.nr)
+		return STATUS_OK;
+	vec_for_each(symbol, &ksyms->symbols) {
+		bool wanted = false;
+
+		for (size_t i = 0; i < filters->functions.nr; i++)
+			if (strstr(symbol->name, filters->functions.items[i]) &&
+			    ksyms_function_at(ksyms, symbol->start) == symbol)
+				wanted = matched[i] = true;
+		if (wanted)
+			vec_push(ranges, (struct code_range){ symbol->start, symbol->end });
+	}
+	for (size_t i = 0; i < filters->functions.nr; i++) {
+		const char *text = filters->functions.items[i];
+
+		/* A list may name what one function is called in several kernels. */
+		if (!ranges->nr)
+			return fail_usage("no kernel function has '%s' in its name: give -S a name from a -v report",
+					  text);
+		if (!matched[i])
+			log_warning("no kernel function has '%s' in its name", text);
+	}
+	return STATUS_OK;
+}
+
+static enum status fill_tables(struct probe *probe, const struct scope *scope,
+			       const struct ranges *ranges, const struct cgroups *cgroups)
+{
+	enum status status = STATUS_OK;
+
+	for (size_t i = 0; i < ranges->nr; i++)
+		probe->ranges[i] = ranges->items[i];
+	vec_for_each(pid, &scope->pids)
+		probe_mark_task(probe, (uint32_t)*pid);
+	vec_for_each(tid, &scope->tids)
+		probe_mark_task(probe, (uint32_t)*tid);
+	for (uint32_t i = 0; i < scope->cgroups.nr && !status; i++) {
+		int directory = -1;
+
+		status = cgroups_open(cgroups, scope->cgroups.items[i], &directory);
+		if (!status) {
+			status = probe_add_cgroup(probe, i, directory);
+			close(directory);
+		}
+	}
+	return status;
+}
+
+enum status configure_probe(const struct request *request, const struct ksyms *ksyms,
+			    const struct cgroups *cgroups, struct probe **probe)
+{
+	int nr_cpus = libbpf_num_possible_cpus();
+	struct ranges ranges = { 0 };
+	struct probe_config config;
+	enum status status;
+
+	if (nr_cpus <= 0 || nr_cpus > MAX_CPUS)
+		return fail_cannot("cannot count the CPUs in /sys/devices/system/cpu/possible: mount sysfs");
+	status = configure_tables(request, (uint32_t)nr_cpus, &config);
+	status = status ?: resolve_locks(&request->filters, ksyms, &config);
+	status = status ?: resolve_functions(&request->filters, ksyms, &ranges);
+	config.nr_ranges = (uint32_t)ranges.nr;
+	status = status ?: probe_open(&config, probe);
+	status = status ?: probe_load(*probe);
+	status = status ?: fill_tables(*probe, &request->scope, &ranges, cgroups);
+	vec_free(&ranges);
+	return status;
+}

@@ -1,0 +1,205 @@
+#include "util/live/drain.h"
+
+#include <string.h>
+
+#include "util/base/clock.h"
+
+#define QUIESCE_SLEEP (20 * NS_PER_US)
+/* Long enough for a waiter whose lock has been released to reach its contention_end. */
+#define HANDOVER_TIME (20 * NS_PER_MS)
+#define LOCK_SAMPLES  8
+
+static const struct raw_task *intern_task(struct tally *tally, const struct task_ref *ref,
+					  int32_t pid, uint64_t seen)
+{
+	struct raw_task task = { ref->start, ref->id, ref->ns_id, pid, seen, "" };
+
+	memcpy(task.name, ref->comm, sizeof(ref->comm));
+	return tally_task(tally, &task);
+}
+
+static struct figures *figures_for(struct drain *drain, const struct wait_key *key, uint64_t seen)
+{
+	const struct probe_config *config = &drain->probe->config;
+	const struct stack_record *stack = probe_stack(drain->probe, key->stack - 1);
+	struct raw_key raw = { .lock = key->lock, .cgroup = key->cgroup, .type = key->type };
+
+	if (stack)
+		raw.kernel_stack = tally_stack(drain->tally, (const uint64_t *)stack->frames,
+					       stack->nr, stack->nr == config->stack_depth);
+	if (config->key_words & KEY_WORDS_OF(thread)) {
+		raw.thread = intern_task(drain->tally, &key->thread, key->process.ns_id, seen);
+		raw.overflow |= !raw.thread;
+	}
+	if (config->key_words & KEY_WORDS_OF(process.comm)) {
+		raw.process = intern_task(drain->tally, &key->process, key->process.ns_id, seen);
+		raw.overflow |= !raw.process;
+	}
+	if (config->key_words & KEY_WORDS_OF(cgroup))
+		drain->cgroups_stale |= cgroups_keep(drain->cgroups, key->cgroup);
+	return tally_figures(drain->tally, &raw);
+}
+
+/* A cgroup's path can only be had while it exists. */
+static void name_new_cgroups(struct drain *drain)
+{
+	if (drain->cgroups_stale)
+		cgroups_scan(drain->cgroups);
+	drain->cgroups_stale = false;
+}
+
+static void add_row(struct figures *sum, const struct row *row, uint32_t band)
+{
+	struct bucket buckets[BAND_BUCKETS];
+	struct figures figures = {
+		.aborted = row->aborted,
+		.total = row->total,
+		.min = ~row->inverted_min,
+		.max = row->max,
+		.histogram = { .items = buckets, .nr = BAND_BUCKETS },
+	};
+
+	for (uint32_t i = 0; i < BAND_BUCKETS; i++) {
+		buckets[i] = (struct bucket){ band * BAND_BUCKETS + i, row->buckets[i] };
+		figures.contended += row->buckets[i];
+	}
+	figures_add(sum, &figures);
+}
+
+/* Returns once every contention_begin that was running has finished. They never block. */
+static void wait_for_handlers(const struct probe *probe)
+{
+	for (uint32_t cpu = 0; cpu < probe->config.nr_cpus; cpu++) {
+		const __u64 *sequence = &probe->cpus[cpu].sequence;
+		uint64_t seen = SHARED_LOAD(*sequence);
+
+		while (seen & 1 && SHARED_LOAD(*sequence) == seen)
+			clock_sleep(QUIESCE_SLEEP);
+	}
+}
+
+bool drain_is_due(const struct probe *probe)
+{
+	const struct probe_control *control = probe->control;
+
+	return SHARED_LOAD(control->rows_used[control->generation]) > probe->config.max_entries / 8;
+}
+
+void drain_rows(struct drain *drain)
+{
+	struct probe *probe = drain->probe;
+	const struct probe_config *config = &probe->config;
+	uint32_t generation = probe->control->generation;
+	size_t fixed = OVERFLOW_ROWS + (size_t)config->nr_cpus * CACHE_ROWS;
+	size_t cells = (size_t)config->index_mask + 1, used;
+	struct row *rows = probe->rows + generation * (fixed + config->max_entries);
+
+	SHARED_STORE(probe->control->generation, !generation);
+	wait_for_handlers(probe);
+
+	used = MIN(probe->control->rows_used[generation], config->max_entries);
+	for (uint32_t i = 0; i < fixed + used; i++) {
+		struct raw_key overflow = { .type = i / BANDS, .overflow = true };
+		struct row *row = &rows[i];
+
+		if (row->seen && i < OVERFLOW_ROWS)
+			add_row(tally_figures(drain->tally, &overflow), row, i % BANDS);
+		else if (row->seen)
+			add_row(figures_for(drain, &row->key, row->seen), row, row->key.band);
+		if (row->seen)
+			memset(row, 0, sizeof(*row));
+	}
+	if (used)
+		memset(probe->row_index + generation * cells, 0, cells * sizeof(__u64));
+	SHARED_STORE(probe->control->rows_used[generation], 0);
+}
+
+static void take_if_ended(struct drain *drain, struct slot *slot)
+{
+	__u64 state = SHARED_LOAD(slot->state);
+
+	if ((state & SLOT_PHASE) != SLOT_DONE ||
+	    !__atomic_compare_exchange_n(&slot->state, &state, SLOT_BUSY, false, __ATOMIC_SEQ_CST,
+					 __ATOMIC_RELAXED))
+		return;
+	figures_add_wait(figures_for(drain, &slot->key, slot->start), state >> SLOT_DURATION_SHIFT,
+			 state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED);
+	SHARED_STORE(slot->state, SLOT_FREE);
+}
+
+void drain_ended(struct drain *drain)
+{
+	wait_for_handlers(drain->probe);
+	for (size_t i = 0; i <= drain->probe->config.slot_mask; i++)
+		take_if_ended(drain, &drain->probe->slots[i]);
+	drain_rows(drain);
+	name_new_cgroups(drain);
+}
+
+/* Whether the slot still holds the open wait that was copied from it. */
+static bool still_open(const struct slot *slot, const struct slot *copy)
+{
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return (SHARED_LOAD(slot->state) & SLOT_PHASE) == SLOT_OPEN &&
+	       SHARED_LOAD(slot->start) == copy->start;
+}
+
+/* These locks start with a word that is zero when nobody holds them or waits for them. */
+static bool lock_is_free(struct probe *probe, const struct slot *wait)
+{
+	static const size_t word_size[NR_KERNEL_LOCK_TYPES] = {
+		[LOCK_SPINLOCK] = 4,   [LOCK_RWLOCK_READ] = 8, [LOCK_RWLOCK_WRITE] = 8,
+		[LOCK_RWSEM_READ] = 8, [LOCK_RWSEM_WRITE] = 8, [LOCK_MUTEX] = 8,
+	};
+	size_t size = word_size[wait->key.type];
+	uint64_t word = 0;
+
+	for (int i = 0; size && i < LOCK_SAMPLES; i++)
+		if (!probe_peek(probe, wait->lock, &word, size) || !word)
+			return true;
+	return false;
+}
+
+/* Whether a wait is open only because the kernel skipped its contention_end. */
+static bool is_phantom(struct probe *probe, const struct slot *slot, const struct slot *copy)
+{
+	uint32_t owner = (uint32_t)(copy->state >> SLOT_OWNER_SHIFT);
+	bool over = lock_is_free(probe, copy);
+
+	if (owner & OWNER_INTERRUPT)
+		over |= (uint32_t)SHARED_LOAD(probe->cpus[owner & OWNER_ID_MASK].epoch) !=
+			copy->epoch;
+	/* A real wait that has only just been granted its lock looks the same, but soon ends. */
+	for (uint64_t until = clock_now() + HANDOVER_TIME; over && clock_now() < until;) {
+		if (!still_open(slot, copy))
+			return false;
+		clock_sleep(QUIESCE_SLEEP);
+	}
+	return over;
+}
+
+void drain_unfinished(struct drain *drain, bool ends_were_missed)
+{
+	struct probe *probe = drain->probe;
+	uint64_t now = clock_now();
+
+	for (size_t i = 0; i <= probe->config.slot_mask; i++) {
+		struct slot *slot = &probe->slots[i], copy;
+		__u64 state = SHARED_LOAD(slot->state);
+		bool phantom;
+
+		if ((state & SLOT_PHASE) != SLOT_OPEN || state & SLOT_IGNORED) {
+			take_if_ended(drain, slot);
+			continue;
+		}
+		copy = *slot;
+		copy.state = state;
+		phantom = ends_were_missed && is_phantom(probe, slot, &copy);
+		if (!still_open(slot, &copy))
+			take_if_ended(drain, slot);
+		else if (!phantom && copy.start + probe->config.min_wait <= now)
+			figures_add_wait(figures_for(drain, &copy.key, copy.start), now - copy.start,
+					 WAIT_UNFINISHED);
+	}
+	name_new_cgroups(drain);
+}

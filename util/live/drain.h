@@ -1,0 +1,28 @@
+/* Moving waits out of the probe's tables into a tally, while the handlers go on running. */
+#ifndef UTIL_LIVE_DRAIN_H
+#define UTIL_LIVE_DRAIN_H
+
+#include "util/live/probe.h"
+#include "util/symbol/cgroups.h"
+#include "util/tally.h"
+
+struct drain {
+	struct probe *probe;
+	struct tally *tally;
+	struct cgroups *cgroups; /* told of each cgroup met, unless NULL */
+	bool cgroups_stale;
+};
+
+/* Whether the row table is filling up, and should be drained before it overflows. */
+bool drain_is_due(const struct probe *probe);
+/* Moves the waits that have reached a row. */
+void drain_rows(struct drain *drain);
+/* Moves every wait that has ended. */
+void drain_ended(struct drain *drain);
+/*
+ * Adds the waits that are open now as unfinished, and leaves them in the probe. If the kernel has
+ * skipped any contention_end, it leaves out those that can be shown to be over.
+ */
+void drain_unfinished(struct drain *drain, bool ends_were_missed);
+
+#endif

@@ -1,0 +1,142 @@
+#include "util/live/orc.h"
+
+#include <bpf/btf.h>
+#include <string.h>
+
+/* The kernel's struct orc_entry: two offsets, then 4 bits each for two registers, then the type. */
+struct orc_entry {
+	int16_t sp_offset;
+	int16_t bp_offset;
+	uint16_t bits;
+};
+
+#define KIND_BITS 0xff0f /* all but how to restore the frame pointer */
+
+/* Sorted code addresses, each as a 32-bit distance from where it is stored, and their entries. */
+struct orc_table {
+	const char *module;
+	uint64_t addresses;
+	uint64_t entries;
+	uint32_t nr;
+};
+
+struct orc {
+	struct probe *probe;
+	const struct ksyms *ksyms;
+	VEC(struct orc_table) tables; /* the kernel's own first */
+	struct btf *btf;	      /* loaded for the first module */
+};
+
+struct orc *orc_new(struct probe *probe, const struct ksyms *ksyms)
+{
+	uint64_t start = ksyms_address_of(ksyms, "__start_orc_unwind_ip", NULL);
+	uint64_t end = ksyms_address_of(ksyms, "__stop_orc_unwind_ip", NULL);
+	uint64_t entries = ksyms_address_of(ksyms, "__start_orc_unwind", NULL);
+	uint64_t size = ksyms_address_of(ksyms, "__stop_orc_unwind", NULL) - entries;
+	uint32_t nr = (uint32_t)((end - start) / sizeof(int32_t));
+	struct orc *orc;
+
+	if (!start || !nr || size != nr * sizeof(struct orc_entry))
+		return NULL;
+	orc = must_alloc(1, sizeof(*orc));
+	orc->probe = probe;
+	orc->ksyms = ksyms;
+	vec_push(&orc->tables, (struct orc_table){ NULL, start, entries, nr });
+	return orc;
+}
+
+void orc_free(struct orc *orc)
+{
+	if (!orc)
+		return;
+	btf__free(orc->btf);
+	vec_free(&orc->tables);
+	free(orc);
+}
+
+/* Moves *address from a struct to one of its members. */
+static bool find_member(const struct btf *btf, const char *type_name, const char *member,
+			uint64_t *address)
+{
+	int id = btf__find_by_name_kind(btf, type_name, BTF_KIND_STRUCT);
+	const struct btf_type *type = id > 0 ? btf__type_by_id(btf, (uint32_t)id) : NULL;
+
+	for (uint32_t i = 0; type && i < btf_vlen(type); i++) {
+		if (strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), member) == 0) {
+			*address += btf_member_bit_offset(type, i) / 8;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool read_module_field(struct orc *orc, uint64_t module, const char *member, void *value,
+			      size_t size)
+{
+	return find_member(orc->btf, "module", "arch", &module) &&
+	       find_member(orc->btf, "mod_arch_specific", member, &module) &&
+	       probe_peek(orc->probe, module, value, size);
+}
+
+/* An empty table if the module's cannot be found, as without CONFIG_KALLSYMS_ALL. */
+static struct orc_table read_module_table(struct orc *orc, const char *name)
+{
+	uint64_t module = ksyms_address_of(orc->ksyms, "__this_module", name);
+	struct orc_table table = { .module = name };
+
+	if (module && !orc->btf)
+		orc->btf = btf__load_vmlinux_btf();
+	if (module && orc->btf &&
+	    read_module_field(orc, module, "orc_unwind_ip", &table.addresses, sizeof(uint64_t)) &&
+	    read_module_field(orc, module, "orc_unwind", &table.entries, sizeof(uint64_t)) &&
+	    read_module_field(orc, module, "num_orcs", &table.nr, sizeof(table.nr)))
+		return table;
+	return (struct orc_table){ .module = name };
+}
+
+static struct orc_table table_of(struct orc *orc, const char *module)
+{
+	vec_for_each(table, &orc->tables)
+		if (table->module == module ||
+		    (table->module && module && strcmp(table->module, module) == 0))
+			return *table;
+	vec_push(&orc->tables, read_module_table(orc, module));
+	return orc->tables.items[orc->tables.nr - 1];
+}
+
+bool orc_frame_at(struct orc *orc, uint64_t return_address, struct orc_frame *frame)
+{
+	uint64_t call = return_address - 1;
+	const struct ksym *function = ksyms_function_at(orc->ksyms, call);
+	struct orc_table table = function ? table_of(orc, function->module) : (struct orc_table){ 0 };
+	uint32_t low = 0, high = table.nr;
+	struct orc_entry entry;
+
+	/* An entry holds from its address up to the next one. */
+	while (low < high) {
+		uint32_t middle = low + (high - low) / 2;
+		uint64_t place = table.addresses + middle * sizeof(int32_t);
+		int32_t distance;
+
+		if (!probe_peek(orc->probe, place, &distance, sizeof(distance)))
+			return false;
+		if (place + (uint64_t)(int64_t)distance <= call)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low ||
+	    !probe_peek(orc->probe, table.entries + (low - 1) * sizeof(entry), &entry,
+			sizeof(entry)) ||
+	    entry.sp_offset <= 0 || entry.sp_offset % 8)
+		return false;
+	*frame = (struct orc_frame){ (uint32_t)entry.sp_offset / 8, entry.bits & KIND_BITS };
+	return true;
+}
+
+bool orc_is_system_call_entry(const struct orc *orc, uint64_t return_address)
+{
+	const struct ksym *function = ksyms_function_at(orc->ksyms, return_address - 1);
+
+	return function && !function->module && strcmp(function->name, "do_syscall_64") == 0;
+}

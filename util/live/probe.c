@@ -1,0 +1,251 @@
+#include "util/live/probe.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "util/base/clock.h"
+#include "util/live/support.h"
+
+#include "lock.skel.h"
+
+/* A table's definition, and where its mapping goes if lockstat reads or writes it. */
+struct table {
+	struct bpf_map *map;
+	size_t elements;
+	void *mapped;
+};
+
+#define NR_TABLES 9
+
+static void list_tables(struct probe *probe, struct table tables[NR_TABLES])
+{
+	const struct probe_config *config = &probe->config;
+	typeof(probe->skeleton->maps) *maps = &probe->skeleton->maps;
+	size_t rows = OVERFLOW_ROWS + (size_t)config->nr_cpus * CACHE_ROWS + config->max_entries;
+	size_t cells = (size_t)config->index_mask + 1;
+	size_t stacks = config->stack_depth != 0;
+	const struct table list[NR_TABLES] = {
+		{ maps->ls_cpus, config->nr_cpus, &probe->cpus },
+		{ maps->ls_slots, (size_t)config->slot_mask + 1, &probe->slots },
+		{ maps->ls_rows, GENERATIONS * rows, &probe->rows },
+		{ maps->ls_row_index, GENERATIONS * cells, &probe->row_index },
+		{ maps->ls_stacks, stacks * config->max_entries, &probe->stacks },
+		{ maps->ls_stack_index, stacks * cells, NULL },
+		{ maps->ls_steps, stacks * STEP_CELLS, &probe->steps },
+		{ maps->ls_ranges, config->nr_ranges, &probe->ranges },
+		{ maps->ls_tasks, config->task_scope ? PID_LIMIT / 64 : 0, &probe->tasks },
+	};
+
+	memcpy(tables, list, sizeof(list));
+}
+
+static size_t stack_record_size(const struct probe_config *config)
+{
+	return sizeof(struct stack_record) + config->stack_depth * sizeof(uint64_t);
+}
+
+static size_t map_bytes(const struct bpf_map *map)
+{
+	return (size_t)bpf_map__max_entries(map) * ((bpf_map__value_size(map) + 7) & ~7U);
+}
+
+static int choose_programs(const struct probe *probe)
+{
+	const struct probe_config *config = &probe->config;
+	const struct {
+		struct bpf_program *program;
+		bool wanted;
+	} programs[] = {
+		{ probe->skeleton->progs.ls_lock_begin, config->slot_mask },
+		{ probe->skeleton->progs.ls_lock_end, config->slot_mask },
+		{ probe->skeleton->progs.ls_new_task, config->task_scope != SCOPE_ALL_TASKS },
+		{ probe->skeleton->progs.ls_exec, config->task_scope == SCOPE_DESCENDANTS },
+	};
+	int error = 0;
+
+	array_for_each(item, programs)
+		error = error ?: bpf_program__set_autoload(item->program, item->wanted);
+	return error;
+}
+
+enum status probe_open(const struct probe_config *config, struct probe **result)
+{
+	struct probe *probe = must_alloc(1, sizeof(*probe));
+	struct table tables[NR_TABLES];
+	int error;
+
+	support_route_libbpf_log();
+	probe->config = *config;
+	probe->skeleton = lock_bpf__open();
+	error = probe->skeleton ? choose_programs(probe) : -errno;
+	if (probe->skeleton) {
+		probe->skeleton->rodata->config = *config;
+		list_tables(probe, tables);
+		array_for_each(table, tables)
+			error = error ?: bpf_map__set_max_entries(table->map,
+								  (uint32_t)table->elements ?: 1);
+		error = error ?: bpf_map__set_value_size(probe->skeleton->maps.ls_stacks,
+							 (uint32_t)stack_record_size(config));
+	}
+	if (error || !probe->skeleton) {
+		probe_free(probe);
+		return fail_cannot("cannot open the built-in probes: %s", strerror(-error));
+	}
+	*result = probe;
+	return STATUS_OK;
+}
+
+size_t probe_memory(const struct probe *probe)
+{
+	const struct bpf_map *map;
+	size_t bytes = 0;
+
+	bpf_object__for_each_map(map, probe->skeleton->obj)
+		bytes += map_bytes(map);
+	return bytes;
+}
+
+/* Runs a program that is never attached. Returns a negative errno, its own included. */
+static int run_program(const struct bpf_program *program, const uint64_t *arguments, uint32_t size)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = size);
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program), &run) ?: (int)run.retval;
+}
+
+static int map_tables(struct probe *probe)
+{
+	struct table tables[NR_TABLES];
+
+	list_tables(probe, tables);
+	array_for_each(table, tables) {
+		struct mapping mapping = { .size = map_bytes(table->map) };
+
+		if (!table->mapped)
+			continue;
+		mapping.start = mmap(NULL, mapping.size, PROT_READ | PROT_WRITE, MAP_SHARED,
+				     bpf_map__fd(table->map), 0);
+		if (mapping.start == MAP_FAILED)
+			return -errno;
+		vec_push(&probe->mappings, mapping);
+		memcpy(table->mapped, &mapping.start, sizeof(mapping.start));
+	}
+	probe->control = &probe->skeleton->bss->control;
+	return 0;
+}
+
+enum status probe_load(struct probe *probe)
+{
+	enum status status = support_check_memory(probe_memory(probe));
+	int error;
+
+	if (status)
+		return status;
+	error = lock_bpf__load(probe->skeleton) ?: map_tables(probe);
+	/* A sleep is what sets the pointer that ls_set_up reads the known function from. */
+	clock_sleep(0);
+	error = error ?: run_program(probe->skeleton->progs.ls_set_up, NULL, 0);
+	return error ? support_explain("load", -error) : STATUS_OK;
+}
+
+enum status probe_attach(struct probe *probe)
+{
+	int error = lock_bpf__attach(probe->skeleton);
+
+	return error ? support_explain("attach", -error) : STATUS_OK;
+}
+
+void probe_free(struct probe *probe)
+{
+	if (!probe)
+		return;
+	vec_for_each(mapping, &probe->mappings)
+		munmap(mapping->start, mapping->size);
+	vec_free(&probe->mappings);
+	lock_bpf__destroy(probe->skeleton);
+	free(probe);
+}
+
+enum status probe_add_cgroup(struct probe *probe, uint32_t index, int directory)
+{
+	if (bpf_map_update_elem(bpf_map__fd(probe->skeleton->maps.ls_cgroups), &index, &directory,
+				BPF_ANY))
+		return fail_cannot("the kernel refused the cgroup filter: %s", strerror(errno));
+	return STATUS_OK;
+}
+
+void probe_mark_task(struct probe *probe, uint32_t id)
+{
+	__atomic_fetch_or(&probe->tasks[id / 64], UINT64_C(1) << id % 64, __ATOMIC_SEQ_CST);
+}
+
+const struct stack_record *probe_stack(const struct probe *probe, uint32_t index)
+{
+	const struct stack_record *stack;
+
+	if (!probe->config.stack_depth || index >= probe->config.max_entries)
+		return NULL;
+	stack = (const void *)((const char *)probe->stacks +
+			       index * stack_record_size(&probe->config));
+	return SHARED_LOAD(stack->nr) ? stack : NULL;
+}
+
+struct probe_counters probe_counters(const struct probe *probe)
+{
+	struct probe_counters sum = { 0 };
+
+	for (uint32_t cpu = 0; cpu < probe->config.nr_cpus; cpu++) {
+		const struct probe_counters *part = &probe->cpus[cpu].counters;
+
+		sum.no_slot += SHARED_LOAD(part->no_slot);
+		sum.reentered += SHARED_LOAD(part->reentered);
+		sum.unwinds += SHARED_LOAD(part->unwinds);
+		sum.shortcuts += SHARED_LOAD(part->shortcuts);
+		sum.checked += SHARED_LOAD(part->checked);
+		sum.wrong += SHARED_LOAD(part->wrong);
+	}
+	return sum;
+}
+
+static enum status misses_of(const struct bpf_program *program, uint64_t *misses)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
+		return fail_cannot("cannot ask the kernel for missed events: %s", strerror(errno));
+	*misses = info.recursion_misses;
+	return STATUS_OK;
+}
+
+enum status probe_misses(const struct probe *probe, uint64_t *begins, uint64_t *ends)
+{
+	return misses_of(probe->skeleton->progs.ls_lock_begin, begins) ?:
+		       misses_of(probe->skeleton->progs.ls_lock_end, ends);
+}
+
+bool probe_peek(struct probe *probe, uint64_t address, void *value, size_t size)
+{
+	const uint64_t arguments[] = { address, size };
+
+	if (run_program(probe->skeleton->progs.ls_peek, arguments, sizeof(arguments)))
+		return false;
+	memcpy(value, &probe->control->peeked, size);
+	return true;
+}
+
+enum status probe_known_function(uint64_t *address)
+{
+	struct probe *probe = NULL;
+	enum status status = probe_open(&(struct probe_config){ 0 }, &probe);
+
+	if (status)
+		return status;
+	status = probe_load(probe);
+	if (!status)
+		*address = probe->control->known_function;
+	probe_free(probe);
+	return status;
+}

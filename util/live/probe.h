@@ -1,0 +1,69 @@
+/*
+ * The BPF object: opened, loaded, then attached, and the only user of the skeleton. Nothing is
+ * pinned, so the kernel frees it all when lockstat exits, however that happens.
+ */
+#ifndef UTIL_LIVE_PROBE_H
+#define UTIL_LIVE_PROBE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "bpf/lock_data.h"
+#include "util/base/vec.h"
+
+struct lock_bpf;
+
+struct mapping {
+	void *start;
+	size_t size;
+};
+
+struct probe {
+	struct lock_bpf *skeleton;
+	struct probe_config config;
+	VEC(struct mapping) mappings;
+
+	/* The probe's tables, mapped by probe_load(). Handlers change them at any time. */
+	struct probe_control *control;
+	struct cpu_state *cpus;
+	struct slot *slots;
+	struct row *rows;
+	__u64 *row_index;
+	void *stacks;
+	__u64 *steps;
+	struct code_range *ranges;
+	__u64 *tasks;
+};
+
+#define SHARED_LOAD(word)	  __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
+#define SHARED_STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_SEQ_CST)
+
+/* Sizes the tables. It needs no privileges and does not touch the kernel. */
+enum status probe_open(const struct probe_config *config, struct probe **probe);
+/* With no slots in the config, loads only what probe_peek() and probe_known_function() need. */
+enum status probe_load(struct probe *probe);
+enum status probe_attach(struct probe *probe);
+void probe_free(struct probe *probe);
+
+/* The kernel memory that the tables take, from their definitions. */
+size_t probe_memory(const struct probe *probe);
+
+/* The directory can be closed afterwards. */
+enum status probe_add_cgroup(struct probe *probe, uint32_t index, int directory);
+void probe_mark_task(struct probe *probe, uint32_t id);
+
+/* Returns NULL unless the stack table has a complete entry at that index. */
+const struct stack_record *probe_stack(const struct probe *probe, uint32_t index);
+struct probe_counters probe_counters(const struct probe *probe);
+/* How often the kernel has skipped a handler, because it was already running on that CPU. */
+enum status probe_misses(const struct probe *probe, uint64_t *begins, uint64_t *ends);
+
+/* Reads up to 8 bytes of kernel memory. */
+bool probe_peek(struct probe *probe, uint64_t address, void *value, size_t size);
+
+/* The address of PROBE_KNOWN_FUNCTION in the running kernel, even where kallsyms is hidden. */
+#define PROBE_KNOWN_FUNCTION "do_no_restart_syscall"
+enum status probe_known_function(uint64_t *address);
+
+#endif

@@ -1,0 +1,45 @@
+/* What to trace on the running kernel, as the user asked for it. The struct owns its lists. */
+#ifndef UTIL_LIVE_REQUEST_H
+#define UTIL_LIVE_REQUEST_H
+
+#include "util/profile/filter.h"
+
+#define DEFAULT_MAX_ENTRIES 16384
+#define LIMIT_MAX_ENTRIES   1048576
+#define DEFAULT_MAX_STACK   32
+#define LIMIT_MAX_STACK	    110
+
+/* A wait is in scope if it matches any item of each list that has items. */
+struct scope {
+	struct numbers pids;
+	struct numbers tids;
+	struct numbers cpus;
+	struct strings comms;
+	struct strings cgroups;
+	bool all_cpus;
+};
+
+struct request {
+	struct keys keys;
+	struct scope scope;
+	struct filters filters;
+	char **command;	   /* not owned; NULL for none */
+	uint64_t duration; /* 0 for no limit */
+	uint32_t max_entries;
+	uint32_t max_stack;
+	bool want_stacks; /* even if no key or filter needs them */
+	bool self_check;
+	bool command_to_stderr;
+	const char *kallsyms;
+	const char *vmlinux;
+};
+
+void request_free(struct request *request);
+bool request_needs_stacks(const struct request *request);
+bool scope_is_set(const struct scope *scope);
+/* With no other scope given, the command and its descendants are the scope. */
+bool request_follows_command(const struct request *request);
+/* Records the scope and the filters in a profile's meta. */
+void request_describe(const struct request *request, struct profile *profile);
+
+#endif

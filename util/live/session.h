@@ -1,0 +1,18 @@
+/* Tracing the running kernel: set up once, then run and take a snapshot as often as wanted. */
+#ifndef UTIL_LIVE_SESSION_H
+#define UTIL_LIVE_SESSION_H
+
+#include "util/live/request.h"
+
+struct session;
+
+/* Loads and attaches the probes, which stay idle. The request must outlive the session. */
+enum status session_open(const struct request *request, struct session **session);
+/*
+ * Traces until the command or the targets end, the time is up or a signal comes, and gives a
+ * profile for the caller to free. With STATUS_COMMAND_FAILED there is one if the command ran.
+ */
+enum status session_run(struct session *session, struct profile **profile);
+void session_free(struct session *session);
+
+#endif

@@ -1,0 +1,28 @@
+/*
+ * Teaches the probe's stack shortcut (bpf/stacks.bpf.h) the size of each frame that the unwinder
+ * has met. The shortcut stays off until a real stack has shown that the kernel's unwind tables mean
+ * what lockstat takes them to mean.
+ */
+#ifndef UTIL_LIVE_SHORTCUT_H
+#define UTIL_LIVE_SHORTCUT_H
+
+#include "util/live/probe.h"
+#include "util/symbol/ksyms.h"
+
+struct shortcut;
+
+/* Keeps both arguments. Where the shortcut cannot work, says so and does nothing from then on. */
+struct shortcut *shortcut_new(struct probe *probe, const struct ksyms *ksyms);
+void shortcut_free(struct shortcut *shortcut);
+
+/* Catches up with the probe. Returns whether there was anything new. */
+bool shortcut_learn(struct shortcut *shortcut);
+
+/*
+ * Finds the one place in a sample, among the first `places` words, from which stepping by `steps`
+ * meets the frames. A step of 0 ends the comparison. Returns -1 if there is none, or several.
+ */
+int shortcut_find_anchor(const struct stack_sample *sample, uint32_t first_frame,
+			 const uint32_t *steps, uint32_t places);
+
+#endif

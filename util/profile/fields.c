@@ -1,0 +1,152 @@
+#include "util/profile/fields.h"
+
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/profile/types.h"
+
+#define MEMBER_GETTER(member)                                       \
+	static uint64_t get_##member(const struct figures *figures) \
+	{                                                           \
+		return figures->member;                             \
+	}
+
+MEMBER_GETTER(contended)
+MEMBER_GETTER(unfinished)
+MEMBER_GETTER(aborted)
+MEMBER_GETTER(total)
+MEMBER_GETTER(max)
+MEMBER_GETTER(min)
+
+static uint64_t get_p50(const struct figures *figures)
+{
+	return figures_percentile(figures, 50);
+}
+
+static uint64_t get_p99(const struct figures *figures)
+{
+	return figures_percentile(figures, 99);
+}
+
+const struct field all_fields[NR_FIELDS] = {
+	{ "contended", NULL, "contended", "contended", false, get_contended },
+	{ "unfinished", NULL, "unfinished", "unfinished", false, get_unfinished },
+	{ "aborted", NULL, "aborted", "aborted", false, get_aborted },
+	{ "wait_total", NULL, "wait_total_ns", "total wait", true, get_total },
+	{ "wait_max", NULL, "wait_max_ns", "max wait", true, get_max },
+	{ "wait_min", NULL, "wait_min_ns", "min wait", true, get_min },
+	{ "wait_avg", "avg_wait", "wait_avg_ns", "avg wait", true, figures_average },
+	{ "wait_p50", NULL, "wait_p50_ns", "p50 wait", true, get_p50 },
+	{ "wait_p99", NULL, "wait_p99_ns", "p99 wait", true, get_p99 },
+};
+
+const struct field *field_of_name(const char *name)
+{
+	array_for_each(field, all_fields)
+		if (strcmp(name, field->name) == 0 || text_compare(name, field->alias) == 0)
+			return field;
+	return NULL;
+}
+
+bool fields_have(const struct fields *fields, const struct field *field)
+{
+	for (size_t i = 0; i < fields->nr; i++)
+		if (fields->items[i] == field)
+			return true;
+	return false;
+}
+
+void fields_add(struct fields *fields, const struct field *field)
+{
+	if (!fields_have(fields, field))
+		fields->items[fields->nr++] = field;
+}
+
+static enum status unknown_field(const char *name)
+{
+	AUTO_FREE char *known = NULL;
+
+	array_for_each(field, all_fields)
+		text_append(&known, ", ", field->name);
+	return fail_usage("unknown figure '%s': use %s", name, known);
+}
+
+enum status fields_parse(const char *list, struct fields *fields)
+{
+	struct strings items = { 0 };
+	enum status status = STATUS_OK;
+
+	text_split(list, &items);
+	for (size_t i = 0; i < items.nr && !status; i++) {
+		const struct field *field = field_of_name(items.items[i]);
+
+		if (field)
+			fields_add(fields, field);
+		else
+			status = unknown_field(items.items[i]);
+	}
+	strings_free(&items);
+	return status;
+}
+
+struct order {
+	const struct profile *profile;
+	const struct fields *by;
+};
+
+static int compare_figures(const struct figures *a, const struct figures *b,
+			   const struct fields *by)
+{
+	for (size_t i = 0; i < by->nr; i++) {
+		uint64_t first = by->items[i]->value(a), second = by->items[i]->value(b);
+
+		if (first != second)
+			return COMPARE(second, first);
+	}
+	return by->nr ? 0 : COMPARE(b->total, a->total);
+}
+
+static int compare_labels(const struct label *a, const struct label *b)
+{
+	return text_compare(a->name, b->name) ?: text_compare(a->dso, b->dso) ?: COMPARE(a->id, b->id);
+}
+
+static int compare_entries(const void *left, const void *right, void *context)
+{
+	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
+	const struct order *order = context;
+	const struct profile *profile = order->profile;
+	int result = compare_figures(&a->figures, &b->figures, order->by);
+
+	result = result ?: strcmp(entry_name(profile, a), entry_name(profile, b));
+	result = result ?: strcmp(types_name(a->types), types_name(b->types));
+	result = result ?: COMPARE(a->tid, b->tid) ?: COMPARE(a->pid, b->pid);
+	result = result ?: COMPARE(a->addr, b->addr);
+	for (size_t i = 0; i < profile->keys.nr && !result; i++)
+		result = compare_labels(&a->labels[profile->keys.items[i]],
+					&b->labels[profile->keys.items[i]]);
+	return result;
+}
+
+static int compare_stacks(const void *left, const void *right, void *context)
+{
+	const struct entry_stack *a = *(struct entry_stack *const *)left;
+	const struct entry_stack *b = *(struct entry_stack *const *)right;
+	const struct order *order = context;
+
+	return compare_figures(&a->figures, &b->figures, order->by) ?:
+		       stack_compare(a->stack, b->stack);
+}
+
+void profile_sort(struct profile *profile, const struct fields *by)
+{
+	struct order order = { profile, by };
+
+	if (profile->entries.nr)
+		qsort_r(profile->entries.items, profile->entries.nr, sizeof(void *),
+			compare_entries, &order);
+	vec_for_each(entry, &profile->entries)
+		if ((*entry)->stacks.nr)
+			qsort_r((*entry)->stacks.items, (*entry)->stacks.nr, sizeof(void *),
+				compare_stacks, &order);
+}

@@ -1,0 +1,113 @@
+#include "util/profile/figures.h"
+
+#include <string.h>
+
+#include "bpf/lock_types.h"
+
+#define BUCKETS_PER_DOUBLING 8
+
+uint64_t saturating_add(uint64_t a, uint64_t b)
+{
+	return a + b > INT64_MAX ? INT64_MAX : a + b;
+}
+
+static uint32_t bucket_shift(uint32_t index)
+{
+	return index < BUCKETS_PER_DOUBLING ? 0 : index / BUCKETS_PER_DOUBLING - 1;
+}
+
+uint64_t bucket_lower_bound(uint32_t index)
+{
+	uint32_t shift = bucket_shift(index);
+
+	return (uint64_t)(index - shift * BUCKETS_PER_DOUBLING) << shift;
+}
+
+void figures_add_bucket(struct figures *figures, uint32_t index, uint64_t count)
+{
+	size_t low = 0, high = figures->histogram.nr;
+	struct bucket *bucket;
+
+	if (!count)
+		return;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (figures->histogram.items[middle].index < index)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (low == figures->histogram.nr || figures->histogram.items[low].index != index) {
+		vec_push(&figures->histogram, (struct bucket){ 0 });
+		bucket = &figures->histogram.items[low];
+		memmove(bucket + 1, bucket, (figures->histogram.nr - 1 - low) * sizeof(*bucket));
+		*bucket = (struct bucket){ .index = index };
+	}
+	bucket = &figures->histogram.items[low];
+	bucket->count = saturating_add(bucket->count, count);
+}
+
+void figures_add(struct figures *sum, const struct figures *part)
+{
+	if (!part->contended)
+		return;
+	sum->min = sum->contended ? MIN(sum->min, part->min) : part->min;
+	sum->max = MAX(sum->max, part->max);
+	sum->contended = saturating_add(sum->contended, part->contended);
+	sum->unfinished = saturating_add(sum->unfinished, part->unfinished);
+	sum->aborted = saturating_add(sum->aborted, part->aborted);
+	sum->total = saturating_add(sum->total, part->total);
+	vec_for_each(bucket, &part->histogram)
+		figures_add_bucket(sum, bucket->index, bucket->count);
+}
+
+void figures_add_wait(struct figures *figures, uint64_t ns, enum wait_end end)
+{
+	struct bucket bucket = { histogram_bucket(ns), 1 };
+	struct figures one = {
+		.contended = 1,
+		.unfinished = end == WAIT_UNFINISHED,
+		.aborted = end == WAIT_ABORTED,
+		.total = ns,
+		.min = ns,
+		.max = ns,
+		.histogram = { .items = &bucket, .nr = 1 },
+	};
+
+	figures_add(figures, &one);
+}
+
+void figures_free(struct figures *figures)
+{
+	vec_free(&figures->histogram);
+	*figures = (struct figures){ 0 };
+}
+
+uint64_t figures_average(const struct figures *figures)
+{
+	return figures->contended ? figures->total / figures->contended : 0;
+}
+
+uint64_t figures_percentile(const struct figures *figures, unsigned int percent)
+{
+	uint64_t count = figures->contended;
+	uint64_t rank = count / 100 * percent + (count % 100 * percent + 99) / 100;
+	uint64_t below = 0;
+
+	/* The two ends are known exactly. */
+	if (rank >= count)
+		return figures->max;
+	if (rank <= 1)
+		return figures->min;
+	vec_for_each(bucket, &figures->histogram) {
+		below += bucket->count;
+		if (below >= rank) {
+			uint64_t middle = bucket_lower_bound(bucket->index) +
+					  (UINT64_C(1) << bucket_shift(bucket->index)) / 2;
+
+			return MAX(figures->min, MIN(figures->max, middle));
+		}
+	}
+	return figures->max;
+}

@@ -1,0 +1,46 @@
+/* The figures of a set of waits. All zeros is the empty set; figures_free() releases the rest. */
+#ifndef UTIL_PROFILE_FIGURES_H
+#define UTIL_PROFILE_FIGURES_H
+
+#include <stdint.h>
+
+#include "util/base/vec.h"
+
+#define HISTOGRAM_SCHEME "log2/8"
+
+struct bucket {
+	uint32_t index; /* from histogram_bucket() */
+	uint64_t count;
+};
+
+struct figures {
+	uint64_t contended;
+	uint64_t unfinished;
+	uint64_t aborted;
+	uint64_t total; /* times are in nanoseconds */
+	uint64_t min;
+	uint64_t max;
+	VEC(struct bucket) histogram; /* the buckets in use, in order */
+};
+
+enum wait_end {
+	WAIT_ACQUIRED,
+	WAIT_ABORTED,
+	WAIT_UNFINISHED,
+};
+
+void figures_add_wait(struct figures *figures, uint64_t ns, enum wait_end end);
+/* Sums stop at INT64_MAX, the largest number that a profile can hold. */
+void figures_add(struct figures *sum, const struct figures *part);
+/* Changes the histogram alone. */
+void figures_add_bucket(struct figures *figures, uint32_t index, uint64_t count);
+void figures_free(struct figures *figures);
+
+uint64_t figures_average(const struct figures *figures);
+/* The middle of the bucket that holds that rank, kept between min and max. */
+uint64_t figures_percentile(const struct figures *figures, unsigned int percent);
+
+uint64_t bucket_lower_bound(uint32_t index);
+uint64_t saturating_add(uint64_t a, uint64_t b);
+
+#endif

@@ -1,0 +1,35 @@
+/* The profile as a JSON document: see tools/Documentation/profile-format.md. */
+#ifndef UTIL_PROFILE_FILE_H
+#define UTIL_PROFILE_FILE_H
+
+#include <stdio.h>
+
+#include "util/profile/profile.h"
+
+#define PROFILE_FORMAT	"lockstat"
+#define PROFILE_VERSION 1
+
+#define PROFILE_MAX_BYTES (UINT64_C(1) << 30)
+#define PROFILE_MAX_DEPTH 32
+
+/* The fields that hold a key's label. An id or a DSO is left out where there is none. */
+struct label_fields {
+	const char *name;
+	const char *id;
+	const char *dso;
+};
+
+extern const struct label_fields label_fields[NR_KEYS];
+
+/* Writes the first max_entries entries, one a line. Write errors stay in the stream. */
+void profile_write(FILE *stream, const struct profile *profile, size_t max_entries);
+
+/* Reads a profile, for the caller to free, from a file or, for "-", from stdin. */
+enum status profile_load(const char *path, struct profile **profile);
+/* The same from memory. `name` is for messages. */
+enum status profile_parse(const char *name, const char *text, size_t size,
+			  struct profile **profile);
+/* How messages refer to a path, for the caller to free. */
+char *profile_source_name(const char *path);
+
+#endif

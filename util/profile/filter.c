@@ -1,0 +1,64 @@
+#include "util/profile/filter.h"
+
+#include <string.h>
+
+#include "util/base/parse.h"
+#include "util/base/text.h"
+#include "util/profile/json_value.h"
+
+#define BARE_ADDRESS_DIGITS 16
+
+void filters_free(struct filters *filters)
+{
+	strings_free(&filters->type_names);
+	strings_free(&filters->locks);
+	strings_free(&filters->functions);
+	strings_free(&filters->skip_frames);
+}
+
+bool filters_drop_waits(const struct filters *filters)
+{
+	return filters->types || filters->locks.nr || filters->functions.nr || filters->min_wait;
+}
+
+bool filters_pass_stack(const struct filters *filters, const struct stack *stack)
+{
+	vec_for_each(function, &filters->functions)
+		if (stack_mentions(stack, *function))
+			return true;
+	return !filters->functions.nr || !stack->nr;
+}
+
+bool filter_lock_address(const char *item, uint64_t *address)
+{
+	/* A short word such as "face" is a name, although it is also a number. */
+	return (text_starts_with(item, "0x") || strlen(item) == BARE_ADDRESS_DIGITS) &&
+	       parse_hex(item, address);
+}
+
+void filters_describe(const struct filters *filters, struct profile *profile)
+{
+	const struct {
+		const char *name;
+		const struct strings *items;
+	} lists[] = {
+		{ "types", &filters->type_names },
+		{ "locks", &filters->locks },
+		{ "functions", &filters->functions },
+		{ "skip_frames", &filters->skip_frames },
+	};
+	json_t *earlier = json_object_get(profile->meta, "filters");
+	json_t *described = must(json_object());
+
+	array_for_each(list, lists)
+		if (list->items->nr)
+			json_put(described, list->name, json_texts(list->items));
+	if (filters->min_wait)
+		json_put(described, "min_wait_ns", json_count(filters->min_wait));
+	if (json_object_size(earlier) && json_object_size(described))
+		json_put(described, "recorded_with", json_incref(earlier));
+	if (earlier && !json_object_size(described))
+		json_decref(described);
+	else
+		profile_set_meta(profile, "filters", described);
+}

@@ -1,0 +1,59 @@
+#include "util/profile/json_value.h"
+
+#include <inttypes.h>
+
+#include "util/base/text.h"
+
+void json_put(json_t *object, const char *name, json_t *value)
+{
+	if (json_object_set_new_nocheck(object, name, value))
+		out_of_memory();
+}
+
+void json_push(json_t *array, json_t *value)
+{
+	if (json_array_append_new(array, value))
+		out_of_memory();
+}
+
+json_t *json_text(const char *text)
+{
+	AUTO_FREE char *escaped = text ? text_escaped(text) : NULL;
+
+	return text ? must(json_string_nocheck(escaped)) : json_null();
+}
+
+json_t *json_texts(const struct strings *texts)
+{
+	json_t *array = must(json_array());
+
+	vec_for_each(text, texts)
+		json_push(array, json_text(*text));
+	return array;
+}
+
+json_t *json_count(uint64_t number)
+{
+	return must(json_integer((json_int_t)MIN(number, (uint64_t)INT64_MAX)));
+}
+
+json_t *json_counts(const struct numbers *numbers)
+{
+	json_t *array = must(json_array());
+
+	vec_for_each(number, numbers)
+		json_push(array, json_count(*number));
+	return array;
+}
+
+json_t *json_hex(uint64_t number)
+{
+	return must(json_sprintf("0x%" PRIx64, number));
+}
+
+void json_print(FILE *stream, json_t *value, size_t flags)
+{
+	if (json_dumpf(value, stream, flags) && !ferror(stream))
+		out_of_memory();
+	json_decref(value);
+}

@@ -1,0 +1,25 @@
+/* Building jansson values with every allocation checked. Containers take over what they are given. */
+#ifndef UTIL_PROFILE_JSON_VALUE_H
+#define UTIL_PROFILE_JSON_VALUE_H
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "util/base/vec.h"
+
+void json_put(json_t *object, const char *name, json_t *value);
+void json_push(json_t *array, json_t *value);
+
+/* Escapes the text, which makes any bytes valid. NULL gives null. */
+json_t *json_text(const char *text);
+json_t *json_texts(const struct strings *texts);
+json_t *json_count(uint64_t number);
+json_t *json_counts(const struct numbers *numbers);
+/* "0x...": JSON numbers lose the low bits of an address in most readers. */
+json_t *json_hex(uint64_t number);
+
+/* Prints a value and releases it. Write errors stay in the stream. */
+void json_print(FILE *stream, json_t *value, size_t flags);
+
+#endif

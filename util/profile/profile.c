@@ -1,0 +1,218 @@
+#include "util/profile/profile.h"
+
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/profile/json_value.h"
+#include "util/profile/types.h"
+
+struct profile *profile_new(const struct keys *keys)
+{
+	struct profile *profile = must_alloc(1, sizeof(*profile));
+
+	profile->keys = *keys;
+	profile->meta = must(json_object());
+	return profile;
+}
+
+static void free_names(struct entry *entry)
+{
+	array_for_each(label, entry->labels) {
+		free(label->name);
+		label->name = NULL;
+	}
+}
+
+static void free_entry(void *item)
+{
+	struct entry *entry = item;
+
+	vec_for_each(stack, &entry->stacks) {
+		figures_free(&(*stack)->figures);
+		free(*stack);
+	}
+	vec_free(&entry->stacks);
+	figures_free(&entry->figures);
+	free_names(entry);
+	free(entry);
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	set_free(&profile->stack_index, NULL);
+	set_free(&profile->entry_index, free_entry);
+	vec_free(&profile->entries);
+	pool_free(&profile->pool);
+	json_decref(profile->meta);
+	free(profile);
+}
+
+/* The part of the type that tells rows apart. One address with two kinds of lock is two locks. */
+static uint32_t row_types(const struct keys *keys, const struct entry *entry)
+{
+	if (keys_split_types(keys))
+		return entry->types;
+	return keys_have(keys, KEY_ADDR) ? types_family(entry->types) : 0;
+}
+
+struct row_key {
+	const struct keys *keys;
+	const struct entry *entry;
+};
+
+static bool same_row(const void *item, const void *wanted)
+{
+	const struct row_key *key = wanted;
+	const struct entry *a = item, *b = key->entry;
+
+	for (enum key k = 0; k < NR_KEYS; k++)
+		if (a->labels[k].id != b->labels[k].id || a->labels[k].dso != b->labels[k].dso ||
+		    text_compare(a->labels[k].name, b->labels[k].name))
+			return false;
+	return row_types(key->keys, a) == row_types(key->keys, b);
+}
+
+struct entry *profile_row(struct profile *profile, struct entry *like)
+{
+	struct row_key key = { &profile->keys, like };
+	uint64_t hash = row_types(&profile->keys, like);
+	struct entry *entry;
+
+	array_for_each(label, like->labels)
+		if (label->name)
+			hash = hash_string(hash_number(hash, label->id), label->name);
+	entry = set_find(&profile->entry_index, hash, same_row, &key);
+	if (entry) {
+		entry->types |= like->types;
+		free_names(like);
+		return entry;
+	}
+
+	entry = must_copy(like, sizeof(*like));
+	memset(&entry->figures, 0, sizeof(entry->figures));
+	memset(&entry->stacks, 0, sizeof(entry->stacks));
+	memset(like->labels, 0, sizeof(like->labels));
+	set_add(&profile->entry_index, hash, entry);
+	vec_push(&profile->entries, entry);
+	return entry;
+}
+
+struct entry *profile_row_like(struct profile *profile, const struct entry *other)
+{
+	const struct keys *keys = &profile->keys;
+	bool task = keys_have(keys, KEY_TASK);
+	struct entry like = {
+		.types = other->types,
+		.tid = task ? other->tid : NO_ID,
+		.pid = task || keys_have(keys, KEY_PROCESS) ? other->pid : NO_ID,
+		.addr = keys_have(keys, KEY_ADDR) ? other->addr : 0,
+	};
+
+	for (size_t i = 0; i < keys->nr; i++) {
+		enum key key = keys->items[i];
+		const struct label *label = &other->labels[key];
+
+		like.labels[key] = (struct label){
+			.name = must_strdup(key == KEY_TYPE ? types_name(other->types) :
+							      label->name),
+			.dso = pool_string(&profile->pool, label->dso),
+			.id = label->id,
+		};
+	}
+	return profile_row(profile, &like);
+}
+
+static bool same_entry_stack(const void *item, const void *key)
+{
+	const struct entry_stack *a = item, *b = key;
+
+	return a->entry == b->entry && a->stack == b->stack;
+}
+
+void profile_add(struct profile *profile, struct entry *entry, const struct stack *stack,
+		 const struct figures *figures)
+{
+	struct entry_stack key = { .entry = entry, .stack = stack };
+	uint64_t hash = hash_number((uintptr_t)entry, (uintptr_t)stack);
+	struct entry_stack *part;
+
+	figures_add(&entry->figures, figures);
+	if (!stack)
+		return;
+	part = set_find(&profile->stack_index, hash, same_entry_stack, &key);
+	if (!part) {
+		part = must_copy(&key, sizeof(key));
+		set_add(&profile->stack_index, hash, part);
+		vec_push(&entry->stacks, part);
+	}
+	figures_add(&part->figures, figures);
+}
+
+void profile_set_meta(struct profile *profile, const char *name, json_t *value)
+{
+	json_put(profile->meta, name, value);
+}
+
+uint64_t profile_duration(const struct profile *profile)
+{
+	return (uint64_t)json_integer_value(json_object_get(profile->meta, "duration_ns"));
+}
+
+struct figures profile_totals(const struct profile *profile)
+{
+	struct figures totals = { 0 };
+
+	vec_for_each(entry, &profile->entries)
+		figures_add(&totals, &(*entry)->figures);
+	return totals;
+}
+
+uint64_t profile_lost_total(const struct profile *profile)
+{
+	uint64_t total = 0;
+
+	for (enum loss loss = 0; loss < LOST_MISSED_EVENTS; loss++)
+		total = saturating_add(total, profile->lost[loss]);
+	return total;
+}
+
+bool profile_has_stacks(const struct profile *profile)
+{
+	vec_for_each(entry, &profile->entries)
+		if (!(*entry)->stacks.nr)
+			return false;
+	return true;
+}
+
+bool profile_has_kernel_addresses(const struct profile *profile)
+{
+	const struct frame *frame;
+
+	if (keys_have(&profile->keys, KEY_ADDR) ||
+	    json_object_get(json_object_get(profile->meta, "filters"), "locks"))
+		return true;
+	set_for_each(frame, &profile->pool.frames)
+		if (frame->kernel && !frame->function)
+			return true;
+	return false;
+}
+
+const char *loss_name(enum loss loss)
+{
+	static const char *const names[NR_LOSSES] = {
+		[LOST_STACK] = "stack", [LOST_TABLE] = "table",
+		[LOST_SLOT] = "slot",	[LOST_INPUT] = "input",
+		[LOST_MISSED_EVENTS] = "missed_events",
+	};
+
+	return names[loss];
+}
+
+const char *entry_lock_name(const struct entry *entry)
+{
+	const char *name = entry->labels[KEY_ADDR].name;
+
+	return name && !text_starts_with(name, "0x") ? name : NULL;
+}

@@ -1,0 +1,385 @@
+/* Reading a profile. The file is not trusted: every field is checked, and all text is escaped. */
+#include "util/profile/file.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/base/file.h"
+#include "util/base/parse.h"
+#include "util/base/text.h"
+#include "util/profile/types.h"
+
+/* The first problem is kept, and later reads give harmless values, so callers check it once. */
+struct reading {
+	struct profile *profile;
+	char *problem;
+};
+
+static void complain(struct reading *reading, const char *field, const char *problem)
+{
+	if (!reading->problem)
+		reading->problem = must_format("'%s' %s", field, problem);
+}
+
+static const json_t *typed(struct reading *reading, const json_t *object, const char *field,
+			   json_type type)
+{
+	const json_t *value = json_object_get(object, field);
+
+	if (value && json_typeof(value) == type)
+		return value;
+	complain(reading, field, value ? "has the wrong type" : "is missing");
+	return NULL;
+}
+
+static bool is_set(const json_t *object, const char *field)
+{
+	const json_t *value = field ? json_object_get(object, field) : NULL;
+
+	return value && !json_is_null(value);
+}
+
+static const char *text_at(struct reading *reading, const json_t *object, const char *field)
+{
+	return json_string_value(typed(reading, object, field, JSON_STRING)) ?: "";
+}
+
+static const char *optional_text_at(struct reading *reading, const json_t *object,
+				    const char *field)
+{
+	return is_set(object, field) ? text_at(reading, object, field) : NULL;
+}
+
+/* Programs that hold every number as a double may write a large integer as 1e+17. */
+static uint64_t count_of(struct reading *reading, const json_t *value, const char *field)
+{
+	double real = json_real_value(value);
+
+	if (json_is_integer(value) && json_integer_value(value) >= 0)
+		return (uint64_t)json_integer_value(value);
+	if (json_is_real(value) && real >= 0 && real < 0x1p63 && !((double)(uint64_t)real < real))
+		return (uint64_t)real;
+	complain(reading, field, value ? "is not a whole number from 0 up" : "is missing");
+	return 0;
+}
+
+static uint64_t count_at(struct reading *reading, const json_t *object, const char *field)
+{
+	return count_of(reading, json_object_get(object, field), field);
+}
+
+static uint64_t hex_at(struct reading *reading, const json_t *object, const char *field)
+{
+	uint64_t number = 0;
+
+	if (is_set(object, field) && !parse_hex(text_at(reading, object, field), &number))
+		complain(reading, field, "is not a hexadecimal number");
+	return number;
+}
+
+static int32_t id_at(struct reading *reading, const json_t *object, const char *field)
+{
+	uint64_t id = is_set(object, field) ? count_at(reading, object, field) : 0;
+
+	if (id > INT32_MAX)
+		complain(reading, field, "is too large");
+	return is_set(object, field) ? (int32_t)id : NO_ID;
+}
+
+static void read_histogram(struct reading *reading, const json_t *object, struct figures *figures)
+{
+	const json_t *pair;
+	uint64_t sum = 0;
+	size_t i;
+
+	json_array_foreach(typed(reading, object, "histogram", JSON_ARRAY), i, pair) {
+		uint64_t bound = count_of(reading, json_array_get(pair, 0), "histogram");
+		uint64_t count = count_of(reading, json_array_get(pair, 1), "histogram");
+
+		figures_add_bucket(figures, histogram_bucket(bound), count);
+		sum = saturating_add(sum, count);
+	}
+	if (sum != figures->contended)
+		complain(reading, "histogram", "does not add up to 'contended'");
+}
+
+/* The caller releases the result with figures_free(). */
+static struct figures read_figures(struct reading *reading, const json_t *object)
+{
+	struct figures figures = { .contended = count_at(reading, object, "contended") };
+
+	figures.unfinished = count_at(reading, object, "unfinished");
+	figures.aborted = count_at(reading, object, "aborted");
+	figures.total = count_at(reading, object, "wait_total_ns");
+	figures.min = count_at(reading, object, "wait_min_ns");
+	figures.max = count_at(reading, object, "wait_max_ns");
+	if (figures.min > figures.max)
+		complain(reading, "wait_min_ns", "is above 'wait_max_ns'");
+	read_histogram(reading, object, &figures);
+	return figures;
+}
+
+static const struct frame *read_frame(struct reading *reading, const json_t *object)
+{
+	struct frame frame = {
+		.function = optional_text_at(reading, object, "function"),
+		.dso = optional_text_at(reading, object, "dso"),
+		.kernel = json_is_true(json_object_get(object, "kernel")),
+	};
+
+	if (!json_is_object(object))
+		complain(reading, "frames", "holds something that is not a frame");
+	frame.offset = frame.function ? count_at(reading, object, "offset") :
+					hex_at(reading, object, "addr");
+	return pool_frame(&reading->profile->pool, &frame);
+}
+
+static const struct stack *read_stack(struct reading *reading, const json_t *object)
+{
+	const json_t *list = typed(reading, object, "frames", JSON_ARRAY), *frame;
+	AUTO_FREE const struct frame **frames = must_alloc(json_array_size(list), sizeof(void *));
+	size_t i;
+
+	json_array_foreach(list, i, frame)
+		frames[i] = read_frame(reading, frame);
+	return pool_stack(&reading->profile->pool, frames, json_array_size(list),
+			  json_is_true(json_object_get(object, "truncated")));
+}
+
+static uint32_t read_types(struct reading *reading, const json_t *object)
+{
+	const char *name = text_at(reading, object, "type");
+
+	if (strcmp(name, "mixed") == 0)
+		return TYPES_KERNEL;
+	/* A later release may know more types. */
+	return (types_of_name(name) & ~TYPE_MUTEX_SPIN) ?: TYPE_BIT(LOCK_UNKNOWN);
+}
+
+static struct label read_label(struct reading *reading, const json_t *object, enum key key,
+			       const struct entry *entry)
+{
+	const struct label_fields *fields = &label_fields[key];
+	struct label label = {
+		.dso = pool_string(&reading->profile->pool,
+				   optional_text_at(reading, object, fields->dso)),
+		.id = hex_at(reading, object, fields->id),
+	};
+
+	if (key == KEY_TYPE) {
+		label.name = must_strdup(types_name(entry->types));
+	} else if (key == KEY_ADDR) {
+		label.name = text_escaped(
+			text_at(reading, object, is_set(object, "lock") ? "lock" : "addr"));
+		label.id = entry->addr;
+	} else {
+		label.name = text_escaped(text_at(reading, object, fields->name));
+	}
+	/* The ids are optional, and the PIDs then tell tasks apart. */
+	if (!label.id && (key == KEY_TASK || key == KEY_PROCESS))
+		label.id = (uint64_t)(key == KEY_TASK ? entry->tid : entry->pid) + 1;
+	return label;
+}
+
+static struct entry *read_row(struct reading *reading, const json_t *object)
+{
+	const struct keys *keys = &reading->profile->keys;
+	struct entry like = {
+		.types = read_types(reading, object),
+		.tid = id_at(reading, object, "tid"),
+		.pid = id_at(reading, object, "pid"),
+		.addr = hex_at(reading, object, "addr"),
+	};
+
+	for (size_t i = 0; i < keys->nr; i++)
+		like.labels[keys->items[i]] = read_label(reading, object, keys->items[i], &like);
+	return profile_row(reading->profile, &like);
+}
+
+static void read_entry(struct reading *reading, const json_t *object)
+{
+	struct entry *entry = read_row(reading, object);
+	struct figures figures = read_figures(reading, object);
+	const json_t *stacks = NULL, *stack;
+	uint64_t contended = 0, total = 0;
+	size_t i;
+
+	if (is_set(object, "stacks"))
+		stacks = typed(reading, object, "stacks", JSON_ARRAY);
+	json_array_foreach(stacks, i, stack) {
+		struct figures part = read_figures(reading, stack);
+
+		profile_add(reading->profile, entry, read_stack(reading, stack), &part);
+		contended = saturating_add(contended, part.contended);
+		total = saturating_add(total, part.total);
+		figures_free(&part);
+	}
+	if (!json_array_size(stacks))
+		profile_add(reading->profile, entry, NULL, &figures);
+	else if (contended != figures.contended || total != figures.total)
+		complain(reading, "stacks", "does not add up to the entry's figures");
+	figures_free(&figures);
+}
+
+static void read_head(struct reading *reading, const json_t *document)
+{
+	const json_t *meta = typed(reading, document, "meta", JSON_OBJECT);
+	const json_t *lost = typed(reading, document, "lost", JSON_OBJECT);
+	const json_t *name;
+	struct keys keys = { 0 };
+	size_t i;
+
+	/* Rows that differ only in a key of a later release are added together. */
+	json_array_foreach(typed(reading, meta, "aggregate", JSON_ARRAY), i, name) {
+		enum key key = key_of_name(json_string_value(name) ?: "");
+
+		if (key != NR_KEYS)
+			keys_add(&keys, key);
+	}
+	if (!keys.nr)
+		complain(reading, "aggregate", "has no key that this lockstat knows");
+	if (strcmp(text_at(reading, meta, "histogram"), HISTOGRAM_SCHEME) != 0)
+		complain(reading, "histogram", "is not " HISTOGRAM_SCHEME);
+	count_at(reading, meta, "duration_ns");
+
+	reading->profile = profile_new(&keys);
+	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
+		reading->profile->lost[loss] = count_at(reading, lost, loss_name(loss));
+	if (meta && json_object_update(reading->profile->meta, (json_t *)meta))
+		out_of_memory();
+}
+
+static enum status read_document(const char *name, const json_t *document, struct profile **profile)
+{
+	struct reading reading = { 0 };
+	const json_t *entries, *entry;
+	char where[48] = "";
+	uint64_t version;
+	size_t i;
+
+	if (text_compare(json_string_value(json_object_get(document, "format")), PROFILE_FORMAT))
+		return fail_cannot("%s is JSON, but not a lockstat profile: make one with --save",
+				   name);
+	version = count_at(&reading, document, "version");
+	if (version > PROFILE_VERSION)
+		return fail_cannot("%s has format version %" PRIu64
+				   ", and this lockstat reads up to %d: use a newer lockstat",
+				   name, version, PROFILE_VERSION);
+
+	read_head(&reading, document);
+	entries = typed(&reading, document, "entries", JSON_ARRAY);
+	json_array_foreach(entries, i, entry) {
+		if (reading.problem)
+			break;
+		read_entry(&reading, entry);
+		if (reading.problem)
+			snprintf(where, sizeof(where), "in entry %zu, ", i + 1);
+	}
+	if (reading.problem) {
+		AUTO_FREE char *problem = reading.problem;
+
+		profile_free(reading.profile);
+		return fail_cannot("%s is damaged: %s%s", name, where, problem);
+	}
+	*profile = reading.profile;
+	return STATUS_OK;
+}
+
+static bool nests_too_deep(const char *text, size_t size)
+{
+	bool quoted = false;
+	long depth = 0;
+
+	for (size_t i = 0; i < size && depth <= PROFILE_MAX_DEPTH; i++) {
+		if (text[i] == '"')
+			quoted = !quoted;
+		else if (quoted)
+			i += text[i] == '\\';
+		else
+			depth += (text[i] == '[' || text[i] == '{') -
+				 (text[i] == ']' || text[i] == '}');
+	}
+	return depth > PROFILE_MAX_DEPTH;
+}
+
+static bool begins(const char *text, size_t size, const char *prefix)
+{
+	return size >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Says what is wrong with text that does not start as a profile does. */
+static enum status check_start(const char *name, const char *text, size_t size)
+{
+	static const struct {
+		const char *magic;
+		const char *what;
+	} foreign[] = {
+		{ "PERFILE2", "a perf.data file: read it with perf lock contention -i" },
+		{ "\x1f\x8b", "compressed: pipe it through zcat, and give - as the file" },
+		{ "\xff\xfe", "in UTF-16: convert it with iconv -f utf-16 -t utf-8" },
+		{ "\xfe\xff", "in UTF-16: convert it with iconv -f utf-16 -t utf-8" },
+	};
+	size_t blank = 0;
+
+	array_for_each(kind, foreign)
+		if (begins(text, size, kind->magic))
+			return fail_cannot("%s is %s", name, kind->what);
+	while (blank < size && text[blank] && strchr(" \t\r\n", text[blank]))
+		blank++;
+	if (blank == size)
+		return fail_cannot("%s is empty: make a profile with --save", name);
+	if (text[blank] != '{')
+		return fail_cannot("%s is not a lockstat profile: make one with --save", name);
+	if (nests_too_deep(text, size))
+		return fail_cannot("%s is not a lockstat profile: it nests more than %d deep", name,
+				   PROFILE_MAX_DEPTH);
+	return STATUS_OK;
+}
+
+enum status profile_parse(const char *name, const char *text, size_t size, struct profile **profile)
+{
+	static const char bom[] = "\xef\xbb\xbf";
+	size_t skip = begins(text, size, bom) ? strlen(bom) : 0;
+	enum status status = check_start(name, text + skip, size - skip);
+	json_error_t error;
+	json_t *document;
+
+	if (status)
+		return status;
+	document = json_loadb(text + skip, size - skip, JSON_REJECT_DUPLICATES, &error);
+	if (!document && json_error_code(&error) == json_error_out_of_memory)
+		out_of_memory();
+	if (!document && (json_error_code(&error) == json_error_premature_end_of_input ||
+			  (error.position > 0 && (size_t)error.position >= size - skip)))
+		return fail_cannot("%s is cut off at line %d: copy or record it again", name,
+				   error.line);
+	if (!document)
+		return fail_cannot("%s is not valid JSON: line %d, column %d: %s", name, error.line,
+				   error.column, error.text);
+	status = read_document(name, document, profile);
+	json_decref(document);
+	return status;
+}
+
+char *profile_source_name(const char *path)
+{
+	return strcmp(path, "-") == 0 ? must_strdup("stdin") : must_format("'%s'", path);
+}
+
+enum status profile_load(const char *path, struct profile **profile)
+{
+	AUTO_FREE char *name = profile_source_name(path);
+	size_t size;
+	AUTO_FREE char *text = strcmp(path, "-") == 0 ?
+				       file_read_fd(STDIN_FILENO, PROFILE_MAX_BYTES, &size) :
+				       file_read(path, PROFILE_MAX_BYTES, &size);
+
+	if (!text && errno == EFBIG)
+		return fail_cannot("%s is over the limit of %" PRIu64 " MiB for a profile", name,
+				   PROFILE_MAX_BYTES >> 20);
+	if (!text)
+		return fail_cannot("cannot read %s: %s", name, strerror(errno));
+	return profile_parse(name, text, size, profile);
+}

@@ -1,0 +1,132 @@
+#include "util/profile/regroup.h"
+
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/profile/types.h"
+
+static bool is_lock(const struct entry *entry, const char *item)
+{
+	uint64_t address;
+
+	if (filter_lock_address(item, &address))
+		return entry->addr == address;
+	return text_compare(entry_lock_name(entry), item) == 0;
+}
+
+static bool is_overflow(const struct entry *entry)
+{
+	array_for_each(label, entry->labels)
+		if (!label->id && text_compare(label->name, NAME_OTHER) == 0)
+			return true;
+	return false;
+}
+
+static bool entry_passes(const struct entry *entry, const struct filters *filters)
+{
+	if (filters->types && !(entry->types & filters->types))
+		return false;
+	vec_for_each(lock, &filters->locks)
+		if (is_lock(entry, *lock))
+			return true;
+	/* Waits that lost their lock may well have matched. */
+	return !filters->locks.nr || is_overflow(entry);
+}
+
+void profile_add_rows(struct profile *profile, const struct profile *source,
+		      const struct filters *filters)
+{
+	vec_for_each(item, &source->entries) {
+		const struct entry *entry = *item;
+		struct entry *row = NULL;
+
+		if (!entry_passes(entry, filters))
+			continue;
+		if (!entry->stacks.nr)
+			profile_add(profile, profile_row_like(profile, entry), NULL,
+				    &entry->figures);
+		vec_for_each(part, &entry->stacks) {
+			if (!filters_pass_stack(filters, (*part)->stack))
+				continue;
+			row = row ?: profile_row_like(profile, entry);
+			profile_add(profile, row, pool_copy_stack(&profile->pool, (*part)->stack),
+				    &(*part)->figures);
+		}
+	}
+}
+
+static enum status needs_key(const struct profile *source, const char *name, const char *what,
+			     enum key key)
+{
+	AUTO_FREE char *keys = keys_text(&source->keys);
+
+	return fail_usage("%s was recorded by %s, so it cannot answer %s: record again with -a %s,%s",
+			  name, keys, what, keys, key_name(key));
+}
+
+static enum status check_keys(const struct profile *source, const char *name,
+			      const struct keys *keys)
+{
+	for (size_t i = 0; i < keys->nr; i++) {
+		enum key key = keys->items[i];
+		AUTO_FREE char *what = must_format("-a %s", key_name(key));
+
+		if (key == KEY_TYPE ? !keys_split_types(&source->keys) :
+				      !keys_have(&source->keys, key))
+			return needs_key(source, name, what, key);
+	}
+	return STATUS_OK;
+}
+
+static bool has_lock(const struct profile *profile, const char *item)
+{
+	vec_for_each(entry, &profile->entries)
+		if (is_lock(*entry, item))
+			return true;
+	return false;
+}
+
+static enum status check_filters(const struct profile *source, const char *name,
+				 const struct filters *filters)
+{
+	const char *per_wait = filters->min_wait		? "--min-wait" :
+			       filters->skip_frames.nr		? "--skip-frame" :
+			       filters->types & TYPE_MUTEX_SPIN ? "-Y mutex-spin" :
+								  NULL;
+	uint64_t address;
+
+	if (per_wait)
+		return fail_usage("%s holds rows, not single waits, so it cannot answer %s: give that when recording",
+				  name, per_wait);
+	if (filters->types && !keys_split_types(&source->keys))
+		return needs_key(source, name, "-Y", KEY_TYPE);
+	if (filters->locks.nr && !keys_have(&source->keys, KEY_ADDR))
+		return needs_key(source, name, "-L", KEY_ADDR);
+	if (filters->functions.nr && !profile_has_stacks(source))
+		return needs_key(source, name, "-S", KEY_CALLER);
+	vec_for_each(lock, &filters->locks)
+		if (!filter_lock_address(*lock, &address) && !has_lock(source, *lock))
+			return fail_usage("%s has no lock named '%s': -a addr lists its locks", name,
+					  *lock);
+	return STATUS_OK;
+}
+
+enum status profile_regroup(const struct profile *source, const char *source_name,
+			    const struct keys *keys, const struct filters *filters,
+			    struct profile **result)
+{
+	enum status status = check_keys(source, source_name, keys) ?:
+				     check_filters(source, source_name, filters);
+	struct profile *profile;
+
+	if (status)
+		return status;
+	profile = profile_new(keys);
+	if (json_object_update(profile->meta, source->meta))
+		out_of_memory();
+	memcpy(profile->lost, source->lost, sizeof(profile->lost));
+	filters_describe(filters, profile);
+	profile_add_rows(profile, source, filters);
+	*result = profile;
+	return STATUS_OK;
+}

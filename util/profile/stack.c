@@ -1,0 +1,148 @@
+#include "util/profile/stack.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "util/base/text.h"
+
+#define FRAME_NAME_MAX 4096
+
+static bool same_string(const void *item, const void *key)
+{
+	return strcmp(item, key) == 0;
+}
+
+const char *pool_string(struct stack_pool *pool, const char *string)
+{
+	char *item, *escaped;
+	uint64_t hash;
+
+	if (!string)
+		return NULL;
+	/* Most strings need no escaping and are already here. */
+	item = set_find(&pool->strings, hash_string(0, string), same_string, string);
+	if (item)
+		return item;
+	escaped = text_escaped(string);
+	hash = hash_string(0, escaped);
+	item = set_find(&pool->strings, hash, same_string, escaped);
+	if (item) {
+		free(escaped);
+		return item;
+	}
+	set_add(&pool->strings, hash, escaped);
+	return escaped;
+}
+
+static int frame_compare(const struct frame *a, const struct frame *b)
+{
+	if (a == b)
+		return 0;
+	return text_compare(a->function, b->function)	?:
+	       COMPARE(a->offset, b->offset) ?:
+	       text_compare(a->dso, b->dso)  ?:
+					       COMPARE(a->kernel, b->kernel);
+}
+
+static bool same_frame(const void *item, const void *key)
+{
+	return frame_compare(item, key) == 0;
+}
+
+const struct frame *pool_frame(struct stack_pool *pool, const struct frame *frame)
+{
+	struct frame interned = *frame;
+	struct frame *item;
+	uint64_t hash;
+
+	interned.function = pool_string(pool, frame->function);
+	interned.dso = pool_string(pool, frame->dso);
+	hash = hash_number(hash_number(frame->offset, (uintptr_t)interned.function),
+			   (uintptr_t)interned.dso);
+	item = set_find(&pool->frames, hash, same_frame, &interned);
+	if (!item) {
+		item = must_copy(&interned, sizeof(interned));
+		set_add(&pool->frames, hash, item);
+	}
+	return item;
+}
+
+int stack_compare(const struct stack *a, const struct stack *b)
+{
+	for (size_t i = 0; i < a->nr && i < b->nr; i++) {
+		int order = frame_compare(a->frames[i], b->frames[i]);
+
+		if (order)
+			return order;
+	}
+	return COMPARE(a->nr, b->nr) ?: COMPARE(a->truncated, b->truncated);
+}
+
+static bool same_stack(const void *item, const void *key)
+{
+	return stack_compare(item, key) == 0;
+}
+
+const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames, size_t nr,
+			       bool truncated)
+{
+	size_t size = nr * sizeof(void *);
+	struct stack *stack = must_alloc(1, sizeof(*stack) + size);
+	uint64_t hash = hash_bytes(truncated, frames, size);
+	const struct stack *known;
+
+	stack->nr = nr;
+	stack->truncated = truncated;
+	for (size_t i = 0; i < nr; i++)
+		stack->frames[i] = frames[i];
+	known = set_find(&pool->stacks, hash, same_stack, stack);
+	if (known) {
+		free(stack);
+		return known;
+	}
+	set_add(&pool->stacks, hash, stack);
+	return stack;
+}
+
+const struct stack *pool_copy_stack(struct stack_pool *pool, const struct stack *stack)
+{
+	AUTO_FREE const struct frame **frames = must_alloc(stack->nr, sizeof(void *));
+
+	for (size_t i = 0; i < stack->nr; i++)
+		frames[i] = pool_frame(pool, stack->frames[i]);
+	return pool_stack(pool, frames, stack->nr, stack->truncated);
+}
+
+void pool_free(struct stack_pool *pool)
+{
+	set_free(&pool->stacks, free);
+	set_free(&pool->frames, free);
+	set_free(&pool->strings, free);
+}
+
+void frame_format_name(char *out, size_t size, const struct frame *frame)
+{
+	if (!frame->function)
+		snprintf(out, size, "0x%" PRIx64, frame->offset);
+	else if (frame->offset)
+		snprintf(out, size, "%s+0x%" PRIx64, frame->function, frame->offset);
+	else
+		snprintf(out, size, "%s", frame->function);
+}
+
+char *frame_text(const struct frame *frame)
+{
+	char name[FRAME_NAME_MAX];
+
+	frame_format_name(name, sizeof(name), frame);
+	return frame->dso ? must_format("%s %s", name, frame->dso) : must_strdup(name);
+}
+
+bool stack_mentions(const struct stack *stack, const char *text)
+{
+	for (size_t i = 0; i < stack->nr; i++)
+		if (stack->frames[i]->function && strstr(stack->frames[i]->function, text))
+			return true;
+	return false;
+}

@@ -1,0 +1,53 @@
+/*
+ * Named frames and stacks. A pool interns them, so equal ones are the same pointer, and owns
+ * everything that it returns.
+ */
+#ifndef UTIL_PROFILE_STACK_H
+#define UTIL_PROFILE_STACK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/base/set.h"
+
+struct frame {
+	const char *function; /* NULL where no symbol covers it */
+	const char *dso;      /* a module in brackets, or NULL for the kernel itself */
+	uint64_t offset;      /* into the function; without one, the address */
+	bool kernel;
+};
+
+/* From the caller outwards. No frames: the stack was lost. */
+struct stack {
+	size_t nr;
+	bool truncated;
+	const struct frame *frames[];
+};
+
+/* All zeros is an empty pool. */
+struct stack_pool {
+	struct set strings;
+	struct set frames;
+	struct set stacks;
+};
+
+/* Escapes the string first. NULL gives NULL. */
+const char *pool_string(struct stack_pool *pool, const char *string);
+const struct frame *pool_frame(struct stack_pool *pool, const struct frame *frame);
+/* The frames must be this pool's. */
+const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames, size_t nr,
+			       bool truncated);
+/* Interns a stack from another pool. */
+const struct stack *pool_copy_stack(struct stack_pool *pool, const struct stack *stack);
+void pool_free(struct stack_pool *pool);
+
+/* "pipe_ioctl+0x32", the bare function at offset 0, or "0x..." without one. */
+void frame_format_name(char *out, size_t size, const struct frame *frame);
+/* The name and where it is, for the caller to free. */
+char *frame_text(const struct frame *frame);
+
+int stack_compare(const struct stack *a, const struct stack *b);
+/* Whether the name of any of the stack's functions contains the text. */
+bool stack_mentions(const struct stack *stack, const char *text);
+
+#endif

@@ -1,0 +1,158 @@
+#include "util/profile/file.h"
+
+#include "util/profile/fields.h"
+#include "util/profile/json_value.h"
+#include "util/profile/types.h"
+
+/* The type and the address have fields of their own. */
+const struct label_fields label_fields[NR_KEYS] = {
+	[KEY_CALLER] = { "caller", NULL, "dso" },
+	[KEY_TASK] = { "comm", "task_id", NULL },
+	[KEY_PROCESS] = { "process", "process_id", NULL },
+	[KEY_CGROUP] = { "cgroup", NULL, NULL },
+};
+
+static void put_figures(json_t *object, const struct figures *figures)
+{
+	json_t *histogram = must(json_array());
+
+	array_for_each(field, all_fields)
+		json_put(object, field->json_name, json_count(field->value(figures)));
+	vec_for_each(bucket, &figures->histogram) {
+		json_t *pair = must(json_array());
+
+		json_push(pair, json_count(bucket_lower_bound(bucket->index)));
+		json_push(pair, json_count(bucket->count));
+		json_push(histogram, pair);
+	}
+	json_put(object, "histogram", histogram);
+}
+
+static json_t *frame_json(const struct frame *frame)
+{
+	json_t *object = must(json_object());
+
+	if (frame->function) {
+		json_put(object, "function", json_text(frame->function));
+		json_put(object, "offset", json_count(frame->offset));
+	} else {
+		json_put(object, "addr", json_hex(frame->offset));
+	}
+	json_put(object, "kernel", json_boolean(frame->kernel));
+	if (frame->dso)
+		json_put(object, "dso", json_text(frame->dso));
+	return object;
+}
+
+static json_t *stack_json(const struct entry_stack *part)
+{
+	json_t *object = must(json_object());
+	json_t *frames = must(json_array());
+
+	for (size_t i = 0; i < part->stack->nr; i++)
+		json_push(frames, frame_json(part->stack->frames[i]));
+	json_put(object, "frames", frames);
+	json_put(object, "truncated", json_boolean(part->stack->truncated));
+	put_figures(object, &part->figures);
+	return object;
+}
+
+static json_t *id_json(int32_t id)
+{
+	return id == NO_ID ? json_null() : json_count((uint64_t)id);
+}
+
+static void put_labels(json_t *object, const struct keys *keys, const struct entry *entry)
+{
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		const struct label_fields *fields = &label_fields[key];
+		const struct label *label = &entry->labels[key];
+
+		if (!label->name)
+			continue;
+		if (fields->name)
+			json_put(object, fields->name, json_text(label->name));
+		if (fields->id && label->id)
+			json_put(object, fields->id, json_hex(label->id));
+		if (fields->dso && label->dso)
+			json_put(object, fields->dso, json_text(label->dso));
+	}
+	if (keys_have(keys, KEY_TASK))
+		json_put(object, "tid", id_json(entry->tid));
+	if (keys_have(keys, KEY_TASK) || keys_have(keys, KEY_PROCESS))
+		json_put(object, "pid", id_json(entry->pid));
+	if (keys_have(keys, KEY_ADDR)) {
+		json_put(object, "addr", entry->addr ? json_hex(entry->addr) : json_null());
+		json_put(object, "lock", json_text(entry_lock_name(entry)));
+	}
+}
+
+static json_t *entry_json(const struct profile *profile, const struct entry *entry)
+{
+	json_t *object = must(json_object());
+	json_t *stacks = must(json_array());
+
+	json_put(object, "name", json_text(entry_name(profile, entry)));
+	json_put(object, "space", json_text("kernel"));
+	json_put(object, "type", json_text(types_name(entry->types)));
+	put_labels(object, &profile->keys, entry);
+	put_figures(object, &entry->figures);
+	vec_for_each(part, &entry->stacks)
+		json_push(stacks, stack_json(*part));
+	json_put(object, "stacks", stacks);
+	return object;
+}
+
+static json_t *meta_json(const struct profile *profile, bool trimmed)
+{
+	json_t *meta = must(json_deep_copy(profile->meta));
+	json_t *keys = must(json_array());
+
+	for (size_t i = 0; i < profile->keys.nr; i++)
+		json_push(keys, json_text(key_name(profile->keys.items[i])));
+	json_put(meta, "aggregate", keys);
+	json_put(meta, "truncated",
+		 json_boolean(trimmed || json_is_true(json_object_get(meta, "truncated"))));
+	json_put(meta, "histogram", json_text(HISTOGRAM_SCHEME));
+	return meta;
+}
+
+static json_t *totals_json(const struct profile *profile)
+{
+	struct figures totals = profile_totals(profile);
+	json_t *object = must(json_object());
+
+	put_figures(object, &totals);
+	figures_free(&totals);
+	return object;
+}
+
+static json_t *lost_json(const struct profile *profile)
+{
+	json_t *object = must(json_object());
+
+	json_put(object, "total", json_count(profile_lost_total(profile)));
+	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
+		json_put(object, loss_name(loss), json_count(profile->lost[loss]));
+	return object;
+}
+
+/* An entry at a time, so that memory does not grow with the document. */
+void profile_write(FILE *stream, const struct profile *profile, size_t max_entries)
+{
+	size_t count = MIN(profile->entries.nr, max_entries);
+
+	fprintf(stream, "{\"format\": \"%s\", \"version\": %d,\n \"meta\": ", PROFILE_FORMAT,
+		PROFILE_VERSION);
+	json_print(stream, meta_json(profile, count < profile->entries.nr), 0);
+	fputs(",\n \"totals\": ", stream);
+	json_print(stream, totals_json(profile), 0);
+	fputs(",\n \"lost\": ", stream);
+	json_print(stream, lost_json(profile), 0);
+	fputs(",\n \"entries\": [", stream);
+	for (size_t i = 0; i < count && !ferror(stream); i++) {
+		fputs(i ? ",\n  " : "\n  ", stream);
+		json_print(stream, entry_json(profile, profile->entries.items[i]), 0);
+	}
+	fputs("]}\n", stream);
+}

@@ -1,0 +1,22 @@
+/* The reader: raw entries in, named entries out. It is the only place where an entry gets a name. */
+#ifndef UTIL_READER_H
+#define UTIL_READER_H
+
+#include "util/profile/filter.h"
+#include "util/symbol/cgroups.h"
+#include "util/symbol/ksyms.h"
+#include "util/tally.h"
+
+struct reader {
+	const struct keys *keys;
+	const struct filters *filters;
+	bool stacks; /* the source recorded them */
+	size_t max_stack;
+	const struct ksyms *ksyms;
+	const struct cgroups *cgroups; /* needed for KEY_CGROUP alone */
+};
+
+/* Returns a profile for the caller to free, which points into neither the reader nor the tally. */
+struct profile *reader_read(const struct reader *reader, const struct tally *tally);
+
+#endif

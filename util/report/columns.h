@@ -1,0 +1,31 @@
+/* The columns that say what a row is, shared by the tabular formats. */
+#ifndef UTIL_REPORT_COLUMNS_H
+#define UTIL_REPORT_COLUMNS_H
+
+#include "util/profile/profile.h"
+
+/* The three tables differ a little, because two of them follow perf's. */
+enum layout {
+	LAYOUT_TEXT,
+	LAYOUT_SEPARATED,
+	LAYOUT_CSV,
+};
+
+struct column {
+	const char *name;  /* as in JSON */
+	const char *title; /* as in perf */
+	int width;	   /* right-aligned to this; 0 for a name, which is left-aligned */
+	char *(*cell)(const struct entry *entry, enum layout layout); /* the caller frees it */
+};
+
+struct columns {
+	const struct column *items[2 * NR_KEYS + 1];
+	size_t nr;
+};
+
+struct columns columns_for(const struct keys *keys, enum layout layout);
+
+/* The frames from the caller outwards with a separator between them, for the caller to free. */
+char *stack_cell(const struct stack *stack, const char *separator);
+
+#endif

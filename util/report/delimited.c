@@ -1,0 +1,150 @@
+/*
+ * The two formats with a line a row and a separator between fields: RFC 4180 CSV, and perf's -x.
+ * With stacks, each of a row's stacks gets a line, with its own figures.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/report/columns.h"
+#include "util/report/report.h"
+
+struct dialect {
+	enum layout layout;
+	const char *separator;
+	const char *frame_separator;
+	const char *line_end;
+	void (*print_text)(FILE *stream, const char *text, const struct report *report);
+};
+
+/* A spreadsheet would run such a field as a formula, some even after spaces. */
+static bool looks_like_formula(const char *text)
+{
+	text += strspn(text, " ");
+	return *text && strchr("=+-@", *text);
+}
+
+static void print_csv_text(FILE *stream, const char *text,
+			   const struct report *report __attribute__((unused)))
+{
+	/* Some locales' spreadsheets split at semicolons. */
+	const char *quote = strpbrk(text, ",\";") ? "\"" : "";
+
+	fprintf(stream, "%s%s", quote, looks_like_formula(text) ? "'" : "");
+	for (; *text; text++) {
+		if (*text == '"')
+			fputc('"', stream);
+		fputc(*text, stream);
+	}
+	fputs(quote, stream);
+}
+
+/* This format has no quoting, so whatever could split or quote a field is written as \xNN. */
+static void print_separated_text(FILE *stream, const char *text, const struct report *report)
+{
+	if (looks_like_formula(text))
+		fputc('\'', stream);
+	for (; *text; text++) {
+		if (*text == '"' || strchr(report->separator, *text))
+			fprintf(stream, "\\x%02x", (unsigned char)*text);
+		else
+			fputc(*text, stream);
+	}
+}
+
+struct table {
+	FILE *stream;
+	const struct report *report;
+	const struct dialect *dialect;
+	struct fields fields;
+	struct columns columns;
+};
+
+static void print_header(const struct table *table)
+{
+	const char *separator = table->dialect->separator;
+	bool csv = table->dialect->layout == LAYOUT_CSV;
+
+	if (!csv)
+		fputs("# output: ", table->stream);
+	for (size_t i = 0; i < table->fields.nr; i++) {
+		const struct field *field = table->fields.items[i];
+
+		fprintf(table->stream, "%s%s", i ? separator : "",
+			csv ? field->json_name : field->title);
+	}
+	for (size_t i = 0; i < table->columns.nr; i++) {
+		const struct column *column = table->columns.items[i];
+
+		fprintf(table->stream, "%s%s", separator, csv ? column->name : column->title);
+	}
+	if (table->report->stacks)
+		fprintf(table->stream, "%s%s", separator, csv ? "stack" : "stacktrace");
+	fputs(table->dialect->line_end, table->stream);
+}
+
+/* Frees the text. */
+static void print_cell(const struct table *table, char *text)
+{
+	fputs(table->dialect->separator, table->stream);
+	table->dialect->print_text(table->stream, text, table->report);
+	free(text);
+}
+
+static void print_line(const struct table *table, const struct entry *entry,
+		       const struct entry_stack *part)
+{
+	const struct dialect *dialect = table->dialect;
+
+	for (size_t i = 0; i < table->fields.nr; i++)
+		fprintf(table->stream, "%s%" PRIu64, i ? dialect->separator : "",
+			table->fields.items[i]->value(part ? &part->figures : &entry->figures));
+	for (size_t i = 0; i < table->columns.nr; i++)
+		print_cell(table, table->columns.items[i]->cell(entry, dialect->layout));
+	if (table->report->stacks)
+		print_cell(table, part ? stack_cell(part->stack, dialect->frame_separator) :
+					 must_strdup(""));
+	fputs(dialect->line_end, table->stream);
+}
+
+static void print_table(FILE *stream, const struct report *report, const struct dialect *dialect)
+{
+	struct table table = {
+		.stream = stream,
+		.report = report,
+		.dialect = dialect,
+		.fields = report_fields(report, dialect->layout == LAYOUT_CSV),
+		.columns = columns_for(&report->profile->keys, dialect->layout),
+	};
+
+	/* CSV without its header cannot be read by name, so that one is not noise. */
+	if (!report->quiet || dialect->layout == LAYOUT_CSV)
+		print_header(&table);
+	for (size_t row = 0; row < report_rows(report) && !ferror(stream); row++) {
+		const struct entry *entry = report->profile->entries.items[row];
+
+		if (report->stacks && entry->stacks.nr)
+			vec_for_each(part, &entry->stacks)
+				print_line(&table, entry, *part);
+		else
+			print_line(&table, entry, NULL);
+	}
+}
+
+static void print_csv(FILE *stream, const struct report *report)
+{
+	print_table(stream, report,
+		    &(struct dialect){ LAYOUT_CSV, ",", ";", "\r\n", print_csv_text });
+}
+
+static void print_separated(FILE *stream, const struct report *report)
+{
+	AUTO_FREE char *separator = must_format("%s ", report->separator);
+
+	print_table(stream, report,
+		    &(struct dialect){ LAYOUT_SEPARATED, separator, ": ", "\n",
+				       print_separated_text });
+}
+
+const struct format format_csv = { "csv", print_csv };
+const struct format format_separated = { "separated", print_separated };

@@ -1,0 +1,67 @@
+#include "util/report/notes.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/base/text.h"
+
+void notes_on_loss(const struct profile *profile)
+{
+	static const char *const fates[LOST_MISSED_EVENTS] = {
+		[LOST_STACK] = "without a stack (" NAME_NO_STACK ")",
+		[LOST_TABLE] = "without a row (" NAME_OTHER ")",
+		[LOST_SLOT] = "dropped for want of a slot",
+		[LOST_INPUT] = "missing from the input",
+	};
+	uint64_t missed = profile->lost[LOST_MISSED_EVENTS];
+	AUTO_FREE char *list = NULL;
+
+	for (enum loss loss = 0; loss < LOST_MISSED_EVENTS; loss++) {
+		uint64_t count = profile->lost[loss];
+		AUTO_FREE char *item =
+			must_format("%" PRIu64 " wait%s %s", count, plural(count), fates[loss]);
+
+		if (count)
+			text_append(&list, ", ", item);
+	}
+	if (list)
+		log_loss("%s: raise -M%s", list,
+			 profile->lost[LOST_STACK] ?
+				 ", or --max-stack if all their frames were skipped" :
+				 "");
+	if (missed)
+		log_warning("the kernel skipped %" PRIu64
+			    " lock event%s machine-wide that interrupted the probe: up to that many waits may be missing",
+			    missed, plural(missed));
+}
+
+static bool runs_sleep(const json_t *command)
+{
+	const char *program = json_string_value(json_array_get(command, 0));
+
+	return program && (strcmp(program, "sleep") == 0 || text_ends_with(program, "/sleep"));
+}
+
+void notes_on_emptiness(const struct profile *profile)
+{
+	const json_t *scope = json_object_get(profile->meta, "scope");
+	const json_t *command = json_object_get(scope, "command");
+	const json_t *filters = json_object_get(profile->meta, "filters");
+	const char *reason;
+
+	if (runs_sleep(command)) {
+		log_note("only sleep itself was traced: for the whole machine, use -d TIME or add --all-cpus");
+		return;
+	}
+	if (profile->entries.nr)
+		return;
+	if (json_object_size(filters) > (json_object_get(filters, "skip_frames") ? 1U : 0U))
+		reason = "none passed the filters; try without them";
+	else if (command)
+		reason = "the command never waited for a kernel lock; --all-cpus takes in other tasks";
+	else if (!json_object_get(scope, "all_cpus"))
+		reason = "nothing in the scope waited for a kernel lock; widen it, or trace for longer";
+	else
+		reason = "nothing waited for a kernel lock; trace for longer, or under load";
+	log_note("no waits: %s", reason);
+}

@@ -1,0 +1,12 @@
+/* What a report's reader must be told besides its rows, on stderr whatever the format. */
+#ifndef UTIL_REPORT_NOTES_H
+#define UTIL_REPORT_NOTES_H
+
+#include "util/profile/profile.h"
+
+/* One warning for all that was lost, with the option to raise, and one for missed events. */
+void notes_on_loss(const struct profile *profile);
+/* If the profile has no waits, says why that may be. */
+void notes_on_emptiness(const struct profile *profile);
+
+#endif

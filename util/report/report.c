@@ -1,0 +1,58 @@
+#include "util/report/report.h"
+
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/profile/file.h"
+
+static void print_json(FILE *stream, const struct report *report)
+{
+	profile_write(stream, report->profile, report->max_rows);
+}
+
+const struct format format_json = { "json", print_json };
+
+static const struct format *const formats[] = { &format_text, &format_csv, &format_json };
+
+enum status format_parse(const char *name, const struct format **result)
+{
+	AUTO_FREE char *known = NULL;
+
+	array_for_each(format, formats) {
+		if (strcmp(name, (*format)->name) == 0) {
+			*result = *format;
+			return STATUS_OK;
+		}
+		text_append(&known, ", ", (*format)->name);
+	}
+	return fail_usage("unknown format '%s': use %s", name, known);
+}
+
+void report_print(FILE *stream, const void *data)
+{
+	const struct report *report = data;
+
+	report->format->print(stream, report);
+}
+
+struct fields report_fields(const struct report *report, bool all_by_default)
+{
+	static const char *const as_perf[] = { "contended", "wait_total", "wait_max", "wait_avg" };
+	struct fields fields = report->fields;
+
+	if (!fields.nr && all_by_default) {
+		array_for_each(field, all_fields)
+			fields_add(&fields, field);
+	} else if (!fields.nr) {
+		array_for_each(name, as_perf)
+			fields_add(&fields, field_of_name(*name));
+	}
+	for (size_t i = 0; i < report->sort.nr; i++)
+		fields_add(&fields, report->sort.items[i]);
+	return fields;
+}
+
+size_t report_rows(const struct report *report)
+{
+	return MIN(report->profile->entries.nr, report->max_rows);
+}

@@ -1,0 +1,38 @@
+/* Printing a sorted profile. A format is one file, and one row of the table in report.c. */
+#ifndef UTIL_REPORT_REPORT_H
+#define UTIL_REPORT_REPORT_H
+
+#include <stdio.h>
+
+#include "util/profile/fields.h"
+
+struct report;
+
+struct format {
+	const char *name;
+	void (*print)(FILE *stream, const struct report *report); /* errors stay in the stream */
+};
+
+struct report {
+	const struct profile *profile;
+	const struct format *format;
+	struct fields fields; /* none: the format's own choice */
+	struct fields sort;
+	size_t max_rows;
+	const char *separator; /* for format_separated */
+	bool stacks;
+	bool histograms;
+	bool quiet;
+};
+
+extern const struct format format_text, format_separated, format_csv, format_json;
+
+enum status format_parse(const char *name, const struct format **format);
+/* Has the signature that output_write() wants. */
+void report_print(FILE *stream, const void *report);
+
+/* The figures to show: those asked for or else the format's, and then any that are sorted by. */
+struct fields report_fields(const struct report *report, bool all_by_default);
+size_t report_rows(const struct report *report);
+
+#endif

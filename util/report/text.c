@@ -1,0 +1,198 @@
+/* The table for people, with perf's columns. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/report/columns.h"
+#include "util/report/report.h"
+
+#define COUNT_WIDTH   10
+#define TIME_WIDTH    12
+#define BAR_WIDTH     40
+#define DOUBLINGS     64
+#define DETAIL_INDENT "\t\t\t"
+
+struct table {
+	FILE *stream;
+	struct fields fields;
+	struct columns columns;
+	size_t widths[ARRAY_SIZE(((struct columns *)0)->items)];
+};
+
+static void measure(struct table *table, const struct report *report)
+{
+	for (size_t i = 0; i < table->columns.nr; i++) {
+		const struct column *column = table->columns.items[i];
+
+		table->widths[i] = MAX((size_t)column->width, strlen(column->title));
+		for (size_t row = 0; row < report_rows(report); row++) {
+			AUTO_FREE char *cell =
+				column->cell(report->profile->entries.items[row], LAYOUT_TEXT);
+
+			table->widths[i] = MAX(table->widths[i], text_width(cell));
+		}
+	}
+}
+
+static void print_cell(const struct table *table, size_t i, const char *text)
+{
+	int padding = (int)(table->widths[i] - text_width(text));
+
+	if (table->columns.items[i]->width)
+		fprintf(table->stream, "%s%*s%s", i ? "   " : "  ", padding, "", text);
+	else
+		fprintf(table->stream, "%s%s%*s", i ? "   " : "  ", text,
+			i + 1 < table->columns.nr ? padding : 0, "");
+}
+
+static int field_width(const struct field *field)
+{
+	return field->is_time ? TIME_WIDTH : COUNT_WIDTH;
+}
+
+static void print_header(const struct table *table)
+{
+	for (size_t i = 0; i < table->fields.nr; i++)
+		fprintf(table->stream, "%*s ", field_width(table->fields.items[i]),
+			table->fields.items[i]->title);
+	for (size_t i = 0; i < table->columns.nr; i++)
+		print_cell(table, i, table->columns.items[i]->title);
+	fputs("\n\n", table->stream);
+}
+
+/* Pads one-letter units, so that the decimal points line up. */
+static void print_time(FILE *stream, int width, uint64_t ns)
+{
+	struct short_text time = text_of_time(ns);
+	int short_unit = time.text[strlen(time.text) - 2] == ' ';
+
+	fprintf(stream, "%*s%*s", width - short_unit, time.text, short_unit, "");
+}
+
+/* Waits that did not end with the lock are pointed out unless they have a column. */
+static void print_marks(FILE *stream, const struct fields *shown, const struct figures *figures)
+{
+	static const char *const marked[] = { "unfinished", "aborted" };
+
+	array_for_each(name, marked) {
+		const struct field *field = field_of_name(*name);
+
+		if (field->value(figures) && !fields_have(shown, field))
+			fprintf(stream, "  (%" PRIu64 " %s)", field->value(figures), *name);
+	}
+}
+
+static void print_row(const struct table *table, const struct entry *entry)
+{
+	for (size_t i = 0; i < table->fields.nr; i++) {
+		const struct field *field = table->fields.items[i];
+
+		if (field->is_time)
+			print_time(table->stream, TIME_WIDTH, field->value(&entry->figures));
+		else
+			fprintf(table->stream, "%*" PRIu64, COUNT_WIDTH,
+				field->value(&entry->figures));
+		fputc(' ', table->stream);
+	}
+	for (size_t i = 0; i < table->columns.nr; i++) {
+		AUTO_FREE char *cell = table->columns.items[i]->cell(entry, LAYOUT_TEXT);
+
+		print_cell(table, i, cell);
+	}
+	print_marks(table->stream, &table->fields, &entry->figures);
+	fputc('\n', table->stream);
+}
+
+static void print_sum(FILE *stream, const struct figures *figures)
+{
+	fprintf(stream, "%" PRIu64 " wait%s, %s", figures->contended, plural(figures->contended),
+		text_of_time(figures->total).text);
+}
+
+static void print_stacks(FILE *stream, const struct entry *entry)
+{
+	vec_for_each(part, &entry->stacks) {
+		AUTO_FREE char *frames = stack_cell((*part)->stack, "\n" DETAIL_INDENT "  ");
+
+		fputs(DETAIL_INDENT, stream);
+		print_sum(stream, &(*part)->figures);
+		print_marks(stream, &(struct fields){ 0 }, &(*part)->figures);
+		fprintf(stream, "\n" DETAIL_INDENT "  %s\n", frames);
+	}
+}
+
+/* A bar for each doubling, from the shortest wait to the longest. */
+static void print_histogram(FILE *stream, const struct figures *figures)
+{
+	uint64_t counts[DOUBLINGS] = { 0 }, highest = 1;
+	int first = DOUBLINGS, last = -1;
+
+	vec_for_each(bucket, &figures->histogram) {
+		last = 63 - __builtin_clzll(bucket_lower_bound(bucket->index) | 1);
+		first = MIN(first, last);
+		counts[last] += bucket->count;
+		highest = MAX(highest, counts[last]);
+	}
+	for (int i = first; i <= last; i++) {
+		int length = (int)((double)counts[i] / (double)highest * BAR_WIDTH) ?: !!counts[i];
+
+		fputc('\t', stream);
+		print_time(stream, TIME_WIDTH, i ? UINT64_C(1) << i : 0);
+		fputs(" to ", stream);
+		print_time(stream, COUNT_WIDTH, UINT64_C(2) << i);
+		fprintf(stream, " %*" PRIu64 " |", COUNT_WIDTH, counts[i]);
+		for (int column = 0; column < BAR_WIDTH; column++)
+			fputc(column < length ? '#' : ' ', stream);
+		fputs("|\n", stream);
+	}
+}
+
+static void print_footer(FILE *stream, const struct report *report)
+{
+	const struct profile *profile = report->profile;
+	struct figures totals = profile_totals(profile);
+	struct short_text duration = text_of_time(profile_duration(profile));
+
+	if (totals.contended) {
+		print_sum(stream, &totals);
+		fprintf(stream, " in all, over %s", duration.text);
+		print_marks(stream, &(struct fields){ 0 }, &totals);
+	} else {
+		fprintf(stream, "No lock contention seen in %s", duration.text);
+	}
+	if (report_rows(report) < profile->entries.nr)
+		fprintf(stream, "; showing %zu of %zu rows", report_rows(report),
+			profile->entries.nr);
+	fputc('\n', stream);
+	figures_free(&totals);
+}
+
+static void print_text(FILE *stream, const struct report *report)
+{
+	bool details = report->stacks || report->histograms;
+	struct table table = {
+		.stream = stream,
+		.fields = report_fields(report, false),
+		.columns = columns_for(&report->profile->keys, LAYOUT_TEXT),
+	};
+	size_t rows = report_rows(report);
+
+	measure(&table, report);
+	if (rows && !report->quiet)
+		print_header(&table);
+	for (size_t row = 0; row < rows && !ferror(stream); row++) {
+		const struct entry *entry = report->profile->entries.items[row];
+
+		print_row(&table, entry);
+		if (report->histograms)
+			print_histogram(stream, &entry->figures);
+		if (report->stacks)
+			print_stacks(stream, entry);
+		if (row + 1 < rows ? details : !report->quiet)
+			fputc('\n', stream);
+	}
+	if (!report->quiet)
+		print_footer(stream, report);
+}
+
+const struct format format_text = { "text", print_text };

@@ -1,0 +1,161 @@
+#include "util/symbol/cgroups.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
+#include <linux/magic.h>
+#include <mntent.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "util/base/set.h"
+#include "util/base/text.h"
+
+struct cgroup {
+	uint64_t id;
+	char *path; /* NULL if it was gone before any scan */
+	bool kept;
+};
+
+struct cgroups {
+	char *mount;
+	struct set known;
+};
+
+static char *find_mount(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+	char *path = NULL;
+
+	if (!mounts)
+		return NULL;
+	while (!path && (mount = getmntent(mounts)))
+		if (strcmp(mount->mnt_type, "cgroup2") == 0)
+			path = must_strdup(mount->mnt_dir);
+	endmntent(mounts);
+	return path;
+}
+
+enum status cgroups_new(struct cgroups **cgroups)
+{
+	char *mount = find_mount();
+
+	if (!mount)
+		return fail_cannot("cgroup v2 is not mounted: run 'mount -t cgroup2 none DIRECTORY'");
+	*cgroups = must_alloc(1, sizeof(**cgroups));
+	(*cgroups)->mount = mount;
+	return STATUS_OK;
+}
+
+static void free_cgroup(void *item)
+{
+	free(((struct cgroup *)item)->path);
+	free(item);
+}
+
+void cgroups_free(struct cgroups *cgroups)
+{
+	if (!cgroups)
+		return;
+	set_free(&cgroups->known, free_cgroup);
+	free(cgroups->mount);
+	free(cgroups);
+}
+
+static struct cgroup *find(const struct cgroups *cgroups, uint64_t id)
+{
+	return set_find(&cgroups->known, hash_number(0, id), NULL, NULL);
+}
+
+static struct cgroup *add(struct cgroups *cgroups, uint64_t id)
+{
+	struct cgroup *cgroup = must_alloc(1, sizeof(*cgroup));
+
+	cgroup->id = id;
+	set_add(&cgroups->known, hash_number(0, id), cgroup);
+	return cgroup;
+}
+
+static void forget_unkept(struct cgroups *cgroups)
+{
+	struct set kept = { 0 };
+	struct cgroup *cgroup;
+
+	set_for_each(cgroup, &cgroups->known) {
+		if (cgroup->kept)
+			set_add(&kept, hash_number(0, cgroup->id), cgroup);
+		else
+			free_cgroup(cgroup);
+	}
+	set_free(&cgroups->known, NULL);
+	cgroups->known = kept;
+}
+
+/* A cgroup's id is its directory's inode number. One that cannot be listed stays nameless. */
+void cgroups_scan(struct cgroups *cgroups)
+{
+	char *roots[] = { cgroups->mount, NULL };
+	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
+	const FTSENT *node;
+
+	if (!walk)
+		return;
+	forget_unkept(cgroups);
+	while ((node = fts_read(walk))) {
+		const char *path = node->fts_path + strlen(cgroups->mount);
+		struct cgroup *cgroup;
+
+		if (node->fts_info != FTS_D)
+			continue;
+		cgroup = find(cgroups, node->fts_ino) ?: add(cgroups, node->fts_ino);
+		if (!cgroup->path)
+			cgroup->path = must_strdup(*path ? path : "/");
+	}
+	fts_close(walk);
+}
+
+bool cgroups_keep(struct cgroups *cgroups, uint64_t id)
+{
+	struct cgroup *known = find(cgroups, id);
+
+	(known ?: add(cgroups, id))->kept = true;
+	return !known;
+}
+
+const char *cgroups_path(const struct cgroups *cgroups, uint64_t id)
+{
+	const struct cgroup *cgroup = find(cgroups, id);
+
+	return cgroup ? cgroup->path : NULL;
+}
+
+static int open_cgroup(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs filesystem;
+
+	if (fd >= 0 && (fstatfs(fd, &filesystem) || filesystem.f_type != CGROUP2_SUPER_MAGIC)) {
+		close(fd);
+		errno = ENOENT;
+		return -1;
+	}
+	return fd;
+}
+
+enum status cgroups_open(const struct cgroups *cgroups, const char *path, int *fd)
+{
+	AUTO_FREE char *full = must_format("%s/%s", cgroups->mount, path);
+
+	*fd = open_cgroup(full);
+	if (*fd < 0 && errno == ENOENT && *path == '/')
+		*fd = open_cgroup(path);
+	if (*fd >= 0)
+		return STATUS_OK;
+	if (errno == ENOENT || errno == ENOTDIR)
+		return fail_usage("no cgroup '%s' under %s: give a path as /proc/PID/cgroup shows it after 0::",
+				  path, cgroups->mount);
+	return fail_cannot("cannot open cgroup '%s': %s", path, strerror(errno));
+}

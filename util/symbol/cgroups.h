@@ -1,0 +1,25 @@
+/* The cgroup v2 hierarchy: paths for ids, and directories for paths. It owns the paths it returns. */
+#ifndef UTIL_SYMBOL_CGROUPS_H
+#define UTIL_SYMBOL_CGROUPS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "util/base/status.h"
+
+struct cgroups;
+
+enum status cgroups_new(struct cgroups **cgroups);
+void cgroups_free(struct cgroups *cgroups);
+
+/* Learns the paths of the cgroups that exist now. Earlier ones are remembered only if kept. */
+void cgroups_scan(struct cgroups *cgroups);
+/* Asks for a cgroup's path to be remembered. Returns whether a scan is needed for that. */
+bool cgroups_keep(struct cgroups *cgroups, uint64_t id);
+/* From the root of the hierarchy, or NULL. */
+const char *cgroups_path(const struct cgroups *cgroups, uint64_t id);
+
+/* Opens a cgroup, given from the root of the hierarchy or with the mount point in front. */
+enum status cgroups_open(const struct cgroups *cgroups, const char *path, int *fd);
+
+#endif

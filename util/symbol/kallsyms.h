@@ -1,0 +1,24 @@
+/* Reading kernel symbols in the format of /proc/kallsyms and System.map. */
+#ifndef UTIL_SYMBOL_KALLSYMS_H
+#define UTIL_SYMBOL_KALLSYMS_H
+
+#include "util/symbol/ksyms.h"
+
+#define PROC_KALLSYMS "/proc/kallsyms"
+
+struct kallsyms_summary {
+	size_t symbols;	 /* lines that were understood */
+	size_t hidden;	 /* of those, the ones whose address is 0 */
+	size_t bad_line; /* the number of the first line that was not, or 0 */
+};
+
+/*
+ * Adds the symbols of `text`, or only those of modules, to the table, which takes the text over.
+ * Leaves out those at address 0.
+ */
+struct kallsyms_summary kallsyms_parse(struct ksyms *ksyms, char *text, bool modules_only);
+/* The same for a file. Returns an errno value. */
+int kallsyms_read(struct ksyms *ksyms, const char *path, bool modules_only,
+		  struct kallsyms_summary *summary);
+
+#endif

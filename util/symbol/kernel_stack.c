@@ -1,0 +1,60 @@
+#include "util/symbol/kernel_stack.h"
+
+#define KIB (UINT64_C(1) << 10)
+#define MIB (UINT64_C(1) << 20)
+
+/* A call can be a function's last instruction, so the address after it may be in the next one. */
+static const struct ksym *caller_of(const struct ksyms *ksyms, uint64_t return_address)
+{
+	return ksyms_function_at(ksyms, return_address - 1);
+}
+
+bool kernel_frame_is_internal(const struct ksyms *ksyms, uint64_t return_address)
+{
+	return ksyms_is_lock_code(ksyms, return_address - 1) ||
+	       ksym_is_tracing_code(caller_of(ksyms, return_address));
+}
+
+/*
+ * Without symbols, the kernel's layout still tells: the tracing code is linked near the start of
+ * its text, and all the lock functions in one short run at the very end, megabytes later. The
+ * second frame is always in the kernel's own text, while the first may be the BPF program.
+ */
+static size_t skip_by_layout(const uint64_t *frames, size_t nr)
+{
+	size_t first = 1, next;
+
+	while (first < nr && frames[first] - frames[1] - MIB > 128 * MIB)
+		first++;
+	for (next = first; next < nr; next++)
+		if (frames[next] - frames[first] + 64 * KIB > 128 * KIB)
+			break;
+	return MIN(next, nr);
+}
+
+size_t kernel_stack_skip_internal(const struct ksyms *ksyms, const uint64_t *frames, size_t nr)
+{
+	size_t next = 0;
+
+	if (ksyms_empty(ksyms))
+		return skip_by_layout(frames, nr);
+	/* The BPF program has no symbol here, and is known by what called it. */
+	for (size_t i = 0; i < nr && !ksyms_is_lock_code(ksyms, frames[i] - 1); i++)
+		if (ksym_is_tracing_code(caller_of(ksyms, frames[i])))
+			next = i + 1;
+	while (next < nr && kernel_frame_is_internal(ksyms, frames[next]))
+		next++;
+	return next;
+}
+
+struct frame kernel_frame_at(const struct ksyms *ksyms, uint64_t return_address)
+{
+	const struct ksym *symbol = caller_of(ksyms, return_address);
+
+	return (struct frame){
+		.function = symbol ? symbol->name : NULL,
+		.dso = symbol ? symbol->module : NULL,
+		.offset = return_address - (symbol ? symbol->start : 0),
+		.kernel = true,
+	};
+}

@@ -1,0 +1,279 @@
+#include "util/symbol/ksyms.h"
+
+#include <string.h>
+
+#include "util/base/text.h"
+
+#define SMALLEST_PAGE 4096
+
+struct ksyms *ksyms_new(void)
+{
+	return must_alloc(1, sizeof(struct ksyms));
+}
+
+void ksyms_clear(struct ksyms *ksyms)
+{
+	vec_free(&ksyms->symbols);
+	strings_free(&ksyms->storage);
+	memset(ksyms, 0, sizeof(*ksyms));
+}
+
+void ksyms_free(struct ksyms *ksyms)
+{
+	if (ksyms)
+		ksyms_clear(ksyms);
+	free(ksyms);
+}
+
+void ksyms_relocate(struct ksyms *ksyms, uint64_t offset)
+{
+	size_t kept = 0;
+
+	vec_for_each(symbol, &ksyms->symbols) {
+		if (symbol->module)
+			continue;
+		symbol->start += offset;
+		symbol->end += symbol->end ? offset : 0;
+		ksyms->symbols.items[kept++] = *symbol;
+	}
+	ksyms->symbols.nr = kept;
+}
+
+/*
+ * Symbols that end what comes before them but name nothing: the edges of sections, the padding
+ * before functions, and generated code, which comes and goes without kallsyms giving its size.
+ */
+static bool is_marker(const struct ksym *symbol)
+{
+	static const char *const prefixes[] = { "__start_", "__stop_", "__end_", "__pfx_", "__cfi_" };
+	static const char *const suffixes[] = { "_start", "_end", "_begin", "_stop" };
+	static const char *const names[] = { "_text",  "_stext", "_etext",     "_sinittext",
+					     "_sdata", "_edata", "_einittext", "_end" };
+	const char *name = symbol->name;
+
+	if (symbol->module && (strcmp(symbol->module, "[bpf]") == 0 ||
+			       text_starts_with(symbol->module, "[__builtin__")))
+		return true;
+	if (name[0] != '_')
+		return false;
+	array_for_each(prefix, prefixes)
+		if (text_starts_with(name, *prefix))
+			return true;
+	array_for_each(marker, names)
+		if (strcmp(name, *marker) == 0)
+			return true;
+	/* Functions such as __sb_start are common, so code needs more than the suffix. */
+	array_for_each(suffix, suffixes)
+		if (text_ends_with(name, *suffix) && (!symbol->is_code || strstr(name, "text_")))
+			return name[1] == '_';
+	return false;
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct ksym *a = left, *b = right;
+
+	if (a->start != b->start)
+		return COMPARE(a->start, b->start);
+	if (is_marker(a) != is_marker(b))
+		return is_marker(a) ? 1 : -1;
+	if (a->is_global != b->is_global)
+		return a->is_global ? -1 : 1;
+	return COMPARE(strlen(a->name), strlen(b->name)) ?: strcmp(a->name, b->name);
+}
+
+/* kallsyms lists the kernel's own symbols in order already, so usually only aliases need sorting. */
+static void sort_symbols(struct ksym *symbols, size_t nr)
+{
+	size_t first = 0;
+
+	for (size_t i = 1; i < nr; i++) {
+		if (symbols[i].start < symbols[i - 1].start) {
+			qsort(symbols, nr, sizeof(*symbols), compare_symbols);
+			return;
+		}
+	}
+	for (size_t i = 1; i <= nr; i++) {
+		if (i < nr && symbols[i].start == symbols[first].start)
+			continue;
+		if (i - first > 1)
+			qsort(symbols + first, i - first, sizeof(*symbols), compare_symbols);
+		first = i;
+	}
+}
+
+/* A function runs up to the next symbol. A module's last one is only known to fill its page. */
+static void infer_ends(struct ksym *symbols, size_t nr)
+{
+	const struct ksym *next = NULL;
+
+	for (size_t i = nr; i--;) {
+		struct ksym *symbol = &symbols[i];
+		uint64_t page_end = (symbol->start | (SMALLEST_PAGE - 1)) + 1;
+
+		if (i + 1 < nr && symbols[i + 1].start > symbol->start)
+			next = &symbols[i + 1];
+		if (symbol->end)
+			continue;
+		if (next && next->is_code && text_compare(next->module, symbol->module) == 0)
+			symbol->end = next->start;
+		else
+			symbol->end = next ? MIN(next->start, page_end) : page_end;
+	}
+}
+
+const char *ksyms_finish(struct ksyms *ksyms)
+{
+	const struct {
+		const char *name;
+		uint64_t *address;
+	} markers[] = {
+		{ "__sched_text_start", &ksyms->lock_text[0].start },
+		{ "__sched_text_end", &ksyms->lock_text[0].end },
+		{ "__lock_text_start", &ksyms->lock_text[1].start },
+		{ "__lock_text_end", &ksyms->lock_text[1].end },
+	};
+
+	sort_symbols(ksyms->symbols.items, ksyms->symbols.nr);
+	infer_ends(ksyms->symbols.items, ksyms->symbols.nr);
+	array_for_each(marker, markers) {
+		*marker->address = ksyms_address_of(ksyms, marker->name, NULL);
+		if (!*marker->address)
+			return marker->name;
+	}
+	return NULL;
+}
+
+/* How many symbols start at or before the address. */
+static size_t count_up_to(const struct ksyms *ksyms, uint64_t address)
+{
+	size_t low = 0, high = ksyms->symbols.nr;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (ksyms->symbols.items[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* The best of the symbols that start last at or before the address, if it names anything. */
+static const struct ksym *symbol_before(const struct ksyms *ksyms, uint64_t address)
+{
+	const struct ksym *symbols = ksyms->symbols.items;
+	size_t best = count_up_to(ksyms, address);
+
+	if (!best--)
+		return NULL;
+	while (best && symbols[best - 1].start == symbols[best].start)
+		best--;
+	return symbols[best].disputed || is_marker(&symbols[best]) ? NULL : &symbols[best];
+}
+
+/* The first symbol that ends after the address. */
+static struct ksym *first_past(const struct ksyms *ksyms, uint64_t address)
+{
+	size_t next = count_up_to(ksyms, address);
+
+	while (next && ksyms->symbols.items[next - 1].end > address)
+		next--;
+	return &ksyms->symbols.items[next];
+}
+
+/* Returns whether the table already has the symbol. Otherwise unnames it and what it overlaps. */
+static bool reconcile(const struct ksyms *ksyms, struct ksym *later)
+{
+	struct ksym *first = first_past(ksyms, later->start);
+	const struct ksym *end = ksyms->symbols.items + ksyms->symbols.nr;
+
+	for (const struct ksym *old = first; old < end && old->start <= later->start; old++)
+		if (old->start == later->start && strcmp(old->name, later->name) == 0 &&
+		    text_compare(old->module, later->module) == 0)
+			return true;
+	if (is_marker(later))
+		return false;
+	for (struct ksym *old = first; old < end && old->start < later->end; old++)
+		if (old->module && !is_marker(old))
+			old->disputed = later->disputed = true;
+	return false;
+}
+
+void ksyms_update_modules(struct ksyms *ksyms, struct ksyms *later)
+{
+	size_t added = 0;
+
+	sort_symbols(later->symbols.items, later->symbols.nr);
+	infer_ends(later->symbols.items, later->symbols.nr);
+	vec_for_each(symbol, &later->symbols)
+		if (!reconcile(ksyms, symbol))
+			later->symbols.items[added++] = *symbol;
+	later->symbols.nr = added;
+	vec_for_each(symbol, &later->symbols)
+		vec_push(&ksyms->symbols, *symbol);
+	sort_symbols(ksyms->symbols.items, ksyms->symbols.nr);
+
+	vec_for_each(text, &later->storage)
+		vec_push(&ksyms->storage, *text);
+	later->storage.nr = 0;
+	ksyms_free(later);
+}
+
+const struct ksym *ksyms_function_at(const struct ksyms *ksyms, uint64_t address)
+{
+	const struct ksym *symbol = symbol_before(ksyms, address);
+
+	return symbol && symbol->is_code && address < symbol->end ? symbol : NULL;
+}
+
+const struct ksym *ksyms_variable_at(const struct ksyms *ksyms, uint64_t address)
+{
+	const struct ksym *symbol = symbol_before(ksyms, address);
+
+	return symbol && !symbol->is_code && symbol->start == address ? symbol : NULL;
+}
+
+uint64_t ksyms_address_of(const struct ksyms *ksyms, const char *name, const char *module)
+{
+	vec_for_each(symbol, &ksyms->symbols)
+		if (strcmp(symbol->name, name) == 0 && text_compare(symbol->module, module) == 0)
+			return symbol->start;
+	return 0;
+}
+
+bool ksyms_is_lock_code(const struct ksyms *ksyms, uint64_t address)
+{
+	/* Helpers of lock functions that some kernels and compilers leave outside those sections. */
+	static const char *const strays[] = {
+		"do_raw_spin_lock",    "do_raw_read_lock",	"do_raw_write_lock",
+		"__down_read_common",  "__down_write_common",	"__down_write",
+		"rwsem_down_read_slowpath", "rwsem_down_write_slowpath", "__percpu_down_read",
+		"percpu_rwsem_wait",   "rt_spin_lock",		"rt_read_lock",
+		"rt_write_lock",       "queued_read_lock_slowpath", "queued_write_lock_slowpath",
+		"queued_spin_lock_slowpath", "native_queued_spin_lock_slowpath",
+		"__pv_queued_spin_lock_slowpath",
+	};
+	const struct ksym *symbol;
+	size_t length;
+
+	array_for_each(section, ksyms->lock_text)
+		if (address >= section->start && address < section->end)
+			return true;
+	symbol = ksyms_function_at(ksyms, address);
+	if (!symbol || symbol->module)
+		return false;
+	length = strcspn(symbol->name, ".");
+	array_for_each(stray, strays)
+		if (strlen(*stray) == length && strncmp(symbol->name, *stray, length) == 0)
+			return true;
+	return false;
+}
+
+bool ksym_is_tracing_code(const struct ksym *symbol)
+{
+	/* The second kind covers __traceiter_, __bpf_trace_, perf_trace_ and outlined trace_ calls. */
+	return symbol && (text_starts_with(symbol->name, "bpf_trace_run") ||
+			  strstr(symbol->name, "_contention_begin"));
+}

@@ -1,0 +1,63 @@
+/*
+ * Raw entries: waits added up under addresses and ids, before anything has a name. Every source
+ * fills a tally, and the reader turns it into a profile. A tally owns all that it returns.
+ */
+#ifndef UTIL_TALLY_H
+#define UTIL_TALLY_H
+
+#include "util/profile/profile.h"
+
+#define TASK_NAME_SIZE 17
+
+/* A thread; a process is its first thread. The start time tells apart those that shared an id. */
+struct raw_task {
+	uint64_t start; /* the CPU for an idle task */
+	uint32_t id;	/* in the initial PID namespace */
+	int32_t tid;	/* in lockstat's, or NO_ID */
+	int32_t pid;
+	uint64_t seen; /* when it had this name */
+	char name[TASK_NAME_SIZE];
+};
+
+/* Return addresses from the innermost outwards, the tracer's and the lock's own included. */
+struct raw_stack {
+	uint32_t nr;
+	uint32_t truncated;
+	uint64_t frames[];
+};
+
+/* What is not aggregated by stays zero. Keys are compared as bytes, so this has no holes. */
+struct raw_key {
+	const struct raw_task *thread;
+	const struct raw_task *process;
+	const struct raw_stack *kernel_stack;
+	uint64_t lock;
+	uint64_t cgroup;
+	uint32_t type;	   /* enum lock_type */
+	uint32_t overflow; /* there was no room for these waits' own key: only the type is known */
+};
+
+struct raw_entry {
+	struct raw_key key;
+	struct figures figures;
+};
+
+struct tally {
+	size_t limit; /* on entries and on tasks, so that memory is bounded */
+	struct set entries;
+	struct set tasks;
+	struct set stacks;
+	uint64_t lost[NR_LOSSES]; /* waits that are in no entry */
+};
+
+struct tally *tally_new(size_t limit);
+void tally_free(struct tally *tally);
+
+/* Interns a task, keeping the latest of its names. Returns NULL if the tally is full. */
+const struct raw_task *tally_task(struct tally *tally, const struct raw_task *task);
+const struct raw_stack *tally_stack(struct tally *tally, const uint64_t *frames, uint32_t nr,
+				    bool truncated);
+/* The figures to add a key's waits to: those of an overflow entry if the tally is full. */
+struct figures *tally_figures(struct tally *tally, const struct raw_key *key);
+
+#endif
