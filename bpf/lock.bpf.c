@@ -85,7 +85,10 @@ static __always_inline enum relation relate(struct cpu_state *cpu, struct slot *
 /* Returns the owner that a new wait is opened under, 0 if this is no new wait, or -1. */
 __noinline int place_wait(struct cpu_state *cpu, __u32 owner, __u64 lock, __u32 flags)
 {
-	for (int level = 0; cpu && level < OWNER_LEVELS; level++, owner += OWNER_LEVEL) {
+	if (!cpu)
+		return 0;
+	UNROLLED
+	for (int level = 0; level < OWNER_LEVELS; level++, owner += OWNER_LEVEL) {
 		struct slot *slot = find_slot(owner);
 
 		if (!slot)
@@ -110,6 +113,7 @@ __noinline int wait_is_wanted(__u64 lock, __u32 flags, __u32 type)
 		return false;
 	if ((config.filter_cpus || config.nr_comms || config.nr_cgroups) && !moment_in_scope())
 		return false;
+	UNROLLED
 	for (__u32 i = 0; i < MAX_LOCK_FILTERS && i < config.nr_locks; i++)
 		if (lock == config.locks[i])
 			return true;
@@ -201,6 +205,7 @@ int ls_lock_begin(__u64 *ctx)
 /* Returns whether the end belongs to one of the owner's waits. */
 static __always_inline bool close_wait(struct cpu_state *cpu, __u32 owner, __u64 lock, int result)
 {
+	UNROLLED
 	for (int level = 0; level < OWNER_LEVELS; level++, owner += OWNER_LEVEL) {
 		struct slot *slot = find_slot(owner);
 		__u64 state, ns;

@@ -13,6 +13,9 @@
 
 #define ONCE(x) (*(volatile typeof(x) *)&(x))
 
+/* Linux 6.1 refuses some of the ways that a compiler lays out a loop, so none is left to it. */
+#define UNROLLED _Pragma("clang loop unroll(full)")
+
 /* What a bpf_loop() callback returns. */
 #define LOOP_ON	  0
 #define LOOP_STOP 1

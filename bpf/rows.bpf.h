@@ -10,8 +10,6 @@
 /* A compare-and-swap fails only when another CPU has just set a new record. */
 #define RAISE_TRIES 4096
 
-#define UNROLLED _Pragma("unroll")
-
 static __always_inline bool word_in_use(__u32 word)
 {
 	return config.key_words & (1U << word);

@@ -82,6 +82,7 @@ static __always_inline bool comm_in_scope(struct task_struct *task)
 	__u64 comm[COMM_LEN / 8];
 
 	read_comm(task, comm);
+	UNROLLED
 	for (__u32 i = 0; i < MAX_COMM_FILTERS && i < config.nr_comms; i++)
 		if (comm[0] == config.comms[i][0] && comm[1] == config.comms[i][1])
 			return true;
@@ -90,6 +91,7 @@ static __always_inline bool comm_in_scope(struct task_struct *task)
 
 static __always_inline bool cgroup_in_scope(void)
 {
+	UNROLLED
 	for (__u32 i = 0; i < MAX_CGROUP_FILTERS && i < config.nr_cgroups; i++)
 		if (bpf_current_task_under_cgroup(&ls_cgroups, i) == 1)
 			return true;

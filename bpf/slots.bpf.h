@@ -31,8 +31,9 @@ static __always_inline bool slot_is_open_for(const struct slot *slot, __u32 owne
 /* Returns which of the alternatives in reach holds the owner's wait, or 0. */
 __noinline int find_alternative(__u32 owner, __u32 reach)
 {
-	for (__u32 choice = 1; choice < SLOT_CHOICES && reach >> choice; choice++) {
-		const struct slot *slot = slot_choice(owner, choice);
+	UNROLLED
+	for (__u32 choice = 1; choice < SLOT_CHOICES; choice++) {
+		const struct slot *slot = reach & 1U << choice ? slot_choice(owner, choice) : NULL;
 
 		if (slot && slot_is_open_for(slot, owner))
 			return (int)choice;
@@ -82,7 +83,10 @@ __noinline int claim_choice(struct cpu_state *cpu, __u32 owner)
 {
 	struct slot *home = slot_choice(owner, 0);
 
-	for (__u32 choice = 0; home && choice < SLOT_CHOICES; choice++) {
+	if (!home)
+		return -1;
+	UNROLLED
+	for (__u32 choice = 0; choice < SLOT_CHOICES; choice++) {
 		if (!try_claim(cpu, owner, choice))
 			continue;
 		if (choice && !(home->reach & 1U << choice))

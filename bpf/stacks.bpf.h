@@ -17,12 +17,20 @@ static __always_inline __u32 stack_depth(void)
 	return config.stack_depth < MAX_FRAMES ? config.stack_depth : MAX_FRAMES;
 }
 
+/* The first test bounds the verifier's work, and it removes the turns beyond. */
+static __always_inline bool has_frame(const struct cpu_state *cpu, __u32 index)
+{
+	return index < config.stack_depth && index < cpu->nr_frames;
+}
+
 __noinline int address_is_wanted(__u64 address)
 {
 	__u32 first = 0;
 
 	/* Find the last range that starts at or before the address; the table is sorted. */
-	for (__u32 step = 1U << RANGE_SEARCH_TURNS; step; step /= 2) {
+	UNROLLED
+	for (int bit = RANGE_SEARCH_TURNS; bit >= 0; bit--) {
+		__u32 step = 1U << bit;
 		const struct code_range *range;
 
 		if (step >= config.nr_ranges)
@@ -43,7 +51,8 @@ __noinline int frames_are_wanted(struct cpu_state *cpu)
 {
 	if (!cpu || !config.nr_ranges)
 		return true;
-	for (__u32 i = 0; i < stack_depth() && i < ONCE(cpu->nr_frames); i++)
+	UNROLLED
+	for (__u32 i = 0; i < MAX_FRAMES && has_frame(cpu, i); i++)
 		if (address_is_wanted(cpu->frames[i] - 1))
 			return true;
 	return false;
@@ -56,7 +65,8 @@ __noinline int hash_frames(struct cpu_state *cpu)
 
 	if (!cpu)
 		return 0;
-	for (__u32 i = 0; i < stack_depth() && i < ONCE(cpu->nr_frames); i++)
+	UNROLLED
+	for (__u32 i = 0; i < MAX_FRAMES && has_frame(cpu, i); i++)
 		hash = hash_word(hash, cpu->frames[i]);
 	cpu->hash = hash;
 	return 0;
@@ -68,7 +78,8 @@ __noinline int stack_is(struct cpu_state *cpu, __u32 entry)
 
 	if (!cpu || !stack || stack->nr != cpu->nr_frames)
 		return false;
-	for (__u32 i = 0; i < stack_depth() && i < ONCE(cpu->nr_frames); i++)
+	UNROLLED
+	for (__u32 i = 0; i < MAX_FRAMES && has_frame(cpu, i); i++)
 		if (stack->frames[i] != cpu->frames[i])
 			return false;
 	return true;
@@ -118,6 +129,7 @@ __noinline int search_stacks(struct cpu_state *cpu)
 
 static __always_inline __u64 step_after(__u64 address)
 {
+	UNROLLED
 	for (__u32 probe = 0; probe < STEP_PROBES; probe++) {
 		const __u64 *cell = element(&ls_steps, step_cell(address, probe));
 		__u64 seen = cell ? ONCE(*cell) : 0;

@@ -1,0 +1,89 @@
+"""Runs suites of tests, and ends with one line that counts them. In CI a skip is a failure."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+
+from tests.support import OUT, ROOT
+
+
+def run_check_program(program: Path, only: str, counts: Counter[str]) -> None:
+    with tempfile.NamedTemporaryFile("r") as log:
+        environment = {**os.environ, "CK_TAP_LOG_FILE_NAME": log.name, "CK_VERBOSITY": "silent"}
+        status = subprocess.run([program], cwd=ROOT, env=environment).returncode
+        lines = [line for line in log if line.startswith(("ok", "not ok"))]
+    failed = [line for line in lines if line.startswith("not ok")]
+    passed = sum(line.startswith("ok") and only in line for line in lines)
+    print(f"{program.relative_to(OUT)}: {passed} of {passed + len(failed)} ok")
+    print("".join(failed), end="", flush=True)
+    counts["passed"] += passed
+    counts["failed"] += len(failed) or int(status != 0 or not lines)
+
+
+class Result(unittest.TestResult):
+    """Prints a line a test, and counts a test once however many of its subtests fail."""
+
+    def __init__(self, counts: Counter[str]) -> None:
+        super().__init__()
+        self.counts = counts
+        self.started = 0.0
+
+    def startTest(self, test: unittest.TestCase) -> None:
+        super().startTest(test)
+        self.started = time.monotonic()
+
+    def stopTest(self, test: unittest.TestCase) -> None:
+        super().stopTest(test)
+        self.settle(test.id())
+
+    def settle(self, name: str) -> None:
+        problems = self.failures + self.errors
+        outcome = "failed" if problems else "skipped" if self.skipped else "passed"
+        if outcome == "skipped" and os.environ.get("CI"):
+            outcome = "failed"
+        self.counts[outcome] += 1
+        reason = f": {self.skipped[0][1]}" if self.skipped else ""
+        print(f"{outcome:8}{time.monotonic() - self.started:5.1f}s  {name}{reason}")
+        for case, trace in problems:
+            print(f"--- {case}\n{trace}")
+        sys.stdout.flush()
+        self.failures, self.errors, self.skipped = [], [], []
+
+
+def run_directory(name: str, only: str, counts: Counter[str]) -> None:
+    loader = unittest.TestLoader()
+    loader.testNamePatterns = [f"*{only}*"]
+    result = Result(counts)
+    loader.discover(str(ROOT / "tests" / name), top_level_dir=str(ROOT)).run(result)
+    if result.failures or result.errors:
+        result.settle(f"tests.{name}, outside any test")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="run the tests with this in their names")
+    parser.add_argument("suites", nargs="+", choices=["unit", "cli", "live", "vm", "stress"])
+    arguments = parser.parse_args()
+
+    counts: Counter[str] = Counter()
+    for suite in arguments.suites:
+        if suite == "unit":
+            for build in (OUT, OUT / "sanitized"):
+                run_check_program(build / "tests" / "unit-tests", arguments.only, counts)
+        else:
+            run_directory(suite, arguments.only, counts)
+    skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
+    print(f"{counts['passed']} passed, {counts['failed']} failed{skipped}")
+    return int(bool(counts["failed"]) or not counts.total())
+
+
+if __name__ == "__main__":
+    sys.exit(main())
