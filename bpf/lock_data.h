@@ -143,6 +143,7 @@ static inline __u32 step_cell(__u64 address, __u32 probe)
 
 /* Raw stack words next to the unwinder's result for them, from which the shortcut is calibrated. */
 #define SAMPLE_WORDS  128
+#define SAMPLE_BELOW  32
 #define SAMPLE_FRAMES 16
 #define SAMPLE_NONE   0ULL
 #define SAMPLE_WANTED 1ULL
@@ -154,13 +155,21 @@ struct stack_sample {
 	__u32 nr_words;
 	__u32 nr_frames;
 	__u64 frames[SAMPLE_FRAMES];
-	__u64 words[SAMPLE_WORDS]; /* from the handler's context upwards */
+	__u64 context;
+	__u64 below[SAMPLE_BELOW]; /* up to the handler's context */
+	__u64 words[SAMPLE_WORDS]; /* from there upwards */
 };
 
-/* probe_control.shortcut: 0 while off, else where the walk starts. */
+/*
+ * probe_control.shortcut: 0 while off, else where the walk starts. That is `anchor` words above the
+ * handler's context. If the function that calls the handler realigns the stack, no such distance is
+ * fixed, and the walk starts just above where its frame pointer points: SHORTCUT_BY_POINTER says
+ * that the handler has saved that `anchor` words below the context.
+ */
 #define SHORTCUT(skip, anchor) ((__u32)(skip) << 16 | (__u32)(anchor))
-#define SHORTCUT_SKIP(word)    ((word) >> 16)	 /* frames before the first one walked */
-#define SHORTCUT_ANCHOR(word)  ((word)&0xffff) /* words from the context to that one */
+#define SHORTCUT_SKIP(word)    ((word) >> 16 & 0xff) /* frames before the first one walked */
+#define SHORTCUT_ANCHOR(word)  ((word)&0xffff)
+#define SHORTCUT_BY_POINTER    (1U << 24)
 
 struct probe_counters {
 	__u64 no_slot;	 /* waits dropped because every slot in reach was taken */

@@ -164,10 +164,17 @@ static long walk_turn(__u32 turn, struct search *search)
 __noinline int walk_stack(struct cpu_state *cpu, __u32 shortcut)
 {
 	struct search search = { .cpu = cpu };
+	__u64 anchor = SHORTCUT_ANCHOR(shortcut) * 8ULL;
 
 	if (!cpu)
 		return 0;
-	cpu->cursor = cpu->begin_context + SHORTCUT_ANCHOR(shortcut) * 8ULL;
+	if (shortcut & SHORTCUT_BY_POINTER) {
+		if (bpf_probe_read_kernel(&cpu->cursor, 8, (void *)(cpu->begin_context - anchor)))
+			return 0;
+		cpu->cursor += 8;
+	} else {
+		cpu->cursor = cpu->begin_context + anchor;
+	}
 	cpu->nr_walked = 0;
 	bpf_loop(stack_depth(), walk_turn, &search, 0);
 	cpu->nr_frames = ONCE(cpu->nr_walked);
@@ -187,8 +194,11 @@ __noinline int offer_sample(struct cpu_state *cpu)
 	if (words > SAMPLE_WORDS)
 		words = SAMPLE_WORDS;
 	if (bpf_probe_read_kernel(sample->words, words * 8, (void *)cpu->begin_context) ||
+	    bpf_probe_read_kernel(sample->below, sizeof(sample->below),
+				  (void *)(cpu->begin_context - sizeof(sample->below))) ||
 	    bpf_probe_read_kernel(sample->frames, sizeof(sample->frames), cpu->frames))
 		words = 0;
+	sample->context = cpu->begin_context;
 	sample->nr_words = words;
 	sample->nr_frames = cpu->nr_frames < SAMPLE_FRAMES ? cpu->nr_frames : SAMPLE_FRAMES;
 	__sync_lock_test_and_set(&sample->state, SAMPLE_READY);
@@ -205,7 +215,7 @@ static __always_inline __u32 current_stack(void *ctx, struct cpu_state *cpu, boo
 	if (walked && ++cpu->counters.shortcuts & config.audit_mask)
 		return walked;
 
-	bytes = bpf_get_stack(ctx, cpu->frames, stack_depth() * 8, SHORTCUT_SKIP(shortcut) & 0xff);
+	bytes = bpf_get_stack(ctx, cpu->frames, stack_depth() * 8, SHORTCUT_SKIP(shortcut));
 	cpu->nr_frames = bytes > 0 ? (__u64)bytes / 8 : 0;
 	cpu->nr_walked = 0;
 	if (bytes <= 0)

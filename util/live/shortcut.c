@@ -97,24 +97,62 @@ int shortcut_find_anchor(const struct stack_sample *sample, uint32_t first_frame
 	return anchor;
 }
 
+/*
+ * A BPF program starts by pushing its caller's frame pointer, just under the return address.
+ * Returns how many words below the context that is, or 0 if the sample does not show it.
+ */
+static uint32_t find_saved_pointer(const struct stack_sample *sample, uint64_t return_address,
+				   uint32_t anchor)
+{
+	uint64_t frame_pointer = sample->context + (anchor - UINT64_C(1)) * 8;
+	uint32_t found = 0;
+
+	for (uint32_t i = 0; i + 1 < SAMPLE_BELOW; i++) {
+		if (sample->below[i] != frame_pointer || sample->below[i + 1] != return_address)
+			continue;
+		if (found)
+			return 0;
+		found = SAMPLE_BELOW - i;
+	}
+	return found;
+}
+
 /* Returns the value for probe_control.shortcut, or 0 if the sample proves nothing. */
+static uint32_t calibrate_from(struct shortcut *shortcut, const struct stack_sample *sample,
+			       uint32_t dispatcher_index)
+{
+	uint64_t return_address = sample->frames[dispatcher_index];
+	uint32_t steps[SAMPLE_FRAMES] = { 0 }, first = dispatcher_index + 1, saved;
+	struct orc_frame dispatcher, next;
+	int anchor;
+
+	/* A frame that is found through a frame pointer always claims two words. */
+	if (!orc_frame_at(shortcut->orc, return_address, &dispatcher) ||
+	    !orc_frame_at(shortcut->orc, sample->frames[first], &next) || next.words == 2)
+		return 0;
+	shortcut->plain = next.kind;
+	for (uint32_t i = first; i < sample->nr_frames; i++)
+		steps[i] = plain_step(shortcut, sample->frames[i]);
+
+	anchor = shortcut_find_anchor(sample, first, steps,
+				      dispatcher.kind == next.kind ? dispatcher.words :
+								     SAMPLE_WORDS / 2);
+	if (anchor < 0)
+		return 0;
+	if (dispatcher.kind == next.kind)
+		return SHORTCUT(first, anchor);
+	saved = find_saved_pointer(sample, return_address, (uint32_t)anchor);
+	return saved ? SHORTCUT(first, saved) | SHORTCUT_BY_POINTER : 0;
+}
+
 static uint32_t calibrate(struct shortcut *shortcut, const struct stack_sample *sample)
 {
-	for (uint32_t i = 0; i < sample->nr_frames && i < DISPATCHER_WITHIN; i++) {
+	for (uint32_t i = 0; i + 1 < sample->nr_frames && i < DISPATCHER_WITHIN; i++) {
 		const struct ksym *function =
 			ksyms_function_at(shortcut->ksyms, sample->frames[i] - 1);
-		uint32_t steps[SAMPLE_FRAMES] = { 0 };
-		struct orc_frame dispatcher;
-		int anchor;
 
-		if (!function || strcmp(function->name, DISPATCHER) != 0 ||
-		    !orc_frame_at(shortcut->orc, sample->frames[i], &dispatcher))
-			continue;
-		shortcut->plain = dispatcher.kind;
-		for (uint32_t next = i + 1; next < sample->nr_frames; next++)
-			steps[next] = plain_step(shortcut, sample->frames[next]);
-		anchor = shortcut_find_anchor(sample, i + 1, steps, dispatcher.words);
-		return anchor < 0 ? 0 : SHORTCUT(i + 1, anchor);
+		if (function && strcmp(function->name, DISPATCHER) == 0)
+			return calibrate_from(shortcut, sample, i);
 	}
 	return 0;
 }
