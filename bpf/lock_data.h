@@ -126,15 +126,24 @@ struct code_range {
 };
 
 /*
- * The step table gives, for a return address on the stack, the distance in words to the next one.
- * A cell is the address shifted left by STEP_BITS, with the distance below it; the bits shifted
- * out are the same for all kernel code.
+ * The step table gives, for a return address on the stack, the way to the next one. A cell is the
+ * address shifted left by STEP_BITS, with the step below it; the bits shifted out are the same for
+ * all kernel code.
  */
 #define STEP_CELLS  (1U << 16)
 #define STEP_PROBES 4
 #define STEP_BITS   16
 #define STEP_MASK   ((1ULL << STEP_BITS) - 1)
-#define STEP_TO_TOP STEP_MASK /* the next one is the outermost on the stack */
+
+/*
+ * The next return address is `words` above this one or, with STEP_BY_POINTER, above where the frame
+ * pointer points. The function keeps its caller's frame pointer `saved` words under that, or for 0
+ * leaves it in the register.
+ */
+#define STEP(words, saved) ((words) | (saved) << 10)
+#define STEP_WORDS(step)   ((step)&0x3ff)
+#define STEP_SAVED(step)   ((step) >> 10 & 0x1f)
+#define STEP_BY_POINTER	   0x8000
 
 static inline __u32 step_cell(__u64 address, __u32 probe)
 {
@@ -142,8 +151,8 @@ static inline __u32 step_cell(__u64 address, __u32 probe)
 }
 
 /* Raw stack words next to the unwinder's result for them, from which the shortcut is calibrated. */
-#define SAMPLE_WORDS  128
-#define SAMPLE_BELOW  32
+#define SAMPLE_WORDS 256
+#define SAMPLE_BELOW 32 /* of them are under the handler's context */
 #define SAMPLE_FRAMES 16
 #define SAMPLE_NONE   0ULL
 #define SAMPLE_WANTED 1ULL
@@ -155,21 +164,18 @@ struct stack_sample {
 	__u32 nr_words;
 	__u32 nr_frames;
 	__u64 frames[SAMPLE_FRAMES];
-	__u64 context;
-	__u64 below[SAMPLE_BELOW]; /* up to the handler's context */
-	__u64 words[SAMPLE_WORDS]; /* from there upwards */
+	__u64 base; /* the address of the first word */
+	__u64 words[SAMPLE_WORDS];
 };
 
 /*
- * probe_control.shortcut: 0 while off, else where the walk starts. That is `anchor` words above the
- * handler's context. If the function that calls the handler realigns the stack, no such distance is
- * fixed, and the walk starts just above where its frame pointer points: SHORTCUT_BY_POINTER says
- * that the handler has saved that `anchor` words below the context.
+ * probe_control.shortcut: 0 while off, else where the walk starts. The handler's own return address
+ * is `anchor` words under its context, with the frame pointer that it was called with under that.
+ * Nothing above the context is at a fixed distance: compilers realign some frames at run time.
  */
 #define SHORTCUT(skip, anchor) ((__u32)(skip) << 16 | (__u32)(anchor))
-#define SHORTCUT_SKIP(word)    ((word) >> 16 & 0xff) /* frames before the first one walked */
+#define SHORTCUT_SKIP(word)    ((word) >> 16 & 0xff) /* the unwinder's frames before that one */
 #define SHORTCUT_ANCHOR(word)  ((word)&0xffff)
-#define SHORTCUT_BY_POINTER    (1U << 24)
 
 struct probe_counters {
 	__u64 no_slot;	 /* waits dropped because every slot in reach was taken */
@@ -193,14 +199,14 @@ struct cpu_state {
 	__u64 begin_context;
 	__u64 end_context;
 	__u64 stack_top;
-	__u64 cursor; /* the walk's position on the stack */
+	__u64 cursor;	     /* where the walk's return address is */
+	__u64 saved_pointer; /* where its frame pointer is */
 	__u64 hash;
-	__u32 generation;
 	__u32 found; /* the result of a table search: an index plus one */
 	__u32 created;
-	__u32 nr_frames;
-	__u32 nr_walked;
-	__u32 pad;
+	__u32 generation;
+	__u16 nr_frames;
+	__u16 nr_walked;
 
 	__u64 frames[MAX_FRAMES];
 };

@@ -2,8 +2,8 @@
  * Kernel stacks: the table of those seen, and the shortcut past the kernel's unwinder.
  *
  * The shortcut reads the return addresses where the kernel's own unwind tables say they are, using
- * distances that util/live/shortcut.c has looked up for each. It gives up at an address that it has
- * no distance for, and its result counts only if the unwinder has produced that very stack before.
+ * steps that util/live/shortcut.c has looked up for each. It gives up at an address that it has no
+ * step for, and its result counts only if the unwinder has produced that very stack before.
  */
 #ifndef BPF_STACKS_BPF_H
 #define BPF_STACKS_BPF_H
@@ -147,16 +147,20 @@ static long walk_turn(__u32 turn, struct search *search)
 	__u64 outermost = cpu->stack_top - 8;
 	__u64 step;
 
-	if (cpu->cursor > outermost || bpf_probe_read_kernel(frame, 8, (void *)cpu->cursor))
+	if (outermost - cpu->cursor >= control.stack_size ||
+	    bpf_probe_read_kernel(frame, 8, (void *)cpu->cursor))
 		return LOOP_STOP;
 	if (cpu->cursor == outermost || turn + 1 == stack_depth()) {
 		cpu->nr_walked = turn + 1;
 		return LOOP_STOP;
 	}
 	step = step_after(*frame);
-	if (!step)
+	if (!step || (step & STEP_BY_POINTER &&
+		      bpf_probe_read_kernel(&cpu->cursor, 8, (void *)cpu->saved_pointer)))
 		return LOOP_STOP;
-	cpu->cursor = step == STEP_TO_TOP ? outermost : cpu->cursor + step * 8;
+	cpu->cursor += STEP_WORDS(step) * 8;
+	if (STEP_SAVED(step))
+		cpu->saved_pointer = cpu->cursor - STEP_SAVED(step) * 8;
 	return LOOP_ON;
 }
 
@@ -164,17 +168,11 @@ static long walk_turn(__u32 turn, struct search *search)
 __noinline int walk_stack(struct cpu_state *cpu, __u32 shortcut)
 {
 	struct search search = { .cpu = cpu };
-	__u64 anchor = SHORTCUT_ANCHOR(shortcut) * 8ULL;
 
 	if (!cpu)
 		return 0;
-	if (shortcut & SHORTCUT_BY_POINTER) {
-		if (bpf_probe_read_kernel(&cpu->cursor, 8, (void *)(cpu->begin_context - anchor)))
-			return 0;
-		cpu->cursor += 8;
-	} else {
-		cpu->cursor = cpu->begin_context + anchor;
-	}
+	cpu->cursor = cpu->begin_context - SHORTCUT_ANCHOR(shortcut) * 8ULL;
+	cpu->saved_pointer = cpu->cursor - 8;
 	cpu->nr_walked = 0;
 	bpf_loop(stack_depth(), walk_turn, &search, 0);
 	cpu->nr_frames = ONCE(cpu->nr_walked);
@@ -190,15 +188,13 @@ __noinline int offer_sample(struct cpu_state *cpu)
 	    __sync_val_compare_and_swap(&sample->state, SAMPLE_WANTED, SAMPLE_TAKING) !=
 		    SAMPLE_WANTED)
 		return 0;
-	words = (cpu->stack_top - cpu->begin_context) / 8;
+	sample->base = cpu->begin_context - SAMPLE_BELOW * 8ULL;
+	words = (cpu->stack_top - sample->base) / 8;
 	if (words > SAMPLE_WORDS)
 		words = SAMPLE_WORDS;
-	if (bpf_probe_read_kernel(sample->words, words * 8, (void *)cpu->begin_context) ||
-	    bpf_probe_read_kernel(sample->below, sizeof(sample->below),
-				  (void *)(cpu->begin_context - sizeof(sample->below))) ||
+	if (bpf_probe_read_kernel(sample->words, words * 8, (void *)sample->base) ||
 	    bpf_probe_read_kernel(sample->frames, sizeof(sample->frames), cpu->frames))
 		words = 0;
-	sample->context = cpu->begin_context;
 	sample->nr_words = words;
 	sample->nr_frames = cpu->nr_frames < SAMPLE_FRAMES ? cpu->nr_frames : SAMPLE_FRAMES;
 	__sync_lock_test_and_set(&sample->state, SAMPLE_READY);

@@ -36,4 +36,22 @@ test:
 	@$(SUBMAKE) O=$(O)/sanitized CFLAGS='$(SANITIZE)' unit-programs
 	@$(PYTHON) tests/run.py --only '$(ONLY)' unit cli live
 
+# The kernel's build wants the source beside its output.
+$(O)/tests/modules/%/known.ko: tests/vm/module/known.c
+	@mkdir -p $(@D)
+	cp $< $(@D)
+	echo 'obj-m := known.o' > $(@D)/Kbuild
+	env -u MAKEFLAGS -u O -u CFLAGS -u LDFLAGS make -s -C "$$(tests/vm/fetch-kernel $*)/headers" \
+		M=$(abspath $(@D)) CONFIG_DEBUG_INFO_BTF_MODULES= KCFLAGS=-Werror modules
+
+test-vm:
+	@$(INSTALL_PACKAGES) build test vm
+	@$(SUBMAKE) test-programs $(VM_KERNELS:%=$(O)/tests/modules/%/known.ko)
+	@tests/vm/matrix '$(ONLY)' $(VM_KERNELS)
+
+stress:
+	@$(INSTALL_PACKAGES) build test stress
+	@$(SUBMAKE) test-programs
+	@$(PYTHON) tests/run.py --only '$(ONLY)' stress
+
 -include $(UNIT_OBJECTS:.o=.d) $(WORKLOAD_OBJECTS:.o=.d) $(BENCH_OBJECTS:.o=.d)

@@ -3,15 +3,6 @@
 #include <bpf/btf.h>
 #include <string.h>
 
-/* The kernel's struct orc_entry: two offsets, then 4 bits each for two registers, then the type. */
-struct orc_entry {
-	int16_t sp_offset;
-	int16_t bp_offset;
-	uint16_t bits;
-};
-
-#define KIND_BITS 0xff0f /* all but how to restore the frame pointer */
-
 /* Sorted code addresses, each as a 32-bit distance from where it is stored, and their entries. */
 struct orc_table {
 	const char *module;
@@ -104,13 +95,12 @@ static struct orc_table table_of(struct orc *orc, const char *module)
 	return orc->tables.items[orc->tables.nr - 1];
 }
 
-bool orc_frame_at(struct orc *orc, uint64_t return_address, struct orc_frame *frame)
+bool orc_entry_at(struct orc *orc, uint64_t return_address, struct orc_entry *entry)
 {
 	uint64_t call = return_address - 1;
 	const struct ksym *function = ksyms_function_at(orc->ksyms, call);
 	struct orc_table table = function ? table_of(orc, function->module) : (struct orc_table){ 0 };
 	uint32_t low = 0, high = table.nr;
-	struct orc_entry entry;
 
 	/* An entry holds from its address up to the next one. */
 	while (low < high) {
@@ -125,18 +115,27 @@ bool orc_frame_at(struct orc *orc, uint64_t return_address, struct orc_frame *fr
 		else
 			high = middle;
 	}
-	if (!low ||
-	    !probe_peek(orc->probe, table.entries + (low - 1) * sizeof(entry), &entry,
-			sizeof(entry)) ||
-	    entry.sp_offset <= 0 || entry.sp_offset % 8)
-		return false;
-	*frame = (struct orc_frame){ (uint32_t)entry.sp_offset / 8, entry.bits & KIND_BITS };
-	return true;
+	return low && probe_peek(orc->probe, table.entries + (low - 1) * sizeof(*entry), entry,
+				 sizeof(*entry));
 }
 
-bool orc_is_system_call_entry(const struct orc *orc, uint64_t return_address)
+uint32_t orc_step(struct orc_entry entry, unsigned int encoding)
 {
-	const struct ksym *function = ksyms_function_at(orc->ksyms, return_address - 1);
+	static const struct {
+		unsigned int stack_pointer, frame_pointer, previous_stack_pointer, call;
+	} encodings[ORC_ENCODINGS] = { { 5, 4, 1, 0 }, { 5, 4, 1, 2 }, { 3, 4, 8, 2 } };
+	const typeof(*encodings) *codes = &encodings[encoding];
+	unsigned int sp_base = entry.bits & 0xfU, bp_base = entry.bits >> 4 & 0xfU;
+	bool by_pointer = sp_base == codes->frame_pointer;
+	/* The offsets are to the caller's stack pointer, one word above the return address. */
+	int words = entry.sp_offset / 8 - by_pointer;
+	int saved = bp_base ? -entry.bp_offset / 8 - 1 : 0;
 
-	return function && !function->module && strcmp(function->name, "do_syscall_64") == 0;
+	if (entry.bits >> 8 != codes->call || (!by_pointer && sp_base != codes->stack_pointer) ||
+	    entry.sp_offset % 8 || words <= 0 || words != STEP_WORDS(words))
+		return 0;
+	if (bp_base && (bp_base != codes->previous_stack_pointer || entry.bp_offset % 8 ||
+			saved <= 0 || saved != STEP_SAVED(STEP(0, saved))))
+		return 0;
+	return (uint32_t)(STEP(words, saved) | (by_pointer ? STEP_BY_POINTER : 0));
 }

@@ -10,22 +10,22 @@
 
 struct orc;
 
-/* How a function's frame lies when it is at one of its calls. */
-struct orc_frame {
-	uint32_t words; /* from that call's return address to its own, if the frame is a plain one */
-	/*
-	 * What the size is relative to, and what lies beyond. The kernel has renumbered both, so a
-	 * kind means something only in comparison with that of a frame known to be plain.
-	 */
-	uint16_t kind;
+/* The kernel's struct orc_entry: how a function's frame lies at one of its instructions. */
+struct orc_entry {
+	int16_t sp_offset;
+	int16_t bp_offset;
+	uint16_t bits; /* four for what each offset is relative to, then the kind of frame */
 };
+
+/* The kernel has renumbered those bits more than once, and says nowhere which way is in use. */
+#define ORC_ENCODINGS 3
 
 /* Returns NULL if the kernel has no tables. It keeps both arguments. */
 struct orc *orc_new(struct probe *probe, const struct ksyms *ksyms);
 void orc_free(struct orc *orc);
 
-bool orc_frame_at(struct orc *orc, uint64_t return_address, struct orc_frame *frame);
-/* Whether it is in the function that puts a random gap before the stack's outermost frame. */
-bool orc_is_system_call_entry(const struct orc *orc, uint64_t return_address);
+bool orc_entry_at(struct orc *orc, uint64_t return_address, struct orc_entry *entry);
+/* The STEP() that an entry means in that encoding, or 0 unless it is an ordinary call's frame. */
+uint32_t orc_step(struct orc_entry entry, unsigned int encoding);
 
 #endif

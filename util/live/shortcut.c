@@ -8,7 +8,7 @@
 /* The function that calls the probe, whose frame holds the probe's context. */
 #define DISPATCHER	  "bpf_trace_run2"
 #define DISPATCHER_WITHIN 4 /* frames */
-#define FRAMES_TO_PROVE	  3
+#define FRAMES_TO_PROVE	  4
 #define SAMPLES_TO_TRY	  32
 /* Bounds the time spent in one call, so that signals and full tables are seen to. */
 #define STACKS_PER_CALL 256
@@ -19,7 +19,7 @@ struct shortcut {
 	struct orc *orc; /* NULL while the shortcut is off for good */
 	bool calibrated;
 	unsigned int samples;
-	uint16_t plain; /* the kind of a frame of fixed size */
+	unsigned int encoding;
 	uint32_t next_stack;
 	struct set met; /* return addresses */
 };
@@ -57,92 +57,68 @@ void shortcut_free(struct shortcut *shortcut)
 	free(shortcut);
 }
 
-/* The words from a return address on the stack to the next, or 0 if that is not fixed. */
-static uint32_t plain_step(struct shortcut *shortcut, uint64_t return_address)
+static uint32_t step_after(struct shortcut *shortcut, uint64_t return_address)
 {
-	struct orc_frame frame;
+	struct orc_entry entry;
 
-	if (!orc_frame_at(shortcut->orc, return_address, &frame) || frame.kind != shortcut->plain)
-		return 0;
-	return frame.words;
+	return orc_entry_at(shortcut->orc, return_address, &entry) ?
+		       orc_step(entry, shortcut->encoding) :
+		       0;
 }
 
+/* Walks the sample as the probe would walk the stack. */
 static bool sample_fits(const struct stack_sample *sample, uint32_t frame, const uint32_t *steps,
-			uint32_t word)
+			uint64_t word)
 {
+	uint64_t saved_pointer = word - 1;
 	unsigned int proven = 0;
 
-	for (; frame < sample->nr_frames && word < sample->nr_words; word += steps[frame++]) {
+	for (; frame < sample->nr_frames && word < sample->nr_words; frame++) {
+		uint32_t step = steps[frame];
+
 		if (sample->words[word] != sample->frames[frame])
 			return false;
 		proven++;
-		if (!steps[frame])
+		if (!step || saved_pointer >= sample->nr_words)
 			break;
+		if (step & STEP_BY_POINTER)
+			word = (sample->words[saved_pointer] - sample->base) / 8;
+		word += STEP_WORDS(step);
+		if (STEP_SAVED(step))
+			saved_pointer = word - STEP_SAVED(step);
 	}
 	return proven >= FRAMES_TO_PROVE;
 }
 
-int shortcut_find_anchor(const struct stack_sample *sample, uint32_t first_frame,
-			 const uint32_t *steps, uint32_t places)
+uint32_t shortcut_find_anchor(const struct stack_sample *sample, uint32_t first_frame,
+			      const uint32_t *steps)
 {
-	int anchor = -1;
+	uint32_t anchor = 0;
 
-	for (uint32_t word = 0; word < places; word++) {
+	for (uint32_t word = 1; word < SAMPLE_BELOW; word++) {
 		if (!sample_fits(sample, first_frame, steps, word))
 			continue;
-		if (anchor >= 0)
-			return -1;
-		anchor = (int)word;
+		if (anchor)
+			return 0;
+		anchor = SAMPLE_BELOW - word;
 	}
 	return anchor;
 }
 
-/*
- * A BPF program starts by pushing its caller's frame pointer, just under the return address.
- * Returns how many words below the context that is, or 0 if the sample does not show it.
- */
-static uint32_t find_saved_pointer(const struct stack_sample *sample, uint64_t return_address,
-				   uint32_t anchor)
-{
-	uint64_t frame_pointer = sample->context + (anchor - UINT64_C(1)) * 8;
-	uint32_t found = 0;
-
-	for (uint32_t i = 0; i + 1 < SAMPLE_BELOW; i++) {
-		if (sample->below[i] != frame_pointer || sample->below[i + 1] != return_address)
-			continue;
-		if (found)
-			return 0;
-		found = SAMPLE_BELOW - i;
-	}
-	return found;
-}
-
 /* Returns the value for probe_control.shortcut, or 0 if the sample proves nothing. */
 static uint32_t calibrate_from(struct shortcut *shortcut, const struct stack_sample *sample,
-			       uint32_t dispatcher_index)
+			       uint32_t first)
 {
-	uint64_t return_address = sample->frames[dispatcher_index];
-	uint32_t steps[SAMPLE_FRAMES] = { 0 }, first = dispatcher_index + 1, saved;
-	struct orc_frame dispatcher, next;
-	int anchor;
+	for (shortcut->encoding = 0; shortcut->encoding < ORC_ENCODINGS; shortcut->encoding++) {
+		uint32_t steps[SAMPLE_FRAMES] = { 0 }, anchor;
 
-	/* A frame that is found through a frame pointer always claims two words. */
-	if (!orc_frame_at(shortcut->orc, return_address, &dispatcher) ||
-	    !orc_frame_at(shortcut->orc, sample->frames[first], &next) || next.words == 2)
-		return 0;
-	shortcut->plain = next.kind;
-	for (uint32_t i = first; i < sample->nr_frames; i++)
-		steps[i] = plain_step(shortcut, sample->frames[i]);
-
-	anchor = shortcut_find_anchor(sample, first, steps,
-				      dispatcher.kind == next.kind ? dispatcher.words :
-								     SAMPLE_WORDS / 2);
-	if (anchor < 0)
-		return 0;
-	if (dispatcher.kind == next.kind)
-		return SHORTCUT(first, anchor);
-	saved = find_saved_pointer(sample, return_address, (uint32_t)anchor);
-	return saved ? SHORTCUT(first, saved) | SHORTCUT_BY_POINTER : 0;
+		for (uint32_t i = first; i < sample->nr_frames; i++)
+			steps[i] = step_after(shortcut, sample->frames[i]);
+		anchor = shortcut_find_anchor(sample, first, steps);
+		if (anchor)
+			return SHORTCUT(first, anchor);
+	}
+	return 0;
 }
 
 static uint32_t calibrate(struct shortcut *shortcut, const struct stack_sample *sample)
@@ -171,7 +147,7 @@ static bool take_sample(struct shortcut *shortcut)
 	else if (++shortcut->samples < SAMPLES_TO_TRY)
 		SHARED_STORE(control->sample.state, SAMPLE_WANTED);
 	else
-		turn_off(shortcut, "this kernel's frames do not have fixed sizes");
+		turn_off(shortcut, "this kernel's stacks are not laid out as lockstat expects");
 	return true;
 }
 
@@ -182,8 +158,7 @@ static void learn_address(struct shortcut *shortcut, uint64_t address)
 	if (set_find(&shortcut->met, hash, NULL, NULL))
 		return;
 	set_add(&shortcut->met, hash, shortcut);
-	step = orc_is_system_call_entry(shortcut->orc, address) ? STEP_TO_TOP :
-								  plain_step(shortcut, address);
+	step = step_after(shortcut, address);
 	/* If its cells are all taken, stacks through this address go on being unwound. */
 	for (uint32_t probe = 0; step && probe < STEP_PROBES; probe++) {
 		__u64 *cell = &shortcut->probe->steps[step_cell(address, probe)];

@@ -1,5 +1,5 @@
 /*
- * Teaches the probe's stack shortcut (bpf/stacks.bpf.h) the size of each frame that the unwinder
+ * Teaches the probe's stack shortcut (bpf/stacks.bpf.h) the step past each frame that the unwinder
  * has met. The shortcut stays off until a real stack has shown that the kernel's unwind tables mean
  * what lockstat takes them to mean.
  */
@@ -19,10 +19,11 @@ void shortcut_free(struct shortcut *shortcut);
 bool shortcut_learn(struct shortcut *shortcut);
 
 /*
- * Finds the one place in a sample, among the first `places` words, from which stepping by `steps`
- * meets the frames. A step of 0 ends the comparison. Returns -1 if there is none, or several.
+ * Finds the one place under the context from which the steps lead through the sample's frames,
+ * starting at first_frame; a step of 0 ends the comparison. Returns how many words under it is, or
+ * 0 if there is no such place or there are several.
  */
-int shortcut_find_anchor(const struct stack_sample *sample, uint32_t first_frame,
-			 const uint32_t *steps, uint32_t places);
+uint32_t shortcut_find_anchor(const struct stack_sample *sample, uint32_t first_frame,
+			      const uint32_t *steps);
 
 #endif

@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Known waits that no system call can make, for the guests alone: several of them hold a spinlock
+ * for a long time. A command is written to /proc/known, and runs in the writer:
+ *
+ *   hold LOCK MS         take the lock, and keep it for MS after a waiter has arrived
+ *   nest LOCK MS         the same, and make the waiter wait for the lock's inner spinlock too
+ *   interrupt LOCK MS    the same, and make an interrupt on CPU 1 wait for known_irq_lock too
+ *   wait LOCK            wait for the holder to be ready, then take the lock in known_take_LOCK()
+ *   stacks N             wait i % 3 + 1 times at the end of the ith of N different call chains
+ *   storm N              wait N times, while a timer interrupt on this CPU waits as well; the
+ *                        writer must handle SIGUSR1
+ *
+ * Reading the file gives the number of waits that the timer has made.
+ */
+#include <linux/delay.h>
+#include <linux/hrtimer.h>
+#include <linux/module.h>
+#include <linux/percpu-rwsem.h>
+#include <linux/proc_fs.h>
+#include <linux/rtmutex.h>
+#include <linux/semaphore.h>
+#include <linux/seq_file.h>
+
+#define CHAIN_BITS   12
+#define TIMER_PERIOD (200 * NSEC_PER_USEC)
+#define SETTLE_MS    100
+
+static DEFINE_RAW_SPINLOCK(known_spinlock);
+static DEFINE_RAW_SPINLOCK(known_irq_lock);
+static DEFINE_RWLOCK(known_rwlock);
+static DEFINE_MUTEX(known_mutex);
+static DEFINE_RT_MUTEX(known_rtmutex);
+static DECLARE_RWSEM(known_rwsem);
+DEFINE_STATIC_PERCPU_RWSEM(known_percpu);
+static struct semaphore known_semaphore, known_empty, known_timer_empty;
+
+static struct task_struct *waiter;
+static bool held, interrupted;
+static atomic_t timer_waits;
+
+/* A spinlock's first waiter fires no tracepoint. With the pending bit set, none is first. */
+static void hold_visibly(arch_spinlock_t *lock)
+{
+	arch_spin_lock(lock);
+	atomic_or(_Q_PENDING_VAL, &lock->val);
+}
+
+static void release_visibly(arch_spinlock_t *lock)
+{
+	atomic_andnot(_Q_PENDING_VAL, &lock->val);
+	arch_spin_unlock(lock);
+}
+
+#define LOCK(name, hold, release, take, give)                \
+	static void hold_##name(void)                        \
+	{                                                    \
+		hold;                                        \
+	}                                                    \
+	static void release_##name(void)                     \
+	{                                                    \
+		release;                                     \
+	}                                                    \
+	static noinline __noclone void known_take_##name(void) \
+	{                                                    \
+		take;                                        \
+		give;                                        \
+	}
+
+LOCK(spinlock, hold_visibly(&known_spinlock.raw_lock), release_visibly(&known_spinlock.raw_lock),
+     raw_spin_lock(&known_spinlock), raw_spin_unlock(&known_spinlock))
+LOCK(rwlock_r, write_lock(&known_rwlock), write_unlock(&known_rwlock), read_lock(&known_rwlock),
+     read_unlock(&known_rwlock))
+LOCK(rwlock_w, read_lock(&known_rwlock), read_unlock(&known_rwlock), write_lock(&known_rwlock),
+     write_unlock(&known_rwlock))
+LOCK(mutex, mutex_lock(&known_mutex), mutex_unlock(&known_mutex), mutex_lock(&known_mutex),
+     mutex_unlock(&known_mutex))
+LOCK(rtmutex, rt_mutex_lock(&known_rtmutex), rt_mutex_unlock(&known_rtmutex),
+     rt_mutex_lock(&known_rtmutex), rt_mutex_unlock(&known_rtmutex))
+LOCK(rwsem_r, down_write(&known_rwsem), up_write(&known_rwsem), down_read(&known_rwsem),
+     up_read(&known_rwsem))
+LOCK(percpu_r, percpu_down_write(&known_percpu), percpu_up_write(&known_percpu),
+     percpu_down_read(&known_percpu), percpu_up_read(&known_percpu))
+LOCK(percpu_w, percpu_down_write(&known_percpu), percpu_up_write(&known_percpu),
+     percpu_down_write(&known_percpu), percpu_up_write(&known_percpu))
+LOCK(semaphore, down(&known_semaphore), up(&known_semaphore), down(&known_semaphore),
+     up(&known_semaphore))
+LOCK(nothing, , , , )
+
+#ifdef CONFIG_PREEMPT_RT
+#define MUTEX_INNER  (&known_mutex.rtmutex.wait_lock.raw_lock)
+#define RWLOCK_INNER (&known_rwlock.rwbase.rtmutex.wait_lock.raw_lock)
+#else
+#define MUTEX_INNER  (&known_mutex.wait_lock.raw_lock)
+#define RWLOCK_INNER (&known_rwlock.raw_lock.wait_lock)
+#endif
+
+#define ROW(name, inner)                                                     \
+	{                                                                    \
+#name, hold_##name, release_##name, known_take_##name, inner \
+	}
+
+static const struct lock {
+	const char *name;
+	void (*hold)(void);
+	void (*release)(void);
+	void (*take)(void);
+	arch_spinlock_t *inner;
+} locks[] = {
+	ROW(spinlock, NULL),
+	ROW(rwlock_r, NULL),
+	ROW(rwlock_w, RWLOCK_INNER),
+	ROW(mutex, MUTEX_INNER),
+	ROW(rtmutex, &known_rtmutex.rtmutex.wait_lock.raw_lock),
+	ROW(rwsem_r, NULL),
+	ROW(percpu_r, NULL),
+	ROW(percpu_w, NULL),
+	ROW(semaphore, &known_semaphore.lock.raw_lock),
+	ROW(nothing, NULL),
+};
+
+static void spin_ms(unsigned int ms)
+{
+	for (u64 until = ktime_get_ns() + ms * NSEC_PER_MSEC; ktime_get_ns() < until;)
+		cpu_relax();
+}
+
+static noinline void known_take_in_interrupt(void *unused)
+{
+	WRITE_ONCE(interrupted, true);
+	raw_spin_lock(&known_irq_lock);
+	raw_spin_unlock(&known_irq_lock);
+	WRITE_ONCE(interrupted, false);
+}
+
+static void interrupt_waiter(unsigned int ms)
+{
+	hold_visibly(&known_irq_lock.raw_lock);
+	smp_call_function_single(1, known_take_in_interrupt, NULL, false);
+	while (!READ_ONCE(interrupted))
+		cpu_relax();
+	spin_ms(SETTLE_MS + ms);
+	release_visibly(&known_irq_lock.raw_lock);
+	while (READ_ONCE(interrupted))
+		cpu_relax();
+}
+
+static void hold(const char *verb, const struct lock *lock, unsigned int ms)
+{
+	bool nest = !strcmp(verb, "nest");
+	/* A qrwlock's waiter queues first. The others take the inner lock after each wake-up. */
+	bool inner_first = nest && lock->inner == RWLOCK_INNER && !IS_ENABLED(CONFIG_PREEMPT_RT);
+
+	lock->hold();
+	if (inner_first)
+		hold_visibly(lock->inner);
+	WRITE_ONCE(held, true);
+	while (!READ_ONCE(waiter))
+		cpu_relax();
+	if (nest && !inner_first) {
+		/* Sleeping makes a waiter that spins on the owner give up and sleep too. */
+		while (task_is_running(waiter) && lock->inner != RWLOCK_INNER)
+			msleep(1);
+		spin_ms(SETTLE_MS);
+		hold_visibly(lock->inner);
+		wake_up_process(waiter);
+	}
+	spin_ms(SETTLE_MS);
+	if (nest)
+		release_visibly(lock->inner);
+	if (!strcmp(verb, "interrupt"))
+		interrupt_waiter(ms);
+	spin_ms(ms);
+	WRITE_ONCE(held, false);
+	WRITE_ONCE(waiter, NULL);
+	lock->release();
+}
+
+static void wait(const struct lock *lock)
+{
+	while (!READ_ONCE(held))
+		msleep(1);
+	WRITE_ONCE(waiter, current);
+	lock->take();
+}
+
+/* With no time to wait, this fires both tracepoints at once, and never sleeps. */
+static noinline void known_time_out(struct semaphore *semaphore)
+{
+	WARN_ON(!down_timeout(semaphore, 0));
+}
+
+static void known_zero(unsigned int chain, int bits);
+static void known_one(unsigned int chain, int bits);
+
+static __always_inline void descend(unsigned int chain, int bits)
+{
+	if (!bits)
+		known_time_out(&known_empty);
+	else if (chain & 1)
+		known_one(chain >> 1, bits - 1);
+	else
+		known_zero(chain >> 1, bits - 1);
+}
+
+/* The barriers differ, so that the compiler neither merges the two nor jumps to the callee. */
+static noinline __noclone void known_zero(unsigned int chain, int bits)
+{
+	descend(chain, bits);
+	asm volatile("nop");
+}
+
+static noinline __noclone void known_one(unsigned int chain, int bits)
+{
+	descend(chain, bits);
+	asm volatile("nop; nop");
+}
+
+static void make_stacks(unsigned int count)
+{
+	for (unsigned int pass = 0; pass < 3; pass++) {
+		for (unsigned int chain = 0; chain < count; chain++) {
+			if (chain % 3 >= pass)
+				descend(chain, CHAIN_BITS);
+			cond_resched();
+		}
+	}
+}
+
+static enum hrtimer_restart known_timer(struct hrtimer *timer)
+{
+	known_time_out(&known_timer_empty);
+	atomic_inc(&timer_waits);
+	hrtimer_forward_now(timer, TIMER_PERIOD);
+	return HRTIMER_RESTART;
+}
+
+static void storm(unsigned int count)
+{
+	static struct hrtimer timer;
+
+	atomic_set(&timer_waits, 0);
+	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+	timer.function = known_timer;
+	hrtimer_start(&timer, TIMER_PERIOD, HRTIMER_MODE_REL_PINNED_HARD);
+	/* Each attempt aborts. Unlike a semaphore's, its tracepoints fire with interrupts on. */
+	down_write(&known_rwsem);
+	send_sig(SIGUSR1, current, 0);
+	while (count--) {
+		WARN_ON(!down_read_interruptible(&known_rwsem));
+		cond_resched();
+	}
+	up_write(&known_rwsem);
+	hrtimer_cancel(&timer);
+}
+
+static ssize_t known_write(struct file *file, const char __user *text, size_t size, loff_t *offset)
+{
+	char line[64] = "", verb[16], name[16];
+	unsigned int number = 0;
+
+	if (size >= sizeof(line) || copy_from_user(line, text, size))
+		return -EINVAL;
+	if (sscanf(line, "stacks %u", &number) == 1) {
+		make_stacks(number);
+		return size;
+	}
+	if (sscanf(line, "storm %u", &number) == 1) {
+		storm(number);
+		return size;
+	}
+	if (sscanf(line, "%15s %15s %u", verb, name, &number) < 2)
+		return -EINVAL;
+	for (const struct lock *lock = locks; lock < locks + ARRAY_SIZE(locks); lock++) {
+		if (strcmp(name, lock->name))
+			continue;
+		if (!strcmp(verb, "wait"))
+			wait(lock);
+		else
+			hold(verb, lock, number);
+		return size;
+	}
+	return -EINVAL;
+}
+
+static int known_show(struct seq_file *file, void *unused)
+{
+	seq_printf(file, "%d\n", atomic_read(&timer_waits));
+	return 0;
+}
+
+static int known_open(struct inode *inode, struct file *file)
+{
+	return single_open(file, known_show, NULL);
+}
+
+static const struct proc_ops known_operations = {
+	.proc_open = known_open,
+	.proc_read = seq_read,
+	.proc_write = known_write,
+	.proc_release = single_release,
+};
+
+static int __init known_init(void)
+{
+	sema_init(&known_semaphore, 1);
+	sema_init(&known_empty, 0);
+	sema_init(&known_timer_empty, 0);
+	return proc_create("known", 0600, NULL, &known_operations) ? 0 : -ENOMEM;
+}
+
+static void __exit known_exit(void)
+{
+	remove_proc_entry("known", NULL);
+}
+
+module_init(known_init);
+module_exit(known_exit);
+MODULE_DESCRIPTION("Known lock waits for lockstat's tests");
+MODULE_LICENSE("GPL");
