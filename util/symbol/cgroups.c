@@ -39,14 +39,21 @@ static char *find_mount(void)
 	return path;
 }
 
+struct cgroups *cgroups_at(const char *mount)
+{
+	struct cgroups *cgroups = must_alloc(1, sizeof(*cgroups));
+
+	cgroups->mount = must_strdup(mount);
+	return cgroups;
+}
+
 enum status cgroups_new(struct cgroups **cgroups)
 {
-	char *mount = find_mount();
+	AUTO_FREE char *mount = find_mount();
 
 	if (!mount)
 		return fail_cannot("cgroup v2 is not mounted: run 'mount -t cgroup2 none DIRECTORY'");
-	*cgroups = must_alloc(1, sizeof(**cgroups));
-	(*cgroups)->mount = mount;
+	*cgroups = cgroups_at(mount);
 	return STATUS_OK;
 }
 

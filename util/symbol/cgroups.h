@@ -9,7 +9,9 @@
 
 struct cgroups;
 
+/* The hierarchy wherever it is mounted, or at a given directory. */
 enum status cgroups_new(struct cgroups **cgroups);
+struct cgroups *cgroups_at(const char *mount);
 void cgroups_free(struct cgroups *cgroups);
 
 /* Learns the paths of the cgroups that exist now. Earlier ones are remembered only if kept. */

@@ -39,13 +39,19 @@ void ksyms_relocate(struct ksyms *ksyms, uint64_t offset)
 	ksyms->symbols.nr = kept;
 }
 
+static bool is_named_like_edge(const struct ksym *symbol)
+{
+	return text_starts_with(symbol->name, "__start_") ||
+	       text_starts_with(symbol->name, "__stop_") || text_starts_with(symbol->name, "__end_");
+}
+
 /*
  * Symbols that end what comes before them but name nothing: the edges of sections, the padding
  * before functions, and generated code, which comes and goes without kallsyms giving its size.
  */
 static bool is_marker(const struct ksym *symbol)
 {
-	static const char *const prefixes[] = { "__start_", "__stop_", "__end_", "__pfx_", "__cfi_" };
+	static const char *const prefixes[] = { "__pfx_", "__cfi_" };
 	static const char *const suffixes[] = { "_start", "_end", "_begin", "_stop" };
 	static const char *const names[] = { "_text",  "_stext", "_etext",     "_sinittext",
 					     "_sdata", "_edata", "_einittext", "_end" };
@@ -62,7 +68,9 @@ static bool is_marker(const struct ksym *symbol)
 	array_for_each(marker, names)
 		if (strcmp(name, *marker) == 0)
 			return true;
-	/* Functions such as __sb_start are common, so code needs more than the suffix. */
+	/* There are functions such as __start_tty and __sb_start, so code needs more than that. */
+	if (!symbol->is_code && is_named_like_edge(symbol))
+		return true;
 	array_for_each(suffix, suffixes)
 		if (text_ends_with(name, *suffix) && (!symbol->is_code || strstr(name, "text_")))
 			return name[1] == '_';
@@ -77,6 +85,8 @@ static int compare_symbols(const void *left, const void *right)
 		return COMPARE(a->start, b->start);
 	if (is_marker(a) != is_marker(b))
 		return is_marker(a) ? 1 : -1;
+	if (is_named_like_edge(a) != is_named_like_edge(b))
+		return is_named_like_edge(a) ? 1 : -1;
 	if (a->is_global != b->is_global)
 		return a->is_global ? -1 : 1;
 	return COMPARE(strlen(a->name), strlen(b->name)) ?: strcmp(a->name, b->name);
