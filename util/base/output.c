@@ -65,6 +65,16 @@ static bool is_open_as(const struct stat *file, int fd)
 	       other.st_ino == file->st_ino;
 }
 
+/* A device that takes nothing, such as /dev/full, refuses even an empty write. */
+static int try_device(int fd)
+{
+	struct stat file;
+
+	if (fstat(fd, &file) || !S_ISCHR(file.st_mode) || isatty(fd))
+		return 0;
+	return write(fd, "", 0) < 0 ? errno : 0;
+}
+
 /* realpath() for a file that does not exist yet. */
 static char *real_path_of_new(const char *path)
 {
@@ -116,6 +126,8 @@ enum status output_open(const char *path, struct output **result)
 		output->name = must_format("'%s'", path);
 		error = prepare(output, path);
 	}
+	if (!error && output->stream)
+		error = try_device(fileno(output->stream));
 	if (error) {
 		enum status status = cannot_write(output->name, error);
 
@@ -142,12 +154,14 @@ static int flush(FILE *stream)
 	return fflush(stream) || ferror(stream) ? errno ?: EIO : 0;
 }
 
-static mode_t ordinary_mode(void)
+/* What the shell's > would leave: a file that its owner has made private stays so. */
+static mode_t ordinary_mode(const char *path)
 {
 	mode_t mask = umask(0);
+	struct stat file;
 
 	umask(mask);
-	return 0666 & ~mask;
+	return 0666 & (stat(path, &file) == 0 ? file.st_mode : ~mask);
 }
 
 static int replace_file(const char *path, bool secret, void (*write)(FILE *, const void *),
@@ -163,7 +177,7 @@ static int replace_file(const char *path, bool secret, void (*write)(FILE *, con
 	stream = must(fdopen(fd, "w"));
 	write(stream, data);
 	error = flush(stream);
-	if (!error && ((!secret && fchmod(fd, ordinary_mode())) || fsync(fd)))
+	if (!error && ((!secret && fchmod(fd, ordinary_mode(path))) || fsync(fd)))
 		error = errno;
 	if (fclose(stream) && !error)
 		error = errno;
