@@ -8,7 +8,7 @@
 
 uint64_t saturating_add(uint64_t a, uint64_t b)
 {
-	return a + b > INT64_MAX ? INT64_MAX : a + b;
+	return a > INT64_MAX || b > INT64_MAX - a ? INT64_MAX : a + b;
 }
 
 static uint32_t bucket_shift(uint32_t index)
@@ -50,10 +50,10 @@ void figures_add_bucket(struct figures *figures, uint32_t index, uint64_t count)
 
 void figures_add(struct figures *sum, const struct figures *part)
 {
-	if (!part->contended)
-		return;
-	sum->min = sum->contended ? MIN(sum->min, part->min) : part->min;
-	sum->max = MAX(sum->max, part->max);
+	if (part->contended) {
+		sum->min = sum->contended ? MIN(sum->min, part->min) : part->min;
+		sum->max = MAX(sum->max, part->max);
+	}
 	sum->contended = saturating_add(sum->contended, part->contended);
 	sum->unfinished = saturating_add(sum->unfinished, part->unfinished);
 	sum->aborted = saturating_add(sum->aborted, part->aborted);

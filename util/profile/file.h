@@ -29,6 +29,8 @@ enum status profile_load(const char *path, struct profile **profile);
 /* The same from memory. `name` is for messages. */
 enum status profile_parse(const char *name, const char *text, size_t size,
 			  struct profile **profile);
+/* The same from a document that is already parsed. */
+enum status profile_read(const char *name, const json_t *document, struct profile **profile);
 /* How messages refer to a path, for the caller to free. */
 char *profile_source_name(const char *path);
 

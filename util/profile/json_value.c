@@ -32,6 +32,31 @@ json_t *json_texts(const struct strings *texts)
 	return array;
 }
 
+json_t *json_escaped(json_t *value)
+{
+	const char *name;
+	json_t *copy, *item;
+	size_t i;
+
+	if (json_is_string(value))
+		return json_text(json_string_value(value));
+	if (json_is_array(value)) {
+		copy = must(json_array());
+		json_array_foreach(value, i, item)
+			json_push(copy, json_escaped(item));
+		return copy;
+	}
+	if (!json_is_object(value))
+		return json_incref(value);
+	copy = must(json_object());
+	json_object_foreach(value, name, item) {
+		AUTO_FREE char *escaped = text_escaped(name);
+
+		json_put(copy, escaped, json_escaped(item));
+	}
+	return copy;
+}
+
 json_t *json_count(uint64_t number)
 {
 	return must(json_integer((json_int_t)MIN(number, (uint64_t)INT64_MAX)));

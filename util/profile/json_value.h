@@ -14,6 +14,8 @@ void json_push(json_t *array, json_t *value);
 /* Escapes the text, which makes any bytes valid. NULL gives null. */
 json_t *json_text(const char *text);
 json_t *json_texts(const struct strings *texts);
+/* A copy of the value, which is left as it is, with all its names and strings escaped. */
+json_t *json_escaped(json_t *value);
 json_t *json_count(uint64_t number);
 json_t *json_counts(const struct numbers *numbers);
 /* "0x...": JSON numbers lose the low bits of an address in most readers. */

@@ -131,16 +131,13 @@ static bool same_entry_stack(const void *item, const void *key)
 	return a->entry == b->entry && a->stack == b->stack;
 }
 
-void profile_add(struct profile *profile, struct entry *entry, const struct stack *stack,
-		 const struct figures *figures)
+static void add_to_stack(struct profile *profile, struct entry *entry, const struct stack *stack,
+			 const struct figures *figures)
 {
 	struct entry_stack key = { .entry = entry, .stack = stack };
 	uint64_t hash = hash_number((uintptr_t)entry, (uintptr_t)stack);
 	struct entry_stack *part;
 
-	figures_add(&entry->figures, figures);
-	if (!stack)
-		return;
 	part = set_find(&profile->stack_index, hash, same_entry_stack, &key);
 	if (!part) {
 		part = must_copy(&key, sizeof(key));
@@ -148,6 +145,20 @@ void profile_add(struct profile *profile, struct entry *entry, const struct stac
 		vec_push(&entry->stacks, part);
 	}
 	figures_add(&part->figures, figures);
+}
+
+void profile_add(struct profile *profile, struct entry *entry, const struct stack *stack,
+		 const struct figures *figures)
+{
+	/* Where only some of a row's waits have stacks, the others go under the empty one. */
+	if (stack && !entry->stacks.nr && entry->figures.contended)
+		add_to_stack(profile, entry, pool_stack(&profile->pool, NULL, 0, false),
+			     &entry->figures);
+	if (!stack && entry->stacks.nr)
+		stack = pool_stack(&profile->pool, NULL, 0, false);
+	if (stack)
+		add_to_stack(profile, entry, stack, figures);
+	figures_add(&entry->figures, figures);
 }
 
 void profile_set_meta(struct profile *profile, const char *name, json_t *value)
@@ -188,11 +199,17 @@ bool profile_has_stacks(const struct profile *profile)
 
 bool profile_has_kernel_addresses(const struct profile *profile)
 {
+	const json_t *filters = json_object_get(profile->meta, "filters");
 	const struct frame *frame;
 
-	if (keys_have(&profile->keys, KEY_ADDR) ||
-	    json_object_get(json_object_get(profile->meta, "filters"), "locks"))
+	if (keys_have(&profile->keys, KEY_ADDR))
 		return true;
+	for (; filters; filters = json_object_get(filters, "recorded_with"))
+		if (json_object_get(filters, "locks"))
+			return true;
+	vec_for_each(entry, &profile->entries)
+		if (text_starts_with((*entry)->labels[KEY_CALLER].name ?: "", "0x"))
+			return true;
 	set_for_each(frame, &profile->pool.frames)
 		if (frame->kernel && !frame->function)
 			return true;

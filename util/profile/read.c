@@ -1,14 +1,12 @@
 /* Reading a profile. The file is not trusted: every field is checked, and all text is escaped. */
 #include "util/profile/file.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "util/base/file.h"
 #include "util/base/parse.h"
 #include "util/base/text.h"
+#include "util/profile/json_value.h"
 #include "util/profile/types.h"
 
 /* The first problem is kept, and later reads give harmless values, so callers check it once. */
@@ -162,6 +160,7 @@ static struct label read_label(struct reading *reading, const json_t *object, en
 			       const struct entry *entry)
 {
 	const struct label_fields *fields = &label_fields[key];
+	int32_t pid = key == KEY_TASK ? entry->tid : key == KEY_PROCESS ? entry->pid : NO_ID;
 	struct label label = {
 		.dso = pool_string(&reading->profile->pool,
 				   optional_text_at(reading, object, fields->dso)),
@@ -171,15 +170,18 @@ static struct label read_label(struct reading *reading, const json_t *object, en
 	if (key == KEY_TYPE) {
 		label.name = must_strdup(types_name(entry->types));
 	} else if (key == KEY_ADDR) {
-		label.name = text_escaped(
-			text_at(reading, object, is_set(object, "lock") ? "lock" : "addr"));
+		const char *lock = optional_text_at(reading, object, "lock");
+
+		if (!lock)
+			text_at(reading, object, "addr");
+		label.name = lock ? text_escaped(lock) : must_format("0x%" PRIx64, entry->addr);
 		label.id = entry->addr;
 	} else {
 		label.name = text_escaped(text_at(reading, object, fields->name));
 	}
 	/* The ids are optional, and the PIDs then tell tasks apart. */
-	if (!label.id && (key == KEY_TASK || key == KEY_PROCESS))
-		label.id = (uint64_t)(key == KEY_TASK ? entry->tid : entry->pid) + 1;
+	if (!label.id && pid != NO_ID)
+		label.id = hash_number(0, (uint64_t)pid);
 	return label;
 }
 
@@ -242,16 +244,17 @@ static void read_head(struct reading *reading, const json_t *document)
 		complain(reading, "aggregate", "has no key that this lockstat knows");
 	if (strcmp(text_at(reading, meta, "histogram"), HISTOGRAM_SCHEME) != 0)
 		complain(reading, "histogram", "is not " HISTOGRAM_SCHEME);
-	count_at(reading, meta, "duration_ns");
 
 	reading->profile = profile_new(&keys);
 	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
 		reading->profile->lost[loss] = count_at(reading, lost, loss_name(loss));
-	if (meta && json_object_update(reading->profile->meta, (json_t *)meta))
+	if (meta && json_object_update_new(reading->profile->meta, json_escaped((json_t *)meta)))
 		out_of_memory();
+	profile_set_meta(reading->profile, "duration_ns",
+			 json_count(count_at(reading, meta, "duration_ns")));
 }
 
-static enum status read_document(const char *name, const json_t *document, struct profile **profile)
+enum status profile_read(const char *name, const json_t *document, struct profile **profile)
 {
 	struct reading reading = { 0 };
 	const json_t *entries, *entry;
@@ -285,101 +288,4 @@ static enum status read_document(const char *name, const json_t *document, struc
 	}
 	*profile = reading.profile;
 	return STATUS_OK;
-}
-
-static bool nests_too_deep(const char *text, size_t size)
-{
-	bool quoted = false;
-	long depth = 0;
-
-	for (size_t i = 0; i < size && depth <= PROFILE_MAX_DEPTH; i++) {
-		if (text[i] == '"')
-			quoted = !quoted;
-		else if (quoted)
-			i += text[i] == '\\';
-		else
-			depth += (text[i] == '[' || text[i] == '{') -
-				 (text[i] == ']' || text[i] == '}');
-	}
-	return depth > PROFILE_MAX_DEPTH;
-}
-
-static bool begins(const char *text, size_t size, const char *prefix)
-{
-	return size >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
-}
-
-/* Says what is wrong with text that does not start as a profile does. */
-static enum status check_start(const char *name, const char *text, size_t size)
-{
-	static const struct {
-		const char *magic;
-		const char *what;
-	} foreign[] = {
-		{ "PERFILE2", "a perf.data file: read it with perf lock contention -i" },
-		{ "\x1f\x8b", "compressed: pipe it through zcat, and give - as the file" },
-		{ "\xff\xfe", "in UTF-16: convert it with iconv -f utf-16 -t utf-8" },
-		{ "\xfe\xff", "in UTF-16: convert it with iconv -f utf-16 -t utf-8" },
-	};
-	size_t blank = 0;
-
-	array_for_each(kind, foreign)
-		if (begins(text, size, kind->magic))
-			return fail_cannot("%s is %s", name, kind->what);
-	while (blank < size && text[blank] && strchr(" \t\r\n", text[blank]))
-		blank++;
-	if (blank == size)
-		return fail_cannot("%s is empty: make a profile with --save", name);
-	if (text[blank] != '{')
-		return fail_cannot("%s is not a lockstat profile: make one with --save", name);
-	if (nests_too_deep(text, size))
-		return fail_cannot("%s is not a lockstat profile: it nests more than %d deep", name,
-				   PROFILE_MAX_DEPTH);
-	return STATUS_OK;
-}
-
-enum status profile_parse(const char *name, const char *text, size_t size, struct profile **profile)
-{
-	static const char bom[] = "\xef\xbb\xbf";
-	size_t skip = begins(text, size, bom) ? strlen(bom) : 0;
-	enum status status = check_start(name, text + skip, size - skip);
-	json_error_t error;
-	json_t *document;
-
-	if (status)
-		return status;
-	document = json_loadb(text + skip, size - skip, JSON_REJECT_DUPLICATES, &error);
-	if (!document && json_error_code(&error) == json_error_out_of_memory)
-		out_of_memory();
-	if (!document && (json_error_code(&error) == json_error_premature_end_of_input ||
-			  (error.position > 0 && (size_t)error.position >= size - skip)))
-		return fail_cannot("%s is cut off at line %d: copy or record it again", name,
-				   error.line);
-	if (!document)
-		return fail_cannot("%s is not valid JSON: line %d, column %d: %s", name, error.line,
-				   error.column, error.text);
-	status = read_document(name, document, profile);
-	json_decref(document);
-	return status;
-}
-
-char *profile_source_name(const char *path)
-{
-	return strcmp(path, "-") == 0 ? must_strdup("stdin") : must_format("'%s'", path);
-}
-
-enum status profile_load(const char *path, struct profile **profile)
-{
-	AUTO_FREE char *name = profile_source_name(path);
-	size_t size;
-	AUTO_FREE char *text = strcmp(path, "-") == 0 ?
-				       file_read_fd(STDIN_FILENO, PROFILE_MAX_BYTES, &size) :
-				       file_read(path, PROFILE_MAX_BYTES, &size);
-
-	if (!text && errno == EFBIG)
-		return fail_cannot("%s is over the limit of %" PRIu64 " MiB for a profile", name,
-				   PROFILE_MAX_BYTES >> 20);
-	if (!text)
-		return fail_cannot("cannot read %s: %s", name, strerror(errno));
-	return profile_parse(name, text, size, profile);
 }

@@ -82,8 +82,10 @@ static void put_labels(json_t *object, const struct keys *keys, const struct ent
 	if (keys_have(keys, KEY_TASK) || keys_have(keys, KEY_PROCESS))
 		json_put(object, "pid", id_json(entry->pid));
 	if (keys_have(keys, KEY_ADDR)) {
-		json_put(object, "addr", entry->addr ? json_hex(entry->addr) : json_null());
-		json_put(object, "lock", json_text(entry_lock_name(entry)));
+		const char *lock = entry_lock_name(entry);
+
+		json_put(object, "addr", entry->addr || !lock ? json_hex(entry->addr) : json_null());
+		json_put(object, "lock", json_text(lock));
 	}
 }
 
