@@ -56,26 +56,36 @@ HANDLER(set_separator)
 	bool usable = *value;
 
 	for (const char *c = value; *c; c++)
-		usable &= isascii(*c) && !isalnum((unsigned char)*c) && !strchr(":+.\\\n", *c);
+		usable &= isascii(*c) && !isalnum((unsigned char)*c) && !strchr(":+.\\'\"\n", *c);
 	if (strcmp(value, "\\t") == 0)
 		value = "\t";
 	else if (!usable)
-		return fail_usage("bad separator '%s' for -x: fields hold letters, digits, ':', '+', '.' and '\\'; try -x, or -x '\\t'",
+		return fail_usage("bad separator '%s' for -x: fields hold letters, digits, quotes, ':', '+', '.' and '\\'; try -x, or -x '\\t'",
 				  value);
 	reporting->report.separator = value;
 	return STATUS_OK;
 }
 
+/* With the name left out, `--save -d 5` would write a file called -d and run a command called 5. */
+static enum status set_path(const char *option, const char *value, const char **path)
+{
+	if (!*value)
+		return fail_usage("%s needs a file name that is not empty", option);
+	if (value[0] == '-' && value[1])
+		return fail_usage("%s needs a file, and '%s' looks like an option: write ./%s if it is the file",
+				  option, value, value);
+	*path = value;
+	return STATUS_OK;
+}
+
 HANDLER(set_output)
 {
-	reporting->output_path = value;
-	return STATUS_OK;
+	return set_path("--output", value, &reporting->output_path);
 }
 
 HANDLER(set_save)
 {
-	reporting->save_path = value;
-	return STATUS_OK;
+	return set_path("--save", value, &reporting->save_path);
 }
 
 const struct option report_options[] = {
@@ -140,6 +150,7 @@ enum status reporting_deliver(struct reporting *reporting, struct profile *profi
 		saved = output_write(reporting->save, secret, report_print, &whole);
 	printed = output_write(reporting->output, secret, report_print, &reporting->report);
 	notes_on_loss(profile);
+	notes_on_gaps(profile, reporting->report.stacks);
 	if (!printed)
 		notes_on_emptiness(profile);
 	return saved ?: printed;

@@ -35,6 +35,14 @@ void notes_on_loss(const struct profile *profile)
 			    missed, plural(missed));
 }
 
+void notes_on_gaps(const struct profile *profile, bool stacks_wanted)
+{
+	if (json_is_true(json_object_get(profile->meta, "truncated")))
+		log_loss("the profile was trimmed by -E, so rows and their waits are missing: record it with --save, which keeps them all");
+	if (stacks_wanted && !profile_has_stacks(profile))
+		log_warning("the profile has no stacks to show: record it with -v or -a caller");
+}
+
 static bool runs_sleep(const json_t *command)
 {
 	const char *program = json_string_value(json_array_get(command, 0));

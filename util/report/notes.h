@@ -6,6 +6,8 @@
 
 /* One warning for all that was lost, with the option to raise, and one for missed events. */
 void notes_on_loss(const struct profile *profile);
+/* Warns of what a saved profile lacks because of how it was written. */
+void notes_on_gaps(const struct profile *profile, bool stacks_wanted);
 /* If the profile has no waits, says why that may be. */
 void notes_on_emptiness(const struct profile *profile);
 
