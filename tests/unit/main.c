@@ -1,0 +1,47 @@
+/* Runs the unit tests, each in a process of its own. CK_RUN_CASE=NAME runs one file's. */
+#include "tests/unit/support.h"
+
+/* Only there to turn a hang into a failure. */
+#define TIMEOUT_SECONDS 300
+
+static const struct {
+	const char *name;
+	void (*add)(TCase *tests);
+} files[] = {
+	{ "text", add_text_tests },
+	{ "parse", add_parse_tests },
+	{ "set", add_set_tests },
+	{ "output", add_output_tests },
+	{ "figures", add_figures_tests },
+	{ "names", add_names_tests },
+	{ "profile", add_profile_tests },
+	{ "profile_file", add_profile_file_tests },
+	{ "ksyms", add_ksyms_tests },
+	{ "vmlinux", add_vmlinux_tests },
+	{ "kernel_stack", add_kernel_stack_tests },
+	{ "tally", add_tally_tests },
+	{ "reader", add_reader_tests },
+	{ "shortcut", add_shortcut_tests },
+	{ "probe", add_probe_tests },
+};
+
+int main(void)
+{
+	Suite *suite = suite_create("lockstat");
+	SRunner *runner = srunner_create(suite);
+	int failed;
+
+	array_for_each(file, files) {
+		TCase *tests = tcase_create(file->name);
+
+		tcase_set_timeout(tests, TIMEOUT_SECONDS);
+		tcase_add_unchecked_fixture(tests, scratch_create, scratch_remove);
+		tcase_add_checked_fixture(tests, scratch_enter, NULL);
+		file->add(tests);
+		suite_add_tcase(suite, tests);
+	}
+	srunner_run_all(runner, CK_ENV);
+	failed = srunner_ntests_failed(runner);
+	srunner_free(runner);
+	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,113 @@
+/* Calibrating the stack shortcut from a sample of raw stack words. */
+#include "tests/unit/support.h"
+
+#include "util/live/shortcut.h"
+
+#define FIRST_FRAME 2
+#define BASE	    0xffffc90000004000
+
+static const uint32_t steps[SAMPLE_FRAMES] = { 0, 0, 7, 11, 5, 0 };
+
+static struct stack_sample blank_sample(void)
+{
+	return (struct stack_sample){
+		.nr_words = SAMPLE_WORDS,
+		.nr_frames = 7,
+		.base = BASE,
+		.frames = { IN_BPF_PROGRAM, IN_DISPATCHER, IN_MUTEX_SLOW_PATH, IN_MUTEX_LOCK,
+			    IN_PIPE_IOCTL, IN_SYSCALL, IN_NOTHING },
+	};
+}
+
+/* Leaves that many return addresses on the stack, the first of them at `word`. */
+static void lay(struct stack_sample *sample, uint32_t word, uint32_t count)
+{
+	for (uint32_t frame = FIRST_FRAME; frame < FIRST_FRAME + count; word += steps[frame++])
+		sample->words[word] = sample->frames[frame];
+}
+
+static uint32_t anchor(const struct stack_sample *sample)
+{
+	return shortcut_find_anchor(sample, FIRST_FRAME, steps);
+}
+
+START_TEST(finds_the_anchor_only_under_the_context)
+{
+	for (uint32_t under = 0; under < SAMPLE_BELOW; under++) {
+		struct stack_sample sample = blank_sample();
+
+		lay(&sample, SAMPLE_BELOW - under, 4);
+		ck_assert_uint_eq(anchor(&sample), under);
+	}
+}
+END_TEST
+
+START_TEST(stale_copies_do_not_mislead)
+{
+	struct stack_sample sample = blank_sample();
+
+	lay(&sample, 1, 1);
+	lay(&sample, 2, 3);
+	ck_assert_uint_eq(anchor(&sample), 0);
+	lay(&sample, 6, 4);
+	ck_assert_uint_eq(anchor(&sample), SAMPLE_BELOW - 6);
+}
+END_TEST
+
+START_TEST(two_fits_prove_nothing)
+{
+	struct stack_sample sample = blank_sample();
+
+	lay(&sample, 1, 4);
+	lay(&sample, 3, 4);
+	ck_assert_uint_eq(anchor(&sample), 0);
+}
+END_TEST
+
+START_TEST(it_takes_four_frames_to_prove)
+{
+	struct stack_sample sample = blank_sample();
+
+	lay(&sample, 2, 4);
+	sample.nr_words = 2 + 7 + 11 + 5 + 1;
+	ck_assert_uint_eq(anchor(&sample), SAMPLE_BELOW - 2);
+	sample.nr_words--;
+	ck_assert_uint_eq(anchor(&sample), 0);
+	sample.nr_words = SAMPLE_WORDS;
+	sample.nr_frames = FIRST_FRAME + 3;
+	ck_assert_uint_eq(anchor(&sample), 0);
+}
+END_TEST
+
+START_TEST(follows_saved_frame_pointers)
+{
+	const uint32_t by_pointer[SAMPLE_FRAMES] = {
+		[FIRST_FRAME] = STEP_BY_POINTER | STEP(1, 3),
+		STEP(4, 0),
+		STEP_BY_POINTER | STEP(1, 1),
+	};
+	struct stack_sample sample = blank_sample();
+
+	sample.words[9] = BASE + 50 * sizeof(uint64_t);
+	sample.words[10] = IN_MUTEX_SLOW_PATH;
+	sample.words[48] = BASE + 80 * sizeof(uint64_t);
+	sample.words[51] = IN_MUTEX_LOCK;
+	sample.words[55] = IN_PIPE_IOCTL;
+	sample.words[81] = IN_SYSCALL;
+	ck_assert_uint_eq(shortcut_find_anchor(&sample, FIRST_FRAME, by_pointer),
+			  SAMPLE_BELOW - 10);
+	sample.words[48] += sizeof(uint64_t);
+	ck_assert_uint_eq(shortcut_find_anchor(&sample, FIRST_FRAME, by_pointer), 0);
+	sample.words[9] = 0;
+	ck_assert_uint_eq(shortcut_find_anchor(&sample, FIRST_FRAME, by_pointer), 0);
+}
+END_TEST
+
+void add_shortcut_tests(TCase *tests)
+{
+	tcase_add_test(tests, finds_the_anchor_only_under_the_context);
+	tcase_add_test(tests, stale_copies_do_not_mislead);
+	tcase_add_test(tests, two_fits_prove_nothing);
+	tcase_add_test(tests, it_takes_four_frames_to_prove);
+	tcase_add_test(tests, follows_saved_frame_pointers);
+}

@@ -1,0 +1,23 @@
+/* Each file of tests adds its own to the test case that main.c makes for it. */
+#ifndef TESTS_UNIT_SUITES_H
+#define TESTS_UNIT_SUITES_H
+
+#include <check.h>
+
+void add_text_tests(TCase *tests);
+void add_parse_tests(TCase *tests);
+void add_set_tests(TCase *tests);
+void add_output_tests(TCase *tests);
+void add_figures_tests(TCase *tests);
+void add_names_tests(TCase *tests);
+void add_profile_tests(TCase *tests);
+void add_profile_file_tests(TCase *tests);
+void add_ksyms_tests(TCase *tests);
+void add_vmlinux_tests(TCase *tests);
+void add_kernel_stack_tests(TCase *tests);
+void add_tally_tests(TCase *tests);
+void add_reader_tests(TCase *tests);
+void add_shortcut_tests(TCase *tests);
+void add_probe_tests(TCase *tests);
+
+#endif
