@@ -46,7 +46,7 @@ struct wait_key {
 
 #define KEY_WORDS (sizeof(struct wait_key) / 8)
 /* The bits of key_words that cover one member. */
-#define KEY_WORDS_OF(member)                                       \
+#define KEY_WORDS_OF(member)                                            \
 	(((1U << (sizeof(((struct wait_key *)0)->member) + 7) / 8) - 1) \
 	 << __builtin_offsetof(struct wait_key, member) / 8)
 
@@ -151,8 +151,8 @@ static inline __u32 step_cell(__u64 address, __u32 probe)
 }
 
 /* Raw stack words next to the unwinder's result for them, from which the shortcut is calibrated. */
-#define SAMPLE_WORDS 256
-#define SAMPLE_BELOW 32 /* of them are under the handler's context */
+#define SAMPLE_WORDS  256
+#define SAMPLE_BELOW  32 /* of them are under the handler's context */
 #define SAMPLE_FRAMES 16
 #define SAMPLE_NONE   0ULL
 #define SAMPLE_WANTED 1ULL

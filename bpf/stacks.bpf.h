@@ -184,9 +184,8 @@ __noinline int offer_sample(struct cpu_state *cpu)
 	struct stack_sample *sample = &control.sample;
 	__u64 words;
 
-	if (!cpu ||
-	    __sync_val_compare_and_swap(&sample->state, SAMPLE_WANTED, SAMPLE_TAKING) !=
-		    SAMPLE_WANTED)
+	if (!cpu || __sync_val_compare_and_swap(&sample->state, SAMPLE_WANTED, SAMPLE_TAKING) !=
+			    SAMPLE_WANTED)
 		return 0;
 	sample->base = cpu->begin_context - SAMPLE_BELOW * 8ULL;
 	words = (cpu->stack_top - sample->base) / 8;

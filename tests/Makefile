@@ -13,7 +13,8 @@ UNIT_OBJECTS := $(addprefix $(O)/,$(call objects,tests/unit/))
 WORKLOAD_OBJECTS := $(addprefix $(O)/,$(call objects,tests/workloads/))
 BENCH_OBJECTS := $(addprefix $(O)/,$(call objects,tests/bench/))
 
-.PHONY: demo test test-vm stress bench lint format test-programs unit-programs
+.PHONY: demo test test-vm stress bench lint format objects unit-programs test-programs
+.PHONY: static-checks
 
 $(O)/tests/unit-tests: $(UNIT_OBJECTS) $(filter-out %/lockstat.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS) $(shell $(PKG_CONFIG) --libs check)
@@ -21,6 +22,13 @@ $(O)/tests/unit-tests: $(UNIT_OBJECTS) $(filter-out %/lockstat.o,$(OBJECTS))
 $(O)/tests/workload: $(WORKLOAD_OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
 
+$(O)/tests/bench-helper: $(BENCH_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS)
+
+$(BENCH_OBJECTS): $(O)/tests/bench/empty.skel.h
+$(BENCH_OBJECTS): PROJECT_CFLAGS += -isystem $(O)/tests/bench
+
+objects: $(OBJECTS)
 unit-programs: $(O)/lockstat $(O)/tests/unit-tests
 test-programs: unit-programs $(O)/tests/workload
 
@@ -53,5 +61,23 @@ stress:
 	@$(INSTALL_PACKAGES) build test stress
 	@$(SUBMAKE) test-programs
 	@$(PYTHON) tests/run.py --only '$(ONLY)' stress
+
+bench:
+	@$(INSTALL_PACKAGES) build test stress
+	@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper
+	@PERF='$(PERF)' ROUNDS='$(ROUNDS)' $(PYTHON) -m tests.bench '$(ONLY)'
+
+static-checks: test-programs $(O)/tests/bench-helper
+	@HOST_FLAGS='$(PROJECT_CFLAGS) -isystem $(O)/tests/bench' BPF_FLAGS='$(BPF_CFLAGS)' tests/lint
+
+# The arm64 build stops at the objects, and borrows this machine's library headers.
+lint:
+	@$(INSTALL_PACKAGES) build lint
+	@echo "-Werror, for this machine and for arm64"
+	@$(SUBMAKE) O=$(O)/arm64 WERROR=1 CC=aarch64-linux-gnu-gcc objects
+	@$(SUBMAKE) O=$(O)/strict WERROR=1 static-checks
+
+format:
+	find bpf tools util tests -name '*.[ch]' -exec clang-format -i {} +
 
 -include $(UNIT_OBJECTS:.o=.d) $(WORKLOAD_OBJECTS:.o=.d) $(BENCH_OBJECTS:.o=.d)

@@ -56,7 +56,8 @@ static enum status read_saved(struct contention *contention, struct profile **pr
 	struct request *request = &contention->request;
 	AUTO_FREE char *name = profile_source_name(contention->input);
 	struct profile *saved = NULL;
-	enum status status = profile_load(contention->input, &saved);
+	enum status status = reporting_spare(&contention->reporting, contention->input) ?:
+				     profile_load(contention->input, &saved);
 
 	if (status)
 		return status;
@@ -70,8 +71,9 @@ static enum status refuse_with_input(const struct option *option)
 {
 	if (!option)
 		return STATUS_OK;
-	return fail_usage("--%s applies while tracing, and a saved profile cannot answer it: give it when recording",
-			  option->name);
+	return fail_usage(
+		"--%s applies while tracing, and a saved profile cannot answer it: give it when recording",
+		option->name);
 }
 
 static enum status run(struct contention *contention)
@@ -93,7 +95,16 @@ enum status cmd_contention(char **argv)
 {
 	struct contention contention = { trace_options_defaults(), reporting_defaults(), NULL };
 	struct request *request = &contention.request;
-	enum { KEYS, SCOPE, INPUT, FILTERS, REPORT, PROBE, PERF, END };
+	enum {
+		KEYS,
+		SCOPE,
+		INPUT,
+		FILTERS,
+		REPORT,
+		PROBE,
+		PERF,
+		END
+	};
 	struct option_group groups[] = {
 		[KEYS] = { "Rows", key_options, request, NULL },
 		[SCOPE] = { "Scope", scope_options, request, NULL },
@@ -117,8 +128,9 @@ enum status cmd_contention(char **argv)
 	request->command = line.nr_operands ? line.operands : NULL;
 	if (!status && !line.help_shown) {
 		if (contention.input && request->command)
-			status = fail_usage("-i reads a file and runs nothing: leave out -i or '%s'",
-					    request->command[0]);
+			status =
+				fail_usage("-i reads a file and runs nothing: leave out -i or '%s'",
+					   request->command[0]);
 		else if (contention.input)
 			status = refuse_with_input(groups[SCOPE].first_given ?:
 							   groups[PROBE].first_given);

@@ -5,5 +5,6 @@
 #include "util/base/status.h"
 
 enum status cmd_contention(char **argv);
+enum status cmd_doctor(char **argv);
 
 #endif

@@ -19,6 +19,7 @@ static const struct subcommand {
 	enum status (*run)(char **argv);
 } subcommands[] = {
 	{ "contention", "con", "trace lock waits, or read a profile, and report", cmd_contention },
+	{ "doctor", NULL, "check what works on this machine, and how to fix the rest", cmd_doctor },
 };
 
 static enum status print_help(void)
@@ -64,7 +65,8 @@ static bool fill_closed_streams(void)
 static enum status dispatch(const char *name, char **arguments)
 {
 	array_for_each(subcommand, subcommands)
-		if (strcmp(name, subcommand->name) == 0 || text_compare(name, subcommand->alias) == 0)
+		if (strcmp(name, subcommand->name) == 0 ||
+		    text_compare(name, subcommand->alias) == 0)
 			return subcommand->run(arguments);
 	if (strcmp(name, "help") == 0 && arguments[0] && arguments[0][0] != '-')
 		return dispatch(arguments[0], (char *[]){ (char[]){ "--help" }, NULL });
@@ -75,7 +77,8 @@ static enum status dispatch(const char *name, char **arguments)
 		return output_flush_stdout();
 	}
 	if (name[0] == '-')
-		return fail_usage("options follow the subcommand: try 'lockstat contention %s'", name);
+		return fail_usage("options follow the subcommand: try 'lockstat contention %s'",
+				  name);
 	return fail_usage("unknown subcommand '%s': see 'lockstat --help'", name);
 }
 
@@ -84,6 +87,7 @@ int main(int argc, char **argv)
 	if (!fill_closed_streams() || !survive(SIGPIPE) || !survive(SIGXFSZ))
 		return fail_cannot("cannot set up the standard streams: %s", strerror(errno));
 	if (argc < 2)
-		return fail_usage("no subcommand: try 'lockstat contention -d 5', or see 'lockstat --help'");
+		return fail_usage(
+			"no subcommand: try 'lockstat contention -d 5', or see 'lockstat --help'");
 	return (int)dispatch(argv[1], argv + 2);
 }

@@ -133,7 +133,8 @@ enum status options_parse(struct command_line *line, char **argv)
 		} else if (strcmp(argument, "--") == 0) {
 			options_ended = true;
 			if (line->runs_command && !*parser.next)
-				status = fail_usage("no command after '--': give one, or leave '--' out");
+				status = fail_usage(
+					"no command after '--': give one, or leave '--' out");
 		} else {
 			status = argument[1] == '-' ? parse_long(&parser, argument) :
 						      parse_letters(&parser, argument + 1);
@@ -165,7 +166,8 @@ enum status option_list(const char *option, const char *text, struct strings *it
 	text_split(text, items);
 	vec_for_each(item, items)
 		if (!**item)
-			return fail_usage("the list '%s' for %s has an empty item: remove the stray comma",
-					  text, option);
+			return fail_usage(
+				"the list '%s' for %s has an empty item: remove the stray comma",
+				text, option);
 	return STATUS_OK;
 }

@@ -53,13 +53,13 @@ enum status option_time(const char *option, const char *text, uint64_t bare_unit
 enum status option_list(const char *option, const char *text, struct strings *items);
 
 /* Starts an option's handler, whose body sees `value` and a typed pointer to the group's target. */
-#define OPTION_HANDLER(name, type, target)                                       \
-	static enum status name##_typed(typeof(type) *, const char *);           \
-	static enum status name(void *untyped, const char *value)                \
-	{                                                                        \
-		return name##_typed(untyped, value);                             \
-	}                                                                        \
-	static enum status name##_typed(typeof(type) *(target)__attribute__((unused)), \
+#define OPTION_HANDLER(name, type, target)                                              \
+	static enum status name##_typed(typeof(type) *, const char *);                  \
+	static enum status name(void *untyped, const char *value)                       \
+	{                                                                               \
+		return name##_typed(untyped, value);                                    \
+	}                                                                               \
+	static enum status name##_typed(typeof(type) *(target) __attribute__((unused)), \
 					const char *value __attribute__((unused)))
 
 #endif

@@ -60,8 +60,9 @@ HANDLER(set_separator)
 	if (strcmp(value, "\\t") == 0)
 		value = "\t";
 	else if (!usable)
-		return fail_usage("bad separator '%s' for -x: fields hold letters, digits, quotes, ':', '+', '.' and '\\'; try -x, or -x '\\t'",
-				  value);
+		return fail_usage(
+			"bad separator '%s' for -x: fields hold letters, digits, quotes, ':', '+', '.' and '\\'; try -x, or -x '\\t'",
+			value);
 	reporting->report.separator = value;
 	return STATUS_OK;
 }
@@ -72,8 +73,9 @@ static enum status set_path(const char *option, const char *value, const char **
 	if (!*value)
 		return fail_usage("%s needs a file name that is not empty", option);
 	if (value[0] == '-' && value[1])
-		return fail_usage("%s needs a file, and '%s' looks like an option: write ./%s if it is the file",
-				  option, value, value);
+		return fail_usage(
+			"%s needs a file, and '%s' looks like an option: write ./%s if it is the file",
+			option, value, value);
 	*path = value;
 	return STATUS_OK;
 }
@@ -121,14 +123,24 @@ enum status reporting_prepare(struct reporting *reporting)
 	if (report->separator)
 		report->format = &format_separated;
 	if (report->histograms && report->format != &format_text && report->format != &format_json)
-		return fail_usage("--hist draws in the text format: use that, or --format json, which always has the histograms");
+		return fail_usage(
+			"--hist draws in the text format: use that, or --format json, which always has the histograms");
 
 	status = output_open(reporting->output_path, &reporting->output);
 	if (!status && reporting->save_path)
 		status = output_open(reporting->save_path, &reporting->save);
 	if (!status && reporting->save && output_is_same(reporting->output, reporting->save))
-		return fail_usage("the report and --save would go to the same place: give them different files, or use --format json");
+		return fail_usage(
+			"the report and --save would go to the same place: give them different files, or use --format json");
 	return status;
+}
+
+enum status reporting_spare(const struct reporting *reporting, const char *input)
+{
+	if (output_replaces(reporting->output, input) || output_replaces(reporting->save, input))
+		return fail_usage("'%s' would be both read and replaced: write to another file",
+				  input);
+	return STATUS_OK;
 }
 
 bool reporting_claims_stdout(const struct reporting *reporting)

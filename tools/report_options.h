@@ -20,8 +20,11 @@ struct reporting {
 extern const struct option report_options[];
 
 struct reporting reporting_defaults(void);
-/* Checks the options together, sets the log level, and finds out whether the files can be written. */
+/* Checks the options together, sets the log level, and finds out whether the files can be written.
+ */
 enum status reporting_prepare(struct reporting *reporting);
+/* Refuses to write over a file that is to be read. */
+enum status reporting_spare(const struct reporting *reporting, const char *input);
 /* Whether stdout will carry something that a command's output would spoil. */
 bool reporting_claims_stdout(const struct reporting *reporting);
 /* Sorts the profile, saves it, prints it, and adds the notes. */

@@ -17,7 +17,8 @@
 HANDLER(set_keys)
 {
 	if (strcmp(value, "b") == 0 || *value == '-')
-		return fail_usage("-a takes keys here, as in '-a caller': for perf's -a use --all-cpus, and -b is not needed");
+		return fail_usage(
+			"-a takes keys here, as in '-a caller': for perf's -a use --all-cpus, and -b is not needed");
 	return keys_parse(value, &request->keys);
 }
 
@@ -38,13 +39,14 @@ HANDLER(by_cgroup)
 
 HANDLER(by_owner)
 {
-	return fail_usage("-o is perf's option for lock owners, which lockstat does not report: to write a file, use --output FILE or --save FILE");
+	return fail_usage(
+		"-o is perf's option for lock owners, which lockstat does not report: to write a file, use --output FILE or --save FILE");
 }
 
 const struct option key_options[] = {
 	{ 'a', "aggregate", "KEY,...",
-	  "what a row is: caller (default), task, addr,\nprocess, cgroup, type, or several", set_keys,
-	  " (perf's -a is --all-cpus here)" },
+	  "what a row is: caller (default), task, addr,\nprocess, cgroup, type, or several",
+	  set_keys, " (perf's -a is --all-cpus here)" },
 	{ 't', "threads", NULL, "short for -a task", by_task, NULL },
 	{ 'l', "lock-addr", NULL, "short for -a addr", by_addr, NULL },
 	{ 0, "lock-cgroup", NULL, "short for -a cgroup", by_cgroup, NULL },
@@ -94,8 +96,9 @@ HANDLER(add_cpus)
 		uint64_t first, last;
 
 		if (!parse_range(items.items[i], &first, &last) || last >= MAX_CPUS)
-			status = fail_usage("bad CPU list '%s' for -C: give numbers and ranges, as in 0,2-5",
-					    value);
+			status = fail_usage(
+				"bad CPU list '%s' for -C: give numbers and ranges, as in 0,2-5",
+				value);
 		for (; !status && first <= last; first++)
 			vec_push(&request->scope.cpus, first);
 	}
@@ -131,7 +134,8 @@ const struct option scope_options[] = {
 	{ 'G', "cgroup-filter", "PATH,...", "these v2 cgroups and their descendants", add_cgroups,
 	  NULL },
 	{ 0, "all-cpus", NULL, "the whole machine, even with a COMMAND", set_all_cpus, NULL },
-	{ 'd', "duration", "TIME", "stop after this long: 10, 1.5s, 500ms, 2m", set_duration, NULL },
+	{ 'd', "duration", "TIME", "stop after this long: 10, 1.5s, 500ms, 2m", set_duration,
+	  NULL },
 	{ 0 },
 };
 

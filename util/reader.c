@@ -17,14 +17,14 @@ struct reading {
 	struct set stacks; /* the named stack for each raw one, by the raw one's address */
 };
 
-static bool is_skipped(const struct reader *reader, uint64_t return_address)
+static bool is_skipped(const struct reader *reader, const struct raw_stack *raw, size_t index)
 {
-	const char *function = kernel_frame_at(reader->ksyms, return_address).function;
+	const char *function = kernel_frame_at(reader->ksyms, raw->frames, index).function;
 
 	vec_for_each(glob, &reader->filters->skip_frames)
 		if (function && fnmatch(*glob, function, 0) == 0)
 			return true;
-	return kernel_frame_is_internal(reader->ksyms, return_address);
+	return kernel_frame_is_internal(reader->ksyms, raw->frames[index]);
 }
 
 static const struct stack *name_stack(struct reading *reading, const struct raw_stack *raw)
@@ -37,10 +37,10 @@ static const struct stack *name_stack(struct reading *reading, const struct raw_
 	if (!raw)
 		return pool_stack(pool, frames, 0, false);
 	next = kernel_stack_skip_internal(reader->ksyms, raw->frames, raw->nr);
-	while (next < raw->nr && is_skipped(reader, raw->frames[next]))
+	while (next < raw->nr && is_skipped(reader, raw, next))
 		next++;
 	for (; next < raw->nr && nr < reader->max_stack; next++) {
-		struct frame frame = kernel_frame_at(reader->ksyms, raw->frames[next]);
+		struct frame frame = kernel_frame_at(reader->ksyms, raw->frames, next);
 
 		frames[nr++] = pool_frame(pool, &frame);
 	}

@@ -1,4 +1,5 @@
-/* The reader: raw entries in, named entries out. It is the only place where an entry gets a name. */
+/* The reader: raw entries in, named entries out. It is the only place where an entry gets a name.
+ */
 #ifndef UTIL_READER_H
 #define UTIL_READER_H
 

@@ -14,6 +14,14 @@ class Files(SavedCase):
         self.assertEqual(path.read_text(), self.report())
         self.assertEqual(os.listdir(self.tmp), ["report"])
 
+    def test_the_input_is_never_replaced(self):
+        path = self.tmp / "saved"
+        self.report("--save", path)
+        before = path.read_text()
+        for option in ("--output", "--save"):
+            self.refused(["contention", "-i", path, "-t", option, path], 2, "read and replaced")
+        self.assertEqual(path.read_text(), before)
+
     def test_save_is_the_json_report(self):
         path = self.tmp / "saved"
         self.assertEqual(self.report("-t", "--save", path), self.report("-t"))

@@ -1,5 +1,6 @@
 #include "tests/unit/support.h"
 
+#include "util/symbol/kallsyms.h"
 #include "util/symbol/kernel_stack.h"
 
 #define TRACER IN_BPF_PROGRAM, IN_DISPATCHER
@@ -45,6 +46,8 @@ START_TEST(finds_the_caller_by_what_each_frame_is)
 		{ 1, { IN_MUTEX_LOCK, IN_PIPE_IOCTL } },
 		{ 3, { IN_BPF_TRACE, IN_TRACE_ITERATOR, IN_MUTEX_LOCK, IN_PIPE_IOCTL } },
 		{ 3, { TRACER, IN_STRAY_SLOW_PATH, IN_PIPE_IOCTL } },
+		/* The function that fires the tracepoint, wherever it is. */
+		{ 4, { TRACER, 0xffffffff81100310, IN_MUTEX_LOCK, IN_PIPE_IOCTL } },
 		/* A call that ends a function returns to the first byte of the next. */
 		{ 4, { TRACER, IN_SPIN_LOCK, 0xffffffff82001100, IN_PIPE_IOCTL } },
 		{ 3, { TRACER, IN_SPIN_LOCK, 0xffffffff82000000, IN_PIPE_IOCTL } },
@@ -78,10 +81,28 @@ START_TEST(names_a_frame_by_its_call)
 	struct ksyms *ksyms = small_kernel();
 
 	array_for_each(example, examples) {
-		struct frame frame = kernel_frame_at(ksyms, example->address);
+		struct frame frame = kernel_frame_at(ksyms, &example->address, 0);
 
 		assert_made_text(frame_text(&frame), example->text);
 	}
+	ksyms_free(ksyms);
+}
+END_TEST
+
+START_TEST(names_an_interrupted_instruction_by_itself)
+{
+	const uint64_t frames[] = { 0xffffffff81000016, 0xffffffff81000200 };
+	struct ksyms *ksyms = ksyms_new();
+	struct frame frame;
+
+	kallsyms_parse(ksyms,
+		       must_strdup("ffffffff81000000 T asm_sysvec_apic_timer_interrupt\n"
+				   "ffffffff81000100 T before\n"
+				   "ffffffff81000200 T interrupted\n"),
+		       false);
+	ksyms_finish(ksyms);
+	frame = kernel_frame_at(ksyms, frames, 1);
+	assert_made_text(frame_text(&frame), "interrupted");
 	ksyms_free(ksyms);
 }
 END_TEST
@@ -91,4 +112,5 @@ void add_kernel_stack_tests(TCase *tests)
 	tcase_add_test(tests, finds_the_caller_by_what_each_frame_is);
 	tcase_add_test(tests, finds_the_same_callers_without_symbols);
 	tcase_add_test(tests, names_a_frame_by_its_call);
+	tcase_add_test(tests, names_an_interrupted_instruction_by_itself);
 }

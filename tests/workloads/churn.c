@@ -19,8 +19,8 @@ struct churn {
 
 static void touch_memory(void)
 {
-	char *region = mmap(NULL, REGION_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
-			    -1, 0);
+	char *region =
+		mmap(NULL, REGION_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	CHECK(region);
 	region[0] = region[REGION_SIZE - 1] = 1;

@@ -180,7 +180,9 @@ static void play_round(const struct settings *settings, const struct lock_kind *
 		       struct scene *scene, struct actor *waiters)
 {
 	struct actor holder = { .scene = scene, .act = kind->hold, .name = "holder", .cpu = -1 };
-	struct actor first = { .scene = scene, .act = kind->queue_first, .name = "first", .cpu = -1 };
+	struct actor first = {
+		.scene = scene, .act = kind->queue_first, .name = "first", .cpu = -1
+	};
 	struct uffd_msg fault;
 
 	cast_waiters(settings, kind, scene, waiters);
@@ -261,7 +263,9 @@ int run_mutex(const struct settings *settings)
 /* The root of a private tmpfs: a directory that nobody else can lock, and that leaves no trace. */
 static void open_directory(struct scene *scene)
 {
-	enum { CREATE = 6 }; /* FSCONFIG_CMD_CREATE */
+	enum {
+		CREATE = 6
+	}; /* FSCONFIG_CMD_CREATE */
 	int context = (int)CHECK(syscall(SYS_fsopen, "tmpfs", 0));
 	int mount;
 

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -20,7 +21,7 @@ struct scene {
 	const struct settings *settings;
 	int event;
 	pthread_barrier_t round;
-	volatile int written; /* the round whose write has begun */
+	volatile int begun[3]; /* the round that the writer, and each reader in turn, has begun */
 };
 
 struct reader {
@@ -40,6 +41,11 @@ static void *read_info(void *argument)
 
 	name_thread(reader->name);
 	pin_to_nth_cpu(reader->place);
+	/*
+	 * Otherwise a thread that has had interrupts off for so long is often preempted before it
+	 * can read the clock. Where that is not allowed, the times are only less exact.
+	 */
+	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
 	snprintf(text, sizeof(text), "/proc/self/fdinfo/%d", scene->event);
 	info = (int)CHECK(open(text, O_RDONLY));
 	CHECK(pread(info, text, sizeof(text), 0));
@@ -47,10 +53,11 @@ static void *read_info(void *argument)
 		uint64_t start, ns;
 
 		pthread_barrier_wait(&scene->round);
-		while (scene->written != round)
+		while (scene->begun[reader->place - 1] != round)
 			;
-		for (start = clock_now(); clock_now() < start + HEAD_START * (uint64_t)reader->place;)
+		for (start = clock_now(); clock_now() < start + HEAD_START;)
 			;
+		scene->begun[reader->place] = round;
 		start = clock_now();
 		CHECK(pread(info, text, sizeof(text), 0));
 		ns = clock_now() - start;
@@ -104,7 +111,7 @@ int run_spinlock(const struct settings *settings)
 	for (int round = 1; round <= settings->rounds; round++) {
 		pthread_barrier_wait(&scene.round);
 		clock_sleep(5 * NS_PER_MS);
-		scene.written = round;
+		scene.begun[0] = round;
 		CHECK(eventfd_write(scene.event, 1));
 		pthread_barrier_wait(&scene.round);
 	}

@@ -143,6 +143,13 @@ bool output_is_stdout(const struct output *output)
 	return output && output->stream == stdout;
 }
 
+bool output_replaces(const struct output *output, const char *path)
+{
+	AUTO_FREE char *real = realpath(path, NULL);
+
+	return real && output && text_compare(output->path, real) == 0;
+}
+
 bool output_is_same(const struct output *a, const struct output *b)
 {
 	return a->stream ? a->stream == b->stream : text_compare(a->path, b->path) == 0;

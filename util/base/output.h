@@ -17,6 +17,8 @@ enum status output_open(const char *path, struct output **output);
 bool output_is_stdout(const struct output *output);
 /* Whether writing one would overwrite the other, or mix with it. */
 bool output_is_same(const struct output *a, const struct output *b);
+/* Whether writing it would replace that existing file. */
+bool output_replaces(const struct output *output, const char *path);
 
 /*
  * Calls write() for the contents. A `secret` file, one that holds kernel addresses, is readable by

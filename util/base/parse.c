@@ -45,8 +45,13 @@ static uint64_t unit_of(const char *name, uint64_t bare_unit_ns)
 		const char *name;
 		uint64_t ns;
 	} units[] = {
-		{ "ns", 1 },	   { "us", NS_PER_US },	   { "µs", NS_PER_US },	     { "ms", NS_PER_MS },
-		{ "s", NS_PER_S }, { "m", 60 * NS_PER_S }, { "h", 3600 * NS_PER_S },
+		{ "ns", 1 },
+		{ "us", NS_PER_US },
+		{ "µs", NS_PER_US },
+		{ "ms", NS_PER_MS },
+		{ "s", NS_PER_S },
+		{ "m", 60 * NS_PER_S },
+		{ "h", 3600 * NS_PER_S },
 	};
 
 	array_for_each(unit, units)

@@ -24,18 +24,18 @@ static inline void *vec_grow(void *items, size_t nr, size_t *capacity, size_t si
 	return must_resize(items, *capacity, size);
 }
 
-#define vec_push(vec, ...)                                                            \
-	do {                                                                          \
-		(vec)->items = vec_grow((vec)->items, (vec)->nr, &(vec)->capacity,    \
-					sizeof(typeof(*(vec)->items)));               \
-		(vec)->items[(vec)->nr] = __VA_ARGS__;                                \
-		(vec)->nr++;                                                          \
+#define vec_push(vec, ...)                                                         \
+	do {                                                                       \
+		(vec)->items = vec_grow((vec)->items, (vec)->nr, &(vec)->capacity, \
+					sizeof(typeof(*(vec)->items)));            \
+		(vec)->items[(vec)->nr] = __VA_ARGS__;                             \
+		(vec)->nr++;                                                       \
 	} while (0)
 
 /* `item` points to each element in turn. */
-#define vec_for_each(item, vec)                                                              \
-	for (typeof(*(vec)->items) *(item) = (vec)->items; (item) && (item) < (vec)->items + (vec)->nr; \
-	     (item)++)
+#define vec_for_each(item, vec)                            \
+	for (typeof(*(vec)->items) *(item) = (vec)->items; \
+	     (item) && (item) < (vec)->items + (vec)->nr; (item)++)
 
 #define vec_sort(vec, compare)                                                                  \
 	do {                                                                                    \

@@ -124,8 +124,9 @@ static enum status add_named_locks(struct probe_config *config, const struct ksy
 			status = add_lock(config, symbol->start);
 	if (status || config->nr_locks > before)
 		return status;
-	return fail_usage("unknown lock '%s': give -L an address or a name from -a addr (global locks have names only with CONFIG_KALLSYMS_ALL or --vmlinux)",
-			  name);
+	return fail_usage(
+		"unknown lock '%s': give -L an address or a name from -a addr (global locks have names only with CONFIG_KALLSYMS_ALL or --vmlinux)",
+		name);
 }
 
 static enum status resolve_locks(const struct filters *filters, const struct ksyms *ksyms,
@@ -169,8 +170,9 @@ static enum status resolve_functions(const struct filters *filters, const struct
 
 		/* A list may name what one function is called in several kernels. */
 		if (!ranges->nr)
-			return fail_usage("no kernel function has '%s' in its name: give -S a name from a -v report",
-					  text);
+			return fail_usage(
+				"no kernel function has '%s' in its name: give -S a name from a -v report",
+				text);
 		if (!matched[i])
 			log_warning("no kernel function has '%s' in its name", text);
 	}
@@ -209,7 +211,8 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	enum status status;
 
 	if (nr_cpus <= 0 || nr_cpus > MAX_CPUS)
-		return fail_cannot("cannot count the CPUs in /sys/devices/system/cpu/possible: mount sysfs");
+		return fail_cannot(
+			"cannot count the CPUs in /sys/devices/system/cpu/possible: mount sysfs");
 	status = configure_tables(request, (uint32_t)nr_cpus, &config);
 	status = status ?: resolve_locks(&request->filters, ksyms, &config);
 	status = status ?: resolve_functions(&request->filters, ksyms, &ranges);

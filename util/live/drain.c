@@ -18,6 +18,12 @@ static const struct raw_task *intern_task(struct tally *tally, const struct task
 	return tally_task(tally, &task);
 }
 
+static void note_cgroup(struct drain *drain, uint64_t id)
+{
+	if (id)
+		drain->cgroups_stale |= cgroups_keep(drain->cgroups, id);
+}
+
 static struct figures *figures_for(struct drain *drain, const struct wait_key *key, uint64_t seen)
 {
 	const struct probe_config *config = &drain->probe->config;
@@ -35,8 +41,7 @@ static struct figures *figures_for(struct drain *drain, const struct wait_key *k
 		raw.process = intern_task(drain->tally, &key->process, key->process.ns_id, seen);
 		raw.overflow |= !raw.process;
 	}
-	if (config->key_words & KEY_WORDS_OF(cgroup))
-		drain->cgroups_stale |= cgroups_keep(drain->cgroups, key->cgroup);
+	note_cgroup(drain, key->cgroup);
 	return tally_figures(drain->tally, &raw);
 }
 
@@ -130,8 +135,13 @@ static void take_if_ended(struct drain *drain, struct slot *slot)
 void drain_ended(struct drain *drain)
 {
 	wait_for_handlers(drain->probe);
-	for (size_t i = 0; i <= drain->probe->config.slot_mask; i++)
-		take_if_ended(drain, &drain->probe->slots[i]);
+	for (size_t i = 0; i <= drain->probe->config.slot_mask; i++) {
+		struct slot *slot = &drain->probe->slots[i];
+
+		take_if_ended(drain, slot);
+		if ((SHARED_LOAD(slot->state) & SLOT_PHASE) == SLOT_OPEN)
+			note_cgroup(drain, SHARED_LOAD(slot->key.cgroup));
+	}
 	drain_rows(drain);
 	name_new_cgroups(drain);
 }
@@ -198,8 +208,8 @@ void drain_unfinished(struct drain *drain, bool ends_were_missed)
 		if (!still_open(slot, &copy))
 			take_if_ended(drain, slot);
 		else if (!phantom && copy.start + probe->config.min_wait <= now)
-			figures_add_wait(figures_for(drain, &copy.key, copy.start), now - copy.start,
-					 WAIT_UNFINISHED);
+			figures_add_wait(figures_for(drain, &copy.key, copy.start),
+					 now - copy.start, WAIT_UNFINISHED);
 	}
 	name_new_cgroups(drain);
 }

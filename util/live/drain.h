@@ -9,7 +9,7 @@
 struct drain {
 	struct probe *probe;
 	struct tally *tally;
-	struct cgroups *cgroups; /* told of each cgroup met, unless NULL */
+	struct cgroups *cgroups; /* told of each cgroup that a key has */
 	bool cgroups_stale;
 };
 

@@ -99,7 +99,8 @@ bool orc_entry_at(struct orc *orc, uint64_t return_address, struct orc_entry *en
 {
 	uint64_t call = return_address - 1;
 	const struct ksym *function = ksyms_function_at(orc->ksyms, call);
-	struct orc_table table = function ? table_of(orc, function->module) : (struct orc_table){ 0 };
+	struct orc_table table =
+		function ? table_of(orc, function->module) : (struct orc_table){ 0 };
 	uint32_t low = 0, high = table.nr;
 
 	/* An entry holds from its address up to the next one. */

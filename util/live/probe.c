@@ -84,10 +84,12 @@ enum status probe_open(const struct probe_config *config, struct probe **result)
 		probe->skeleton->rodata->config = *config;
 		list_tables(probe, tables);
 		array_for_each(table, tables)
-			error = error ?: bpf_map__set_max_entries(table->map,
-								  (uint32_t)table->elements ?: 1);
-		error = error ?: bpf_map__set_value_size(probe->skeleton->maps.ls_stacks,
-							 (uint32_t)stack_record_size(config));
+			error = error ?:
+					bpf_map__set_max_entries(table->map,
+								 (uint32_t)table->elements ?: 1);
+		error = error ?:
+				bpf_map__set_value_size(probe->skeleton->maps.ls_stacks,
+							(uint32_t)stack_record_size(config));
 	}
 	if (error || !probe->skeleton) {
 		probe_free(probe);
@@ -102,8 +104,7 @@ size_t probe_memory(const struct probe *probe)
 	const struct bpf_map *map;
 	size_t bytes = 0;
 
-	bpf_object__for_each_map(map, probe->skeleton->obj)
-		bytes += map_bytes(map);
+	bpf_object__for_each_map(map, probe->skeleton->obj) bytes += map_bytes(map);
 	return bytes;
 }
 

@@ -74,8 +74,9 @@ enum status session_open(const struct request *request, struct session **result)
 	status = status ?: support_check();
 	status = status ?: open_cgroups(session);
 	status = status ?: live_symbols_load(request, &session->symbols);
-	status = status ?: configure_probe(request, session->symbols.ksyms, session->cgroups,
-					   &session->probe);
+	status = status ?:
+			  configure_probe(request, session->symbols.ksyms, session->cgroups,
+					  &session->probe);
 	status = status ?: probe_attach(session->probe);
 	if (status) {
 		session_free(session);
@@ -135,7 +136,8 @@ static void describe_stacks(const struct session *session, const struct probe_co
 	json_put(stacks, "wrong", json_count(wrong));
 	profile_set_meta(profile, "kernel_stacks", stacks);
 	if (wrong)
-		log_loss("the stack shortcut gave a wrong stack and was turned off, so some earlier callers may be wrong: run again with --self-check, which corrects them all, and report this");
+		log_loss(
+			"the stack shortcut gave a wrong stack and was turned off, so some earlier callers may be wrong: run again with --self-check, which corrects them all, and report this");
 	if (session->request->self_check)
 		log_note("self-check: %" PRIu64 " stacks from the shortcut checked, %" PRIu64
 			 " wrong; %" PRIu64 " more from the unwinder",

@@ -71,8 +71,9 @@ enum status support_check_memory(size_t bytes)
 
 	if (bytes <= available / 2)
 		return STATUS_OK;
-	return fail_cannot("the tables need %zu MiB, over half of the %zu MiB available: lower -M or --max-stack",
-			   bytes >> 20, available >> 20);
+	return fail_cannot(
+		"the tables need %zu MiB, over half of the %zu MiB available: lower -M or --max-stack",
+		bytes >> 20, available >> 20);
 }
 
 enum status support_explain(const char *step, int error)
@@ -82,8 +83,9 @@ enum status support_explain(const char *step, int error)
 	if (problem)
 		return fail_cannot("%s", problem);
 	if (error == EPERM)
-		return fail_cannot("no privileges to %s the probes: run as the host's root, outside any user namespace, seccomp filter or kernel lockdown that forbids BPF",
-				   step);
+		return fail_cannot(
+			"no privileges to %s the probes: run as the host's root, outside any user namespace, seccomp filter or kernel lockdown that forbids BPF",
+			step);
 	if (error == ENOMEM || error == E2BIG)
 		return fail_cannot("cannot %s the probes: %s; lower -M or --max-stack", step,
 				   strerror(error));

@@ -47,8 +47,9 @@ static enum status fit_to_running_kernel(struct ksyms *ksyms, const char *path, 
 	if (status)
 		return status;
 	if (!in_file || (running - in_file) % KERNEL_ALIGNMENT)
-		return fail_cannot("'%s' does not describe the running kernel: give the whole file of that very build",
-				   path);
+		return fail_cannot(
+			"'%s' does not describe the running kernel: give the whole file of that very build",
+			path);
 	if (running != in_file || !has_modules) {
 		ksyms_relocate(ksyms, running - in_file);
 		add_running_modules(ksyms);
@@ -64,8 +65,9 @@ static enum status load_vmlinux(struct ksyms *ksyms, const char *path)
 	if (status)
 		return status;
 	if (*in_file.text && *running.text && strcmp(in_file.text, running.text) != 0)
-		return fail_cannot("'%s' has build id %s, and the running kernel %s: give --vmlinux that very build",
-				   path, in_file.text, running.text);
+		return fail_cannot(
+			"'%s' has build id %s, and the running kernel %s: give --vmlinux that very build",
+			path, in_file.text, running.text);
 	return fit_to_running_kernel(ksyms, path, false);
 }
 
@@ -79,17 +81,20 @@ static enum status load_kallsyms(struct live_symbols *symbols, const char *given
 		return fail_cannot("cannot read '%s': %s; check the path given to --kallsyms", path,
 				   strerror(error));
 	if (given && summary.bad_line)
-		return fail_cannot("line %zu of '%s' is not 'ADDRESS TYPE NAME': give --kallsyms a copy of %s",
-				   summary.bad_line, path, PROC_KALLSYMS);
+		return fail_cannot(
+			"line %zu of '%s' is not 'ADDRESS TYPE NAME': give --kallsyms a copy of %s",
+			summary.bad_line, path, PROC_KALLSYMS);
 	if (error)
-		symbols->problem = must_format("cannot read %s (%s): mount procfs, or give --vmlinux",
-					       path, strerror(error));
+		symbols->problem =
+			must_format("cannot read %s (%s): mount procfs, or give --vmlinux", path,
+				    strerror(error));
 	else if (!summary.symbols)
-		symbols->problem = must_format("%s is empty: give --kallsyms or --vmlinux a file with symbols",
-					       path);
+		symbols->problem = must_format(
+			"%s is empty: give --kallsyms or --vmlinux a file with symbols", path);
 	else if (ksyms_empty(symbols->ksyms))
-		symbols->problem = must_format("%s hides the kernel's addresses: read it with CAP_SYSLOG and kernel.kptr_restrict below 2, or give --vmlinux",
-					       path);
+		symbols->problem = must_format(
+			"%s hides the kernel's addresses: read it with CAP_SYSLOG and kernel.kptr_restrict below 2, or give --vmlinux",
+			path);
 	else if (given)
 		return fit_to_running_kernel(symbols->ksyms, path, true);
 	return STATUS_OK;
@@ -118,13 +123,15 @@ enum status live_symbols_load(const struct request *request, struct live_symbols
 	    !keys_have(&request->keys, KEY_ADDR))
 		return STATUS_OK;
 	symbols->modules = list_modules();
-	status = request->vmlinux ? load_vmlinux(symbols->ksyms, file) : load_kallsyms(symbols, file);
+	status = request->vmlinux ? load_vmlinux(symbols->ksyms, file) :
+				    load_kallsyms(symbols, file);
 	if (status)
 		return status;
 	missing = symbols->problem ? NULL : ksyms_finish(symbols->ksyms);
 	if (missing)
-		symbols->problem = must_format("%s lacks %s, which tells lock functions from their callers: give a complete file",
-					       file ?: PROC_KALLSYMS, missing);
+		symbols->problem = must_format(
+			"%s lacks %s, which tells lock functions from their callers: give a complete file",
+			file ?: PROC_KALLSYMS, missing);
 	if (!symbols->problem)
 		return STATUS_OK;
 	ksyms_clear(symbols->ksyms);

@@ -41,13 +41,15 @@ static enum status add_target(struct targets *targets, int id, bool whole_proces
 	vec_push(&targets->alive, target);
 	targets->any = true;
 	if (has_ended(&target))
-		return fail_cannot("no running %s %d: it has exited, or is outside this PID namespace; check with ps",
-				   whole_process ? "process" : "thread", id);
+		return fail_cannot(
+			"no running %s %d: it has exited, or is outside this PID namespace; check with ps",
+			whole_process ? "process" : "thread", id);
 	if (!whole_process || target.fd >= 0)
 		return STATUS_OK;
 	if (error == EINVAL || error == ENOENT)
-		return fail_usage("%d is a thread, not a process: use --tid %d, or give -p its process",
-				  id, id);
+		return fail_usage(
+			"%d is a thread, not a process: use --tid %d, or give -p its process", id,
+			id);
 	return fail_cannot("cannot watch process %d: %s", id, strerror(error));
 }
 

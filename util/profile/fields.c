@@ -108,7 +108,9 @@ static int compare_figures(const struct figures *a, const struct figures *b,
 
 static int compare_labels(const struct label *a, const struct label *b)
 {
-	return text_compare(a->name, b->name) ?: text_compare(a->dso, b->dso) ?: COMPARE(a->id, b->id);
+	return text_compare(a->name, b->name)	    ?:
+		       text_compare(a->dso, b->dso) ?:
+						      COMPARE(a->id, b->id);
 }
 
 static int compare_entries(const void *left, const void *right, void *context)

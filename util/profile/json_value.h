@@ -1,4 +1,5 @@
-/* Building jansson values with every allocation checked. Containers take over what they are given. */
+/* Building jansson values with every allocation checked. Containers take over what they are given.
+ */
 #ifndef UTIL_PROFILE_JSON_VALUE_H
 #define UTIL_PROFILE_JSON_VALUE_H
 

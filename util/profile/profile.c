@@ -219,8 +219,10 @@ bool profile_has_kernel_addresses(const struct profile *profile)
 const char *loss_name(enum loss loss)
 {
 	static const char *const names[NR_LOSSES] = {
-		[LOST_STACK] = "stack", [LOST_TABLE] = "table",
-		[LOST_SLOT] = "slot",	[LOST_INPUT] = "input",
+		[LOST_STACK] = "stack",
+		[LOST_TABLE] = "table",
+		[LOST_SLOT] = "slot",
+		[LOST_INPUT] = "input",
 		[LOST_MISSED_EVENTS] = "missed_events",
 	};
 

@@ -60,8 +60,9 @@ static enum status needs_key(const struct profile *source, const char *name, con
 {
 	AUTO_FREE char *keys = keys_text(&source->keys);
 
-	return fail_usage("%s was recorded by %s, so it cannot answer %s: record again with -a %s,%s",
-			  name, keys, what, keys, key_name(key));
+	return fail_usage(
+		"%s was recorded by %s, so it cannot answer %s: record again with -a %s,%s", name,
+		keys, what, keys, key_name(key));
 }
 
 static enum status check_keys(const struct profile *source, const char *name,
@@ -96,8 +97,9 @@ static enum status check_filters(const struct profile *source, const char *name,
 	uint64_t address;
 
 	if (per_wait)
-		return fail_usage("%s holds rows, not single waits, so it cannot answer %s: give that when recording",
-				  name, per_wait);
+		return fail_usage(
+			"%s holds rows, not single waits, so it cannot answer %s: give that when recording",
+			name, per_wait);
 	if (filters->types && !keys_split_types(&source->keys))
 		return needs_key(source, name, "-Y", KEY_TYPE);
 	if (filters->locks.nr && !keys_have(&source->keys, KEY_ADDR))
@@ -106,8 +108,8 @@ static enum status check_filters(const struct profile *source, const char *name,
 		return needs_key(source, name, "-S", KEY_CALLER);
 	vec_for_each(lock, &filters->locks)
 		if (!filter_lock_address(*lock, &address) && !has_lock(source, *lock))
-			return fail_usage("%s has no lock named '%s': -a addr lists its locks", name,
-					  *lock);
+			return fail_usage("%s has no lock named '%s': -a addr lists its locks",
+					  name, *lock);
 	return STATUS_OK;
 }
 

@@ -39,10 +39,10 @@ static int frame_compare(const struct frame *a, const struct frame *b)
 {
 	if (a == b)
 		return 0;
-	return text_compare(a->function, b->function)	?:
-	       COMPARE(a->offset, b->offset) ?:
-	       text_compare(a->dso, b->dso)  ?:
-					       COMPARE(a->kernel, b->kernel);
+	return text_compare(a->function, b->function) ?:
+		       COMPARE(a->offset, b->offset)  ?:
+		       text_compare(a->dso, b->dso)   ?:
+							COMPARE(a->kernel, b->kernel);
 }
 
 static bool same_frame(const void *item, const void *key)
@@ -84,8 +84,8 @@ static bool same_stack(const void *item, const void *key)
 	return stack_compare(item, key) == 0;
 }
 
-const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames, size_t nr,
-			       bool truncated)
+const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames,
+			       size_t nr, bool truncated)
 {
 	size_t size = nr * sizeof(void *);
 	struct stack *stack = must_alloc(1, sizeof(*stack) + size);

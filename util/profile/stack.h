@@ -35,8 +35,8 @@ struct stack_pool {
 const char *pool_string(struct stack_pool *pool, const char *string);
 const struct frame *pool_frame(struct stack_pool *pool, const struct frame *frame);
 /* The frames must be this pool's. */
-const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames, size_t nr,
-			       bool truncated);
+const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames,
+			       size_t nr, bool truncated);
 /* Interns a stack from another pool. */
 const struct stack *pool_copy_stack(struct stack_pool *pool, const struct stack *stack);
 void pool_free(struct stack_pool *pool);

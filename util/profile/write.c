@@ -84,7 +84,8 @@ static void put_labels(json_t *object, const struct keys *keys, const struct ent
 	if (keys_have(keys, KEY_ADDR)) {
 		const char *lock = entry_lock_name(entry);
 
-		json_put(object, "addr", entry->addr || !lock ? json_hex(entry->addr) : json_null());
+		json_put(object, "addr",
+			 entry->addr || !lock ? json_hex(entry->addr) : json_null());
 		json_put(object, "lock", json_text(lock));
 	}
 }

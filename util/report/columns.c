@@ -5,10 +5,11 @@
 #include "util/base/text.h"
 #include "util/profile/types.h"
 
-#define LABEL_CELL(function, key)                                                                \
-	static char *function(const struct entry *entry, enum layout layout __attribute__((unused))) \
-	{                                                                                        \
-		return must_strdup(entry->labels[key].name);                                     \
+#define LABEL_CELL(function, key)                                         \
+	static char *function(const struct entry *entry,                  \
+			      enum layout layout __attribute__((unused))) \
+	{                                                                 \
+		return must_strdup(entry->labels[key].name);              \
 	}
 
 LABEL_CELL(caller_cell, KEY_CALLER)

@@ -141,9 +141,9 @@ static void print_separated(FILE *stream, const struct report *report)
 {
 	AUTO_FREE char *separator = must_format("%s ", report->separator);
 
-	print_table(stream, report,
-		    &(struct dialect){ LAYOUT_SEPARATED, separator, ": ", "\n",
-				       print_separated_text });
+	print_table(
+		stream, report,
+		&(struct dialect){ LAYOUT_SEPARATED, separator, ": ", "\n", print_separated_text });
 }
 
 const struct format format_csv = { "csv", print_csv };

@@ -30,15 +30,17 @@ void notes_on_loss(const struct profile *profile)
 				 ", or --max-stack if all their frames were skipped" :
 				 "");
 	if (missed)
-		log_warning("the kernel skipped %" PRIu64
-			    " lock event%s machine-wide that interrupted the probe: up to that many waits may be missing",
-			    missed, plural(missed));
+		log_warning(
+			"the kernel skipped %" PRIu64
+			" lock event%s machine-wide that interrupted the probe: up to that many waits may be missing",
+			missed, plural(missed));
 }
 
 void notes_on_gaps(const struct profile *profile, bool stacks_wanted)
 {
 	if (json_is_true(json_object_get(profile->meta, "truncated")))
-		log_loss("the profile was trimmed by -E, so rows and their waits are missing: record it with --save, which keeps them all");
+		log_loss(
+			"the profile was trimmed by -E, so rows and their waits are missing: record it with --save, which keeps them all");
 	if (stacks_wanted && !profile_has_stacks(profile))
 		log_warning("the profile has no stacks to show: record it with -v or -a caller");
 }
@@ -58,7 +60,8 @@ void notes_on_emptiness(const struct profile *profile)
 	const char *reason;
 
 	if (runs_sleep(command)) {
-		log_note("only sleep itself was traced: for the whole machine, use -d TIME or add --all-cpus");
+		log_note(
+			"only sleep itself was traced: for the whole machine, use -d TIME or add --all-cpus");
 		return;
 	}
 	if (profile->entries.nr)
@@ -66,9 +69,11 @@ void notes_on_emptiness(const struct profile *profile)
 	if (json_object_size(filters) > (json_object_get(filters, "skip_frames") ? 1U : 0U))
 		reason = "none passed the filters; try without them";
 	else if (command)
-		reason = "the command never waited for a kernel lock; --all-cpus takes in other tasks";
+		reason =
+			"the command never waited for a kernel lock; --all-cpus takes in other tasks";
 	else if (!json_object_get(scope, "all_cpus"))
-		reason = "nothing in the scope waited for a kernel lock; widen it, or trace for longer";
+		reason =
+			"nothing in the scope waited for a kernel lock; widen it, or trace for longer";
 	else
 		reason = "nothing waited for a kernel lock; trace for longer, or under load";
 	log_note("no waits: %s", reason);

@@ -24,7 +24,7 @@ struct cgroups {
 	struct set known;
 };
 
-static char *find_mount(void)
+char *cgroups_mount_point(void)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	const struct mntent *mount;
@@ -49,10 +49,10 @@ struct cgroups *cgroups_at(const char *mount)
 
 enum status cgroups_new(struct cgroups **cgroups)
 {
-	AUTO_FREE char *mount = find_mount();
+	AUTO_FREE char *mount = cgroups_mount_point();
 
 	if (!mount)
-		return fail_cannot("cgroup v2 is not mounted: run 'mount -t cgroup2 none DIRECTORY'");
+		return fail_cannot(CGROUPS_NOT_MOUNTED);
 	*cgroups = cgroups_at(mount);
 	return STATUS_OK;
 }
@@ -162,7 +162,8 @@ enum status cgroups_open(const struct cgroups *cgroups, const char *path, int *f
 	if (*fd >= 0)
 		return STATUS_OK;
 	if (errno == ENOENT || errno == ENOTDIR)
-		return fail_usage("no cgroup '%s' under %s: give a path as /proc/PID/cgroup shows it after 0::",
-				  path, cgroups->mount);
+		return fail_usage(
+			"no cgroup '%s' under %s: give a path as /proc/PID/cgroup shows it after 0::",
+			path, cgroups->mount);
 	return fail_cannot("cannot open cgroup '%s': %s", path, strerror(errno));
 }

@@ -1,4 +1,5 @@
-/* The cgroup v2 hierarchy: paths for ids, and directories for paths. It owns the paths it returns. */
+/* The cgroup v2 hierarchy: paths for ids, and directories for paths. It owns the paths it returns.
+ */
 #ifndef UTIL_SYMBOL_CGROUPS_H
 #define UTIL_SYMBOL_CGROUPS_H
 
@@ -8,6 +9,11 @@
 #include "util/base/status.h"
 
 struct cgroups;
+
+#define CGROUPS_NOT_MOUNTED "cgroup v2 is not mounted: run 'mount -t cgroup2 none DIRECTORY'"
+
+/* For the caller to free, or NULL. */
+char *cgroups_mount_point(void);
 
 /* The hierarchy wherever it is mounted, or at a given directory. */
 enum status cgroups_new(struct cgroups **cgroups);

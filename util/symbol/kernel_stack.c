@@ -1,5 +1,7 @@
 #include "util/symbol/kernel_stack.h"
 
+#include "util/base/text.h"
+
 #define KIB (UINT64_C(1) << 10)
 #define MIB (UINT64_C(1) << 20)
 
@@ -42,19 +44,36 @@ size_t kernel_stack_skip_internal(const struct ksyms *ksyms, const uint64_t *fra
 	for (size_t i = 0; i < nr && !ksyms_is_lock_code(ksyms, frames[i] - 1); i++)
 		if (ksym_is_tracing_code(caller_of(ksyms, frames[i])))
 			next = i + 1;
+	/* Whatever fired the tracepoint is a lock function, in whichever section it was put. */
+	if (next && next < nr)
+		next++;
 	while (next < nr && kernel_frame_is_internal(ksyms, frames[next]))
 		next++;
 	return next;
 }
 
-struct frame kernel_frame_at(const struct ksyms *ksyms, uint64_t return_address)
+/* After the entry code of an interrupt or a fault comes the very instruction that it stopped at. */
+static bool was_interrupted(const struct ksyms *ksyms, const uint64_t *frames, size_t index)
 {
-	const struct ksym *symbol = caller_of(ksyms, return_address);
+	const struct ksym *inner = index ? caller_of(ksyms, frames[index - 1]) : NULL;
+
+	return inner && !inner->module &&
+	       (text_starts_with(inner->name, "asm_") ||      /* x86 */
+		(text_starts_with(inner->name, "el1h_64_") && /* arm64 */
+		 !text_ends_with(inner->name, "_handler")));
+}
+
+struct frame kernel_frame_at(const struct ksyms *ksyms, const uint64_t *frames, size_t index)
+{
+	uint64_t address = frames[index];
+	const struct ksym *symbol = was_interrupted(ksyms, frames, index) ?
+					    ksyms_function_at(ksyms, address) :
+					    caller_of(ksyms, address);
 
 	return (struct frame){
 		.function = symbol ? symbol->name : NULL,
 		.dso = symbol ? symbol->module : NULL,
-		.offset = return_address - (symbol ? symbol->start : 0),
+		.offset = address - (symbol ? symbol->start : 0),
 		.kernel = true,
 	};
 }

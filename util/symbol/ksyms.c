@@ -42,7 +42,8 @@ void ksyms_relocate(struct ksyms *ksyms, uint64_t offset)
 static bool is_named_like_edge(const struct ksym *symbol)
 {
 	return text_starts_with(symbol->name, "__start_") ||
-	       text_starts_with(symbol->name, "__stop_") || text_starts_with(symbol->name, "__end_");
+	       text_starts_with(symbol->name, "__stop_") ||
+	       text_starts_with(symbol->name, "__end_");
 }
 
 /*
@@ -92,7 +93,8 @@ static int compare_symbols(const void *left, const void *right)
 	return COMPARE(strlen(a->name), strlen(b->name)) ?: strcmp(a->name, b->name);
 }
 
-/* kallsyms lists the kernel's own symbols in order already, so usually only aliases need sorting. */
+/* kallsyms lists the kernel's own symbols in order already, so usually only aliases need sorting.
+ */
 static void sort_symbols(struct ksym *symbols, size_t nr)
 {
 	size_t first = 0;
@@ -255,15 +257,35 @@ uint64_t ksyms_address_of(const struct ksyms *ksyms, const char *name, const cha
 
 bool ksyms_is_lock_code(const struct ksyms *ksyms, uint64_t address)
 {
-	/* Helpers of lock functions that some kernels and compilers leave outside those sections. */
+	/* Helpers of lock functions that some kernels and compilers leave outside those sections.
+	 */
 	static const char *const strays[] = {
-		"do_raw_spin_lock",    "do_raw_read_lock",	"do_raw_write_lock",
-		"__down_read_common",  "__down_write_common",	"__down_write",
-		"rwsem_down_read_slowpath", "rwsem_down_write_slowpath", "__percpu_down_read",
-		"percpu_rwsem_wait",   "rt_spin_lock",		"rt_read_lock",
-		"rt_write_lock",       "queued_read_lock_slowpath", "queued_write_lock_slowpath",
-		"queued_spin_lock_slowpath", "native_queued_spin_lock_slowpath",
+		"do_raw_spin_lock",
+		"do_raw_read_lock",
+		"do_raw_write_lock",
+		"__down_read_common",
+		"__down_write_common",
+		"__down_write",
+		"rwsem_down_read_slowpath",
+		"rwsem_down_write_slowpath",
+		"__percpu_down_read",
+		"percpu_rwsem_wait",
+		"rt_spin_lock",
+		"rt_read_lock",
+		"rt_write_lock",
+		"queued_read_lock_slowpath",
+		"queued_write_lock_slowpath",
+		"queued_spin_lock_slowpath",
+		"native_queued_spin_lock_slowpath",
 		"__pv_queued_spin_lock_slowpath",
+		"__rt_mutex_slowlock_locked",
+		"rwsem_wake",
+		"rwsem_downgrade_wake",
+		"__up_read",
+		"__up_write",
+		"up_read",
+		"up_write",
+		"downgrade_write",
 	};
 	const struct ksym *symbol;
 	size_t length;
@@ -283,7 +305,8 @@ bool ksyms_is_lock_code(const struct ksyms *ksyms, uint64_t address)
 
 bool ksym_is_tracing_code(const struct ksym *symbol)
 {
-	/* The second kind covers __traceiter_, __bpf_trace_, perf_trace_ and outlined trace_ calls. */
+	/* The second kind covers __traceiter_, __bpf_trace_, perf_trace_ and outlined trace_ calls.
+	 */
 	return symbol && (text_starts_with(symbol->name, "bpf_trace_run") ||
 			  strstr(symbol->name, "_contention_begin"));
 }

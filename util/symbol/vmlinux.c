@@ -12,7 +12,8 @@ static void add_symbol(struct ksyms *ksyms, Elf *elf, const GElf_Sym *symbol, co
 	GElf_Shdr section;
 
 	if (!*name || strchr(".$", *name) || !symbol->st_value || type == STT_SECTION ||
-	    type == STT_FILE || symbol->st_shndx == SHN_UNDEF || symbol->st_shndx >= SHN_LORESERVE ||
+	    type == STT_FILE || symbol->st_shndx == SHN_UNDEF ||
+	    symbol->st_shndx >= SHN_LORESERVE ||
 	    !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
 	    !(section.sh_flags & SHF_ALLOC))
 		return;
@@ -49,14 +50,16 @@ static enum status read_image(struct ksyms *ksyms, Elf *elf, const char *path,
 	GElf_Shdr header;
 
 	if (!elf || elf_kind(elf) != ELF_K_ELF)
-		return fail_cannot("'%s' is not an ELF file: --vmlinux takes the uncompressed kernel from its debug package, not vmlinuz",
-				   path);
+		return fail_cannot(
+			"'%s' is not an ELF file: --vmlinux takes the uncompressed kernel from its debug package, not vmlinuz",
+			path);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
 		if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
 			add_table(ksyms, elf, section, &header);
 	if (ksyms_empty(ksyms))
-		return fail_cannot("'%s' has no symbols: it is stripped or cut short; use the vmlinux from the kernel's debug package",
-				   path);
+		return fail_cannot(
+			"'%s' has no symbols: it is stripped or cut short; use the vmlinux from the kernel's debug package",
+			path);
 	*build_id = build_id_of_elf(elf);
 	return STATUS_OK;
 }

@@ -52,19 +52,19 @@ static void release_visibly(arch_spinlock_t *lock)
 	arch_spin_unlock(lock);
 }
 
-#define LOCK(name, hold, release, take, give)                \
-	static void hold_##name(void)                        \
-	{                                                    \
-		hold;                                        \
-	}                                                    \
-	static void release_##name(void)                     \
-	{                                                    \
-		release;                                     \
-	}                                                    \
+#define LOCK(name, hold, release, take, give)                  \
+	static void hold_##name(void)                          \
+	{                                                      \
+		hold;                                          \
+	}                                                      \
+	static void release_##name(void)                       \
+	{                                                      \
+		release;                                       \
+	}                                                      \
 	static noinline __noclone void known_take_##name(void) \
-	{                                                    \
-		take;                                        \
-		give;                                        \
+	{                                                      \
+		take;                                          \
+		give;                                          \
 	}
 
 LOCK(spinlock, hold_visibly(&known_spinlock.raw_lock), release_visibly(&known_spinlock.raw_lock),

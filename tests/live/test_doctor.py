@@ -1,0 +1,72 @@
+"""lockstat doctor tells what works, and gives a fix for what does not."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from tests.live.support import GUEST, LiveCase
+
+CHECKS = (
+    "privileges btf tracepoints lock-types symbols lock-names cgroups "
+    "self-test stack-shortcut spinlocks"
+).split()
+TRACING = "/sys/kernel/tracing"
+
+
+class Doctor(LiveCase):
+    def checks(self, status=0, **options):
+        result = self.lockstat("doctor", "--format", "json", status=status, **options)
+        report = json.loads(result.stdout)
+        self.assertEqual((report["ok"], result.stderr), (status == 0, ""))
+        self.assertEqual([check["name"] for check in report["checks"]], CHECKS)
+        for check in report["checks"]:
+            self.assertEqual(bool(check["fix"]), check["status"] in ("warning", "failed"), check)
+        return {check["name"]: check for check in report["checks"]}
+
+    def after_mounting(self, script):
+        return ["unshare", "--mount", "sh", "-c", f'{script} && exec "$@"', "sh"]
+
+    def test_a_healthy_machine(self):
+        prefix = self.after_mounting(f"mountpoint -q {TRACING} || mount -t tracefs none {TRACING}")
+        checks = self.checks(prefix=prefix)
+        named = " tasklist_lock\n" in Path("/proc/kallsyms").read_text()
+        self.assertEqual(checks.pop("lock-names")["status"], "ok" if named else "warning")
+        del checks["spinlocks"]
+        self.assertEqual([check for check in checks.values() if check["status"] != "ok"], [])
+        self.assertIn("pipe_ioctl", checks["self-test"]["detail"])
+
+    def test_the_spinlock_blind_spot(self):
+        flags = Path("/proc/cpuinfo").read_text().split()
+        blind = bool(GUEST) and "hypervisor" in flags
+        check = self.checks()["spinlocks"]
+        self.assertEqual(check["status"], "warning" if blind else "ok")
+        if blind:
+            self.assertIn("CONFIG_PARAVIRT_SPINLOCKS", check["fix"])
+
+    def test_without_privileges(self):
+        self.tmp.chmod(0o755)
+        self.program = shutil.copy(self.program, self.tmp)
+        nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+        checks = self.checks(status=3, prefix=nobody)
+        self.assertIn("CAP_BPF", checks["privileges"]["fix"])
+        self.assertEqual(checks["self-test"]["status"], "skipped")
+        text = self.lockstat("doctor", status=3, prefix=nobody).stdout
+        self.assertRegex(text, r"^failed +privileges +no privileges to trace\n +fix: run as root")
+
+    def test_probes_that_do_not_load(self):
+        checks = self.checks(status=3, prefix=["unshare", "--user", "--map-root-user"])
+        self.assertIn("user namespace", checks["self-test"]["fix"])
+
+    def test_renumbered_flags(self):
+        directory = self.tmp / "events" / "lock" / "contention_begin"
+        os.makedirs(directory)
+        (directory / "format").write_text(
+            "name: contention_begin\nID: 1\nformat:\n"
+            "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+            "\tfield:unsigned int flags;\toffset:8;\tsize:4;\tsigned:0;\n\n"
+            'print fmt: "%s", __print_flags(REC->flags, "|", { (1U << 0), "SPIN" }, '
+            '{ (1U << 6), "MUTEX" })\n'
+        )
+        checks = self.checks(3, prefix=self.after_mounting(f"mount --bind {self.tmp} {TRACING}"))
+        self.assertIn("MUTEX", checks["lock-types"]["detail"])

@@ -1,0 +1,77 @@
+/* lockstat doctor: what works on this machine, and how to fix the rest. */
+#include <limits.h>
+#include <string.h>
+
+#include "tools/commands.h"
+#include "tools/options.h"
+#include "util/base/output.h"
+#include "util/doctor/checkup.h"
+#include "util/doctor/known_load.h"
+
+struct doctor {
+	bool json;
+	uint64_t load_fd;
+};
+
+OPTION_HANDLER(set_format, struct doctor, doctor)
+{
+	doctor->json = strcmp(value, "json") == 0;
+	if (!doctor->json && strcmp(value, "text") != 0)
+		return fail_usage("unknown format '%s': use text, json", value);
+	return STATUS_OK;
+}
+
+OPTION_HANDLER(set_load_fd, struct doctor, doctor)
+{
+	return option_number("--" KNOWN_LOAD_OPTION, value, 3, INT_MAX, &doctor->load_fd);
+}
+
+static const struct option options[] = {
+	{ 0, "format", "FORMAT", "text (default) or json", set_format, NULL },
+	{ 0, KNOWN_LOAD_OPTION, "FD", NULL, set_load_fd, NULL },
+	{ 0 },
+};
+
+static enum status examine(const struct doctor *doctor)
+{
+	struct checkup checkup = { 0 };
+	struct output *output = NULL;
+	enum status status = output_open(NULL, &output);
+
+	if (status)
+		return status;
+	checkup_kernel(&checkup);
+	checkup_self_test(&checkup);
+	status = output_write(output, false, doctor->json ? checkup_print_json : checkup_print_text,
+			      &checkup);
+	if (checkup_failed(&checkup))
+		status = STATUS_CANNOT;
+	checkup_free(&checkup);
+	output_free(output);
+	return status;
+}
+
+enum status cmd_doctor(char **argv)
+{
+	struct doctor doctor = { 0 };
+	struct option_group groups[] = { { "Options", options, &doctor, NULL }, { 0 } };
+	struct command_line line = {
+		.subcommand = "doctor",
+		.usage = "[OPTIONS]",
+		.summary =
+			"Checks what lockstat needs, traces a known load for a second, and says how to fix\n"
+			"whatever does not work. Exits with 3 if a check fails; warnings do not count.",
+		.examples = "  lockstat doctor\n"
+			    "  lockstat doctor --format json | jq '.checks[] | select(.fix)'\n",
+		.groups = groups,
+	};
+	enum status status = options_parse(&line, argv);
+
+	if (status || line.help_shown)
+		return status;
+	if (line.nr_operands)
+		return fail_usage(
+			"doctor takes no argument such as '%s': see 'lockstat doctor --help'",
+			line.operands[0]);
+	return doctor.load_fd ? known_load_run((int)doctor.load_fd) : examine(&doctor);
+}
