@@ -68,8 +68,6 @@ static enum status dispatch(const char *name, char **arguments)
 		if (strcmp(name, subcommand->name) == 0 ||
 		    text_compare(name, subcommand->alias) == 0)
 			return subcommand->run(arguments);
-	if (strcmp(name, "help") == 0 && arguments[0] && arguments[0][0] != '-')
-		return dispatch(arguments[0], (char *[]){ (char[]){ "--help" }, NULL });
 	if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0)
 		return print_help();
 	if (strcmp(name, "--version") == 0) {
@@ -89,5 +87,7 @@ int main(int argc, char **argv)
 	if (argc < 2)
 		return fail_usage(
 			"no subcommand: try 'lockstat contention -d 5', or see 'lockstat --help'");
+	if (strcmp(argv[1], "help") == 0 && argv[2] && argv[2][0] != '-')
+		return (int)dispatch(argv[2], (char *[]){ (char[]){ "--help" }, NULL });
 	return (int)dispatch(argv[1], argv + 2);
 }

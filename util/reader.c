@@ -141,9 +141,9 @@ static void read_entry(struct reading *reading, const struct raw_entry *raw)
 
 	if (!raw->figures.contended || (stack && !filters_pass_stack(reader->filters, stack)))
 		return;
-	for (size_t i = 0; i < reader->keys->nr; i++) {
-		enum key key = reader->keys->items[i];
-
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		if (!keys_have(reader->keys, key))
+			continue;
 		like.labels[key].name = strdup(get_name(reading, &raw->key, key));
 		if (!like.labels[key].name)
 			out_of_memory();

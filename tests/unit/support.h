@@ -44,7 +44,7 @@ struct selection {
 	const char *function;
 };
 
-struct profile *random_profile(uint64_t seed, const char *keys, struct selection only);
+struct profile *random_profile(uint64_t seed, const char *list, struct selection only);
 /* Sorts the profile, and returns its JSON for the caller to free. */
 char *profile_json(struct profile *profile);
 

@@ -17,7 +17,7 @@ struct storm {
 	int pipe[2];
 	uint32_t futex;
 	pthread_barrier_t start;
-	_Alignas(64) volatile bool over;
+	volatile bool over;
 };
 
 struct striker {

@@ -13,7 +13,7 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define array_for_each(item, array) \
-	for (typeof(&(array)[0]) item = (array); (item) < (array) + ARRAY_SIZE(array); (item)++)
+	for (typeof((array)[0]) *(item) = (array); (item) < (array) + ARRAY_SIZE(array); (item)++)
 
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -38,8 +38,8 @@ void checkup_free(struct checkup *checkup);
 void checkup_kernel(struct checkup *checkup);
 void checkup_self_test(struct checkup *checkup);
 
-/* These have the signature that output_write() wants. */
-void checkup_print_text(FILE *stream, const void *checkup);
-void checkup_print_json(FILE *stream, const void *checkup);
+/* These have the signature that output_write() wants, and take a checkup. */
+void checkup_print_text(FILE *stream, const void *data);
+void checkup_print_json(FILE *stream, const void *data);
 
 #endif

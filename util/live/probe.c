@@ -8,6 +8,11 @@
 #include "util/base/clock.h"
 #include "util/live/support.h"
 
+/* The analyser assumes that no library function frees its argument, unless it is told. */
+#ifdef __clang_analyzer__
+#include <bpf/libbpf.h>
+#define bpf_object__destroy_skeleton(skeleton) free(skeleton)
+#endif
 #include "lock.skel.h"
 
 /* A table's definition, and where its mapping goes if lockstat reads or writes it. */

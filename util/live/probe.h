@@ -40,7 +40,7 @@ struct probe {
 #define SHARED_STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_SEQ_CST)
 
 /* Sizes the tables. It needs no privileges and does not touch the kernel. */
-enum status probe_open(const struct probe_config *config, struct probe **probe);
+enum status probe_open(const struct probe_config *config, struct probe **result);
 /* With no slots in the config, loads only what probe_peek() and probe_known_function() need. */
 enum status probe_load(struct probe *probe);
 enum status probe_attach(struct probe *probe);

@@ -7,7 +7,7 @@
 struct session;
 
 /* Loads and attaches the probes, which stay idle. The request must outlive the session. */
-enum status session_open(const struct request *request, struct session **session);
+enum status session_open(const struct request *request, struct session **result);
 /*
  * Traces until the command or the targets end, the time is up or a signal comes, and gives a
  * profile for the caller to free. With STATUS_COMMAND_FAILED there is one if the command ran.

@@ -32,6 +32,7 @@ json_t *json_texts(const struct strings *texts)
 	return array;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): a file that nests deeply is refused before it is parsed */
 json_t *json_escaped(json_t *value)
 {
 	const char *name;

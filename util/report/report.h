@@ -27,9 +27,9 @@ struct report {
 
 extern const struct format format_text, format_separated, format_csv, format_json;
 
-enum status format_parse(const char *name, const struct format **format);
-/* Has the signature that output_write() wants. */
-void report_print(FILE *stream, const void *report);
+enum status format_parse(const char *name, const struct format **result);
+/* Has the signature that output_write() wants, and takes a report. */
+void report_print(FILE *stream, const void *data);
 
 /* The figures to show: those asked for or else the format's, and then any that are sorted by. */
 struct fields report_fields(const struct report *report, bool all_by_default);

@@ -133,7 +133,7 @@ static void print_histogram(FILE *stream, const struct figures *figures)
 		counts[last] += bucket->count;
 		highest = MAX(highest, counts[last]);
 	}
-	for (int i = first; i <= last; i++) {
+	for (int i = first; i <= last && i < DOUBLINGS; i++) {
 		int length = (int)((double)counts[i] / (double)highest * BAR_WIDTH) ?: !!counts[i];
 
 		fputc('\t', stream);
