@@ -32,13 +32,26 @@ enum lock_type {
 	LOCK_PERCPU_WRITE,
 	LOCK_MUTEX,
 	NR_KERNEL_LOCK_TYPES,
-	NR_LOCK_TYPES = NR_KERNEL_LOCK_TYPES,
+
+	LOCK_FUTEX = NR_KERNEL_LOCK_TYPES, /* a user lock that is none of those below */
+	LOCK_PTHREAD_MUTEX,
+	LOCK_PTHREAD_READ,
+	LOCK_PTHREAD_WRITE,
+	LOCK_LIBC,
+
+	LOCK_CONDVAR, /* from here on, waiting is being idle rather than contending */
+	LOCK_USER_SEMAPHORE,
+	LOCK_BARRIER,
+	LOCK_JOIN,
+	NR_LOCK_TYPES,
 };
 
 /* A set of types has a bit for each, and this one for mutex waits that never slept. */
 #define TYPE_BIT(type)	(1U << (type))
 #define TYPE_MUTEX_SPIN (1U << 31)
 #define TYPES_KERNEL	(TYPE_BIT(NR_KERNEL_LOCK_TYPES) - 1)
+#define TYPES_USER (TYPE_BIT(NR_LOCK_TYPES) - TYPE_BIT(LOCK_FUTEX))
+#define TYPES_IDLE (TYPE_BIT(NR_LOCK_TYPES) - TYPE_BIT(LOCK_CONDVAR))
 
 static inline enum lock_type lock_type_of_flags(__u32 flags)
 {

@@ -12,8 +12,13 @@
 
 struct frame {
 	const char *function; /* NULL where no symbol covers it */
-	const char *dso;      /* a module in brackets, or NULL for the kernel itself */
-	uint64_t offset;      /* into the function; without one, the address */
+	/* A kernel module in brackets, or a user file's path. NULL for the kernel, or no mapping. */
+	const char *dso;
+	uint64_t offset; /* into the function; without one, a kernel address or a file offset */
+	const char *build_id;
+	const char *file; /* these three come from DWARF */
+	uint32_t line;
+	bool inlined;
 	bool kernel;
 };
 

@@ -1,0 +1,36 @@
+/* One process's code mappings at one moment. It does not own the DSOs that it refers to. */
+#ifndef UTIL_SYMBOL_ADDRESS_SPACE_H
+#define UTIL_SYMBOL_ADDRESS_SPACE_H
+
+#include "util/symbol/dso.h"
+
+struct address_space;
+
+/* A place in a DSO, which means the same in every process. All zeros is nowhere. */
+struct place {
+	struct dso *dso;
+	uint64_t at; /* an offset or an address, as the function that gives it says */
+};
+
+/* `pid` is as in lockstat's /proc, or 0 if the process is not there. It keeps `dsos`. */
+struct address_space *address_space_new(struct dsos *dsos, int pid);
+/* What a child starts with. */
+struct address_space *address_space_fork(const struct address_space *parent, int pid);
+void address_space_free(struct address_space *space);
+
+/*
+ * Adds the executable mappings that procfs shows now. Unless start_stack is 0, it adds nothing if
+ * the process's differs, which means that it has called exec since, or is another. Returns whether
+ * it could read them.
+ */
+bool address_space_read_proc(struct address_space *space, uint64_t start_stack);
+/* Replaces whatever was in that range. A NULL dso only unmaps it. */
+void address_space_map(struct address_space *space, uint64_t start, uint64_t end, uint64_t offset,
+		       struct dso *dso);
+
+/* The file offset of code; outside any file, a place in the process's JIT map if it has one. */
+struct place address_space_code(struct address_space *space, uint64_t address);
+/* The link-time address of a global variable, in the DSO whose segments hold it. */
+struct place address_space_data(struct address_space *space, uint64_t address);
+
+#endif

@@ -1,0 +1,94 @@
+/*
+ * The code that traced programs have mapped: executables, libraries, the vDSO and JIT output. Each
+ * ELF file is opened once and parsed once, on first use, however many processes and paths lead to
+ * it. The files are not trusted: an odd one costs its own names and nothing else. A struct dsos owns
+ * everything that these functions return, until it is freed.
+ *
+ * An "offset" is into the file, and an "address" is one that the file was linked for. JIT code has
+ * no file, and both are then the address in its process.
+ */
+#ifndef UTIL_SYMBOL_DSO_H
+#define UTIL_SYMBOL_DSO_H
+
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct dsos;
+struct dso;
+
+/* What is known of a mapping's file. 0 is "not known" for each number. */
+struct mapped_file {
+	const char *path; /* from the process's own root, without " (deleted)" */
+	int pid;	  /* as in lockstat's /proc; the process may be gone, or another by now */
+	uint64_t start;	  /* the mapping, as /proc/PID/map_files names it */
+	uint64_t end;
+	uint64_t device; /* as makedev() gives it */
+	uint64_t inode;
+	uint64_t size;
+	uint64_t mapped_at; /* CLOCK_REALTIME, in nanoseconds */
+};
+
+struct dsos *dsos_new(void);
+void dsos_free(struct dsos *dsos);
+
+/*
+ * Gets hold of the very file that was mapped, while that is still possible, and parses nothing yet.
+ * If it cannot be had, the result has the path and knows nothing else. Never NULL.
+ */
+struct dso *dsos_get(struct dsos *dsos, const struct mapped_file *file);
+/* The 64-bit vDSO, which is the same in every process. Its path is "[vdso]". */
+struct dso *dsos_vdso(struct dsos *dsos);
+/*
+ * A process's /tmp/perf-PID.map, under its own root and its own PID. It is read at the first
+ * look-up, by when the process may be gone. NULL if the process has no such file now.
+ */
+struct dso *dsos_jit_map(struct dsos *dsos, int pid);
+
+const char *dso_path(const struct dso *dso);
+/* In hexadecimal, or NULL. */
+const char *dso_build_id(struct dso *dso);
+bool dso_is_jit_map(const struct dso *dso);
+/* The length of the file, or of the vDSO's image; 0 if it could not be had. */
+uint64_t dso_size(const struct dso *dso);
+
+/* False if no loadable segment has that offset. */
+bool dso_address_of_offset(struct dso *dso, uint64_t offset, uint64_t *address);
+/* Whether the address is in a loadable segment, its zero-filled end included. */
+bool dso_has_address(struct dso *dso, uint64_t address);
+/* Copies what the file has for those addresses. False unless it has all of it. */
+bool dso_read(struct dso *dso, uint64_t address, void *bytes, size_t size);
+
+/* Always fully initialised, as dladdr()'s result is: all zeros if no symbol covers the address. */
+struct dso_symbol {
+	const char *name; /* demangled, without parameters, a Rust hash or a symbol version */
+	uint64_t address;
+	uint64_t size;
+};
+
+/* These use .symtab, .dynsym and a separate debug file, and never give a mere neighbour. */
+struct dso_symbol dso_function_at(struct dso *dso, uint64_t address);
+struct dso_symbol dso_variable_at(struct dso *dso, uint64_t address);
+/* Calls visit() for every function symbol, aliases included, with its name as the file has it. */
+void dso_for_each_function(struct dso *dso, void (*visit)(struct dso_symbol, void *), void *context);
+/* Where the function around an address starts, by its symbol or else its unwind entry; or 0. */
+uint64_t dso_function_start(struct dso *dso, uint64_t address);
+
+/* The call frame information for an address, from .eh_frame or .debug_frame. The caller frees it. */
+Dwarf_Frame *dso_frame_at(struct dso *dso, uint64_t address);
+
+struct source_line {
+	const char *function; /* qualified, as in std::mutex::lock; NULL for the last of a list */
+	const char *file;
+	uint32_t line;
+};
+
+#define MAX_SOURCE_LINES 32
+
+/*
+ * The source position of an address, innermost first: one for each function that was inlined there,
+ * then one for the function that has the symbol. Returns how many, which is 0 without DWARF.
+ */
+size_t dso_source_lines(struct dso *dso, uint64_t address, struct source_line lines[MAX_SOURCE_LINES]);
+
+#endif

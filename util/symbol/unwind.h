@@ -1,0 +1,43 @@
+/* Unwinding a copy of a thread's stack with the call frame information of its own binaries. */
+#ifndef UTIL_SYMBOL_UNWIND_H
+#define UTIL_SYMBOL_UNWIND_H
+
+#include "util/symbol/address_space.h"
+
+/* x86-64's registers in DWARF's order: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip. */
+#define UNWIND_REGISTERS 17
+
+struct stack_copy {
+	const uint64_t *registers;
+	const void *bytes; /* from the stack pointer upwards */
+	size_t size;
+	bool in_system_call; /* the instruction pointer is after a call, like a return address */
+};
+
+/* Frames are compared as bytes, so this has no holes. */
+struct user_frame {
+	struct dso *dso; /* NULL where nothing is mapped, and the rest is then 0 */
+	uint64_t offset;
+	uint64_t is_return; /* the call is just before the offset, and that is what to look up */
+};
+
+struct unwinder;
+
+struct unwinder_counts {
+	uint64_t steps;
+	uint64_t parsed; /* steps whose rule was not yet in the cache */
+};
+
+/* It caches each address's rule, so a repeated stack needs no libdw. The DSOs must outlive it. */
+struct unwinder *unwinder_new(void);
+void unwinder_free(struct unwinder *unwinder);
+struct unwinder_counts unwinder_counts(const struct unwinder *unwinder);
+
+/*
+ * Fills in up to `room` frames, innermost first, and returns how many. *truncated says whether the
+ * stack goes on: it is false only if the outermost frame was reached.
+ */
+size_t unwind(struct unwinder *unwinder, struct address_space *space, const struct stack_copy *copy,
+	      struct user_frame *frames, size_t room, bool *truncated);
+
+#endif
