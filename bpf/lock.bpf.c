@@ -106,23 +106,23 @@ __noinline int place_wait(struct cpu_state *cpu, __u32 owner, __u64 lock, __u32 
 	return -1;
 }
 
-__noinline int wait_is_wanted(__u64 lock, __u32 flags, __u32 type)
+__noinline int lock_is_wanted(__u64 lock)
+{
+	UNROLLED
+	for (__u32 i = 0; i < MAX_LOCK_FILTERS && i < config.nr_locks; i++)
+		if (lock == config.locks[i])
+			return true;
+	return false;
+}
+
+static __always_inline bool wait_is_wanted(__u64 lock, __u32 flags, __u32 type)
 {
 	if (!(config.types & TYPE_BIT(type % 32)) &&
 	    !(config.types & TYPE_MUTEX_SPIN && flags == (LOCK_F_MUTEX | LOCK_F_SPIN)))
 		return false;
 	if ((config.filter_cpus || config.nr_comms || config.nr_cgroups) && !moment_in_scope())
 		return false;
-	UNROLLED
-	for (__u32 i = 0; i < MAX_LOCK_FILTERS && i < config.nr_locks; i++)
-		if (lock == config.locks[i])
-			return true;
-	return !config.nr_locks;
-}
-
-__noinline int type_of_flags(__u32 flags)
-{
-	return lock_type_of_flags(flags);
+	return !config.nr_locks || lock_is_wanted(lock);
 }
 
 /*
@@ -132,7 +132,7 @@ __noinline int type_of_flags(__u32 flags)
 static __always_inline void open_wait(void *ctx, struct cpu_state *cpu, int owner, __u64 lock,
 				      __u32 flags)
 {
-	__u32 type = type_of_flags(flags);
+	__u32 type = flags < LOCK_FLAG_VALUES ? config.type_of_flags[flags] : LOCK_UNKNOWN;
 	bool wanted = wait_is_wanted(lock, flags, type);
 	__u64 start = wanted ? bpf_ktime_get_ns() : 0;
 	struct slot *slot = owner > 0 ? claim_slot(cpu, owner) : NULL;
@@ -193,7 +193,8 @@ int ls_lock_begin(__u64 *ctx)
 	}
 	if (task_in_scope(task)) {
 		lock = address_of((void *)ctx[0], &cpu->cursor);
-		owner = place_wait(cpu, owner, lock, ctx[1]);
+		if (find_slot(owner))
+			owner = place_wait(cpu, owner, lock, ctx[1]);
 		if (owner && ONCE(control.enabled))
 			open_wait(ctx, cpu, owner, lock, ctx[1]);
 	}

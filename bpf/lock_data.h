@@ -142,8 +142,11 @@ struct code_range {
  */
 #define STEP(words, saved) ((words) | (saved) << 10)
 #define STEP_WORDS(step)   ((step)&0x3ff)
-#define STEP_SAVED(step)   ((step) >> 10 & 0x1f)
+#define STEP_SAVED(step)   ((step) >> 10 & 7)
 #define STEP_BY_POINTER	   0x8000
+
+#define WINDOW_WORDS 128
+#define WINDOW_BELOW 7 /* words under the first return address, for a saved frame pointer */
 
 static inline __u32 step_cell(__u64 address, __u32 probe)
 {
@@ -199,16 +202,18 @@ struct cpu_state {
 	__u64 begin_context;
 	__u64 end_context;
 	__u64 stack_top;
-	__u64 cursor;	     /* where the walk's return address is */
-	__u64 saved_pointer; /* where its frame pointer is */
+	__u64 cursor; /* where the walk's next return address is */
+	__u64 frame_pointer;
 	__u64 hash;
 	__u32 found; /* the result of a table search: an index plus one */
 	__u32 created;
-	__u32 generation;
+	__u16 generation;
+	__u16 last_step;
 	__u16 nr_frames;
 	__u16 nr_walked;
 
 	__u64 frames[MAX_FRAMES];
+	__u64 window[WINDOW_WORDS]; /* a copy of the part of the stack that is being walked */
 };
 
 /* How tasks are put in scope by the task bitmap. */
@@ -236,6 +241,7 @@ struct probe_config {
 	__u32 nr_ranges;
 	__u32 types; /* a bit for each enum lock_type that is wanted, and TYPE_MUTEX_SPIN */
 	__u64 min_wait;
+	__u8 type_of_flags[LOCK_FLAG_VALUES];
 	__u64 comms[MAX_COMM_FILTERS][COMM_LEN / 8];
 	__u64 locks[MAX_LOCK_FILTERS];
 	__u64 cpus[MAX_CPUS / 64];
@@ -266,9 +272,9 @@ _Static_assert(sizeof(struct wait_key) == 88, "wait_key has no holes");
 _Static_assert(sizeof(struct row) == 256, "a row is four cache lines");
 _Static_assert(sizeof(struct slot) == 128, "a slot is two cache lines");
 _Static_assert(sizeof(struct stack_record) == 8, "frames follow an 8-byte head");
-_Static_assert(sizeof(struct cpu_state) == 1152, "cpu_state has no holes");
+_Static_assert(sizeof(struct cpu_state) == 2176, "cpu_state has no holes");
 _Static_assert(sizeof(struct cpu_state) % CACHE_LINE == 0, "CPUs share no cache line");
-_Static_assert(sizeof(struct probe_config) == 1856, "probe_config has no holes");
+_Static_assert(sizeof(struct probe_config) == 1920, "probe_config has no holes");
 _Static_assert(__builtin_offsetof(struct probe_control, rows_used) == CACHE_LINE,
 	       "the counters start a cache line");
 

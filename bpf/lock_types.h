@@ -16,6 +16,7 @@
 #define LOCK_F_RT     8U
 #define LOCK_F_PERCPU 16U
 #define LOCK_F_MUTEX  32U
+#define LOCK_FLAG_VALUES 64
 
 enum lock_type {
 	LOCK_UNKNOWN,

@@ -53,9 +53,8 @@ static __always_inline struct slot *find_slot(__u32 owner)
 }
 
 /* Returns whether the slot is now the caller's, with any wait that had ended in it accounted. */
-__noinline int try_claim(struct cpu_state *cpu, __u32 owner, __u32 choice)
+static __always_inline bool try_claim(struct cpu_state *cpu, struct slot *slot)
 {
-	struct slot *slot = slot_choice(owner, choice);
 	__u64 state;
 
 	if (!slot)
@@ -78,29 +77,36 @@ __noinline int try_claim(struct cpu_state *cpu, __u32 owner, __u32 choice)
 	return true;
 }
 
-/* Returns the choice that was claimed, or -1. */
-__noinline int claim_choice(struct cpu_state *cpu, __u32 owner)
+__noinline int try_alternative(struct cpu_state *cpu, __u32 owner, __u32 choice)
 {
 	struct slot *home = slot_choice(owner, 0);
 
-	if (!home)
-		return -1;
+	if (!home || !try_claim(cpu, slot_choice(owner, choice)))
+		return false;
+	if (!(home->reach & 1U << choice))
+		__sync_fetch_and_or(&home->reach, 1U << choice);
+	return true;
+}
+
+/* Returns the alternative that was claimed, or 0. */
+__noinline int claim_alternative(struct cpu_state *cpu, __u32 owner)
+{
 	UNROLLED
-	for (__u32 choice = 0; choice < SLOT_CHOICES; choice++) {
-		if (!try_claim(cpu, owner, choice))
-			continue;
-		if (choice && !(home->reach & 1U << choice))
-			__sync_fetch_and_or(&home->reach, 1U << choice);
-		return (int)choice;
-	}
-	return -1;
+	for (__u32 choice = 1; choice < SLOT_CHOICES; choice++)
+		if (try_alternative(cpu, owner, choice))
+			return (int)choice;
+	return 0;
 }
 
 static __always_inline struct slot *claim_slot(struct cpu_state *cpu, __u32 owner)
 {
-	int choice = claim_choice(cpu, owner);
+	struct slot *home = slot_choice(owner, 0);
+	int choice;
 
-	return choice < 0 ? NULL : slot_choice(owner, choice);
+	if (try_claim(cpu, home))
+		return home;
+	choice = claim_alternative(cpu, owner);
+	return choice ? slot_choice(owner, choice) : NULL;
 }
 
 #endif

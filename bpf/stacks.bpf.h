@@ -11,6 +11,7 @@
 #include "bpf/index.bpf.h"
 
 #define RANGE_SEARCH_TURNS 24
+#define FRAMES_A_TURN 12
 
 static __always_inline __u32 stack_depth(void)
 {
@@ -58,7 +59,7 @@ __noinline int frames_are_wanted(struct cpu_state *cpu)
 	return false;
 }
 
-/* Leaves the hash of cpu->frames in cpu->hash. */
+/* Leaves the hash of cpu->frames in cpu->hash, as a walk does. */
 __noinline int hash_frames(struct cpu_state *cpu)
 {
 	__u64 hash = 0;
@@ -116,15 +117,12 @@ static long stack_search_turn(__u32 turn, struct search *search)
 	return search_turn(search, turn, &ls_stack_index, 0, stack_matches, stack_create);
 }
 
-/* Returns the index plus one of cpu->frames in the stack table, or 0. */
-__noinline int search_stacks(struct cpu_state *cpu)
+/* Returns the index plus one of cpu->frames, whose hash is cpu->hash, in the stack table, or 0. */
+static __always_inline __u32 search_stacks(struct cpu_state *cpu)
 {
 	struct search search = { .cpu = cpu };
 
-	if (!cpu)
-		return 0;
-	hash_frames(cpu);
-	return (int)search_index(&search, cpu->hash, stack_search_turn);
+	return search_index(&search, cpu->hash, stack_search_turn);
 }
 
 static __always_inline __u64 step_after(__u64 address)
@@ -140,27 +138,51 @@ static __always_inline __u64 step_after(__u64 address)
 	return 0;
 }
 
-static long walk_turn(__u32 turn, struct search *search)
+/* Takes the frame at that word of the window. Returns whether the walk goes on. */
+static __always_inline bool walk_frame(struct cpu_state *cpu, __u64 word)
+{
+	__u64 address = cpu->window[word % WINDOW_WORDS];
+	__u64 saved = STEP_SAVED(cpu->last_step), step;
+	__u16 nr = ONCE(cpu->nr_frames);
+
+	if (saved)
+		cpu->frame_pointer = cpu->window[(word - saved) % WINDOW_WORDS];
+	cpu->frames[nr % MAX_FRAMES] = address;
+	cpu->nr_frames = ++nr;
+	cpu->hash = hash_word(cpu->hash, address);
+	if (cpu->cursor == cpu->stack_top - 8 || nr >= stack_depth()) {
+		cpu->nr_walked = nr;
+		return false;
+	}
+	step = step_after(address);
+	cpu->last_step = step;
+	cpu->cursor = (step & STEP_BY_POINTER ? cpu->frame_pointer : cpu->cursor) +
+		      STEP_WORDS(step) * 8;
+	return step;
+}
+
+/* Reading the stack costs far more for each call than for each word, hence a window at a time. */
+static long walk_turn(__u32 turn __attribute__((unused)), struct search *search)
 {
 	struct cpu_state *cpu = search->cpu;
-	__u64 *frame = &cpu->frames[turn % MAX_FRAMES];
-	__u64 outermost = cpu->stack_top - 8;
-	__u64 step;
+	__u64 base = cpu->cursor - WINDOW_BELOW * 8ULL;
+	__u64 size = cpu->stack_top - base;
 
-	if (outermost - cpu->cursor >= control.stack_size ||
-	    bpf_probe_read_kernel(frame, 8, (void *)cpu->cursor))
+	if (size > control.stack_size || size <= WINDOW_BELOW * 8ULL)
 		return LOOP_STOP;
-	if (cpu->cursor == outermost || turn + 1 == stack_depth()) {
-		cpu->nr_walked = turn + 1;
+	if (size > sizeof(cpu->window))
+		size = sizeof(cpu->window);
+	if (bpf_probe_read_kernel(cpu->window, size, (void *)base))
 		return LOOP_STOP;
+	UNROLLED
+	for (int i = 0; i < FRAMES_A_TURN; i++) {
+		__u64 offset = ONCE(cpu->cursor) - base;
+
+		if (offset >= size)
+			break;
+		if (!walk_frame(cpu, offset / 8))
+			return LOOP_STOP;
 	}
-	step = step_after(*frame);
-	if (!step || (step & STEP_BY_POINTER &&
-		      bpf_probe_read_kernel(&cpu->cursor, 8, (void *)cpu->saved_pointer)))
-		return LOOP_STOP;
-	cpu->cursor += STEP_WORDS(step) * 8;
-	if (STEP_SAVED(step))
-		cpu->saved_pointer = cpu->cursor - STEP_SAVED(step) * 8;
 	return LOOP_ON;
 }
 
@@ -172,11 +194,19 @@ __noinline int walk_stack(struct cpu_state *cpu, __u32 shortcut)
 	if (!cpu)
 		return 0;
 	cpu->cursor = cpu->begin_context - SHORTCUT_ANCHOR(shortcut) * 8ULL;
-	cpu->saved_pointer = cpu->cursor - 8;
-	cpu->nr_walked = 0;
+	cpu->last_step = STEP(0, 1);
+	cpu->hash = cpu->nr_frames = cpu->nr_walked = 0;
 	bpf_loop(stack_depth(), walk_turn, &search, 0);
-	cpu->nr_frames = ONCE(cpu->nr_walked);
-	return cpu->nr_frames ? search_stacks(cpu) : 0;
+	return ONCE(cpu->nr_walked) ? (int)search_stacks(cpu) : 0;
+}
+
+/* Returns the index plus one of what the unwinder left in cpu->frames, adding it if it is new. */
+__noinline int record_stack(struct cpu_state *cpu)
+{
+	if (!cpu)
+		return 0;
+	hash_frames(cpu);
+	return (int)search_stacks(cpu);
 }
 
 __noinline int offer_sample(struct cpu_state *cpu)
@@ -227,7 +257,7 @@ static __always_inline __u32 current_stack(void *ctx, struct cpu_state *cpu, boo
 		if (on_task_stack && ONCE(control.sample.state) == SAMPLE_WANTED)
 			offer_sample(cpu);
 	}
-	return search_stacks(cpu);
+	return record_stack(cpu);
 }
 
 /* A wait whose stack is unknown may well match the filter, so it is kept, as a lost stack. */

@@ -74,9 +74,12 @@ class Stress(LiveCase):
         self.assertEqual((count(rows(profile, "pipe_ioctl")), profile["lost"]["total"]), (2000, 0))
 
     def test_more_waiters_than_slots_are_counted_lost(self):
-        profile, _ = self.trace(["-Y", MUTEX, "--comm", "waiter"], "mutex", "--waiters", 17000)
-        self.assertGreater(profile["lost"]["slot"], 0)
-        self.assertEqual(profile["totals"]["contended"] + profile["lost"]["slot"], 17000)
+        profile, _ = self.trace(["-Y", MUTEX, "-S", "pipe_ioctl"], "mutex", "--waiters", 17000)
+        counted, lost = profile["totals"]["contended"], profile["lost"]["slot"]
+        self.assertGreater(counted, 8192)
+        # A wait with no slot has no stack either, so the few for other mutexes count as lost too.
+        self.assertIn(counted + lost, range(17000, 17050))
+        self.assertGreater(lost, 0)
         self.assertIn("raise -M", self.stderr)
 
     def test_starts_stops_and_kills_under_an_allocation_storm(self):
@@ -93,7 +96,7 @@ class Stress(LiveCase):
             process.wait(TIMEOUT)
 
     def test_a_stopped_lockstat_stops_nobody_and_loses_nothing_silently(self):
-        stopped, running = self.tracers(*[["-a", "caller,task", "-M", 64, "--comm", "waiter"]] * 2)
+        stopped, running = self.tracers(*[["-a", "caller,task", "-M", 64, "-S", "pipe_ioctl"]] * 2)
         stopped.process.send_signal(signal.SIGSTOP)
         self.workload("mutex", "--waiters", 20, "--rounds", 50, "--hold", 0).finish()
         stopped.process.send_signal(signal.SIGCONT)
@@ -110,12 +113,14 @@ class Stress(LiveCase):
         self.assertEqual(process.wait(TIMEOUT), 3)
 
     def test_memory_is_flat(self):
-        tracer = self.tracer()
-        load = self.spawn(*self.stress_ng("fork", "mmap", "pipe", seconds=40))
-        time.sleep(10)
-        early = resident_kib(tracer.process.pid)
+        # Memory follows the number of different stacks and rows, so the small table is to fill.
+        tracers = self.tracers(["-a", "type"], ["-a", "caller,task", "-M", 256], [])
+        load = self.spawn(*self.stress_ng("fork", "mmap", "pipe", seconds=50))
+        time.sleep(25)
+        early = [resident_kib(tracer.process.pid) for tracer in tracers]
         load.wait(TIMEOUT)
-        late = resident_kib(tracer.process.pid)
-        print(f"    {early} KiB after 10 s, {late} KiB after 40 s")
-        self.assertLess(late, early * 1.1)
-        self.assert_little_lost("fork, mmap and pipe together", tracer.stop())
+        late = [resident_kib(tracer.process.pid) for tracer in tracers]
+        print(f"    {early} KiB after 25 s, {late} KiB after 50 s")
+        self.assertLess(late[0], early[0] * 1.02)
+        self.assertLess(late[1], early[1] * 1.02)
+        self.assert_little_lost("fork, mmap and pipe together", tracers[2].stop())

@@ -92,8 +92,8 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 {
 	*config = (struct probe_config){
 		.nr_cpus = nr_cpus,
-		.slot_mask = power_of_two_from(MAX(request->max_entries, MIN_SLOTS)) - 1,
-		.index_mask = power_of_two_from(2 * request->max_entries) - 1,
+		.slot_mask = power_of_two_from(MAX(request->max_entries / 2 + 1, MIN_SLOTS)) - 1,
+		.index_mask = power_of_two_from(request->max_entries * 3 / 2 + 1) - 1,
 		.max_entries = request->max_entries,
 		.key_words = key_words(&request->keys),
 		.stack_depth = stack_depth(request),
@@ -101,6 +101,8 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.types = request->filters.types ?: TYPES_KERNEL,
 		.min_wait = request->filters.min_wait,
 	};
+	for (uint32_t flags = 0; flags < LOCK_FLAG_VALUES; flags++)
+		config->type_of_flags[flags] = (uint8_t)lock_type_of_flags(flags);
 	return configure_scope(request, config);
 }
 
