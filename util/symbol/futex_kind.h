@@ -7,13 +7,15 @@
 
 struct futex_call {
 	uint64_t address;
-	uint32_t command; /* FUTEX_WAIT and so on, without flags; FUTEX_WAIT_BITSET for newer calls */
+	uint32_t command; /* FUTEX_WAIT and so on, without flags; FUTEX_WAIT_BITSET for newer calls
+			   */
 	uint32_t value;	  /* the one that the caller expected */
 };
 
 struct futex_kind {
 	enum lock_type type;
-	uint64_t lock; /* the same for all of one lock's futex words: its start, where that is known */
+	uint64_t lock; /* the same for all of one lock's futex words: its start, where that is known
+			*/
 };
 
 struct futex_kinds;

@@ -1,0 +1,130 @@
+#include "util/symbol/unwind.h"
+
+#include "util/base/alloc.h"
+#include "util/base/set.h"
+#include "util/symbol/cfi_rule.h"
+
+/* About 40 MB. The cache then starts afresh, so that a long run does not grow without end. */
+#define MAX_RULES 262144
+
+struct unwinder {
+	struct set rules;
+	struct unwinder_counts counts;
+};
+
+struct unwinder *unwinder_new(void)
+{
+	return must_alloc(1, sizeof(struct unwinder));
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	if (unwinder)
+		set_free(&unwinder->rules, cfi_rule_free);
+	free(unwinder);
+}
+
+struct unwinder_counts unwinder_counts(const struct unwinder *unwinder)
+{
+	return unwinder->counts;
+}
+
+static bool is_rule_for(const void *item, const void *key)
+{
+	const struct cfi_rule *rule = item;
+	const struct place *place = key;
+
+	return rule->place.dso == place->dso && rule->place.at == place->at;
+}
+
+/* The rule lasts until the next call. */
+static const struct cfi_rule *rule_for(struct unwinder *unwinder, struct place place)
+{
+	uint64_t hash = hash_number((uintptr_t)place.dso, place.at);
+	struct cfi_rule *rule = set_find(&unwinder->rules, hash, is_rule_for, &place);
+
+	if (rule)
+		return rule;
+	if (unwinder->rules.nr == MAX_RULES)
+		set_free(&unwinder->rules, cfi_rule_free);
+	rule = cfi_rule_new(place);
+	set_add(&unwinder->rules, hash, rule);
+	unwinder->counts.parsed++;
+	return rule;
+}
+
+/* JIT code has no CFI. If it keeps no frame pointer either, rbp is unlikely to pass these tests. */
+static bool follow_frame_pointer(struct cfi_machine *machine, struct address_space *space)
+{
+	uint64_t *registers = machine->registers, frame;
+
+	if (!cfi_register(machine, CFI_RBP, &frame) || frame < registers[CFI_RSP] ||
+	    frame % sizeof(frame) || !cfi_read(machine, frame, &registers[CFI_RBP]) ||
+	    !cfi_read(machine, frame + sizeof(frame), &registers[CFI_RIP]))
+		return false;
+	registers[CFI_RSP] = frame + 2 * sizeof(frame);
+	machine->known = CFI_BIT(CFI_RBP) | CFI_BIT(CFI_RSP) | CFI_BIT(CFI_RIP);
+	return address_space_code(space, registers[CFI_RIP] - 1).dso;
+}
+
+/* Steps to the caller, which must be further up the stack, so that a corrupt one cannot loop. */
+static bool follow_rule(struct cfi_machine *machine, const struct cfi_rule *rule, bool made_call)
+{
+	uint64_t before = machine->registers[CFI_RSP], after;
+
+	if (rule->kind == CFI_MISSING || !cfi_rule_apply(rule, machine))
+		return false;
+	after = machine->registers[CFI_RSP];
+	/* The handler had a stack of its own, and the copy has nothing of the interrupted one. */
+	if (rule->kind == CFI_SIGNAL && after < machine->stack_start) {
+		machine->stack_size = 0;
+		return true;
+	}
+	/* Code that has made no call may have its return address in a register, as vfork does. */
+	return after > before || (after == before && !made_call && rule->kind == CFI_CALL);
+}
+
+size_t unwind(struct unwinder *unwinder, struct address_space *space, const struct stack_copy *copy,
+	      struct user_frame *frames, size_t room, bool *truncated)
+{
+	struct cfi_machine machine = {
+		.known = CFI_BIT(UNWIND_REGISTERS) - 1,
+		.stack = copy->bytes,
+		.stack_size = copy->size,
+		.stack_start = copy->registers[CFI_RSP],
+	};
+	bool is_return = copy->in_system_call, made_call = false, stepped = true;
+	size_t nr = 0;
+
+	memcpy(machine.registers, copy->registers, sizeof(machine.registers));
+	*truncated = true;
+	while (stepped && nr < room) {
+		struct place place =
+			address_space_code(space, machine.registers[CFI_RIP] - is_return);
+		struct user_frame *frame = &frames[nr++];
+		const struct cfi_rule *rule;
+
+		if (!place.dso) {
+			*frame = (struct user_frame){ 0 };
+			break;
+		}
+		*frame = (struct user_frame){ place.dso, place.at + is_return, is_return };
+		unwinder->counts.steps++;
+		if (dso_is_jit_map(place.dso)) {
+			stepped = follow_frame_pointer(&machine, space);
+			is_return = made_call = true;
+			continue;
+		}
+		rule = rule_for(unwinder, place);
+		if (rule->kind == CFI_OUTERMOST) {
+			*truncated = false;
+			break;
+		}
+		/* A handler returns to the first byte of the trampoline, which never called it. */
+		if (rule->kind == CFI_SIGNAL && made_call)
+			frame->is_return = false;
+		stepped = follow_rule(&machine, rule, made_call);
+		is_return = made_call = rule->kind != CFI_SIGNAL;
+	}
+	return nr;
+}
