@@ -1,0 +1,172 @@
+/* Finding a file's separate debug file and its DWARF, on local file systems only. */
+#include <elfutils/libdwelf.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "util/symbol/dso/image.h"
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+#define CRC_POLYNOMIAL	0xedb88320
+#define CRC_CHUNK	65536
+
+/* What proves that a file is the right one. */
+struct wanted {
+	struct build_id build_id;
+	const uint32_t *crc; /* for where either side has no build id; may be NULL */
+};
+
+static bool has_crc(struct file *file, uint32_t expected)
+{
+	AUTO_FREE unsigned char *chunk = must_alloc(CRC_CHUNK, 1);
+	uint64_t size = (uint64_t)file->status.st_size;
+	uint32_t table[256], crc = UINT32_MAX;
+
+	if (size > MAX_DWARF_BYTES)
+		return false;
+	for (uint32_t byte = 0; byte < ARRAY_SIZE(table); byte++) {
+		table[byte] = byte;
+		for (int bit = 0; bit < 8; bit++)
+			table[byte] = (table[byte] >> 1) ^ (table[byte] & 1 ? CRC_POLYNOMIAL : 0);
+	}
+	for (uint64_t at = 0; at < size; at += CRC_CHUNK) {
+		size_t length = MIN(CRC_CHUNK, size - at);
+
+		if (!file_read_at(file, at, chunk, length))
+			return false;
+		for (size_t i = 0; i < length; i++)
+			crc = table[(crc ^ chunk[i]) & 0xff] ^ (crc >> 8);
+	}
+	return ~crc == expected;
+}
+
+static bool is_wanted(struct image *image, const struct wanted *wanted)
+{
+	if (wanted->build_id.text[0] && image->build_id.text[0])
+		return strcmp(image->build_id.text, wanted->build_id.text) == 0;
+	return wanted->crc && has_crc(image->file, *wanted->crc);
+}
+
+/* Tries a path, which it frees, under the root of the image's process and then under lockstat's. */
+static struct image *find(struct image *image, char *path, const struct wanted *wanted)
+{
+	const struct file *file = image->file;
+	struct strings places = { 0 };
+	struct image *found = NULL;
+
+	if (file->origin.pid > 0)
+		vec_push(&places, must_format("/proc/%d/root%s", file->origin.pid, path));
+	if (file->root >= 0)
+		vec_push(&places, must_format("/proc/self/fd/%d%s", file->root, path));
+	vec_push(&places, path);
+	vec_for_each(place, &places) {
+		struct image *other = image_of(files_get_path(file->files, *place));
+
+		if (other && other != image && (other->has_symtab || other->dwarf_bytes) &&
+		    is_wanted(other, wanted)) {
+			found = other;
+			break;
+		}
+	}
+	strings_free(&places);
+	return found;
+}
+
+static struct image *find_by_build_id(struct image *image, const struct wanted *wanted)
+{
+	const char *id = wanted->build_id.text;
+
+	if (!id[0])
+		return NULL;
+	return find(image, must_format(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug", id, id + 2),
+		    wanted);
+}
+
+/* Looks for a name relative to the directory that `beside` is in. */
+static struct image *find_near(struct image *image, const char *prefix, const char *beside,
+			       const char *middle, const char *name, const struct wanted *wanted)
+{
+	const char *slash = strrchr(beside, '/');
+
+	if (beside[0] != '/' || !slash)
+		return NULL;
+	return find(image,
+		    must_format("%s%.*s/%s%s", prefix, (int)(slash - beside), beside, middle, name),
+		    wanted);
+}
+
+/* In the order that gdb looks. */
+static struct image *find_by_link(struct image *image)
+{
+	const struct wanted wanted = { image->build_id, &image->debuglink_crc };
+	const char *path = image->file->origin.path, *link = image->debuglink;
+
+	if (!link)
+		return NULL;
+	return find_near(image, "", path, "", link, &wanted)		    ?:
+		       find_near(image, "", path, ".debug/", link, &wanted) ?:
+		       find_near(image, DEBUG_DIRECTORY, path, "", link, &wanted);
+}
+
+struct image *image_debug_file(struct image *image)
+{
+	if (!image->sought_debug_file && !(image->has_symtab && image->has_debug_info))
+		image->debug_file =
+			find_by_build_id(image, &(struct wanted){ .build_id = image->build_id }) ?:
+				find_by_link(image);
+	image->sought_debug_file = true;
+	return image->debug_file;
+}
+
+Dwarf *image_dwarf(struct image *image)
+{
+	if (image->sought_dwarf || !image->dwarf_bytes || image->dwarf_bytes > MAX_DWARF_BYTES ||
+	    !file_begin(image->file))
+		return image->dwarf;
+	image->sought_dwarf = true;
+	image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	if (!file_end(image->file)) {
+		dwarf_end(image->dwarf);
+		image->dwarf = NULL;
+	}
+	return image->dwarf;
+}
+
+/*
+ * dwz moves what several files share into a supplement. Unless it is given one, libdw opens
+ * whatever path the file names, with no checks, so DWARF that lacks its supplement is not used.
+ */
+static bool add_supplement(struct image *image, struct image *owner)
+{
+	struct wanted wanted = { 0 };
+	struct image *supplement;
+	const char *name;
+	const void *id;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(owner->dwarf, &name, &id);
+
+	if (size <= 0 || size > BUILD_ID_MAX)
+		return size == 0;
+	for (ssize_t i = 0; i < size; i++)
+		snprintf(wanted.build_id.text + 2 * i, 3, "%02x", ((const unsigned char *)id)[i]);
+	supplement = find_by_build_id(image, &wanted);
+	if (!supplement && name[0] == '/')
+		supplement = find(image, must_strdup(name), &wanted);
+	else if (!supplement)
+		supplement = find_near(image, "", owner->file->origin.path, "", name, &wanted);
+	if (!supplement || !image_dwarf(supplement) ||
+	    dwelf_dwarf_gnu_debugaltlink(supplement->dwarf, &name, &id) != 0)
+		return false;
+	dwarf_setalt(owner->dwarf, supplement->dwarf);
+	return true;
+}
+
+Dwarf *image_source_dwarf(struct image *image)
+{
+	struct image *owner = image->has_debug_info ? image : image_debug_file(image);
+
+	if (!owner || !image_dwarf(owner))
+		return NULL;
+	if (!owner->sought_supplement)
+		owner->dwarf_is_whole = add_supplement(image, owner);
+	owner->sought_supplement = true;
+	return owner->dwarf_is_whole ? owner->dwarf : NULL;
+}

@@ -1,0 +1,227 @@
+/* The table of DSOs. Each is a path, and the ELF file or JIT map, if any, that was found for it. */
+#include "util/symbol/dso.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "util/symbol/dso/image.h"
+#include "util/symbol/dso/jit_map.h"
+
+struct dso {
+	const char *path;
+	struct file *file;
+	struct jit_map *jit_map;
+	struct {
+		uint64_t device;
+		uint64_t inode;
+		uint64_t pid;
+	} jit_id;
+};
+
+struct dsos {
+	struct set all;
+	struct files files;
+	struct dso *vdso;
+	size_t nr_jit_maps;
+};
+
+struct dsos *dsos_new(void)
+{
+	struct dsos *dsos = must_alloc(1, sizeof(*dsos));
+
+	files_init(&dsos->files);
+	return dsos;
+}
+
+static void free_dso(void *item)
+{
+	struct dso *dso = item;
+
+	jit_map_free(dso->jit_map);
+	free((void *)dso->path);
+	free(dso);
+}
+
+void dsos_free(struct dsos *dsos)
+{
+	struct file *file;
+
+	if (!dsos)
+		return;
+	set_free(&dsos->all, free_dso);
+	set_for_each(file, &dsos->files.all)
+		image_free(file->image);
+	files_free(&dsos->files);
+	free(dsos);
+}
+
+static bool same_dso(const void *item, const void *key)
+{
+	const struct dso *a = item, *b = key;
+
+	return a->file == b->file && strcmp(a->path, b->path) == 0 &&
+	       memcmp(&a->jit_id, &b->jit_id, sizeof(a->jit_id)) == 0;
+}
+
+static struct dso *intern(struct dsos *dsos, const struct dso *key)
+{
+	uint64_t hash = hash_string((uintptr_t)key->file + key->jit_id.pid, key->path);
+	struct dso *dso = set_find(&dsos->all, hash, same_dso, key);
+
+	if (!dso) {
+		dso = must_copy(key, sizeof(*key));
+		dso->path = must_strdup(key->path);
+		set_add(&dsos->all, hash, dso);
+	}
+	return dso;
+}
+
+struct dso *dsos_get(struct dsos *dsos, const struct mapped_file *file)
+{
+	return intern(dsos, &(struct dso){ .path = file->path,
+					   .file = files_get_mapped(&dsos->files, file) });
+}
+
+struct dso *dsos_vdso(struct dsos *dsos)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	struct dso key = { .path = "[vdso]" };
+
+	if (dsos->vdso)
+		return dsos->vdso;
+	/* The kernel maps the whole file, which ends with its section headers. */
+	if (header && header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_shnum)
+		key.file = files_add_memory(&dsos->files, header,
+					    header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
+	dsos->vdso = intern(dsos, &key);
+	return dsos->vdso;
+}
+
+struct dso *dsos_jit_map(struct dsos *dsos, int pid)
+{
+	AUTO_FREE char *path = NULL;
+	struct stat status;
+	int fd = jit_map_open(pid, &status, &path);
+	struct dso *dso;
+
+	if (fd < 0)
+		return NULL;
+	dso = intern(dsos,
+		     &(struct dso){ .path = path,
+				    .jit_id = { status.st_dev, status.st_ino, (uint64_t)pid } });
+	if (dso->jit_map)
+		close(fd);
+	else
+		dso->jit_map = jit_map_new(fd, dsos->nr_jit_maps++ <= dsos->files.budget / 4);
+	return dso;
+}
+
+const char *dso_path(const struct dso *dso)
+{
+	return dso->path;
+}
+
+const char *dso_build_id(struct dso *dso)
+{
+	const struct image *image = image_of(dso->file);
+
+	return image && image->build_id.text[0] ? image->build_id.text : NULL;
+}
+
+bool dso_is_jit_map(const struct dso *dso)
+{
+	return dso->jit_map;
+}
+
+uint64_t dso_size(const struct dso *dso)
+{
+	return dso->file ? (uint64_t)dso->file->status.st_size : 0;
+}
+
+bool dso_address_of_offset(struct dso *dso, uint64_t offset, uint64_t *address)
+{
+	const struct image *image = image_of(dso->file);
+
+	if (dso->jit_map) {
+		*address = offset;
+		return true;
+	}
+	if (!image)
+		return false;
+	vec_for_each(segment, &image->segments) {
+		if (offset - segment->p_offset < segment->p_filesz) {
+			*address = segment->p_vaddr + (offset - segment->p_offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool dso_has_address(struct dso *dso, uint64_t address)
+{
+	const struct image *image = image_of(dso->file);
+
+	if (!image)
+		return false;
+	vec_for_each(segment, &image->segments)
+		if (address - segment->p_vaddr < segment->p_memsz)
+			return true;
+	return false;
+}
+
+bool dso_read(struct dso *dso, uint64_t address, void *bytes, size_t size)
+{
+	struct image *image = image_of(dso->file);
+
+	return image && image_read(image, address, bytes, size);
+}
+
+struct dso_symbol dso_function_at(struct dso *dso, uint64_t address)
+{
+	struct image *image = image_of(dso->file);
+
+	if (dso->jit_map)
+		return jit_map_function_at(dso->jit_map, address);
+	return image ? image_function_at(image, address) : (struct dso_symbol){ 0 };
+}
+
+struct dso_symbol dso_variable_at(struct dso *dso, uint64_t address)
+{
+	struct image *image = image_of(dso->file);
+
+	return image ? image_variable_at(image, address) : (struct dso_symbol){ 0 };
+}
+
+void dso_for_each_function(struct dso *dso, void (*visit)(struct dso_symbol, void *), void *context)
+{
+	struct image *image = image_of(dso->file);
+
+	if (dso->jit_map)
+		jit_map_for_each_function(dso->jit_map, visit, context);
+	else if (image)
+		image_for_each_function(image, visit, context);
+}
+
+uint64_t dso_function_start(struct dso *dso, uint64_t address)
+{
+	struct dso_symbol function = dso_function_at(dso, address);
+	struct image *image = image_of(dso->file);
+
+	return function.name || !image ? function.address : image_frame_start(image, address);
+}
+
+Dwarf_Frame *dso_frame_at(struct dso *dso, uint64_t address)
+{
+	struct image *image = image_of(dso->file);
+
+	return image ? image_frame_at(image, address) : NULL;
+}
+
+size_t dso_source_lines(struct dso *dso, uint64_t address,
+			struct source_line lines[MAX_SOURCE_LINES])
+{
+	struct image *image = image_of(dso->file);
+
+	return image ? image_source_lines(image, address, lines) : 0;
+}

@@ -1,0 +1,188 @@
+/* An ELF file's headers, and the checks that it passes before anything else of it is read. */
+#include <endian.h>
+#include <elfutils/libdwelf.h>
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/symbol/dso/image.h"
+
+#define NATIVE_ORDER (__BYTE_ORDER == __LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB)
+
+/*
+ * Counts too large for the header are kept elsewhere, and libelf allocates by them unasked. Only
+ * object files and core dumps need them.
+ */
+static bool has_plain_header(struct file *file)
+{
+	union {
+		Elf32_Ehdr narrow;
+		Elf64_Ehdr wide;
+	} header;
+
+	if (!file_read_at(file, 0, &header, sizeof(header)) ||
+	    memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0 ||
+	    header.wide.e_ident[EI_DATA] != NATIVE_ORDER)
+		return false;
+	if (header.wide.e_ident[EI_CLASS] == ELFCLASS32)
+		return header.narrow.e_phnum != PN_XNUM &&
+		       (header.narrow.e_shnum || !header.narrow.e_shoff);
+	return header.wide.e_phnum != PN_XNUM && (header.wide.e_shnum || !header.wide.e_shoff);
+}
+
+/* libelf refuses what is not in the file, and the cap keeps sums from overflowing. */
+static uint64_t cost_of(const struct image *image, uint64_t size)
+{
+	return size > (uint64_t)image->file->status.st_size ? 0 : MIN(size, MAX_DWARF_BYTES + 1);
+}
+
+/* The memory that reading a section takes. */
+static uint64_t section_cost(const struct image *image, const GElf_Shdr *section, const char *name)
+{
+	uint64_t expanded = 0;
+	union {
+		Elf32_Chdr narrow;
+		Elf64_Chdr wide;
+	} header = { .wide = { 0 } };
+	bool is_compressed = section->sh_flags & SHF_COMPRESSED;
+
+	if (section->sh_type == SHT_NOBITS)
+		return 0;
+	if ((is_compressed || text_starts_with(name, ".z")) &&
+	    file_read_at(image->file, section->sh_offset, &header,
+			 MIN(sizeof(header), section->sh_size))) {
+		if (!is_compressed) {
+			memcpy(&expanded, (char *)&header + strlen("ZLIB"), sizeof(expanded));
+			expanded = be64toh(expanded);
+		} else if (gelf_getclass(image->elf) == ELFCLASS32) {
+			expanded = header.narrow.ch_size;
+		} else {
+			expanded = header.wide.ch_size;
+		}
+	}
+	return cost_of(image, section->sh_size) + MIN(expanded, MAX_DWARF_BYTES + 1);
+}
+
+/* Each of the next three returns how much memory the tables that it has seen will take. */
+static uint64_t read_segments(struct image *image)
+{
+	uint64_t cost = 0;
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD)
+			vec_push(&image->segments, segment);
+		if (segment.p_type == PT_GNU_EH_FRAME)
+			image->frame_index = segment;
+		if (segment.p_type == PT_GNU_EH_FRAME || segment.p_type == PT_NOTE)
+			cost += cost_of(image, segment.p_filesz);
+	}
+	return cost;
+}
+
+static uint64_t read_section_types(struct image *image)
+{
+	uint64_t cost = 0;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (!gelf_getshdr(section, &header))
+			continue;
+		image->has_symtab |= header.sh_type == SHT_SYMTAB;
+		if (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM ||
+		    header.sh_type == SHT_STRTAB || header.sh_type == SHT_NOTE ||
+		    header.sh_type == SHT_GROUP)
+			cost += section_cost(image, &header, "");
+	}
+	return cost;
+}
+
+static uint64_t read_section_names(struct image *image)
+{
+	uint64_t cost = 0;
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(image->elf, &names))
+		return 0;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		const char *name = gelf_getshdr(section, &header) ?
+					   elf_strptr(image->elf, names, header.sh_name) :
+					   NULL;
+
+		if (!name || header.sh_type == SHT_NOBITS)
+			continue;
+		if (text_starts_with(name, ".eh_frame") || text_starts_with(name, ".gnu_debug"))
+			cost += section_cost(image, &header, name);
+		else if (text_starts_with(name, ".debug") || text_starts_with(name, ".zdebug") ||
+			 text_starts_with(name, ".gnu.debuglto"))
+			image->dwarf_bytes += section_cost(image, &header, name);
+		image->has_eh_frame |= strcmp(name, ".eh_frame") == 0;
+		image->has_debug_frame |=
+			!strcmp(name, ".debug_frame") || !strcmp(name, ".zdebug_frame");
+		image->has_debug_info |=
+			!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info");
+	}
+	return cost;
+}
+
+static bool read_headers(struct image *image)
+{
+	struct file *file = image->file;
+	const char *link;
+	uint64_t cost;
+
+	if (!has_plain_header(file) || elf_version(EV_CURRENT) == EV_NONE)
+		return false;
+	/* A file that is mapped raises SIGBUS when it is truncated. */
+	image->elf = file->memory ? elf_memory(file->memory, (size_t)file->status.st_size) :
+				    elf_begin(file->files->window, ELF_C_READ, NULL);
+	if (!image->elf || elf_kind(image->elf) != ELF_K_ELF)
+		return false;
+	/* The names are in one of the tables, so they wait until its size has been checked. */
+	cost = read_segments(image) + read_section_types(image);
+	if (cost > MAX_TABLE_BYTES || cost + read_section_names(image) > MAX_TABLE_BYTES)
+		return false;
+	image->build_id = build_id_of_elf(image->elf);
+	link = dwelf_elf_gnu_debuglink(image->elf, &image->debuglink_crc);
+	if (link && !strchr(link, '/'))
+		image->debuglink = must_strdup(link);
+	return true;
+}
+
+struct image *image_of(struct file *file)
+{
+	if (file && !file->image && file_begin(file)) {
+		bool parsed;
+
+		file->image = must_alloc(1, sizeof(*file->image));
+		file->image->file = file;
+		parsed = read_headers(file->image);
+		file->image->usable = file_end(file) && parsed;
+	}
+	return file && file->image && file->image->usable ? file->image : NULL;
+}
+
+void image_free(struct image *image)
+{
+	if (!image)
+		return;
+	symbols_free(image->symbols);
+	frames_free(image->frames);
+	lines_free(image->lines);
+	dwarf_end(image->dwarf);
+	elf_end(image->elf);
+	vec_free(&image->segments);
+	free(image->debuglink);
+	free(image);
+}
+
+bool image_read(struct image *image, uint64_t address, void *bytes, size_t size)
+{
+	vec_for_each(segment, &image->segments) {
+		uint64_t into = address - segment->p_vaddr;
+
+		if (into < segment->p_filesz && size <= segment->p_filesz - into)
+			return file_read_at(image->file, segment->p_offset + into, bytes, size);
+	}
+	return false;
+}

@@ -1,0 +1,202 @@
+/* The functions and variables of .symtab and .dynsym, and of the debug file's .symtab. */
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/symbol/dso/demangle.h"
+#include "util/symbol/dso/image.h"
+#include "util/symbol/dso/spans.h"
+
+#define MAX_NAME 16384
+
+struct symbol {
+	uint64_t address;
+	uint64_t size;
+	const char *name; /* in libelf's copy of the string table */
+	char *demangled;
+	uint32_t obscurity;
+	bool tried_demangling;
+};
+
+struct table {
+	VEC_MEMBERS(struct symbol);
+	struct spans spans;
+};
+
+struct symbols {
+	struct table functions;
+	struct table variables;
+};
+
+/* Of several aliases, people know the exported one, with the fewest underscores, and shortest. */
+static uint32_t obscurity_of(const GElf_Sym *entry, const char *name, size_t length)
+{
+	size_t underscores = MIN(strspn(name, "_"), 7);
+	size_t rank = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
+
+	rank = rank * 2 + text_starts_with(name, "__GI_");
+	rank = rank * 8 + underscores;
+	return (uint32_t)(rank * MAX_NAME + length);
+}
+
+static void add_symbol(struct symbols *symbols, const GElf_Sym *entry, const char *name)
+{
+	int type = GELF_ST_TYPE(entry->st_info);
+	struct table *table = type == STT_OBJECT ? &symbols->variables : &symbols->functions;
+	size_t length;
+
+	if ((type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_OBJECT) ||
+	    entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS || table->nr >= MAX_SPANS)
+		return;
+	length = strnlen(name, MAX_NAME);
+	if (length && length < MAX_NAME)
+		vec_push(table, (struct symbol){ .address = entry->st_value,
+						 .size = entry->st_size,
+						 .name = name,
+						 .obscurity = obscurity_of(entry, name, length) });
+}
+
+/* A string table that is sure to end in a NUL, with each name cut off before its @VERSION. */
+static Elf_Data *read_names(Elf *elf, size_t index)
+{
+	Elf_Scn *section = elf_getscn(elf, index);
+	GElf_Shdr header;
+	Elf_Data *data;
+	char *end;
+
+	if (!section || !gelf_getshdr(section, &header) || header.sh_type != SHT_STRTAB ||
+	    header.sh_flags & SHF_COMPRESSED)
+		return NULL;
+	data = elf_getdata(section, NULL);
+	if (!data || !data->d_buf || !data->d_size)
+		return NULL;
+	end = (char *)data->d_buf + data->d_size - 1;
+	for (char *at = data->d_buf; (at = memchr(at, '@', (size_t)(end - at)));)
+		*at = '\0';
+	return *end ? NULL : data;
+}
+
+static void read_table(struct symbols *symbols, Elf *elf, GElf_Word type)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		Elf_Data *entries, *names;
+		GElf_Shdr header;
+		GElf_Sym entry;
+
+		if (!gelf_getshdr(section, &header) || header.sh_type != type)
+			continue;
+		entries = elf_getdata(section, NULL);
+		names = read_names(elf, header.sh_link);
+		for (int i = 0; entries && names && gelf_getsym(entries, i, &entry); i++)
+			if (entry.st_name < names->d_size)
+				add_symbol(symbols, &entry, (char *)names->d_buf + entry.st_name);
+		return;
+	}
+}
+
+/* Adds nothing if the file cannot be read as it was. */
+static void read_tables(struct symbols *symbols, struct image *image)
+{
+	size_t functions = symbols->functions.nr, variables = symbols->variables.nr;
+
+	if (!file_begin(image->file))
+		return;
+	read_table(symbols, image->elf, SHT_SYMTAB);
+	read_table(symbols, image->elf, SHT_DYNSYM);
+	if (file_end(image->file))
+		return;
+	symbols->functions.nr = functions;
+	symbols->variables.nr = variables;
+}
+
+/* The later of two symbols wins where both cover an address: the inner one, or the better alias. */
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+
+	if (a->address != b->address)
+		return COMPARE(a->address, b->address);
+	if (a->size != b->size)
+		return COMPARE(b->size, a->size);
+	return COMPARE(b->obscurity, a->obscurity) ?: strcmp(b->name, a->name);
+}
+
+static void index_table(struct table *table)
+{
+	size_t kept = 0;
+
+	vec_sort(table, compare_symbols);
+	vec_for_each(symbol, table) {
+		if (kept && compare_symbols(&table->items[kept - 1], symbol) == 0)
+			continue;
+		spans_add(&table->spans, symbol->address, symbol->address + symbol->size, kept);
+		table->items[kept++] = *symbol;
+	}
+	table->nr = kept;
+	spans_index(&table->spans);
+}
+
+static struct symbols *symbols_of(struct image *image)
+{
+	struct symbols *symbols;
+
+	if (image->symbols)
+		return image->symbols;
+	symbols = image->symbols = must_alloc(1, sizeof(*symbols));
+	read_tables(symbols, image);
+	if (image_debug_file(image))
+		read_tables(symbols, image->debug_file);
+	index_table(&symbols->functions);
+	index_table(&symbols->variables);
+	return symbols;
+}
+
+static struct dso_symbol symbol_at(struct table *table, uint64_t address)
+{
+	size_t index = spans_find(&table->spans, address);
+	struct symbol *symbol;
+
+	if (index >= table->nr)
+		return (struct dso_symbol){ 0 };
+	symbol = &table->items[index];
+	if (!symbol->tried_demangling)
+		symbol->demangled = demangle(symbol->name);
+	symbol->tried_demangling = true;
+	return (struct dso_symbol){ symbol->demangled ?: symbol->name, symbol->address,
+				    symbol->size };
+}
+
+struct dso_symbol image_function_at(struct image *image, uint64_t address)
+{
+	return symbol_at(&symbols_of(image)->functions, address);
+}
+
+struct dso_symbol image_variable_at(struct image *image, uint64_t address)
+{
+	return symbol_at(&symbols_of(image)->variables, address);
+}
+
+void image_for_each_function(struct image *image, void (*visit)(struct dso_symbol, void *),
+			     void *context)
+{
+	const struct table *functions = &symbols_of(image)->functions;
+
+	vec_for_each(symbol, functions)
+		visit((struct dso_symbol){ symbol->name, symbol->address, symbol->size }, context);
+}
+
+static void free_table(struct table *table)
+{
+	vec_for_each(symbol, table)
+		free(symbol->demangled);
+	vec_free(table);
+	spans_free(&table->spans);
+}
+
+void symbols_free(struct symbols *symbols)
+{
+	if (!symbols)
+		return;
+	free_table(&symbols->functions);
+	free_table(&symbols->variables);
+	free(symbols);
+}
