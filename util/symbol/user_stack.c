@@ -36,7 +36,8 @@ static const char *const c_library_functions[] = {
 	"buffered_vfprintf", "puts", "fputs", "putc", "fputc", "putchar", "getc", "fgetc",
 	"getchar", "fgets", "getline", "getdelim", "fread", "fwrite", "fflush", "fopen", "fopen64",
 	"fclose", "fseek", "ftell", "flockfile", "rand", "random", "localtime", "localtime_r",
-	"gmtime", "gmtime_r", "mktime", "tzset", "syslog", NULL
+	"gmtime", "gmtime_r", "mktime", "tzset", "syslog", "qsort", "qsort_r", "msort_with_tmp",
+	"raise", "exit", NULL
 };
 
 /* Names that are reserved to the library, so that no program's can match. */
@@ -45,7 +46,7 @@ static const char *const c_library_internals[] = {
 	"___sem_*", "__nptl_*", "__libc_*", "__GI_*", "_IO_*", "_dl_*", "_int_malloc", "_int_free*",
 	"_int_realloc", "_int_memalign", "_mid_memalign", "__malloc_*", "__vfprintf_*",
 	"__tz_convert", "__vsyslog_internal", "__syscall_cancel*", "__internal_syscall_cancel",
-	"__restore_rt", "__timedwait", "__timedwait_cp", "_start", NULL
+	"__timedwait", "__timedwait_cp", "_start", NULL
 };
 
 /* These follow "std::", in C++ and then in Rust. */
@@ -123,7 +124,8 @@ static const char *owner_of(const char *function)
 	if (!function || function[0] != '<')
 		return function;
 	function += strspn(function, "<&");
-	return after(function, "mut ") ?: function;
+	function = after(function, "mut ") ?: function;
+	return after(function, "dyn ") ?: function;
 }
 
 /* The rest of a name in std, without the namespace that versions a C++ library; or NULL. */
