@@ -176,7 +176,7 @@ static void describe_site(struct futex_kinds *kinds, struct site *site)
 	const struct function *function = NULL;
 	uint64_t address;
 
-	/* A JIT map is read only once, so it must be left until the process has written it all. */
+	/* Generated code is never the C library, so its map need not be read yet. */
 	if (dso_is_jit_map(dso))
 		return;
 	if (dso_address_of_offset(dso, site->place.at, &address)) {
