@@ -1,8 +1,8 @@
 /*
  * The code that traced programs have mapped: executables, libraries, the vDSO and JIT output. Each
  * ELF file is opened once and parsed once, on first use, however many processes and paths lead to
- * it. The files are not trusted: an odd one costs its own names and nothing else. A struct dsos owns
- * everything that these functions return, until it is freed.
+ * it. The files are not trusted: an odd one costs its own names and nothing else. A struct dsos
+ * owns everything that these functions return, until it is freed.
  *
  * An "offset" is into the file, and an "address" is one that the file was linked for. JIT code has
  * no file, and both are then the address in its process.
@@ -41,7 +41,8 @@ struct dso *dsos_get(struct dsos *dsos, const struct mapped_file *file);
 struct dso *dsos_vdso(struct dsos *dsos);
 /*
  * A process's /tmp/perf-PID.map, under its own root and its own PID. It is read at the first
- * look-up, by when the process may be gone. NULL if the process has no such file now.
+ * look-up, by when the process may be gone, and again as it grows. NULL if the process has no such
+ * file now.
  */
 struct dso *dsos_jit_map(struct dsos *dsos, int pid);
 
@@ -69,12 +70,14 @@ struct dso_symbol {
 /* These use .symtab, .dynsym and a separate debug file, and never give a mere neighbour. */
 struct dso_symbol dso_function_at(struct dso *dso, uint64_t address);
 struct dso_symbol dso_variable_at(struct dso *dso, uint64_t address);
-/* Calls visit() for every function symbol, aliases included, with its name as the file has it. */
-void dso_for_each_function(struct dso *dso, void (*visit)(struct dso_symbol, void *), void *context);
+/* Calls visit() for every function symbol, aliases included, with its name still mangled. */
+void dso_for_each_function(struct dso *dso, void (*visit)(struct dso_symbol, void *),
+			   void *context);
 /* Where the function around an address starts, by its symbol or else its unwind entry; or 0. */
 uint64_t dso_function_start(struct dso *dso, uint64_t address);
 
-/* The call frame information for an address, from .eh_frame or .debug_frame. The caller frees it. */
+/* The call frame information for an address, from .eh_frame or .debug_frame. The caller frees it.
+ */
 Dwarf_Frame *dso_frame_at(struct dso *dso, uint64_t address);
 
 struct source_line {
@@ -89,6 +92,7 @@ struct source_line {
  * The source position of an address, innermost first: one for each function that was inlined there,
  * then one for the function that has the symbol. Returns how many, which is 0 without DWARF.
  */
-size_t dso_source_lines(struct dso *dso, uint64_t address, struct source_line lines[MAX_SOURCE_LINES]);
+size_t dso_source_lines(struct dso *dso, uint64_t address,
+			struct source_line lines[MAX_SOURCE_LINES]);
 
 #endif

@@ -25,6 +25,16 @@ struct index_entry {
 	int32_t description;
 };
 
+/*
+ * Where no section gives the size of .eh_frame, libdw has libelf read the whole file, and libelf
+ * then never frees the sections that it had read before.
+ */
+static bool can_find_eh_frame(const struct image *image)
+{
+	return image->has_eh_frame || (!elf_nextscn(image->elf, NULL) &&
+				       (uint64_t)image->file->status.st_size <= MAX_TABLE_BYTES);
+}
+
 static struct frames *frames_of(struct image *image)
 {
 	struct frames *frames;
@@ -32,9 +42,7 @@ static struct frames *frames_of(struct image *image)
 	if (image->frames)
 		return image->frames;
 	frames = image->frames = must_alloc(1, sizeof(*frames));
-	/* With no section to give the size of .eh_frame, libdw reads the whole file. */
-	if ((!image->has_eh_frame && (uint64_t)image->file->status.st_size > MAX_TABLE_BYTES) ||
-	    !file_begin(image->file))
+	if (!can_find_eh_frame(image) || !file_begin(image->file))
 		return frames;
 	frames->eh_frame = dwarf_getcfi_elf(image->elf);
 	if (!file_end(image->file) && frames->eh_frame) {

@@ -18,24 +18,24 @@
 struct image {
 	struct file *file;
 	Elf *elf;
-	bool usable;
 	VEC(GElf_Phdr) segments; /* the loadable ones */
 	GElf_Phdr frame_index;	 /* .eh_frame_hdr, or all zeros */
-	struct build_id build_id;
+	uint64_t dwarf_bytes;	 /* once decompressed */
 	char *debuglink;
 	uint32_t debuglink_crc;
+	struct build_id build_id;
+	bool usable;
 	bool has_symtab;
 	bool has_eh_frame;
 	bool has_debug_frame;
 	bool has_debug_info;
-	uint64_t dwarf_bytes; /* once decompressed */
 
 	bool sought_debug_file;
-	struct image *debug_file;
 	bool sought_dwarf;
-	Dwarf *dwarf;
 	bool sought_supplement;
 	bool dwarf_is_whole;
+	struct image *debug_file;
+	Dwarf *dwarf;
 	struct symbols *symbols;
 	struct frames *frames;
 	struct lines *lines;
