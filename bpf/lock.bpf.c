@@ -6,9 +6,10 @@
  * the critical section being measured: it reads the clock and writes one word of the waiter's own
  * slot. Everything else is done in contention_begin, where the task is waiting anyway.
  */
-#include "bpf/scope.bpf.h"
+#include "bpf/futex.bpf.h"
 #include "bpf/slots.bpf.h"
 #include "bpf/stacks.bpf.h"
+#include "bpf/tasks.bpf.h"
 
 char LICENSE[] SEC("license") = "GPL"; /* the kernel offers its tracing helpers to no other */
 
@@ -120,7 +121,7 @@ static __always_inline bool wait_is_wanted(__u64 lock, __u32 flags, __u32 type)
 	if (!(config.types & TYPE_BIT(type % 32)) &&
 	    !(config.types & TYPE_MUTEX_SPIN && flags == (LOCK_F_MUTEX | LOCK_F_SPIN)))
 		return false;
-	if ((config.filter_cpus || config.nr_comms || config.nr_cgroups) && !moment_in_scope())
+	if (scope_has_moments() && !moment_in_scope())
 		return false;
 	return !config.nr_locks || lock_is_wanted(lock);
 }
@@ -135,7 +136,8 @@ static __always_inline void open_wait(void *ctx, struct cpu_state *cpu, int owne
 	__u32 type = flags < LOCK_FLAG_VALUES ? config.type_of_flags[flags] : LOCK_UNKNOWN;
 	bool wanted = wait_is_wanted(lock, flags, type);
 	__u64 start = wanted ? bpf_ktime_get_ns() : 0;
-	struct slot *slot = owner > 0 ? claim_slot(cpu, owner) : NULL;
+	__u32 index = owner > 0 ? claim_slot(cpu, owner) : NO_SLOT;
+	struct slot *slot = element(&ls_slots, index);
 	__u64 state = open_state(owner);
 
 	if (!slot) {
@@ -157,6 +159,8 @@ static __always_inline void open_wait(void *ctx, struct cpu_state *cpu, int owne
 			slot->key.lock = lock;
 		if (config.key_words >= KEY_WORDS_OF(cgroup))
 			describe_waiter(&slot->key);
+		if (config.user_stacks && !(owner & OWNER_INTERRUPT))
+			slot->key.stack |= send_user_stack(index, start);
 	} else {
 		state |= SLOT_IGNORED;
 	}

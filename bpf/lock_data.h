@@ -37,12 +37,15 @@ struct task_ref {
 struct wait_key {
 	__u16 type;  /* enum lock_type */
 	__u16 band;  /* which part of the histogram the row holds */
-	__u32 stack; /* index into the stack table plus one; 0 for none */
+	__u32 stack; /* index into the stack table plus one, or 0; and the flags below */
 	__u64 lock;
 	__u64 cgroup;
 	struct task_ref process;
 	struct task_ref thread;
 };
+
+#define USER_STACK_SENT (1U << 29) /* through the ring: see user_data.h */
+#define USER_STACK_LOST (1U << 30)
 
 #define KEY_WORDS (sizeof(struct wait_key) / 8)
 /* The bits of key_words that cover one member. */
@@ -227,7 +230,7 @@ enum task_scope {
 /* Fixed before loading, so that the verifier removes the code for whatever is off. */
 struct probe_config {
 	__u32 nr_cpus;
-	__u32 slot_mask;
+	__u32 slot_mask; /* 0: kernel locks are not traced */
 	__u32 index_mask;
 	__u32 max_entries; /* shared rows in a generation, and stacks */
 	__u32 key_words;
@@ -240,6 +243,8 @@ struct probe_config {
 	__u32 nr_locks;
 	__u32 nr_ranges;
 	__u32 types; /* a bit for each enum lock_type that is wanted, and TYPE_MUTEX_SPIN */
+	__u32 futexes;
+	__u32 user_stacks; /* for kernel lock waits */
 	__u64 min_wait;
 	__u8 type_of_flags[LOCK_FLAG_VALUES];
 	__u64 comms[MAX_COMM_FILTERS][COMM_LEN / 8];
@@ -274,7 +279,7 @@ _Static_assert(sizeof(struct slot) == 128, "a slot is two cache lines");
 _Static_assert(sizeof(struct stack_record) == 8, "frames follow an 8-byte head");
 _Static_assert(sizeof(struct cpu_state) == 2176, "cpu_state has no holes");
 _Static_assert(sizeof(struct cpu_state) % CACHE_LINE == 0, "CPUs share no cache line");
-_Static_assert(sizeof(struct probe_config) == 1920, "probe_config has no holes");
+_Static_assert(sizeof(struct probe_config) == 1928, "probe_config has no holes");
 _Static_assert(__builtin_offsetof(struct probe_control, rows_used) == CACHE_LINE,
 	       "the counters start a cache line");
 

@@ -89,6 +89,11 @@ static __always_inline bool comm_in_scope(struct task_struct *task)
 	return false;
 }
 
+static __always_inline bool name_in_scope(struct task_struct *task)
+{
+	return !config.nr_comms || comm_in_scope(task) || comm_in_scope(task->group_leader);
+}
+
 static __always_inline bool cgroup_in_scope(void)
 {
 	UNROLLED
@@ -96,6 +101,11 @@ static __always_inline bool cgroup_in_scope(void)
 		if (bpf_current_task_under_cgroup(&ls_cgroups, i) == 1)
 			return true;
 	return false;
+}
+
+static __always_inline bool scope_has_moments(void)
+{
+	return config.filter_cpus || config.nr_comms || config.nr_cgroups;
 }
 
 /* The rest of the scope, which is judged once, when a wait begins. */
@@ -109,9 +119,7 @@ __noinline int moment_in_scope(void)
 		if (!(config.cpus[cpu / 64] >> (cpu % 64) & 1))
 			return false;
 	}
-	if (config.nr_comms && !comm_in_scope(task) && !comm_in_scope(task->group_leader))
-		return false;
-	return !config.nr_cgroups || cgroup_in_scope();
+	return name_in_scope(task) && (!config.nr_cgroups || cgroup_in_scope());
 }
 
 static __always_inline void describe_task(struct task_ref *ref, struct task_struct *task)
@@ -122,48 +130,23 @@ static __always_inline void describe_task(struct task_ref *ref, struct task_stru
 	read_comm(task, ref->comm);
 }
 
-/* Fills in the parts of a key that describe the current task. */
-__noinline int describe_waiter(struct wait_key *key)
+/* Fills in the parts of a key that describe a task. */
+static __always_inline void describe_any_waiter(struct wait_key *key, struct task_struct *task)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	if (!key)
-		return 0;
 	if (config.key_words & KEY_WORDS_OF(cgroup))
-		key->cgroup = bpf_get_current_cgroup_id();
+		key->cgroup = task->cgroups->dfl_cgrp->kn->id;
 	if (config.key_words & KEY_WORDS_OF(process.comm))
 		describe_task(&key->process, task->group_leader);
 	else if (config.key_words & KEY_WORDS_OF(process.ns_id))
 		key->process.ns_id = process_id(task);
 	if (config.key_words & KEY_WORDS_OF(thread))
 		describe_task(&key->thread, task);
-	return 0;
 }
 
-/* Not sched_process_fork, which io_uring's threads skip. A reused id must also lose its mark. */
-SEC("tp_btf/task_newtask")
-int ls_new_task(__u64 *ctx)
+__noinline int describe_waiter(struct wait_key *key)
 {
-	struct task_struct *child = (struct task_struct *)ctx[0];
-
-	if (config.task_scope == SCOPE_THREADS)
-		mark_task(thread_id(child), false);
-	else if (child->pid == child->tgid)
-		mark_task(thread_id(child),
-			  config.task_scope == SCOPE_DESCENDANTS &&
-				  task_is_marked(process_id(bpf_get_current_task_btf())));
-	return 0;
-}
-
-SEC("tp_btf/sched_process_exec")
-int ls_exec(void *ctx __attribute__((unused)))
-{
-	__s32 pid = process_id(bpf_get_current_task_btf());
-
-	if (control.exec_pid && (__u32)pid == control.exec_pid) {
-		control.exec_pid = 0;
-		mark_task(pid, true);
-	}
+	if (key)
+		describe_any_waiter(key, bpf_get_current_task_btf());
 	return 0;
 }
 

@@ -7,15 +7,22 @@
 #define BPF_SLOTS_BPF_H
 
 #include "bpf/rows.bpf.h"
+#include "bpf/user_stack.bpf.h"
 
 #define SLOT_CHOICES 24
+#define NO_SLOT (~0U)
 
 /* Thread ids come in runs, which fill neighbouring homes, so the alternatives lie far apart. */
-static __always_inline struct slot *slot_choice(__u32 owner, __u32 choice)
+static __always_inline __u32 slot_index(__u32 owner, __u32 choice)
 {
 	__u32 home = owner + owner / PID_LIMIT * 0x9e3779b1U;
 
-	return element(&ls_slots, (home + choice * 0x85ebca6bU) & config.slot_mask);
+	return (home + choice * 0x85ebca6bU) & config.slot_mask;
+}
+
+static __always_inline struct slot *slot_choice(__u32 owner, __u32 choice)
+{
+	return element(&ls_slots, slot_index(owner, choice));
 }
 
 static __always_inline __u64 open_state(__u32 owner)
@@ -53,8 +60,9 @@ static __always_inline struct slot *find_slot(__u32 owner)
 }
 
 /* Returns whether the slot is now the caller's, with any wait that had ended in it accounted. */
-static __always_inline bool try_claim(struct cpu_state *cpu, struct slot *slot)
+static __always_inline bool try_claim(struct cpu_state *cpu, __u32 index)
 {
+	struct slot *slot = element(&ls_slots, index);
 	__u64 state;
 
 	if (!slot)
@@ -72,8 +80,14 @@ static __always_inline bool try_claim(struct cpu_state *cpu, struct slot *slot)
 		ONCE(slot->state) = state;
 		return false;
 	}
-	if ((state & SLOT_PHASE) == SLOT_DONE)
-		account_wait(cpu, slot, state);
+	if ((state & SLOT_PHASE) != SLOT_DONE)
+		return true;
+	if (config.user_stacks && slot->key.stack & USER_STACK_SENT) {
+		if (send_kernel_wait(slot, index, state))
+			return true;
+		slot->key.stack ^= USER_STACK_SENT | USER_STACK_LOST;
+	}
+	account_wait(cpu, slot, state);
 	return true;
 }
 
@@ -81,7 +95,7 @@ __noinline int try_alternative(struct cpu_state *cpu, __u32 owner, __u32 choice)
 {
 	struct slot *home = slot_choice(owner, 0);
 
-	if (!home || !try_claim(cpu, slot_choice(owner, choice)))
+	if (!home || !try_claim(cpu, slot_index(owner, choice)))
 		return false;
 	if (!(home->reach & 1U << choice))
 		__sync_fetch_and_or(&home->reach, 1U << choice);
@@ -98,15 +112,15 @@ __noinline int claim_alternative(struct cpu_state *cpu, __u32 owner)
 	return 0;
 }
 
-static __always_inline struct slot *claim_slot(struct cpu_state *cpu, __u32 owner)
+/* Returns the index of the slot that was claimed, or NO_SLOT. */
+static __always_inline __u32 claim_slot(struct cpu_state *cpu, __u32 owner)
 {
-	struct slot *home = slot_choice(owner, 0);
 	int choice;
 
-	if (try_claim(cpu, home))
-		return home;
+	if (try_claim(cpu, slot_index(owner, 0)))
+		return slot_index(owner, 0);
 	choice = claim_alternative(cpu, owner);
-	return choice ? slot_choice(owner, choice) : NULL;
+	return choice ? slot_index(owner, choice) : NO_SLOT;
 }
 
 #endif

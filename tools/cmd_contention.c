@@ -5,11 +5,13 @@
 #include "util/live/session.h"
 #include "util/profile/file.h"
 #include "util/profile/regroup.h"
+#include "util/profile/types.h"
 
 struct contention {
 	struct request request;
 	struct reporting reporting;
 	const char *input;
+	bool locks_given;
 };
 
 OPTION_HANDLER(set_input, struct contention, contention)
@@ -24,13 +26,15 @@ static const struct option input_options[] = {
 };
 
 static const char summary[] =
-	"Shows who waits for kernel locks, where, and for how long. With a COMMAND and no\n"
+	"Shows who waits for locks, where, and for how long. With a COMMAND and no\n"
 	"other scope, it traces that command and its descendants; with neither, the whole\n"
 	"machine until Ctrl-C.";
 
 static const char examples[] =
 	"  lockstat contention -d 5                   the whole machine, by caller\n"
 	"  lockstat contention -a task -- make -j8    one command, by thread\n"
+	"  lockstat contention -u --lines -- ./server  a program's own locks, by line\n"
+	"  lockstat contention -a ucaller -p 4711     its code that waits for kernel locks\n"
 	"  lockstat contention -p 4711 -v -E 3        a process's worst callers, with stacks\n"
 	"  lockstat contention -a caller,addr -Y mutex --min-wait 1ms -d 1m\n"
 	"  lockstat contention --format json -d 5 | jq '.entries[0]'\n";
@@ -44,11 +48,29 @@ static enum status trace(struct contention *contention, struct profile **profile
 	if (!request->keys.nr)
 		keys_add(&request->keys, KEY_CALLER);
 	request->want_stacks = contention->reporting.report.stacks;
+	if (contention->reporting.report.format == &format_folded) {
+		request->want_stacks = true;
+		if (!keys_have(&request->keys, KEY_PROCESS))
+			keys_add(&request->keys, KEY_TASK);
+	}
 	request->command_to_stderr = reporting_claims_stdout(&contention->reporting);
-	status = session_open(request, &session);
+	status = trace_options_check_types(request) ?: session_open(request, &session);
 	status = status ?: session_run(session, profile);
 	session_free(session);
 	return status;
+}
+
+/* In a saved profile, the kind of lock is one more filter on the type. */
+static enum status select_locks(struct request *request, const struct profile *saved, const char *name)
+{
+	bool kernel = profile_has_locks(saved, "kernel"), user = profile_has_locks(saved, "user");
+	uint32_t wanted = request->locks == LOCKS_USER ? TYPES_USER : TYPES_KERNEL;
+
+	if ((request->locks != LOCKS_USER && !kernel) || (request->locks != LOCKS_KERNEL && !user))
+		return fail_usage("%s has no %s locks: record again with --locks kernel,user", name, user ? "kernel" : "user");
+	if (kernel && user && request->locks != LOCKS_BOTH && !request->filters.types)
+		request->filters.types = wanted;
+	return trace_options_check_types(request);
 }
 
 static enum status read_saved(struct contention *contention, struct profile **profile)
@@ -61,7 +83,9 @@ static enum status read_saved(struct contention *contention, struct profile **pr
 
 	if (status)
 		return status;
-	status = profile_regroup(saved, name, request->keys.nr ? &request->keys : &saved->keys,
+	if (contention->locks_given)
+		status = select_locks(request, saved, name);
+	status = status ?: profile_regroup(saved, name, request->keys.nr ? &request->keys : &saved->keys,
 				 &request->filters, profile);
 	profile_free(saved);
 	return status;
@@ -93,9 +117,10 @@ static enum status run(struct contention *contention)
 
 enum status cmd_contention(char **argv)
 {
-	struct contention contention = { trace_options_defaults(), reporting_defaults(), NULL };
+	struct contention contention = { trace_options_defaults(), reporting_defaults(), NULL, false };
 	struct request *request = &contention.request;
 	enum {
+		LOCKS,
 		KEYS,
 		SCOPE,
 		INPUT,
@@ -106,6 +131,7 @@ enum status cmd_contention(char **argv)
 		END
 	};
 	struct option_group groups[] = {
+		[LOCKS] = { "Locks", lock_options, request, NULL },
 		[KEYS] = { "Rows", key_options, request, NULL },
 		[SCOPE] = { "Scope", scope_options, request, NULL },
 		[INPUT] = { NULL, input_options, &contention, NULL },
@@ -125,6 +151,7 @@ enum status cmd_contention(char **argv)
 	};
 	enum status status = options_parse(&line, argv);
 
+	contention.locks_given = groups[LOCKS].first_given;
 	request->command = line.nr_operands ? line.operands : NULL;
 	if (!status && !line.help_shown) {
 		if (contention.input && request->command)

@@ -99,7 +99,7 @@ const struct option report_options[] = {
 	{ 0, "hist", NULL, "draw each row's histogram", show_histograms, NULL },
 	{ 'v', "verbose", NULL, "show each row's stacks, and why probes fail", be_verbose, NULL },
 	{ 'q', "quiet", NULL, "print only rows, errors and lost waits", be_quiet, NULL },
-	{ 0, "format", "FORMAT", "text (default), csv or json", set_format, NULL },
+	{ 0, "format", "FORMAT", "text (default), csv, json or folded", set_format, NULL },
 	{ 'x', "field-separator", "SEP", "print fields as perf's -x does", set_separator, NULL },
 	{ 0, "output", "FILE", "write the report to a file", set_output, NULL },
 	{ 0, "save", "FILE", "also write the whole profile, as JSON", set_save, NULL },

@@ -43,9 +43,34 @@ HANDLER(by_owner)
 		"-o is perf's option for lock owners, which lockstat does not report: to write a file, use --output FILE or --save FILE");
 }
 
+HANDLER(set_locks)
+{
+	static const char *const spellings[] = { "kernel", "user", "kernel,user", "user,kernel" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		if (strcmp(value, spellings[i]) == 0) {
+			request->locks = MIN((enum locks)i, LOCKS_BOTH);
+			return STATUS_OK;
+		}
+	}
+	return fail_usage("bad value '%s' for --locks: use kernel, user or kernel,user", value);
+}
+
+HANDLER(user_locks)
+{
+	request->locks = LOCKS_USER;
+	return STATUS_OK;
+}
+
+const struct option lock_options[] = {
+	{ 0, "locks", "KIND,...", "kernel (default), user, or kernel,user", set_locks, NULL },
+	{ 'u', "user", NULL, "short for --locks user: pthread and other\nfutex locks", user_locks, NULL },
+	{ 0 },
+};
+
 const struct option key_options[] = {
 	{ 'a', "aggregate", "KEY,...",
-	  "what a row is: caller (default), task, addr,\nprocess, cgroup, type, or several",
+	  "what a row is: caller (default), task, addr,\nprocess, cgroup, type, ucaller, or several",
 	  set_keys, " (perf's -a is --all-cpus here)" },
 	{ 't', "threads", NULL, "short for -a task", by_task, NULL },
 	{ 'l', "lock-addr", NULL, "short for -a addr", by_addr, NULL },
@@ -213,7 +238,21 @@ HANDLER(set_self_check)
 	return STATUS_OK;
 }
 
+HANDLER(add_user_stacks)
+{
+	request->user_stacks = true;
+	return STATUS_OK;
+}
+
+HANDLER(add_lines)
+{
+	request->lines = true;
+	return STATUS_OK;
+}
+
 const struct option probe_options[] = {
+	{ 0, "user-stacks", NULL, "add the user frames to kernel locks' stacks", add_user_stacks, NULL },
+	{ 0, "lines", NULL, "add files, lines and inlined callers to user\nframes, where there is DWARF", add_lines, NULL },
 	{ 'M', "map-nr-entries", "N",
 	  "size of the kernel tables (default " TEXT_OF(DEFAULT_MAX_ENTRIES) ")", set_max_entries,
 	  NULL },
@@ -252,10 +291,23 @@ struct request trace_options_defaults(void)
 				 .max_stack = DEFAULT_MAX_STACK };
 }
 
+enum status trace_options_check_types(const struct request *request)
+{
+	uint32_t types = request->filters.types;
+
+	if (request->locks == LOCKS_KERNEL && types & TYPES_USER)
+		return fail_usage("-Y names a type of user lock: add -u, or --locks kernel,user");
+	if (request->locks == LOCKS_USER && types & ~TYPES_USER)
+		return fail_usage("-Y names a type of kernel lock: use pthread-mutex and the like, or --locks kernel,user");
+	return STATUS_OK;
+}
+
 enum status trace_options_check(const struct request *request)
 {
 	if (request->scope.pids.nr && request->scope.tids.nr)
 		return fail_usage("-p and --tid cannot be combined: give one of them");
+	if (request->lines && !request_sees_user_code(request))
+		return fail_usage("--lines is for user frames: add -u or --user-stacks");
 	if (request->kallsyms && request->vmlinux)
 		return fail_usage("--kallsyms and --vmlinux cannot be combined: give one of them");
 	return STATUS_OK;

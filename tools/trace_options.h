@@ -5,6 +5,7 @@
 #include "tools/options.h"
 #include "util/live/request.h"
 
+extern const struct option lock_options[];
 extern const struct option key_options[];
 extern const struct option scope_options[];
 extern const struct option filter_options[];
@@ -15,5 +16,7 @@ extern const struct option perf_options[];
 struct request trace_options_defaults(void);
 /* Checks what no single option can. */
 enum status trace_options_check(const struct request *request);
+/* Refuses a -Y that could never match while tracing. */
+enum status trace_options_check_types(const struct request *request);
 
 #endif

@@ -1,86 +1,127 @@
 #include "util/reader.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/named_stack.h"
 #include "util/profile/types.h"
-#include "util/symbol/kernel_stack.h"
 
 #define NAME_SIZE 4096
+
+/* How often one function waited for one user lock. */
+struct lock_use {
+	const char *function;
+	uint64_t waits;
+};
 
 struct reading {
 	const struct reader *reader;
 	struct profile *profile;
-	struct set stacks; /* the named stack for each raw one, by the raw one's address */
+	struct set stacks;	 /* a named_stack for each pair of raw ones */
+	struct set lock_uses;	 /* by lock and function */
+	struct set main_callers; /* the largest of each lock's uses */
 };
 
-static bool is_skipped(const struct reader *reader, const struct raw_stack *raw, size_t index)
+static const struct named_stack *stack_of(struct reading *reading, const struct raw_key *raw)
 {
-	const char *function = kernel_frame_at(reader->ksyms, raw->frames, index).function;
-
-	vec_for_each(glob, &reader->filters->skip_frames)
-		if (function && fnmatch(*glob, function, 0) == 0)
-			return true;
-	return kernel_frame_is_internal(reader->ksyms, raw->frames[index]);
-}
-
-static const struct stack *name_stack(struct reading *reading, const struct raw_stack *raw)
-{
-	const struct reader *reader = reading->reader;
-	struct stack_pool *pool = &reading->profile->pool;
-	AUTO_FREE const struct frame **frames = must_alloc(reader->max_stack, sizeof(void *));
-	size_t next, nr = 0;
-
-	if (!raw)
-		return pool_stack(pool, frames, 0, false);
-	next = kernel_stack_skip_internal(reader->ksyms, raw->frames, raw->nr);
-	while (next < raw->nr && is_skipped(reader, raw, next))
-		next++;
-	for (; next < raw->nr && nr < reader->max_stack; next++) {
-		struct frame frame = kernel_frame_at(reader->ksyms, raw->frames, next);
-
-		frames[nr++] = pool_frame(pool, &frame);
-	}
-	return pool_stack(pool, frames, nr, nr && (next < raw->nr || raw->truncated));
-}
-
-/* The entry's frames from its caller outwards: none if they are lost, or all lock-internal. */
-static const struct stack *visible_stack(struct reading *reading, const struct raw_key *raw)
-{
-	uint64_t hash = hash_number(0, (uintptr_t)raw->kernel_stack);
-	const struct stack *stack = set_find(&reading->stacks, hash, NULL, NULL);
+	uint64_t hash = hash_number(hash_number(!(TYPE_BIT(raw->type) & TYPES_USER),
+						(uintptr_t)raw->kernel_stack),
+				    (uintptr_t)raw->user_stack);
+	struct named_stack *stack = set_find(&reading->stacks, hash, NULL, NULL);
 
 	if (!stack) {
-		stack = name_stack(reading, raw->kernel_stack);
-		set_add(&reading->stacks, hash, (void *)stack);
+		stack = must_alloc(1, sizeof(*stack));
+		*stack = name_stack(reading->reader, &reading->profile->pool, raw);
+		set_add(&reading->stacks, hash, stack);
 	}
 	return stack;
+}
+
+static struct lock_use *use_in(struct set *uses, uint64_t hash)
+{
+	struct lock_use *use = set_find(uses, hash, NULL, NULL);
+
+	if (!use) {
+		use = must_alloc(1, sizeof(*use));
+		set_add(uses, hash, use);
+	}
+	return use;
+}
+
+/* By the number of waits, which varies less from run to run than their time does. */
+static void count_lock_use(struct reading *reading, const struct raw_entry *raw)
+{
+	const struct stack *stack = stack_of(reading, &raw->key)->visible;
+	const char *function = stack->nr ? stack->frames[0]->function : NULL;
+	struct lock_use *use, *main;
+
+	if (!function)
+		return;
+	use = use_in(&reading->lock_uses, hash_number(raw->key.user_lock->id, (uintptr_t)function));
+	main = use_in(&reading->main_callers, raw->key.user_lock->id);
+	*use = (struct lock_use){ function, use->waits + raw->figures.contended };
+	if (use->waits > main->waits ||
+	    (use->waits == main->waits && text_compare(function, main->function) < 0))
+		*main = *use;
+}
+
+static const char *main_caller(const struct reading *reading, const struct raw_lock *lock)
+{
+	const struct lock_use *main = set_find(&reading->main_callers, lock->id, NULL, NULL);
+
+	return main && !lock->place.dso ? main->function : NULL;
+}
+
+/* Each of these but the bare address is the same in the next run. */
+static void format_user_lock(char *out, size_t size, const struct reading *reading,
+			     const struct raw_lock *lock)
+{
+	struct dso *dso = lock->place.dso;
+	struct dso_symbol symbol = dso ? dso_variable_at(dso, lock->place.at) : (struct dso_symbol){ 0 };
+	const char *caller = main_caller(reading, lock);
+
+	if (dso)
+		frame_format_name(out, size,
+				  &(struct frame){ .function = symbol.name ?: basename(dso_path(dso)),
+						   .offset = lock->place.at - symbol.address });
+	else if (caller)
+		snprintf(out, size, "%s@%s", lock->shared ? "shared" : "heap", caller);
+	else
+		snprintf(out, size, "0x%" PRIx64, lock->address);
 }
 
 /*
  * Names an entry for one key, skipping the lock's own frames to find a caller. The result is never
  * NULL, and is in a static buffer that the next call overwrites. That is safe because lockstat
- * starts no threads, and the one caller copies the result at once.
+ * starts no threads, and each caller is done with the result, or has copied it, by then.
  */
 static const char *get_name(struct reading *reading, const struct raw_key *raw, enum key key)
 {
 	static char name[NAME_SIZE];
 	const struct reader *reader = reading->reader;
-	const char *known = NULL;
-	const struct stack *stack;
+	const struct named_stack *stack;
 	const struct ksym *symbol;
-	char made[NAME_SIZE] = "";
+	const char *known = NULL;
+	char made[NAME_SIZE];
 
 	switch (raw->overflow && key != KEY_TYPE ? NR_KEYS : key) {
 	case KEY_CALLER:
-		stack = visible_stack(reading, raw);
-		if (stack->nr)
-			frame_format_name(made, sizeof(made), stack->frames[0]);
+		stack = stack_of(reading, raw);
+		if (stack->visible->nr)
+			frame_format_name(made, sizeof(made), stack->visible->frames[0]);
 		else
 			known = NAME_NO_STACK;
+		break;
+	case KEY_UCALLER:
+		stack = stack_of(reading, raw);
+		if (!stack->user_caller)
+			known = stack->user_part_lost ? NAME_NO_STACK :
+				raw->user_stack	      ? NAME_RUNTIME :
+							NAME_KERNEL;
+		else if (!(known = stack->user_caller->function))
+			frame_format_name(made, sizeof(made), stack->user_caller);
 		break;
 	case KEY_TASK:
 		known = raw->thread->name;
@@ -89,9 +130,12 @@ static const char *get_name(struct reading *reading, const struct raw_key *raw, 
 		known = raw->process->name;
 		break;
 	case KEY_ADDR:
-		symbol = ksyms_variable_at(reader->ksyms, raw->lock);
-		known = symbol ? symbol->name : NULL;
-		snprintf(made, sizeof(made), "0x%" PRIx64, raw->lock);
+		if (raw->user_lock)
+			format_user_lock(made, sizeof(made), reading, raw->user_lock);
+		else if ((symbol = ksyms_variable_at(reader->ksyms, raw->lock)))
+			known = symbol->name;
+		else
+			snprintf(made, sizeof(made), "0x%" PRIx64, raw->lock);
 		break;
 	case KEY_CGROUP:
 		known = cgroups_path(reader->cgroups, raw->cgroup);
@@ -100,9 +144,8 @@ static const char *get_name(struct reading *reading, const struct raw_key *raw, 
 	case KEY_TYPE:
 		known = types_name(TYPE_BIT(raw->type));
 		break;
-	case NR_KEYS:
+	default:
 		known = NAME_OTHER;
-		break;
 	}
 	text_escape(name, sizeof(name), known ?: made);
 	return name;
@@ -115,31 +158,61 @@ static uint64_t task_id(const struct raw_task *task)
 }
 
 /* Fills in what tells an entry from others of the same name. */
-static void identify(struct entry *entry, const struct raw_key *raw, const struct stack *stack)
+static void identify(struct reading *reading, struct entry *entry, const struct raw_key *raw)
 {
-	if (entry->labels[KEY_CALLER].name && stack && stack->nr)
-		entry->labels[KEY_CALLER].dso = stack->frames[0]->dso;
-	if (entry->labels[KEY_PROCESS].name) {
-		entry->labels[KEY_PROCESS].id = task_id(raw->process);
+	const struct keys *keys = reading->reader->keys;
+	const struct named_stack *stack = stack_of(reading, raw);
+	struct label *labels = entry->labels;
+
+	if (keys_have(keys, KEY_CALLER) && stack->visible->nr) {
+		labels[KEY_CALLER].dso = stack->visible->frames[0]->dso;
+		labels[KEY_CALLER].file = stack->visible->frames[0]->file;
+		labels[KEY_CALLER].line = stack->visible->frames[0]->line;
+	}
+	if (keys_have(keys, KEY_UCALLER) && stack->user_caller)
+		labels[KEY_UCALLER].dso = stack->user_caller->dso;
+	if (keys_have(keys, KEY_PROCESS)) {
+		labels[KEY_PROCESS].id = task_id(raw->process);
 		entry->pid = raw->process->pid;
 	}
-	if (entry->labels[KEY_TASK].name) {
-		entry->labels[KEY_TASK].id = task_id(raw->thread);
+	if (keys_have(keys, KEY_TASK)) {
+		labels[KEY_TASK].id = task_id(raw->thread);
 		entry->tid = raw->thread->tid;
 		entry->pid = raw->thread->pid;
 	}
-	if (entry->labels[KEY_ADDR].name)
-		entry->labels[KEY_ADDR].id = entry->addr = raw->lock;
+	if (keys_have(keys, KEY_ADDR)) {
+		entry->addr = raw->user_lock ? raw->user_lock->address : raw->lock;
+		labels[KEY_ADDR].id = raw->user_lock ? raw->user_lock->id : raw->lock;
+		entry->derived = raw->user_lock && main_caller(reading, raw->user_lock);
+	}
+}
+
+/* The kernel has applied -L to its own locks. A user lock has no name until now. */
+static bool lock_is_wanted(struct reading *reading, const struct raw_key *raw)
+{
+	const struct strings *wanted = &reading->reader->filters->locks;
+	uint64_t address;
+
+	if (!raw->user_lock || !wanted->nr)
+		return true;
+	vec_for_each(item, wanted)
+		if (filter_lock_address(*item, &address) ?
+			    address == raw->user_lock->address :
+			    strcmp(*item, get_name(reading, raw, KEY_ADDR)) == 0)
+			return true;
+	return false;
 }
 
 static void read_entry(struct reading *reading, const struct raw_entry *raw)
 {
 	const struct reader *reader = reading->reader;
-	const struct stack *stack = reader->stacks ? visible_stack(reading, &raw->key) : NULL;
+	const struct named_stack *named = stack_of(reading, &raw->key);
+	const struct stack *stack = reader->stacks ? named->visible : NULL;
 	struct entry like = { .types = TYPE_BIT(raw->key.type), .tid = NO_ID, .pid = NO_ID };
 	struct profile *profile = reading->profile;
 
-	if (!raw->figures.contended || (stack && !filters_pass_stack(reader->filters, stack)))
+	if (!raw->figures.contended || (stack && !filters_pass_stack(reader->filters, stack)) ||
+	    !lock_is_wanted(reading, &raw->key))
 		return;
 	for (enum key key = 0; key < NR_KEYS; key++) {
 		if (!keys_have(reader->keys, key))
@@ -149,12 +222,12 @@ static void read_entry(struct reading *reading, const struct raw_entry *raw)
 			out_of_memory();
 	}
 	if (!raw->key.overflow)
-		identify(&like, &raw->key, stack);
+		identify(reading, &like, &raw->key);
 	profile_add(profile, profile_row(profile, &like), stack, &raw->figures);
 
 	if (raw->key.overflow)
 		profile->lost[LOST_TABLE] += raw->figures.contended;
-	else if (stack && !stack->nr)
+	else if ((stack && !stack->nr) || named->user_part_lost)
 		profile->lost[LOST_STACK] += raw->figures.contended;
 }
 
@@ -165,7 +238,12 @@ struct profile *reader_read(const struct reader *reader, const struct tally *tal
 
 	memcpy(reading.profile->lost, tally->lost, sizeof(tally->lost));
 	set_for_each(raw, &tally->entries)
+		if (raw->key.user_lock)
+			count_lock_use(&reading, raw);
+	set_for_each(raw, &tally->entries)
 		read_entry(&reading, raw);
-	set_free(&reading.stacks, NULL);
+	set_free(&reading.main_callers, free);
+	set_free(&reading.lock_uses, free);
+	set_free(&reading.stacks, free);
 	return reading.profile;
 }

@@ -25,6 +25,8 @@ void tally_free(struct tally *tally)
 	set_free(&tally->entries, free_entry);
 	set_free(&tally->tasks, free);
 	set_free(&tally->stacks, free);
+	set_free(&tally->user_stacks, free);
+	set_free(&tally->user_locks, free);
 	free(tally);
 }
 
@@ -56,8 +58,12 @@ const struct raw_task *tally_task(struct tally *tally, const struct raw_task *ta
 	return known;
 }
 
+/* Both kinds of stack are a count, a flag and an array of frames with no holes. */
+_Static_assert(offsetof(struct raw_stack, frames) == offsetof(struct raw_user_stack, frames), "stacks start alike");
+
 struct stack_key {
-	const uint64_t *frames;
+	const void *frames;
+	size_t size;
 	uint32_t nr;
 	bool truncated;
 };
@@ -68,25 +74,50 @@ static bool same_stack(const void *item, const void *wanted)
 	const struct stack_key *key = wanted;
 
 	return stack->nr == key->nr && stack->truncated == key->truncated &&
-	       memcmp(stack->frames, key->frames, key->nr * sizeof(uint64_t)) == 0;
+	       (!key->size || memcmp(stack->frames, key->frames, key->size) == 0);
+}
+
+static const void *intern_stack(struct set *stacks, const struct stack_key *key, bool may_add)
+{
+	uint64_t hash = hash_bytes(0, key->frames, key->size);
+	struct raw_stack *stack = set_find(stacks, hash, same_stack, key);
+
+	if (!stack && may_add) {
+		stack = must_alloc(1, sizeof(*stack) + key->size);
+		stack->nr = key->nr;
+		stack->truncated = key->truncated;
+		if (key->size)
+			memcpy(stack->frames, key->frames, key->size);
+		set_add(stacks, hash, stack);
+	}
+	return stack;
 }
 
 const struct raw_stack *tally_stack(struct tally *tally, const uint64_t *frames, uint32_t nr,
 				    bool truncated)
 {
-	struct stack_key key = { frames, nr, truncated };
-	size_t size = nr * sizeof(*frames);
-	uint64_t hash = hash_bytes(0, frames, size);
-	struct raw_stack *stack = set_find(&tally->stacks, hash, same_stack, &key);
+	return intern_stack(&tally->stacks, &(struct stack_key){ frames, nr * sizeof(*frames), nr, truncated }, true);
+}
 
-	if (!stack) {
-		stack = must_alloc(1, sizeof(*stack) + size);
-		stack->nr = nr;
-		stack->truncated = truncated;
-		memcpy(stack->frames, frames, size);
-		set_add(&tally->stacks, hash, stack);
+const struct raw_user_stack *tally_user_stack(struct tally *tally, const struct user_frame *frames, size_t nr, bool truncated)
+{
+	struct stack_key key = { frames, nr * sizeof(*frames), (uint32_t)nr, truncated };
+	const struct raw_user_stack *stack = intern_stack(&tally->user_stacks, &key, tally->user_stacks.nr < tally->limit);
+
+	return stack ?: intern_stack(&tally->user_stacks, &(struct stack_key){ 0 }, true);
+}
+
+const struct raw_lock *tally_lock(struct tally *tally, const struct raw_lock *lock)
+{
+	struct raw_lock *known = set_find(&tally->user_locks, lock->id, NULL, NULL);
+
+	if (known) {
+		known->address = MIN(known->address, lock->address);
+	} else if (tally->user_locks.nr < tally->limit) {
+		known = must_copy(lock, sizeof(*lock));
+		set_add(&tally->user_locks, lock->id, known);
 	}
-	return stack;
+	return known;
 }
 
 static bool same_key(const void *item, const void *key)

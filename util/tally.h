@@ -6,6 +6,7 @@
 #define UTIL_TALLY_H
 
 #include "util/profile/profile.h"
+#include "util/symbol/unwind.h"
 
 #define TASK_NAME_SIZE 17
 
@@ -26,12 +27,28 @@ struct raw_stack {
 	uint64_t frames[];
 };
 
+/* The same for user code. With no frames, it was lost. */
+struct raw_user_stack {
+	uint32_t nr;
+	uint32_t truncated;
+	struct user_frame frames[];
+};
+
+struct raw_lock {
+	uint64_t id;	  /* a hash of the memory that it is in, and where */
+	uint64_t address; /* the lowest, if processes share it at several */
+	struct place place; /* of a global variable */
+	bool shared;
+};
+
 /* What is not aggregated by stays zero. Keys are compared as bytes, so this has no holes. */
 struct raw_key {
 	const struct raw_task *thread;
 	const struct raw_task *process;
 	const struct raw_stack *kernel_stack;
-	uint64_t lock;
+	const struct raw_user_stack *user_stack; /* NULL: not wanted, or there is no user code */
+	const struct raw_lock *user_lock;
+	uint64_t lock; /* the address of a kernel lock */
 	uint64_t cgroup;
 	uint32_t type;	   /* enum lock_type */
 	uint32_t overflow; /* there was no room for these waits' own key: only the type is known */
@@ -43,10 +60,12 @@ struct raw_entry {
 };
 
 struct tally {
-	size_t limit; /* on entries and on tasks, so that memory is bounded */
+	size_t limit; /* on each of these but the kernel's stacks, so that memory is bounded */
 	struct set entries;
 	struct set tasks;
 	struct set stacks;
+	struct set user_stacks;
+	struct set user_locks;
 	uint64_t lost[NR_LOSSES]; /* waits that are in no entry */
 };
 
@@ -57,6 +76,10 @@ void tally_free(struct tally *tally);
 const struct raw_task *tally_task(struct tally *tally, const struct raw_task *task);
 const struct raw_stack *tally_stack(struct tally *tally, const uint64_t *frames, uint32_t nr,
 				    bool truncated);
+/* Gives a lost stack if the tally is full. The DSOs must outlive the tally. */
+const struct raw_user_stack *tally_user_stack(struct tally *tally, const struct user_frame *frames, size_t nr, bool truncated);
+/* Returns NULL if the tally is full. */
+const struct raw_lock *tally_lock(struct tally *tally, const struct raw_lock *lock);
 /* The figures to add a key's waits to: those of an overflow entry if the tally is full. */
 struct figures *tally_figures(struct tally *tally, const struct raw_key *key);
 

@@ -93,11 +93,11 @@ void assert_same_figures(const struct figures *a, const struct figures *b)
 static const struct stack *random_stack(struct stack_pool *pool, uint64_t *state)
 {
 	static const struct frame choices[] = {
-		{ "pipe_write", NULL, 0x20, true },
-		{ "pipe_write", NULL, 0, true },
-		{ "sync", "[ext4]", 8, true },
-		{ "sync", "[xfs]", 8, true },
-		{ NULL, NULL, 0xffffffffd0000010, true },
+		{ "pipe_write", NULL, 0x20, .kernel = true },
+		{ "pipe_write", NULL, 0, .kernel = true },
+		{ "sync", "[ext4]", 8, .kernel = true },
+		{ "sync", "[xfs]", 8, .kernel = true },
+		{ NULL, NULL, 0xffffffffd0000010, .kernel = true },
 	};
 	const struct frame *frames[2];
 

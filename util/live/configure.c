@@ -7,6 +7,7 @@
 
 #include "util/base/file.h"
 #include "util/base/text.h"
+#include "util/live/support.h"
 
 /* Even a small -M must not drop waits, and one without a slot is dropped. */
 #define MIN_SLOTS 16384
@@ -49,7 +50,7 @@ static uint32_t stack_depth(const struct request *request)
 {
 	long depth = (long)request->max_stack + INTERNAL_FRAMES, limit;
 
-	if (!request_needs_stacks(request))
+	if (!request_needs_kernel_stacks(request))
 		return 0;
 	if (file_read_number("/proc/sys/kernel/perf_event_max_stack", &limit))
 		depth = MIN(depth, MAX(limit - SKIPPED_FRAMES, 1));
@@ -99,8 +100,12 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.stack_depth = stack_depth(request),
 		.audit_mask = request->self_check ? 0 : AUDIT_INTERVAL - 1,
 		.types = request->filters.types ?: TYPES_KERNEL,
+		.futexes = request->locks != LOCKS_KERNEL,
+		.user_stacks = request_needs_user_frames(request),
 		.min_wait = request->filters.min_wait,
 	};
+	if (request->locks == LOCKS_USER)
+		config->slot_mask = config->index_mask = config->max_entries = 0;
 	for (uint32_t flags = 0; flags < LOCK_FLAG_VALUES; flags++)
 		config->type_of_flags[flags] = (uint8_t)lock_type_of_flags(flags);
 	return configure_scope(request, config);
@@ -126,6 +131,9 @@ static enum status add_named_locks(struct probe_config *config, const struct ksy
 			status = add_lock(config, symbol->start);
 	if (status || config->nr_locks > before)
 		return status;
+	/* It may be a user lock's name, and no kernel lock is at this address. */
+	if (config->futexes)
+		return add_lock(config, 0);
 	return fail_usage(
 		"unknown lock '%s': give -L an address or a name from -a addr (global locks have names only with CONFIG_KALLSYMS_ALL or --vmlinux)",
 		name);
@@ -215,9 +223,13 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	if (nr_cpus <= 0 || nr_cpus > MAX_CPUS)
 		return fail_cannot(
 			"cannot count the CPUs in /sys/devices/system/cpu/possible: mount sysfs");
+	if (request_sees_user_code(request) && support_user_code_problem())
+		return fail_cannot("%s", support_user_code_problem());
 	status = configure_tables(request, (uint32_t)nr_cpus, &config);
 	status = status ?: resolve_locks(&request->filters, ksyms, &config);
-	status = status ?: resolve_functions(&request->filters, ksyms, &ranges);
+	/* User frames have no names in the kernel, so with any the reader applies -S alone. */
+	if (!request_sees_user_code(request))
+		status = status ?: resolve_functions(&request->filters, ksyms, &ranges);
 	config.nr_ranges = (uint32_t)ranges.nr;
 	status = status ?: probe_open(&config, probe);
 	status = status ?: probe_load(*probe);

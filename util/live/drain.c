@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "util/base/clock.h"
+#include "util/live/user.h"
 
 #define QUIESCE_SLEEP (20 * NS_PER_US)
 /* Long enough for a waiter whose lock has been released to reach its contention_end. */
@@ -24,10 +25,11 @@ static void note_cgroup(struct drain *drain, uint64_t id)
 		drain->cgroups_stale |= cgroups_keep(drain->cgroups, id);
 }
 
-static struct figures *figures_for(struct drain *drain, const struct wait_key *key, uint64_t seen)
+struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint64_t seen)
 {
 	const struct probe_config *config = &drain->probe->config;
-	const struct stack_record *stack = probe_stack(drain->probe, key->stack - 1);
+	uint32_t number = key->stack & ~(USER_STACK_SENT | USER_STACK_LOST);
+	const struct stack_record *stack = probe_stack(drain->probe, number - 1);
 	struct raw_key raw = { .lock = key->lock, .cgroup = key->cgroup, .type = key->type };
 
 	if (stack)
@@ -42,7 +44,24 @@ static struct figures *figures_for(struct drain *drain, const struct wait_key *k
 		raw.overflow |= !raw.process;
 	}
 	note_cgroup(drain, key->cgroup);
-	return tally_figures(drain->tally, &raw);
+	if (key->stack & USER_STACK_LOST)
+		raw.user_stack = tally_user_stack(drain->tally, NULL, 0, false);
+	return raw;
+}
+
+static struct raw_key key_of_slot(struct drain *drain, const struct slot *slot, size_t index)
+{
+	struct raw_key key = drain_key(drain, &slot->key, slot->start);
+
+	if (slot->key.stack & USER_STACK_SENT)
+		key.user_stack = user_trace_stack_of(drain->user, index, slot->start);
+	return key;
+}
+
+void drain_add_ended(struct drain *drain, const struct raw_key *key, uint64_t state)
+{
+	figures_add_wait(tally_figures(drain->tally, key), state >> SLOT_DURATION_SHIFT,
+			 state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED);
 }
 
 /* A cgroup's path can only be had while it exists. */
@@ -104,15 +123,15 @@ void drain_rows(struct drain *drain)
 
 	used = MIN(probe->control->rows_used[generation], config->max_entries);
 	for (uint32_t i = 0; i < fixed + used; i++) {
-		struct raw_key overflow = { .type = i / BANDS, .overflow = true };
+		struct raw_key key = { .type = i / BANDS, .overflow = true };
 		struct row *row = &rows[i];
 
-		if (row->seen && i < OVERFLOW_ROWS)
-			add_row(tally_figures(drain->tally, &overflow), row, i % BANDS);
-		else if (row->seen)
-			add_row(figures_for(drain, &row->key, row->seen), row, row->key.band);
-		if (row->seen)
-			memset(row, 0, sizeof(*row));
+		if (!row->seen)
+			continue;
+		if (i >= OVERFLOW_ROWS)
+			key = drain_key(drain, &row->key, row->seen);
+		add_row(tally_figures(drain->tally, &key), row, i < OVERFLOW_ROWS ? i % BANDS : row->key.band);
+		memset(row, 0, sizeof(*row));
 	}
 	if (used)
 		memset(probe->row_index + generation * cells, 0, cells * sizeof(__u64));
@@ -122,13 +141,14 @@ void drain_rows(struct drain *drain)
 static void take_if_ended(struct drain *drain, struct slot *slot)
 {
 	__u64 state = SHARED_LOAD(slot->state);
+	struct raw_key key;
 
 	if ((state & SLOT_PHASE) != SLOT_DONE ||
 	    !__atomic_compare_exchange_n(&slot->state, &state, SLOT_BUSY, false, __ATOMIC_SEQ_CST,
 					 __ATOMIC_RELAXED))
 		return;
-	figures_add_wait(figures_for(drain, &slot->key, slot->start), state >> SLOT_DURATION_SHIFT,
-			 state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED);
+	key = key_of_slot(drain, slot, (size_t)(slot - drain->probe->slots));
+	drain_add_ended(drain, &key, state);
 	SHARED_STORE(slot->state, SLOT_FREE);
 }
 
@@ -143,6 +163,8 @@ void drain_ended(struct drain *drain)
 			note_cgroup(drain, SHARED_LOAD(slot->key.cgroup));
 	}
 	drain_rows(drain);
+	if (drain->user)
+		user_trace_read(drain->user);
 	name_new_cgroups(drain);
 }
 
@@ -205,11 +227,13 @@ void drain_unfinished(struct drain *drain, bool ends_were_missed)
 		copy = *slot;
 		copy.state = state;
 		phantom = ends_were_missed && is_phantom(probe, slot, &copy);
-		if (!still_open(slot, &copy))
+		if (!still_open(slot, &copy)) {
 			take_if_ended(drain, slot);
-		else if (!phantom && copy.start + probe->config.min_wait <= now)
-			figures_add_wait(figures_for(drain, &copy.key, copy.start),
-					 now - copy.start, WAIT_UNFINISHED);
+		} else if (!phantom && copy.start + probe->config.min_wait <= now) {
+			struct raw_key key = key_of_slot(drain, &copy, i);
+
+			figures_add_wait(tally_figures(drain->tally, &key), now - copy.start, WAIT_UNFINISHED);
+		}
 	}
 	name_new_cgroups(drain);
 }

@@ -6,12 +6,20 @@
 #include "util/symbol/cgroups.h"
 #include "util/tally.h"
 
+struct user_trace;
+
 struct drain {
 	struct probe *probe;
 	struct tally *tally;
 	struct cgroups *cgroups; /* told of each cgroup that a key has */
 	bool cgroups_stale;
+	struct user_trace *user; /* NULL unless user code is looked at */
 };
+
+/* The tally's key for one of the probe's. `seen` is when its wait began. */
+struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint64_t seen);
+/* Adds a wait from the state of the slot that it ended in. */
+void drain_add_ended(struct drain *drain, const struct raw_key *key, uint64_t state);
 
 /* Whether the row table is filling up, and should be drained before it overflows. */
 bool drain_is_due(const struct probe *probe);

@@ -10,17 +10,14 @@ void machine_describe(struct profile *profile, time_t start, uint64_t duration_n
 {
 	AUTO_FREE char *boot_id = file_read_line("/proc/sys/kernel/random/boot_id");
 	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
-	json_t *locks = must(json_array());
 	struct utsname system;
 	struct tm utc;
 	char date[32];
 	bool dated = gmtime_r(&start, &utc) && strftime(date, sizeof(date), "%FT%TZ", &utc);
 
-	json_push(locks, json_text("kernel"));
 	profile_set_meta(profile, "kernel", json_text(uname(&system) ? NULL : system.release));
 	profile_set_meta(profile, "boot_id", json_text(boot_id));
 	profile_set_meta(profile, "cpus", cpus > 0 ? json_count((uint64_t)cpus) : json_null());
 	profile_set_meta(profile, "start", json_text(dated ? date : NULL));
 	profile_set_meta(profile, "duration_ns", json_count(duration_ns));
-	profile_set_meta(profile, "locks", locks);
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "util/base/clock.h"
 #include "util/live/support.h"
@@ -22,7 +23,7 @@ struct table {
 	void *mapped;
 };
 
-#define NR_TABLES 9
+#define NR_TABLES 10
 
 static void list_tables(struct probe *probe, struct table tables[NR_TABLES])
 {
@@ -41,6 +42,7 @@ static void list_tables(struct probe *probe, struct table tables[NR_TABLES])
 		{ maps->ls_steps, stacks * STEP_CELLS, &probe->steps },
 		{ maps->ls_ranges, config->nr_ranges, &probe->ranges },
 		{ maps->ls_tasks, config->task_scope ? PID_LIMIT / 64 : 0, &probe->tasks },
+		{ maps->ls_ring, 1, &probe->ring },
 	};
 
 	memcpy(tables, list, sizeof(list));
@@ -56,17 +58,27 @@ static size_t map_bytes(const struct bpf_map *map)
 	return (size_t)bpf_map__max_entries(map) * ((bpf_map__value_size(map) + 7) & ~7U);
 }
 
+static bool has_ring(const struct probe_config *config)
+{
+	return config->futexes || config->user_stacks;
+}
+
 static int choose_programs(const struct probe *probe)
 {
 	const struct probe_config *config = &probe->config;
+	bool user = has_ring(config);
 	const struct {
 		struct bpf_program *program;
 		bool wanted;
 	} programs[] = {
 		{ probe->skeleton->progs.ls_lock_begin, config->slot_mask },
 		{ probe->skeleton->progs.ls_lock_end, config->slot_mask },
-		{ probe->skeleton->progs.ls_new_task, config->task_scope != SCOPE_ALL_TASKS },
-		{ probe->skeleton->progs.ls_exec, config->task_scope == SCOPE_DESCENDANTS },
+		{ probe->skeleton->progs.ls_new_task, user || config->task_scope != SCOPE_ALL_TASKS },
+		{ probe->skeleton->progs.ls_exec, user || config->task_scope == SCOPE_DESCENDANTS },
+		{ probe->skeleton->progs.ls_exit, user },
+		{ probe->skeleton->progs.ls_call_exit, user },
+		{ probe->skeleton->progs.ls_call_enter, config->futexes },
+		{ probe->skeleton->progs.ls_open_waits, config->futexes },
 	};
 	int error = 0;
 
@@ -95,6 +107,8 @@ enum status probe_open(const struct probe_config *config, struct probe **result)
 		error = error ?:
 				bpf_map__set_value_size(probe->skeleton->maps.ls_stacks,
 							(uint32_t)stack_record_size(config));
+		if (has_ring(config))
+			error = error ?: bpf_map__set_value_size(probe->skeleton->maps.ls_ring, RING_BYTES + RING_SLACK);
 	}
 	if (error || !probe->skeleton) {
 		probe_free(probe);
@@ -139,6 +153,7 @@ static int map_tables(struct probe *probe)
 		memcpy(table->mapped, &mapping.start, sizeof(mapping.start));
 	}
 	probe->control = &probe->skeleton->bss->control;
+	probe->user_control = &probe->skeleton->bss->user_control;
 	return 0;
 }
 
@@ -176,9 +191,12 @@ void probe_free(struct probe *probe)
 
 enum status probe_add_cgroup(struct probe *probe, uint32_t index, int directory)
 {
-	if (bpf_map_update_elem(bpf_map__fd(probe->skeleton->maps.ls_cgroups), &index, &directory,
+	struct stat cgroup;
+
+	if (fstat(directory, &cgroup) || bpf_map_update_elem(bpf_map__fd(probe->skeleton->maps.ls_cgroups), &index, &directory,
 				BPF_ANY))
 		return fail_cannot("the kernel refused the cgroup filter: %s", strerror(errno));
+	probe->user_control->cgroups[index] = cgroup.st_ino;
 	return STATUS_OK;
 }
 
@@ -215,21 +233,36 @@ struct probe_counters probe_counters(const struct probe *probe)
 	return sum;
 }
 
+/* Adds to *misses. */
 static enum status misses_of(const struct bpf_program *program, uint64_t *misses)
 {
 	struct bpf_prog_info info = { 0 };
 	uint32_t size = sizeof(info);
 
+	if (!bpf_program__autoload(program))
+		return STATUS_OK;
 	if (bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
 		return fail_cannot("cannot ask the kernel for missed events: %s", strerror(errno));
-	*misses = info.recursion_misses;
+	*misses += info.recursion_misses;
 	return STATUS_OK;
 }
 
 enum status probe_misses(const struct probe *probe, uint64_t *begins, uint64_t *ends)
 {
-	return misses_of(probe->skeleton->progs.ls_lock_begin, begins) ?:
-		       misses_of(probe->skeleton->progs.ls_lock_end, ends);
+	enum status status;
+
+	*begins = *ends = 0;
+	status = misses_of(probe->skeleton->progs.ls_lock_begin, begins);
+	status = status ?: misses_of(probe->skeleton->progs.ls_call_enter, begins);
+	status = status ?: misses_of(probe->skeleton->progs.ls_call_exit, ends);
+	return status ?: misses_of(probe->skeleton->progs.ls_lock_end, ends);
+}
+
+int probe_list_open_waits(const struct probe *probe)
+{
+	int fd = bpf_iter_create(bpf_link__fd(probe->skeleton->links.ls_open_waits));
+
+	return MAX(fd, -1);
 }
 
 bool probe_peek(struct probe *probe, uint64_t address, void *value, size_t size)

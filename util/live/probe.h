@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "bpf/lock_data.h"
+#include "bpf/user_data.h"
 #include "util/base/vec.h"
 
 struct lock_bpf;
@@ -34,6 +34,8 @@ struct probe {
 	__u64 *steps;
 	struct code_range *ranges;
 	__u64 *tasks;
+	struct user_control *user_control;
+	char *ring;
 };
 
 #define SHARED_LOAD(word)	  __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
@@ -41,7 +43,7 @@ struct probe {
 
 /* Sizes the tables. It needs no privileges and does not touch the kernel. */
 enum status probe_open(const struct probe_config *config, struct probe **result);
-/* With no slots in the config, loads only what probe_peek() and probe_known_function() need. */
+/* With a config of all zeros, loads only what probe_peek() and probe_known_function() need. */
 enum status probe_load(struct probe *probe);
 enum status probe_attach(struct probe *probe);
 void probe_free(struct probe *probe);
@@ -58,6 +60,9 @@ const struct stack_record *probe_stack(const struct probe *probe, uint32_t index
 struct probe_counters probe_counters(const struct probe *probe);
 /* How often the kernel has skipped a handler, because it was already running on that CPU. */
 enum status probe_misses(const struct probe *probe, uint64_t *begins, uint64_t *ends);
+
+/* Returns a descriptor, or -1. Reading it to its end puts the open futex waits in the ring. */
+int probe_list_open_waits(const struct probe *probe);
 
 /* Reads up to 8 bytes of kernel memory. */
 bool probe_peek(struct probe *probe, uint64_t address, void *value, size_t size);

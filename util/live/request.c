@@ -15,7 +15,22 @@ void request_free(struct request *request)
 bool request_needs_stacks(const struct request *request)
 {
 	return request->want_stacks || request->self_check || request->filters.functions.nr ||
-	       keys_have(&request->keys, KEY_CALLER);
+	       keys_have(&request->keys, KEY_CALLER) || keys_have(&request->keys, KEY_UCALLER) || request->user_stacks;
+}
+
+bool request_needs_kernel_stacks(const struct request *request)
+{
+	return request->locks != LOCKS_USER && request_needs_stacks(request);
+}
+
+bool request_needs_user_frames(const struct request *request)
+{
+	return request->locks != LOCKS_USER && (request->user_stacks || keys_have(&request->keys, KEY_UCALLER));
+}
+
+bool request_sees_user_code(const struct request *request)
+{
+	return request->locks != LOCKS_KERNEL || request_needs_user_frames(request);
 }
 
 bool scope_is_set(const struct scope *scope)
@@ -58,6 +73,13 @@ static json_t *scope_json(const struct request *request)
 
 void request_describe(const struct request *request, struct profile *profile)
 {
+	json_t *locks = must(json_array());
+
+	if (request->locks != LOCKS_USER)
+		json_push(locks, json_text("kernel"));
+	if (request->locks != LOCKS_KERNEL)
+		json_push(locks, json_text("user"));
+	profile_set_meta(profile, "locks", locks);
 	profile_set_meta(profile, "scope", scope_json(request));
 	filters_describe(&request->filters, profile);
 }

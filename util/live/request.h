@@ -19,8 +19,15 @@ struct scope {
 	bool all_cpus;
 };
 
+enum locks {
+	LOCKS_KERNEL,
+	LOCKS_USER,
+	LOCKS_BOTH,
+};
+
 struct request {
 	struct keys keys;
+	enum locks locks;
 	struct scope scope;
 	struct filters filters;
 	char **command;	   /* not owned; NULL for none */
@@ -28,6 +35,8 @@ struct request {
 	uint32_t max_entries;
 	uint32_t max_stack;
 	bool want_stacks; /* even if no key or filter needs them */
+	bool user_stacks; /* under kernel locks */
+	bool lines;
 	bool self_check;
 	bool command_to_stderr;
 	const char *kallsyms;
@@ -36,10 +45,15 @@ struct request {
 
 void request_free(struct request *request);
 bool request_needs_stacks(const struct request *request);
+bool request_needs_kernel_stacks(const struct request *request);
+/* Whether kernel lock waits need the user frames under them. */
+bool request_needs_user_frames(const struct request *request);
+/* Whether anything in user code is looked at. */
+bool request_sees_user_code(const struct request *request);
 bool scope_is_set(const struct scope *scope);
 /* With no other scope given, the command and its descendants are the scope. */
 bool request_follows_command(const struct request *request);
-/* Records the scope and the filters in a profile's meta. */
+/* Records the kinds of lock, the scope and the filters in a profile's meta. */
 void request_describe(const struct request *request, struct profile *profile);
 
 #endif

@@ -16,12 +16,13 @@
 #include "util/live/support.h"
 #include "util/live/symbols.h"
 #include "util/live/targets.h"
+#include "util/live/user.h"
 #include "util/profile/json_value.h"
 #include "util/reader.h"
 
 /* The loop looks at the probe often while there is work, and backs off when there is none. */
 #define SHORTEST_NAP (2 * NS_PER_MS)
-#define LONGEST_NAP  (32 * NS_PER_MS)
+#define LONGEST_NAP  (8 * NS_PER_MS)
 /* How long a cgroup must live to be sure of its name. */
 #define CGROUP_INTERVAL (250 * NS_PER_MS)
 /* The kernel's row table is emptied as it fills, into a tally this many times its size. */
@@ -86,6 +87,8 @@ enum status session_open(const struct request *request, struct session **result)
 		log_warning("showing addresses instead of names: %s", session->symbols.problem);
 	session->shortcut = shortcut_new(session->probe, session->symbols.ksyms);
 	session->drain = (struct drain){ .probe = session->probe, .cgroups = session->cgroups };
+	if (request_sees_user_code(request))
+		session->drain.user = user_trace_new(request, &session->drain);
 	*result = session;
 	return STATUS_OK;
 }
@@ -97,6 +100,7 @@ void session_free(struct session *session)
 	shortcut_free(session->shortcut);
 	probe_free(session->probe);
 	tally_free(session->drain.tally);
+	user_trace_free(session->drain.user);
 	cgroups_free(session->cgroups);
 	live_symbols_free(&session->symbols);
 	targets_close(&session->targets);
@@ -119,6 +123,8 @@ static enum status begin_snapshot(struct session *session)
 	session->drain.tally = tally_new(limit);
 	session->started_utc = time(NULL);
 	session->started = clock_now();
+	if (session->drain.user)
+		user_trace_start(session->drain.user, session->started);
 	return read_counts(session->probe, &session->counted);
 }
 
@@ -154,6 +160,7 @@ static enum status snapshot(struct session *session, struct profile **result)
 		.keys = &request->keys,
 		.filters = &request->filters,
 		.stacks = request_needs_stacks(request),
+		.lines = request->lines,
 		.max_stack = request->max_stack,
 		.ksyms = session->symbols.ksyms,
 		.cgroups = session->cgroups,
@@ -163,13 +170,14 @@ static enum status snapshot(struct session *session, struct profile **result)
 	uint64_t duration;
 	enum status status;
 
+	status = session->drain.user ? user_trace_stop(session->drain.user) : STATUS_OK;
 	drain_ended(&session->drain);
-	status = read_counts(session->probe, &now);
+	status = status ?: read_counts(session->probe, &now);
 	if (status)
 		return status;
 	drain_unfinished(&session->drain, now.missed_ends);
 	duration = clock_now() - session->started;
-	tally->lost[LOST_SLOT] = now.probe.no_slot - then->probe.no_slot;
+	tally->lost[LOST_SLOT] += now.probe.no_slot - then->probe.no_slot;
 	tally->lost[LOST_MISSED_EVENTS] = now.missed_begins - then->missed_begins +
 					  now.missed_ends - then->missed_ends +
 					  now.probe.reentered - then->probe.reentered;
@@ -178,8 +186,10 @@ static enum status snapshot(struct session *session, struct profile **result)
 	profile = reader_read(&reader, tally);
 	machine_describe(profile, session->started_utc, duration);
 	request_describe(request, profile);
-	if (reader.stacks)
+	if (request_needs_kernel_stacks(request))
 		describe_stacks(session, &now.probe, profile);
+	if (session->drain.user)
+		user_trace_describe(session->drain.user, profile);
 	*result = profile;
 	return STATUS_OK;
 }
@@ -228,6 +238,8 @@ static bool tend_probe(struct session *session)
 
 	if (due)
 		drain_rows(&session->drain);
+	if (session->drain.user)
+		due |= user_trace_read(session->drain.user);
 	return shortcut_learn(session->shortcut) || due;
 }
 

@@ -38,6 +38,15 @@ const char *support_btf_problem(void)
 	       ": mount sysfs, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y";
 }
 
+const char *support_user_code_problem(void)
+{
+#ifdef __x86_64__ /* x86 only: the probes know its system calls and its registers */
+	return NULL;
+#else
+	return "user locks and user stacks are traced on x86-64 alone: leave out -u, --user-stacks and -a ucaller";
+#endif
+}
+
 const char *support_tracepoints_problem(void)
 {
 	struct btf *btf;

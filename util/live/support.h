@@ -10,6 +10,7 @@
 /* Each returns NULL if all is well, or a static line that gives the cause and the fix. */
 const char *support_privileges_problem(void);
 const char *support_btf_problem(void);
+const char *support_user_code_problem(void);
 /* Parses the kernel's BTF, which takes some milliseconds. */
 const char *support_tracepoints_problem(void);
 

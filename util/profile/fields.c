@@ -106,13 +106,6 @@ static int compare_figures(const struct figures *a, const struct figures *b,
 	return by->nr ? 0 : COMPARE(b->total, a->total);
 }
 
-static int compare_labels(const struct label *a, const struct label *b)
-{
-	return text_compare(a->name, b->name)	    ?:
-		       text_compare(a->dso, b->dso) ?:
-						      COMPARE(a->id, b->id);
-}
-
 static int compare_entries(const void *left, const void *right, void *context)
 {
 	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
@@ -125,7 +118,7 @@ static int compare_entries(const void *left, const void *right, void *context)
 	result = result ?: COMPARE(a->tid, b->tid) ?: COMPARE(a->pid, b->pid);
 	result = result ?: COMPARE(a->addr, b->addr);
 	for (size_t i = 0; i < profile->keys.nr && !result; i++)
-		result = compare_labels(&a->labels[profile->keys.items[i]],
+		result = label_compare(&a->labels[profile->keys.items[i]],
 					&b->labels[profile->keys.items[i]]);
 	return result;
 }

@@ -14,6 +14,7 @@ enum key {
 	KEY_PROCESS,
 	KEY_CGROUP,
 	KEY_TYPE,
+	KEY_UCALLER,
 	NR_KEYS,
 };
 

@@ -62,14 +62,21 @@ struct row_key {
 	const struct entry *entry;
 };
 
+int label_compare(const struct label *a, const struct label *b)
+{
+	int order = text_compare(a->name, b->name) ?: text_compare(a->dso, b->dso);
+
+	order = order ?: text_compare(a->file, b->file);
+	return order ?: COMPARE(a->line, b->line) ?: COMPARE(a->id, b->id);
+}
+
 static bool same_row(const void *item, const void *wanted)
 {
 	const struct row_key *key = wanted;
 	const struct entry *a = item, *b = key->entry;
 
 	for (enum key k = 0; k < NR_KEYS; k++)
-		if (a->labels[k].id != b->labels[k].id || a->labels[k].dso != b->labels[k].dso ||
-		    text_compare(a->labels[k].name, b->labels[k].name))
+		if (label_compare(&a->labels[k], &b->labels[k]))
 			return false;
 	return row_types(key->keys, a) == row_types(key->keys, b);
 }
@@ -108,6 +115,7 @@ struct entry *profile_row_like(struct profile *profile, const struct entry *othe
 		.tid = task ? other->tid : NO_ID,
 		.pid = task || keys_have(keys, KEY_PROCESS) ? other->pid : NO_ID,
 		.addr = keys_have(keys, KEY_ADDR) ? other->addr : 0,
+		.derived = keys_have(keys, KEY_ADDR) && other->derived,
 	};
 
 	for (size_t i = 0; i < keys->nr; i++) {
@@ -118,6 +126,8 @@ struct entry *profile_row_like(struct profile *profile, const struct entry *othe
 			.name = must_strdup(key == KEY_TYPE ? types_name(other->types) :
 							      label->name),
 			.dso = pool_string(&profile->pool, label->dso),
+			.file = pool_string(&profile->pool, label->file),
+			.line = label->line,
 			.id = label->id,
 		};
 	}
@@ -187,6 +197,17 @@ uint64_t profile_lost_total(const struct profile *profile)
 	for (enum loss loss = 0; loss < LOST_MISSED_EVENTS; loss++)
 		total = saturating_add(total, profile->lost[loss]);
 	return total;
+}
+
+bool profile_has_locks(const struct profile *profile, const char *space)
+{
+	const json_t *locks = json_object_get(profile->meta, "locks"), *name;
+	size_t i;
+
+	json_array_foreach(locks, i, name)
+		if (text_compare(json_string_value(name), space) == 0)
+			return true;
+	return !json_array_size(locks) && strcmp(space, "kernel") == 0;
 }
 
 bool profile_has_stacks(const struct profile *profile)

@@ -14,13 +14,18 @@
 /* The names of the rows that hold waits whose own row is not known. */
 #define NAME_NO_STACK "[no stack]"
 #define NAME_OTHER    "[other]"
+/* And of those by user caller that have no user code, or none of the program's own. */
+#define NAME_KERNEL "[kernel]"
+#define NAME_RUNTIME "[runtime]"
 
 #define NO_ID (-1) /* a task that is outside lockstat's PID namespace, or not known */
 
 /* An entry's value for one key. */
 struct label {
 	char *name;	 /* NULL if the profile does not have the key */
-	const char *dso; /* of a caller, interned */
+	const char *dso; /* of a caller, interned, as its file is */
+	const char *file;
+	uint32_t line;
 	uint64_t id;	 /* tells apart tasks and locks that have the same name */
 };
 
@@ -36,6 +41,7 @@ struct entry {
 	int32_t tid;
 	int32_t pid;
 	uint64_t addr;
+	bool derived; /* the lock is named after its main caller */
 	struct figures figures;
 	VEC(struct entry_stack *) stacks; /* none, or they add up to the figures */
 };
@@ -80,9 +86,12 @@ uint64_t profile_duration(const struct profile *profile);
 /* The caller releases the result with figures_free(). */
 struct figures profile_totals(const struct profile *profile);
 uint64_t profile_lost_total(const struct profile *profile);
+/* Whether "kernel" or "user" locks were traced. */
+bool profile_has_locks(const struct profile *profile, const char *space);
 bool profile_has_stacks(const struct profile *profile);
 bool profile_has_kernel_addresses(const struct profile *profile);
 
+int label_compare(const struct label *a, const struct label *b);
 const char *loss_name(enum loss loss);
 /* The name of the lock at an entry's address, or NULL. */
 const char *entry_lock_name(const struct entry *entry);

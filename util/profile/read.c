@@ -119,17 +119,26 @@ static struct figures read_figures(struct reading *reading, const json_t *object
 	return figures;
 }
 
+static uint32_t line_at(struct reading *reading, const json_t *object)
+{
+	return (uint32_t)MAX(id_at(reading, object, "line"), 0);
+}
+
 static const struct frame *read_frame(struct reading *reading, const json_t *object)
 {
 	struct frame frame = {
 		.function = optional_text_at(reading, object, "function"),
 		.dso = optional_text_at(reading, object, "dso"),
+		.build_id = optional_text_at(reading, object, "build_id"),
+		.file = optional_text_at(reading, object, "file"),
+		.line = line_at(reading, object),
+		.inlined = json_is_true(json_object_get(object, "inlined")),
 		.kernel = json_is_true(json_object_get(object, "kernel")),
 	};
 
 	if (!json_is_object(object))
 		complain(reading, "frames", "holds something that is not a frame");
-	frame.offset = frame.function ? count_at(reading, object, "offset") :
+	frame.offset = frame.function || is_set(object, "offset") ? count_at(reading, object, "offset") :
 					hex_at(reading, object, "addr");
 	return pool_frame(&reading->profile->pool, &frame);
 }
@@ -149,9 +158,11 @@ static const struct stack *read_stack(struct reading *reading, const json_t *obj
 static uint32_t read_types(struct reading *reading, const json_t *object)
 {
 	const char *name = text_at(reading, object, "type");
+	const char *space = optional_text_at(reading, object, "space") ?: "kernel";
 
 	if (strcmp(name, "mixed") == 0)
-		return TYPES_KERNEL;
+		return (strcmp(space, "user") != 0 ? TYPES_KERNEL : 0) |
+		       (strcmp(space, "kernel") != 0 ? TYPES_USER : 0);
 	/* A later release may know more types. */
 	return (types_of_name(name) & ~TYPE_MUTEX_SPIN) ?: TYPE_BIT(LOCK_UNKNOWN);
 }
@@ -175,9 +186,13 @@ static struct label read_label(struct reading *reading, const json_t *object, en
 		if (!lock)
 			text_at(reading, object, "addr");
 		label.name = lock ? text_escaped(lock) : must_format("0x%" PRIx64, entry->addr);
-		label.id = entry->addr;
+		label.id = hex_at(reading, object, "lock_id") ?: entry->addr;
 	} else {
 		label.name = text_escaped(text_at(reading, object, fields->name));
+	}
+	if (key == KEY_CALLER) {
+		label.file = pool_string(&reading->profile->pool, optional_text_at(reading, object, "file"));
+		label.line = line_at(reading, object);
 	}
 	/* The ids are optional, and the PIDs then tell tasks apart. */
 	if (!label.id && pid != NO_ID)
@@ -193,6 +208,7 @@ static struct entry *read_row(struct reading *reading, const json_t *object)
 		.tid = id_at(reading, object, "tid"),
 		.pid = id_at(reading, object, "pid"),
 		.addr = hex_at(reading, object, "addr"),
+		.derived = json_is_true(json_object_get(object, "derived")),
 	};
 
 	for (size_t i = 0; i < keys->nr; i++)

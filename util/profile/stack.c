@@ -6,8 +6,6 @@
 
 #include "util/base/text.h"
 
-#define FRAME_NAME_MAX 4096
-
 static bool same_string(const void *item, const void *key)
 {
 	return strcmp(item, key) == 0;
@@ -37,12 +35,14 @@ const char *pool_string(struct stack_pool *pool, const char *string)
 
 static int frame_compare(const struct frame *a, const struct frame *b)
 {
+	int order;
+
 	if (a == b)
 		return 0;
-	return text_compare(a->function, b->function) ?:
-		       COMPARE(a->offset, b->offset)  ?:
-		       text_compare(a->dso, b->dso)   ?:
-							COMPARE(a->kernel, b->kernel);
+	order = text_compare(a->function, b->function) ?: COMPARE(a->offset, b->offset);
+	order = order ?: text_compare(a->dso, b->dso) ?: text_compare(a->build_id, b->build_id);
+	order = order ?: text_compare(a->file, b->file) ?: COMPARE(a->line, b->line);
+	return order ?: COMPARE(a->inlined, b->inlined) ?: COMPARE(a->kernel, b->kernel);
 }
 
 static bool same_frame(const void *item, const void *key)
@@ -58,7 +58,9 @@ const struct frame *pool_frame(struct stack_pool *pool, const struct frame *fram
 
 	interned.function = pool_string(pool, frame->function);
 	interned.dso = pool_string(pool, frame->dso);
-	hash = hash_number(hash_number(frame->offset, (uintptr_t)interned.function),
+	interned.build_id = pool_string(pool, frame->build_id);
+	interned.file = pool_string(pool, frame->file);
+	hash = hash_number(hash_number(frame->offset + frame->line, (uintptr_t)interned.function),
 			   (uintptr_t)interned.dso);
 	item = set_find(&pool->frames, hash, same_frame, &interned);
 	if (!item) {
@@ -123,7 +125,9 @@ void pool_free(struct stack_pool *pool)
 
 void frame_format_name(char *out, size_t size, const struct frame *frame)
 {
-	if (!frame->function)
+	if (!frame->function && !frame->dso && !frame->kernel)
+		snprintf(out, size, "[unknown]");
+	else if (!frame->function)
 		snprintf(out, size, "0x%" PRIx64, frame->offset);
 	else if (frame->offset)
 		snprintf(out, size, "%s+0x%" PRIx64, frame->function, frame->offset);
@@ -131,12 +135,23 @@ void frame_format_name(char *out, size_t size, const struct frame *frame)
 		snprintf(out, size, "%s", frame->function);
 }
 
+char *code_text(const char *name, const char *dso, const char *file, uint32_t line, bool inlined)
+{
+	if (!dso)
+		return must_strdup(name);
+	if (!file)
+		return must_format("%s (%s)", name, dso);
+	return must_format("%s (%s) %s:%u%s", name, dso, file, line, inlined ? " [inlined]" : "");
+}
+
 char *frame_text(const struct frame *frame)
 {
 	char name[FRAME_NAME_MAX];
 
 	frame_format_name(name, sizeof(name), frame);
-	return frame->dso ? must_format("%s %s", name, frame->dso) : must_strdup(name);
+	if (frame->kernel && frame->dso)
+		return must_format("%s %s", name, frame->dso);
+	return code_text(name, frame->dso, frame->file, frame->line, frame->inlined);
 }
 
 bool stack_mentions(const struct stack *stack, const char *text)

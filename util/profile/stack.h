@@ -10,6 +10,8 @@
 
 #include "util/base/set.h"
 
+#define FRAME_NAME_MAX 4096
+
 struct frame {
 	const char *function; /* NULL where no symbol covers it */
 	/* A kernel module in brackets, or a user file's path. NULL for the kernel, or no mapping. */
@@ -46,10 +48,12 @@ const struct stack *pool_stack(struct stack_pool *pool, const struct frame *cons
 const struct stack *pool_copy_stack(struct stack_pool *pool, const struct stack *stack);
 void pool_free(struct stack_pool *pool);
 
-/* "pipe_ioctl+0x32", the bare function at offset 0, or "0x..." without one. */
+/* "pipe_ioctl+0x32", the bare function at offset 0, "0x..." without one, or "[unknown]". */
 void frame_format_name(char *out, size_t size, const struct frame *frame);
 /* The name and where it is, for the caller to free. */
 char *frame_text(const struct frame *frame);
+/* The same from a user frame's parts. */
+char *code_text(const char *name, const char *dso, const char *file, uint32_t line, bool inlined);
 
 int stack_compare(const struct stack *a, const struct stack *b);
 /* Whether the name of any of the stack's functions contains the text. */

@@ -6,7 +6,7 @@
 
 #define BOTH(read, write) (TYPE_BIT(read) | TYPE_BIT(write))
 
-/* The names are perf's. */
+/* The names of the kernel's are perf's. */
 static const struct type_name {
 	const char *name;
 	const char *alias;
@@ -29,6 +29,16 @@ static const struct type_name {
 	{ "pcpu-sem", "percpu-rwsem", BOTH(LOCK_PERCPU_READ, LOCK_PERCPU_WRITE) },
 	{ "pcpu-sem:R", "percpu-rwsem:R", TYPE_BIT(LOCK_PERCPU_READ) },
 	{ "pcpu-sem:W", "percpu-rwsem:W", TYPE_BIT(LOCK_PERCPU_WRITE) },
+	{ "pthread-mutex", NULL, TYPE_BIT(LOCK_PTHREAD_MUTEX) },
+	{ "pthread-rwlock", NULL, BOTH(LOCK_PTHREAD_READ, LOCK_PTHREAD_WRITE) },
+	{ "pthread-rwlock:R", NULL, TYPE_BIT(LOCK_PTHREAD_READ) },
+	{ "pthread-rwlock:W", NULL, TYPE_BIT(LOCK_PTHREAD_WRITE) },
+	{ "libc-lock", NULL, TYPE_BIT(LOCK_LIBC) },
+	{ "futex", NULL, TYPE_BIT(LOCK_FUTEX) },
+	{ "condvar", NULL, TYPE_BIT(LOCK_CONDVAR) },
+	{ "sem", NULL, TYPE_BIT(LOCK_USER_SEMAPHORE) },
+	{ "barrier", NULL, TYPE_BIT(LOCK_BARRIER) },
+	{ "join", NULL, TYPE_BIT(LOCK_JOIN) },
 	{ "unknown", NULL, TYPE_BIT(LOCK_UNKNOWN) },
 };
 
@@ -38,6 +48,11 @@ const char *types_name(uint32_t types)
 		if (row->types == types)
 			return row->name;
 	return "mixed";
+}
+
+const char *types_space(uint32_t types)
+{
+	return !(types & TYPES_USER) ? "kernel" : types & ~TYPES_USER ? "mixed" : "user";
 }
 
 uint32_t types_of_name(const char *name)

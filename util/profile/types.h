@@ -9,6 +9,8 @@
 
 /* "rwsem:R" for one type, "rwsem" for both sides of one kind of lock, otherwise "mixed". */
 const char *types_name(uint32_t types);
+/* "kernel", "user" or "mixed". */
+const char *types_space(uint32_t types);
 /* The set that a name stands for, or 0. Takes perf's spellings too. */
 uint32_t types_of_name(const char *name);
 /* Adds the other side of each reader-writer lock in the set. */

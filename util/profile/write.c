@@ -10,6 +10,7 @@ const struct label_fields label_fields[NR_KEYS] = {
 	[KEY_TASK] = { "comm", "task_id", NULL },
 	[KEY_PROCESS] = { "process", "process_id", NULL },
 	[KEY_CGROUP] = { "cgroup", NULL, NULL },
+	[KEY_UCALLER] = { "ucaller", NULL, "ucaller_dso" },
 };
 
 static void put_figures(json_t *object, const struct figures *figures)
@@ -28,19 +29,32 @@ static void put_figures(json_t *object, const struct figures *figures)
 	json_put(object, "histogram", histogram);
 }
 
+static void put_source(json_t *object, const char *file, uint32_t line)
+{
+	if (!file)
+		return;
+	json_put(object, "file", json_text(file));
+	json_put(object, "line", json_count(line));
+}
+
 static json_t *frame_json(const struct frame *frame)
 {
 	json_t *object = must(json_object());
 
-	if (frame->function) {
+	if (frame->function)
 		json_put(object, "function", json_text(frame->function));
+	if (frame->function || (frame->dso && !frame->kernel))
 		json_put(object, "offset", json_count(frame->offset));
-	} else {
+	else if (frame->kernel)
 		json_put(object, "addr", json_hex(frame->offset));
-	}
 	json_put(object, "kernel", json_boolean(frame->kernel));
 	if (frame->dso)
 		json_put(object, "dso", json_text(frame->dso));
+	if (frame->build_id)
+		json_put(object, "build_id", json_text(frame->build_id));
+	put_source(object, frame->file, frame->line);
+	if (frame->file || frame->inlined)
+		json_put(object, "inlined", json_boolean(frame->inlined));
 	return object;
 }
 
@@ -76,6 +90,7 @@ static void put_labels(json_t *object, const struct keys *keys, const struct ent
 			json_put(object, fields->id, json_hex(label->id));
 		if (fields->dso && label->dso)
 			json_put(object, fields->dso, json_text(label->dso));
+		put_source(object, label->file, label->line);
 	}
 	if (keys_have(keys, KEY_TASK))
 		json_put(object, "tid", id_json(entry->tid));
@@ -87,6 +102,10 @@ static void put_labels(json_t *object, const struct keys *keys, const struct ent
 		json_put(object, "addr",
 			 entry->addr || !lock ? json_hex(entry->addr) : json_null());
 		json_put(object, "lock", json_text(lock));
+		if (entry->types & TYPES_USER) {
+			json_put(object, "lock_id", json_hex(entry->labels[KEY_ADDR].id));
+			json_put(object, "derived", json_boolean(entry->derived));
+		}
 	}
 }
 
@@ -96,7 +115,7 @@ static json_t *entry_json(const struct profile *profile, const struct entry *ent
 	json_t *stacks = must(json_array());
 
 	json_put(object, "name", json_text(entry_name(profile, entry)));
-	json_put(object, "space", json_text("kernel"));
+	json_put(object, "space", json_text(types_space(entry->types)));
 	json_put(object, "type", json_text(types_name(entry->types)));
 	put_labels(object, &profile->keys, entry);
 	put_figures(object, &entry->figures);

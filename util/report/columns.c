@@ -5,21 +5,47 @@
 #include "util/base/text.h"
 #include "util/profile/types.h"
 
-#define LABEL_CELL(function, key)                                         \
-	static char *function(const struct entry *entry,                  \
-			      enum layout layout __attribute__((unused))) \
-	{                                                                 \
-		return must_strdup(entry->labels[key].name);              \
+#define LABEL_CELL(function, key, member) \
+	static char *function(const struct entry *entry, enum layout layout __attribute__((unused))) \
+	{ \
+		return must_strdup(entry->labels[key].member ?: ""); \
 	}
 
-LABEL_CELL(caller_cell, KEY_CALLER)
-LABEL_CELL(comm_cell, KEY_TASK)
-LABEL_CELL(process_cell, KEY_PROCESS)
-LABEL_CELL(cgroup_cell, KEY_CGROUP)
+LABEL_CELL(comm_cell, KEY_TASK, name)
+LABEL_CELL(process_cell, KEY_PROCESS, name)
+LABEL_CELL(cgroup_cell, KEY_CGROUP, name)
+LABEL_CELL(dso_cell, KEY_CALLER, dso)
+LABEL_CELL(file_cell, KEY_CALLER, file)
+LABEL_CELL(ucaller_dso_cell, KEY_UCALLER, dso)
 
 static char *absent(enum layout layout)
 {
 	return must_strdup(layout == LAYOUT_TEXT ? "-" : "");
+}
+
+/* CSV has columns for where the code is. A kernel module, in brackets, is left out as in perf. */
+static char *code_cell(const struct label *label, enum layout layout)
+{
+	bool is_module = label->dso && label->dso[0] == '[';
+
+	return code_text(label->name, layout == LAYOUT_CSV || is_module ? NULL : label->dso, label->file, label->line, false);
+}
+
+static char *caller_cell(const struct entry *entry, enum layout layout)
+{
+	return code_cell(&entry->labels[KEY_CALLER], layout);
+}
+
+static char *ucaller_cell(const struct entry *entry, enum layout layout)
+{
+	return code_cell(&entry->labels[KEY_UCALLER], layout);
+}
+
+static char *line_cell(const struct entry *entry, enum layout layout)
+{
+	const struct label *label = &entry->labels[KEY_CALLER];
+
+	return label->file ? must_format("%u", label->line) : absent(layout);
 }
 
 static char *type_cell(const struct entry *entry, enum layout layout __attribute__((unused)))
@@ -58,6 +84,11 @@ static char *typed_lock_cell(const struct entry *entry, enum layout layout __att
 
 static const struct column type = { "type", "type", 10, type_cell };
 static const struct column caller = { "caller", "caller", 0, caller_cell };
+static const struct column dso = { "dso", "dso", 0, dso_cell };
+static const struct column file = { "file", "file", 0, file_cell };
+static const struct column line = { "line", "line", 0, line_cell };
+static const struct column ucaller = { "ucaller", "ucaller", 0, ucaller_cell };
+static const struct column ucaller_dso = { "ucaller_dso", "dso", 0, ucaller_dso_cell };
 /* perf calls a thread's id "pid", which will not do beside a process's. */
 static const struct column tid_as_perf = { "tid", "pid", 10, tid_cell };
 static const struct column tid = { "tid", "tid", 10, tid_cell };
@@ -78,11 +109,14 @@ static void add(struct columns *columns, const struct column *column)
 		columns->items[columns->nr++] = column;
 }
 
-struct columns columns_for(const struct keys *keys, enum layout layout)
+struct columns columns_for(const struct profile *profile, enum layout layout)
 {
+	const struct keys *keys = &profile->keys;
+	bool where = layout == LAYOUT_CSV && profile_has_locks(profile, "user");
 	bool lock_shows_type = layout == LAYOUT_TEXT && !keys_split_types(keys);
-	const struct column *const of_key[NR_KEYS][3] = {
-		[KEY_CALLER] = { &type, &caller },
+	const struct column *const of_key[NR_KEYS][5] = {
+		[KEY_CALLER] = { &type, &caller, where ? &dso : NULL, where ? &file : NULL, where ? &line : NULL },
+		[KEY_UCALLER] = { &ucaller, layout == LAYOUT_CSV ? &ucaller_dso : NULL },
 		[KEY_TASK] = { keys_have(keys, KEY_PROCESS) ? &tid : &tid_as_perf,
 			       layout == LAYOUT_CSV ? &pid : NULL, &comm },
 		[KEY_ADDR] = { &address, lock_shows_type ? &typed_lock : &lock,

@@ -19,11 +19,11 @@ struct column {
 };
 
 struct columns {
-	const struct column *items[2 * NR_KEYS + 1];
+	const struct column *items[3 * NR_KEYS];
 	size_t nr;
 };
 
-struct columns columns_for(const struct keys *keys, enum layout layout);
+struct columns columns_for(const struct profile *profile, enum layout layout);
 
 /* The frames from the caller outwards with a separator between them, for the caller to free. */
 char *stack_cell(const struct stack *stack, const char *separator);

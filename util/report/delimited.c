@@ -114,7 +114,7 @@ static void print_table(FILE *stream, const struct report *report, const struct 
 		.report = report,
 		.dialect = dialect,
 		.fields = report_fields(report, dialect->layout == LAYOUT_CSV),
-		.columns = columns_for(&report->profile->keys, dialect->layout),
+		.columns = columns_for(report->profile, dialect->layout),
 	};
 
 	/* CSV without its header cannot be read by name, so that one is not noise. */

@@ -25,7 +25,7 @@ struct report {
 	bool quiet;
 };
 
-extern const struct format format_text, format_separated, format_csv, format_json;
+extern const struct format format_text, format_separated, format_csv, format_json, format_folded;
 
 enum status format_parse(const char *name, const struct format **result);
 /* Has the signature that output_write() wants, and takes a report. */

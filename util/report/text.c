@@ -147,6 +147,21 @@ static void print_histogram(FILE *stream, const struct figures *figures)
 	}
 }
 
+static void print_idle(FILE *stream, const struct profile *profile)
+{
+	const json_t *idle = json_object_get(profile->meta, "idle");
+	struct figures figures = {
+		.contended = (uint64_t)json_integer_value(json_object_get(idle, "contended")),
+		.total = (uint64_t)json_integer_value(json_object_get(idle, "wait_total_ns")),
+	};
+
+	if (!figures.contended)
+		return;
+	fputs("Left out as idle: ", stream);
+	print_sum(stream, &figures);
+	fputs(" (-Y condvar,sem,barrier,join shows them)\n", stream);
+}
+
 static void print_footer(FILE *stream, const struct report *report)
 {
 	const struct profile *profile = report->profile;
@@ -164,6 +179,7 @@ static void print_footer(FILE *stream, const struct report *report)
 		fprintf(stream, "; showing %zu of %zu rows", report_rows(report),
 			profile->entries.nr);
 	fputc('\n', stream);
+	print_idle(stream, profile);
 	figures_free(&totals);
 }
 
@@ -173,7 +189,7 @@ static void print_text(FILE *stream, const struct report *report)
 	struct table table = {
 		.stream = stream,
 		.fields = report_fields(report, false),
-		.columns = columns_for(&report->profile->keys, LAYOUT_TEXT),
+		.columns = columns_for(report->profile, LAYOUT_TEXT),
 	};
 	size_t rows = report_rows(report);
 

@@ -1,0 +1,298 @@
+/*
+ * Waits for user locks: the system calls in which a thread sleeps on a futex. The numbers and the
+ * registers are x86-64's.
+ *
+ * These handlers run at the edge of the kernel with no lock held, so unlike the lock handlers they
+ * can keep their state in task storage. A stack is copied when the call returns, because most calls
+ * in a storm return without having slept.
+ */
+#ifndef BPF_FUTEX_BPF_H
+#define BPF_FUTEX_BPF_H
+
+#include "bpf/mappings.bpf.h"
+
+#define SYS_MMAP	    9
+#define SYS_MUNMAP	    11
+#define SYS_FUTEX	    202
+#define SYS_RESTART_SYSCALL 219
+#define SYS_FUTEX_WAITV	    449
+#define SYS_FUTEX_WAIT	    455
+
+#define FUTEX_WAIT	      0
+#define FUTEX_LOCK_PI	      6
+#define FUTEX_WAIT_BITSET     9
+#define FUTEX_WAIT_REQUEUE_PI 11
+#define FUTEX_LOCK_PI2	      13
+#define FUTEX_PRIVATE	      128
+#define FUTEX_COMMAND	      127
+
+#define EINTR		      4
+#define ETIMEDOUT	      110
+#define ERESTARTSYS	      512
+#define ERESTART_RESTARTBLOCK 516
+
+#define TASK_INTERRUPTIBLE 1
+#define VM_MAYSHARE	   0x80
+
+/* In thread_state.start. 0 is a call that began before lockstat attached. */
+#define NOT_WAITING 1
+
+struct thread_state {
+	__u64 start;
+	__u64 switches;
+	__u32 restarting; /* a timed wait was interrupted, and goes on under another number */
+	__u32 shared_device;
+	__u64 shared_address; /* the last one looked up, for when the next look-up cannot be made */
+	__u64 shared_inode;
+	__u64 shared_offset;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread_state);
+} ls_threads SEC(".maps");
+
+struct futex_waitv {
+	__u64 value;
+	__u64 address;
+	__u32 flags;
+	__u32 reserved;
+};
+
+static __always_inline bool may_wait(struct pt_regs *regs, __u64 number)
+{
+	const __u32 waits = 1 << FUTEX_WAIT | 1 << FUTEX_LOCK_PI | 1 << FUTEX_WAIT_BITSET |
+			    1 << FUTEX_WAIT_REQUEUE_PI | 1 << FUTEX_LOCK_PI2;
+	__u32 command;
+
+	if (number != SYS_FUTEX && number != SYS_RESTART_SYSCALL)
+		return number == SYS_FUTEX_WAITV || number == SYS_FUTEX_WAIT;
+	command = regs->si & FUTEX_COMMAND;
+	return command <= FUTEX_LOCK_PI2 && waits >> command & 1;
+}
+
+/* Returns NULL unless the task is in a futex wait, or the kernel has no memory for its state. */
+static __always_inline struct thread_state *state_of(struct task_struct *task, __u64 number)
+{
+	struct thread_state *state;
+
+	if (number == SYS_RESTART_SYSCALL) {
+		state = bpf_task_storage_get(&ls_threads, task, NULL, 0);
+		return state && state->restarting ? state : NULL;
+	}
+	state = bpf_task_storage_get(&ls_threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!state)
+		__sync_fetch_and_add(&user_control.untracked, 1);
+	return state;
+}
+
+struct cgroup_search {
+	__u64 ancestors;
+	__u64 found;
+};
+
+static long cgroup_turn(__u32 level, struct cgroup_search *search)
+{
+	struct cgroup *ancestor = NULL;
+	__u64 id;
+
+	bpf_probe_read_kernel(&ancestor, sizeof(void *), (void **)search->ancestors + level);
+	id = BPF_CORE_READ(ancestor, kn, id);
+	UNROLLED
+	for (__u32 i = 0; i < MAX_CGROUP_FILTERS && i < config.nr_cgroups; i++) {
+		if (id == user_control.cgroups[i]) {
+			search->found = true;
+			return LOOP_STOP;
+		}
+	}
+	return LOOP_ON;
+}
+
+/* moment_in_scope() for any task, whose wait began unseen. Nothing tells on which CPU. */
+static __always_inline bool earlier_wait_in_scope(struct task_struct *task)
+{
+	struct cgroup_search search = { 0 };
+	struct cgroup *cgroup;
+
+	if (config.filter_cpus || ONCE(user_control.untracked) || !name_in_scope(task))
+		return false;
+	if (!config.nr_cgroups)
+		return true;
+	cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+	search.ancestors = (__u64)cgroup + bpf_core_field_offset(struct cgroup, ancestors);
+	bpf_loop(BPF_CORE_READ(cgroup, level) + 1, cgroup_turn, &search, 0);
+	return ONCE(search.found);
+}
+
+static __always_inline void find_shared(struct futex_record *record, struct task_struct *task,
+					struct thread_state *state)
+{
+	struct found_mapping found = { 0 };
+
+	if (bpf_find_vma(task, record->address, note_mapping, &found, 0) == 0) {
+		struct file *file = (struct file *)found.file;
+		struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+		state->shared_address = record->address;
+		state->shared_inode = found.flags & VM_MAYSHARE ? BPF_CORE_READ(inode, i_ino) + 1 : 0;
+		state->shared_device = BPF_CORE_READ(inode, i_sb, s_dev);
+		state->shared_offset = record->address - found.start + found.offset;
+	}
+	if (state->shared_address == record->address) {
+		record->shared_inode = state->shared_inode;
+		record->shared_device = state->shared_device;
+		record->shared_offset = state->shared_offset;
+	}
+}
+
+/* Returns the call's flags. Of several futexes, it takes the one that woke it, or else the first. */
+static __always_inline __u32 describe_call(struct futex_record *record, struct task_struct *task,
+					   bool other_task, long result)
+{
+	struct pt_regs *regs = user_registers(task);
+	struct futex_waitv one = { regs->si, regs->di, regs->r10, 0 };
+	const void *item = (void *)(regs->di + (result > 0 ? result : 0) * sizeof(one));
+
+	record->command = FUTEX_WAIT_BITSET;
+	if (regs->orig_ax == SYS_FUTEX_WAITV && other_task) {
+		bpf_copy_from_user_task(&one, sizeof(one), item, task, 0);
+	} else if (regs->orig_ax == SYS_FUTEX_WAITV) {
+		bpf_probe_read_user(&one, sizeof(one), item);
+	} else if (regs->orig_ax != SYS_FUTEX_WAIT) {
+		one = (struct futex_waitv){ regs->dx, regs->di, regs->si, 0 };
+		record->command = regs->si & FUTEX_COMMAND;
+	}
+	record->address = one.address;
+	record->value = one.value;
+	return one.flags;
+}
+
+/* `start` has been taken out of the state, so that only one handler reports the wait. */
+static __always_inline void send_futex_wait(struct task_struct *task, bool other_task,
+					    struct thread_state *state, __u64 start, long result)
+{
+	__u64 since = ONCE(user_control.since), now = bpf_ktime_get_ns();
+	struct futex_record *record;
+	__u32 size;
+	int offset;
+
+	if (start == NOT_WAITING || !since || start > ONCE(user_control.until) ||
+	    (!start && !earlier_wait_in_scope(task)))
+		return;
+	start = start > since ? start : since;
+	now = now > start ? now : start;
+	if (now - start < config.min_wait || !is_64_bit(user_registers(task)))
+		return;
+
+	size = stack_copy_size(task);
+	offset = ring_reserve(sizeof(*record) + size, RING_FOR_STACKS);
+	if (offset < 0) {
+		size = 0;
+		offset = ring_reserve(sizeof(*record), RING_BYTES - RING_BYTES / 16);
+	}
+	record = ring_record(offset);
+	if (!record) {
+		__sync_fetch_and_add(&user_control.dropped_waits, 1);
+		return;
+	}
+	record->start = start;
+	record->duration = now - start;
+	record->end = other_task ? FUTEX_UNFINISHED : result < 0 ? FUTEX_GAVE_UP : FUTEX_WOKEN;
+	describe_any_waiter(&record->key, task);
+	if (!(describe_call(record, task, other_task, result) & FUTEX_PRIVATE))
+		find_shared(record, task, state);
+	copy_stack(&record->stack, task, other_task, offset, sizeof(*record), size);
+	ring_commit(&record->head, task, RECORD_FUTEX, sizeof(*record) + size);
+}
+
+static __always_inline __u64 context_switches(struct task_struct *task)
+{
+	return task->nvcsw + task->nivcsw;
+}
+
+/* Being woken proves a wait. Taking a PI lock, a time-out and a signal can each come without one. */
+static __always_inline bool has_slept(struct task_struct *task, const struct thread_state *state,
+				      long result)
+{
+	struct pt_regs *regs = user_registers(task);
+	__u32 command = regs->orig_ax == SYS_FUTEX ? regs->si & FUTEX_COMMAND : FUTEX_WAIT;
+
+	if (result >= 0 && command != FUTEX_LOCK_PI && command != FUTEX_LOCK_PI2)
+		return true;
+	return (result >= 0 || result == -EINTR || result == -ETIMEDOUT || result <= -ERESTARTSYS) &&
+	       context_switches(task) != state->switches;
+}
+
+SEC("tp_btf/sys_enter")
+int ls_call_enter(__u64 *ctx)
+{
+	struct thread_state *state;
+	struct task_struct *task;
+
+	if (!may_wait((struct pt_regs *)ctx[0], ctx[1]))
+		return 0;
+	task = bpf_get_current_task_btf();
+	state = task_in_scope(task) ? state_of(task, ctx[1]) : NULL;
+	if (!state)
+		return 0;
+	state->switches = context_switches(task);
+	state->start = scope_has_moments() && !moment_in_scope() ? NOT_WAITING : bpf_ktime_get_ns();
+	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int ls_call_exit(__u64 *ctx)
+{
+	struct pt_regs *regs = (struct pt_regs *)ctx[0];
+	__u64 number = regs->orig_ax, start;
+	long result = (long)ctx[1];
+	struct thread_state *state;
+	struct task_struct *task;
+
+	if (number == SYS_MMAP || number == SYS_MUNMAP) {
+		task = bpf_get_current_task_btf();
+		if (!mappings_matter(task) || !is_64_bit(regs))
+			return 0;
+		if (number == SYS_MMAP)
+			after_mmap(task, regs, result);
+		else
+			after_munmap(regs, result);
+		return 0;
+	}
+	if (!config.futexes || !may_wait(regs, number))
+		return 0;
+	task = bpf_get_current_task_btf();
+	state = task_in_scope(task) ? state_of(task, number) : NULL;
+	if (!state)
+		return 0;
+	state->restarting = result == -ERESTART_RESTARTBLOCK;
+	start = __sync_lock_test_and_set(&state->start, NOT_WAITING);
+	if (has_slept(task, state, result))
+		send_futex_wait(task, false, state, start, result);
+	return 0;
+}
+
+/* Run at the end: reports the threads that are still in a futex wait, however long they have been. */
+SEC("iter.s/task")
+int ls_open_waits(struct bpf_iter__task *ctx)
+{
+	struct task_struct *task = ctx->task;
+	struct thread_state *state;
+	struct pt_regs *regs;
+
+	if (!task || task->flags & TASK_HAS_NO_USER_CODE || !task_in_scope(task))
+		return 0;
+	regs = user_registers(task);
+	state = may_wait(regs, regs->orig_ax) ? state_of(task, regs->orig_ax) : NULL;
+	/* The registers of a task that is running may be those of a call that has long returned. */
+	if (!state || (!state->start && !(task->__state & TASK_INTERRUPTIBLE)))
+		return 0;
+	send_futex_wait(task, true, state, __sync_lock_test_and_set(&state->start, NOT_WAITING), 0);
+	/* The iterator pauses when its output is read, which lets the ring be emptied. */
+	bpf_seq_write(ctx->meta->seq, &state->restarting, 1);
+	return 0;
+}
+
+#endif

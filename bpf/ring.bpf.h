@@ -1,0 +1,71 @@
+/*
+ * The ring that records about user code go through. It is not the kernel's ring buffer, which has a
+ * lock, because contention_begin writes to it too. Space is reserved by compare-and-swap, and
+ * lockstat polls for complete records.
+ */
+#ifndef BPF_RING_BPF_H
+#define BPF_RING_BPF_H
+
+#include "bpf/scope.bpf.h"
+#include "bpf/user_data.h"
+
+#define RESERVE_TRIES 4096
+/* Stacks get only this much of the ring, so that their waits still fit when they do not. */
+#define RING_FOR_STACKS (RING_BYTES / 4 * 3)
+
+SHARED_ARRAY(ls_ring, sizeof(__u64));
+
+struct user_control user_control __attribute__((aligned(CACHE_LINE)));
+
+/* When user code is not traced the ring is tiny, and this keeps the verifier away from it. */
+static __always_inline void *ring_at(__u32 offset)
+{
+	char *ring = config.futexes || config.user_stacks ? element(&ls_ring, 0) : NULL;
+
+	barrier_var(offset);
+	return ring ? ring + (offset & (RING_BYTES - 8)) : NULL;
+}
+
+struct reservation {
+	__u64 size;
+	__u64 limit;
+	__s64 offset;
+};
+
+static long reserve_turn(__u32 turn __attribute__((unused)), struct reservation *wanted)
+{
+	__u64 head = ONCE(user_control.head);
+
+	if ((__s64)(head + wanted->size - ONCE(user_control.tail)) > (__s64)wanted->limit)
+		return LOOP_STOP;
+	if (__sync_val_compare_and_swap(&user_control.head, head, head + wanted->size) != head)
+		return LOOP_ON;
+	wanted->offset = (__s64)(head % RING_BYTES);
+	return LOOP_STOP;
+}
+
+/* Returns the offset of that many zeroed bytes, a multiple of 8, or -1. */
+__noinline int ring_reserve(__u32 size, __u32 limit)
+{
+	struct reservation wanted = { size, limit, -1 };
+
+	bpf_loop(RESERVE_TRIES, reserve_turn, &wanted, 0);
+	return (int)ONCE(wanted.offset);
+}
+
+static __always_inline void *ring_record(int offset)
+{
+	return offset < 0 ? NULL : ring_at(offset);
+}
+
+/* Every reservation must be committed, or the reader waits for it. */
+static __always_inline void ring_commit(struct record *record, struct task_struct *task,
+					enum record_kind kind, __u32 size)
+{
+	record->process = task->tgid;
+	record->pid = process_id(task);
+	record->start_stack = task->mm->start_stack;
+	__sync_lock_test_and_set(&record->stamp, RECORD_STAMP(kind, size));
+}
+
+#endif

@@ -1,0 +1,127 @@
+/*
+ * The records by which the probes tell lockstat about user code: futex waits, copies of user
+ * stacks, and changes to what processes have mapped. They all go through one ring, so a stack is
+ * always read against the mappings of its own moment.
+ */
+#ifndef BPF_USER_DATA_H
+#define BPF_USER_DATA_H
+
+#include "bpf/lock_data.h"
+
+#define RING_BYTES	 (16U << 20)
+#define STACK_COPY_BYTES (64U << 10)
+#define USER_REGISTERS	 17 /* x86-64's, in DWARF's order */
+#define PATH_BYTES	 4096
+#define NAME_BYTES	 256
+/* A record is never split: one that starts near the end runs on into this. */
+#define RING_SLACK (STACK_COPY_BYTES + 2 * PATH_BYTES)
+
+enum record_kind {
+	RECORD_FUTEX = 1,
+	RECORD_USER_STACK,
+	RECORD_KERNEL_WAIT,
+	RECORD_MAP,
+	RECORD_EXEC,
+	RECORD_FORK,
+	RECORD_EXIT,
+};
+
+/* A record is complete once its stamp is not zero. The reader zeroes what it has read. */
+#define RECORD_STAMP(kind, size) ((__u64)(kind) << 32 | (size))
+#define RECORD_KIND(stamp)	 ((stamp) >> 32)
+#define RECORD_SIZE(stamp)	 ((__u32)(stamp))
+
+struct record {
+	__u64 stamp;
+	__u32 process;	   /* in the initial PID namespace */
+	__s32 pid;	   /* in lockstat's, or -1 */
+	__u64 start_stack; /* changes with exec, so it tells whether procfs shows the same program */
+};
+
+struct stack_bytes {
+	__u64 registers[USER_REGISTERS];
+	__u32 size; /* 0: the ring had no room for the stack */
+	__u32 in_system_call;
+	__u8 bytes[];
+};
+
+struct futex_record {
+	struct record head;
+	struct wait_key key; /* the task and the cgroup */
+	__u64 start;
+	__u64 duration;
+	__u64 address;
+	__u64 shared_inode; /* with the next two, the futex in shared memory; 0 if it is private */
+	__u64 shared_offset;
+	__u32 shared_device;
+	__u32 value;
+	__u32 command;
+	__u32 end; /* FUTEX_WOKEN and so on */
+	struct stack_bytes stack;
+};
+
+#define FUTEX_WOKEN	 0
+#define FUTEX_GAVE_UP	 1
+#define FUTEX_UNFINISHED 2
+
+/* The user stack of a kernel lock wait that has just begun in that slot. */
+struct user_stack_record {
+	struct record head;
+	__u64 start;
+	__u64 slot;
+	struct stack_bytes stack;
+};
+
+/* Such a wait, once it has ended. It cannot go into a row, where stacks are known by number. */
+struct kernel_wait_record {
+	struct record head;
+	struct wait_key key;
+	__u64 start;
+	__u64 state;
+	__u64 slot;
+};
+
+/* With no inode, the range no longer holds a file's code, and the record ends there. */
+struct map_record {
+	struct record head;
+	__u64 start;
+	__u64 end;
+	__u64 inode;
+	__u64 offset;
+	__u64 size;
+	__u64 time;
+	__u32 device;
+	__u32 path_used;
+	__u64 dentry; /* the probe's place on its way up the path; 0 once it is at the root */
+	__u64 mount;
+	char path[PATH_BYTES + NAME_BYTES]; /* the file's name, then each directory's, with NULs */
+};
+
+struct process_record {
+	struct record head;
+	__u64 vdso;	  /* after an exec */
+	__u32 parent;	  /* of a fork, whose head is the child's */
+	__u32 parent_pad;
+};
+
+struct user_control {
+	__u64 head; /* bytes ever reserved */
+	__u64 pad[7];
+	__u64 tail;  /* bytes ever read */
+	__u64 since; /* futex waits count from then; 0 between runs */
+	__u64 until; /* and if they begin before then */
+	__u64 dropped_waits;
+	__u64 dropped_maps; /* after any, what lockstat knows of mappings may be wrong */
+	__u64 untracked;    /* futex calls whose start could not be noted */
+	__u64 cgroups[MAX_CGROUP_FILTERS];
+};
+
+_Static_assert(sizeof(struct record) == 24, "record has no holes");
+_Static_assert(sizeof(struct stack_bytes) == 144, "stack_bytes has no holes");
+_Static_assert(sizeof(struct futex_record) == 312, "futex_record has no holes");
+_Static_assert(sizeof(struct user_stack_record) == 184, "user_stack_record has no holes");
+_Static_assert(sizeof(struct kernel_wait_record) == 136, "kernel_wait_record has no holes");
+_Static_assert(sizeof(struct map_record) == 96 + PATH_BYTES + NAME_BYTES, "nor has map_record");
+_Static_assert(sizeof(struct process_record) == 40, "process_record has no holes");
+
+#endif

@@ -1,0 +1,298 @@
+#include "util/live/user.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/base/clock.h"
+#include "util/live/processes.h"
+#include "util/profile/json_value.h"
+#include "util/symbol/futex_kind.h"
+
+/* Room for the frames of the lock and the C library, which come before those that are kept. */
+#define INTERNAL_FRAMES 24
+#define MAX_USER_FRAMES (LIMIT_MAX_STACK + INTERNAL_FRAMES)
+#define COMMIT_SLEEP	(20 * NS_PER_US)
+/* For a handler that has taken a wait over to reach the ring. */
+#define HANDLER_TIME NS_PER_MS
+/* The iterator writes a byte for each open wait, so reading this many at a time paces it. */
+#define OPEN_WAITS_A_TIME 64
+
+struct pending_stack {
+	uint64_t start;
+	const struct raw_user_stack *stack;
+};
+
+/* What one run has added. */
+struct user_counts {
+	uint64_t idle_waits;
+	uint64_t idle_ns;
+	uint64_t unwound;
+	uint64_t truncated;
+	uint64_t dropped_before;
+	struct unwinder_counts before;
+};
+
+struct user_trace {
+	const struct request *request;
+	struct drain *drain;
+	struct user_control *control;
+	struct processes *processes;
+	struct unwinder *unwinder;
+	struct futex_kinds *kinds;
+	struct pending_stack *pending; /* one for each slot */
+	uint64_t dropped_maps;
+	struct user_counts counts;
+};
+
+struct unwound {
+	struct user_frame frames[MAX_USER_FRAMES];
+	size_t nr;
+	bool truncated;
+};
+
+struct user_trace *user_trace_new(const struct request *request, struct drain *drain)
+{
+	struct user_trace *user = must_alloc(1, sizeof(*user));
+
+	*user = (struct user_trace){
+		.request = request,
+		.drain = drain,
+		.control = drain->probe->user_control,
+		.processes = processes_new(),
+		.unwinder = unwinder_new(),
+		.kinds = futex_kinds_new(),
+	};
+	vec_for_each(pid, &request->scope.pids)
+		processes_expect(user->processes, (int)*pid);
+	return user;
+}
+
+void user_trace_free(struct user_trace *user)
+{
+	if (!user)
+		return;
+	futex_kinds_free(user->kinds);
+	unwinder_free(user->unwinder);
+	processes_free(user->processes);
+	free(user->pending);
+	free(user);
+}
+
+static uint64_t dropped_waits(const struct user_trace *user)
+{
+	return SHARED_LOAD(user->control->dropped_waits) + SHARED_LOAD(user->control->untracked);
+}
+
+void user_trace_start(struct user_trace *user, uint64_t now)
+{
+	free(user->pending);
+	user->pending = must_alloc(user->drain->probe->config.slot_mask + 1, sizeof(*user->pending));
+	user->counts = (struct user_counts){ .dropped_before = dropped_waits(user),
+					     .before = unwinder_counts(user->unwinder) };
+	SHARED_STORE(user->control->until, UINT64_MAX);
+	SHARED_STORE(user->control->since, now);
+}
+
+static void unwind_record(struct user_trace *user, const struct process *process,
+			  const struct stack_bytes *stack, struct unwound *result)
+{
+	struct stack_copy copy = { (const uint64_t *)stack->registers, stack->bytes, stack->size,
+				   stack->in_system_call };
+
+	result->nr = 0;
+	result->truncated = false;
+	if (!stack->size)
+		return;
+	result->nr = unwind(user->unwinder, process->space, &copy, result->frames,
+			    user->request->max_stack + INTERNAL_FRAMES, &result->truncated);
+	user->counts.unwound++;
+	user->counts.truncated += result->truncated;
+}
+
+static const struct raw_lock *intern_lock(struct tally *tally, const struct process *process,
+					  const struct futex_record *record, uint64_t address)
+{
+	struct raw_lock lock = { .address = address, .shared = record->shared_inode };
+
+	if (lock.shared)
+		lock.id = hash_number(hash_number(record->shared_device, record->shared_inode),
+				      record->shared_offset - (record->address - address));
+	else
+		lock.id = hash_number(process->serial, address);
+	lock.place = address_space_data(process->space, address);
+	/* A library that is loaded where another was has locks of its own. */
+	lock.id = hash_number(lock.id, (uintptr_t)lock.place.dso);
+	return tally_lock(tally, &lock);
+}
+
+static void read_futex(struct user_trace *user, const struct futex_record *record)
+{
+	static const enum wait_end ends[] = { [FUTEX_WOKEN] = WAIT_ACQUIRED,
+					      [FUTEX_GAVE_UP] = WAIT_ABORTED,
+					      [FUTEX_UNFINISHED] = WAIT_UNFINISHED };
+	const struct request *request = user->request;
+	const struct process *process = processes_of(user->processes, &record->head);
+	struct futex_call call = { record->address, record->command, record->value };
+	bool by_lock = keys_have(&request->keys, KEY_ADDR) || request->filters.locks.nr;
+	struct tally *tally = user->drain->tally;
+	struct futex_kind kind;
+	struct unwound stack;
+	struct raw_key key;
+
+	unwind_record(user, process, &record->stack, &stack);
+	kind = futex_kind_of(user->kinds, &call, stack.frames, stack.nr);
+	if (!(TYPE_BIT(kind.type) & (request->filters.types ?: ~TYPES_IDLE))) {
+		if (TYPE_BIT(kind.type) & TYPES_IDLE) {
+			user->counts.idle_waits++;
+			user->counts.idle_ns += record->duration;
+		}
+		/* Without its stack it may have been of any type, a wanted one too. */
+		tally->lost[LOST_SLOT] += !stack.nr;
+		return;
+	}
+
+	key = drain_key(user->drain, &record->key, record->start);
+	key.type = kind.type;
+	/* A lock on the heap is named after its callers. */
+	if (request_needs_stacks(request) || by_lock || !stack.nr)
+		key.user_stack = tally_user_stack(tally, stack.frames, stack.nr, stack.truncated);
+	if (by_lock) {
+		key.user_lock = intern_lock(tally, process, record, kind.lock);
+		key.overflow |= !key.user_lock;
+	}
+	figures_add_wait(tally_figures(tally, &key), record->duration, ends[record->end]);
+}
+
+static void read_user_stack(struct user_trace *user, const struct user_stack_record *record)
+{
+	struct unwound stack;
+
+	unwind_record(user, processes_of(user->processes, &record->head), &record->stack, &stack);
+	user->pending[record->slot] = (struct pending_stack){
+		record->start,
+		tally_user_stack(user->drain->tally, stack.frames, stack.nr, stack.truncated),
+	};
+}
+
+static const struct raw_user_stack *pending_stack(struct user_trace *user, size_t slot,
+						  uint64_t start)
+{
+	if (user->pending[slot].start == start)
+		return user->pending[slot].stack;
+	return tally_user_stack(user->drain->tally, NULL, 0, false);
+}
+
+static void read_kernel_wait(struct user_trace *user, const struct kernel_wait_record *record)
+{
+	struct raw_key key = drain_key(user->drain, &record->key, record->start);
+
+	key.user_stack = pending_stack(user, record->slot, record->start);
+	drain_add_ended(user->drain, &key, record->state);
+}
+
+static void read_record(struct user_trace *user, const struct record *record)
+{
+	switch (RECORD_KIND(record->stamp)) {
+	case RECORD_FUTEX:
+		read_futex(user, (const struct futex_record *)record);
+		break;
+	case RECORD_USER_STACK:
+		read_user_stack(user, (const struct user_stack_record *)record);
+		break;
+	case RECORD_KERNEL_WAIT:
+		read_kernel_wait(user, (const struct kernel_wait_record *)record);
+		break;
+	default:
+		processes_apply(user->processes, record);
+	}
+}
+
+bool user_trace_read(struct user_trace *user)
+{
+	struct user_control *control = user->control;
+	uint64_t first = control->tail, head = SHARED_LOAD(control->head);
+	uint64_t dropped_maps = SHARED_LOAD(control->dropped_maps);
+	bool trusted = dropped_maps == user->dropped_maps;
+
+	/* Nothing tells where among these records the dropped one belongs. */
+	if (!trusted)
+		processes_distrust(user->processes);
+	for (uint64_t tail = first; tail != head;) {
+		struct record *record = (void *)(user->drain->probe->ring + tail % RING_BYTES);
+		uint32_t size = RECORD_SIZE(SHARED_LOAD(record->stamp));
+
+		if (!size) {
+			clock_sleep(COMMIT_SLEEP);
+			continue;
+		}
+		read_record(user, record);
+		memset(record, 0, size);
+		tail += size;
+		__atomic_store_n(&control->tail, tail, __ATOMIC_RELEASE);
+	}
+	if (!trusted)
+		processes_distrust(user->processes);
+	user->dropped_maps = dropped_maps;
+	return head != first;
+}
+
+const struct raw_user_stack *user_trace_stack_of(struct user_trace *user, size_t slot,
+						 uint64_t start)
+{
+	if (user->pending[slot].start != start)
+		user_trace_read(user);
+	return pending_stack(user, slot, start);
+}
+
+static enum status add_open_waits(struct user_trace *user)
+{
+	int waits = probe_list_open_waits(user->drain->probe), error;
+	char bytes[OPEN_WAITS_A_TIME];
+	ssize_t got = waits < 0 ? -1 : 1;
+
+	while (waits >= 0 && (got > 0 || (got < 0 && errno == EAGAIN))) {
+		user_trace_read(user);
+		got = read(waits, bytes, sizeof(bytes));
+	}
+	error = got < 0 ? errno : 0;
+	if (waits >= 0)
+		close(waits);
+	return error ? fail_cannot("cannot list the threads that are still waiting: %s",
+				   strerror(error)) :
+		       STATUS_OK;
+}
+
+enum status user_trace_stop(struct user_trace *user)
+{
+	enum status status = STATUS_OK;
+
+	SHARED_STORE(user->control->until, clock_now());
+	if (user->drain->probe->config.futexes) {
+		status = add_open_waits(user);
+		clock_sleep(HANDLER_TIME);
+	}
+	SHARED_STORE(user->control->since, 0);
+	user_trace_read(user);
+	user->drain->tally->lost[LOST_SLOT] += dropped_waits(user) - user->counts.dropped_before;
+	return status;
+}
+
+void user_trace_describe(const struct user_trace *user, struct profile *profile)
+{
+	const struct user_counts *counts = &user->counts;
+	struct unwinder_counts now = unwinder_counts(user->unwinder);
+	json_t *stacks = must(json_object()), *idle;
+
+	json_put(stacks, "unwound", json_count(counts->unwound));
+	json_put(stacks, "truncated", json_count(counts->truncated));
+	json_put(stacks, "steps", json_count(now.steps - counts->before.steps));
+	json_put(stacks, "parsed", json_count(now.parsed - counts->before.parsed));
+	profile_set_meta(profile, "user_stacks", stacks);
+	if (!user->drain->probe->config.futexes)
+		return;
+	idle = must(json_object());
+	json_put(idle, "contended", json_count(counts->idle_waits));
+	json_put(idle, "wait_total_ns", json_count(counts->idle_ns));
+	profile_set_meta(profile, "idle", idle);
+}

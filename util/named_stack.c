@@ -1,0 +1,90 @@
+#include "util/named_stack.h"
+
+#include <fnmatch.h>
+
+#include "bpf/lock_types.h"
+#include "util/symbol/kernel_stack.h"
+#include "util/symbol/user_stack.h"
+
+struct naming {
+	const struct reader *reader;
+	struct stack_pool *pool;
+	VEC(const struct frame *) frames;
+	bool truncated;
+	const struct frame *user_caller;
+};
+
+static bool is_skipped(const struct reader *reader, const struct frame *frame)
+{
+	vec_for_each(glob, &reader->filters->skip_frames)
+		if (frame->function && fnmatch(*glob, frame->function, 0) == 0)
+			return true;
+	return false;
+}
+
+static void add_kernel_frames(struct naming *naming, const struct raw_stack *raw)
+{
+	const struct reader *reader = naming->reader;
+	size_t next = kernel_stack_skip_internal(reader->ksyms, raw->frames, raw->nr);
+
+	for (; next < raw->nr && naming->frames.nr < reader->max_stack; next++) {
+		struct frame frame = kernel_frame_at(reader->ksyms, raw->frames, next);
+
+		if (naming->frames.nr || !(is_skipped(reader, &frame) ||
+					   kernel_frame_is_internal(reader->ksyms, raw->frames[next])))
+			vec_push(&naming->frames, pool_frame(naming->pool, &frame));
+	}
+	naming->truncated = next < raw->nr || raw->truncated;
+}
+
+/* Under a kernel lock's frames all are kept, since the way into the kernel is part of the story. */
+static void add_user_frames(struct naming *naming, const struct raw_user_stack *raw)
+{
+	const struct reader *reader = naming->reader;
+	size_t limit = naming->frames.nr + reader->max_stack;
+
+	naming->truncated |= raw->truncated || !raw->nr;
+	for (size_t i = 0; i < raw->nr; i++) {
+		struct frame named[MAX_SOURCE_LINES];
+		size_t nr = user_frame_name(&raw->frames[i], reader->lines, named);
+
+		for (const struct frame *frame = named; frame < named + nr; frame++) {
+			if (!naming->user_caller && !user_frame_is_runtime(frame) &&
+			    !is_skipped(reader, frame))
+				naming->user_caller = pool_frame(naming->pool, frame);
+			if (naming->frames.nr == limit)
+				naming->truncated = true;
+			else if (naming->frames.nr ||
+				 !(user_frame_is_lock_internal(frame) || is_skipped(reader, frame)))
+				vec_push(&naming->frames, pool_frame(naming->pool, frame));
+		}
+	}
+}
+
+struct named_stack name_stack(const struct reader *reader, struct stack_pool *pool,
+			      const struct raw_key *raw)
+{
+	struct naming naming = { .reader = reader, .pool = pool };
+	struct named_stack named;
+	bool has_caller;
+
+	if (raw->kernel_stack)
+		add_kernel_frames(&naming, raw->kernel_stack);
+	has_caller = naming.frames.nr;
+	if (raw->user_stack)
+		add_user_frames(&naming, raw->user_stack);
+	/* User frames alone must not pass for the caller of a kernel lock. */
+	if (TYPE_BIT(raw->type) & TYPES_USER)
+		has_caller = naming.frames.nr;
+
+	named = (struct named_stack){
+		.visible = pool_stack(pool, naming.frames.items, has_caller ? naming.frames.nr : 0,
+				      has_caller && naming.truncated),
+		.user_caller = naming.user_caller,
+		.user_part_lost = raw->user_stack &&
+				  (!raw->user_stack->nr ||
+				   (raw->user_stack->truncated && !naming.user_caller)),
+	};
+	vec_free(&naming.frames);
+	return named;
+}
