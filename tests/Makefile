@@ -28,9 +28,46 @@ $(O)/tests/bench-helper: $(BENCH_OBJECTS)
 $(BENCH_OBJECTS): $(O)/tests/bench/empty.skel.h
 $(BENCH_OBJECTS): PROJECT_CFLAGS += -isystem $(O)/tests/bench
 
+# The programs with user locks are built as a distribution would build them, whatever CFLAGS says.
+USER_SOURCE := tests/workloads/user
+USER_OUT := $(O)/tests/user
+USER_FLAGS := -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id
+USER_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
+USER_CXX = $(CXX) -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
+USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c) $(USER_OUT)/scene.o
+USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads \
+	libfirst.so libother.so $(addprefix stripped/,libbare.so liblinked.so libbyid.so))
+
+$(USER_OUT)/scene.o: $(USER_SOURCE)/scene.c $(USER_SOURCE)/scene.h util/base/clock.h
+	@mkdir -p $(@D)
+	$(USER_CC) -fPIE -c -o $@ $<
+
+$(USER_OUT)/waits: $(USER_WAITS)
+	$(USER_CC) -fPIE -pie -o $@ $^
+
+$(USER_OUT)/waits-fixed: $(USER_WAITS)
+	$(USER_CC) -fno-PIE -no-pie -o $@ $^
+
+$(USER_OUT)/loads: $(USER_SOURCE)/loads.c $(USER_OUT)/scene.o
+	$(USER_CC) -o $@ $^
+
+# Unoptimised, each guard has a frame of its own.
+$(USER_OUT)/guards-O%: $(USER_SOURCE)/guards.cpp $(USER_OUT)/scene.o
+	$(USER_CXX) -O$* -o $@ $^
+
+$(USER_OUT)/lib%.so: $(USER_SOURCE)/plugin.c $(USER_SOURCE)/scene.h
+	@mkdir -p $(@D)
+	$(USER_CC) -DWAITER=wait_in_$* -fno-toplevel-reorder -fPIC -shared -o $@ $<
+
+# The debug file is out of lockstat's sight until a test copies it to one of the usual places.
+$(USER_OUT)/stripped/lib%.so: $(USER_OUT)/lib%.so
+	@mkdir -p $(@D)/symbols
+	objcopy --only-keep-debug $< $(@D)/symbols/lib$*.debug
+	objcopy --strip-all --add-gnu-debuglink=$(@D)/symbols/lib$*.debug $< $@
+
 objects: $(OBJECTS)
 unit-programs: $(O)/lockstat $(O)/tests/unit-tests
-test-programs: unit-programs $(O)/tests/workload
+test-programs: unit-programs $(O)/tests/workload $(USER_PROGRAMS)
 
 demo:
 	@$(INSTALL_PACKAGES) build
@@ -64,7 +101,7 @@ stress:
 
 bench:
 	@$(INSTALL_PACKAGES) build test stress
-	@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper
+	@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper $(USER_OUT)/loads
 	@PERF='$(PERF)' ROUNDS='$(ROUNDS)' $(PYTHON) -m tests.bench '$(ONLY)'
 
 static-checks: test-programs $(O)/tests/bench-helper
@@ -78,6 +115,6 @@ lint:
 	@$(SUBMAKE) O=$(O)/strict WERROR=1 static-checks
 
 format:
-	find bpf tools util tests -name '*.[ch]' -exec clang-format -i {} +
+	find bpf tools util tests \( -name '*.[ch]' -o -name '*.cpp' \) -exec clang-format -i {} +
 
 -include $(UNIT_OBJECTS:.o=.d) $(WORKLOAD_OBJECTS:.o=.d) $(BENCH_OBJECTS:.o=.d)
