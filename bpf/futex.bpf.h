@@ -136,7 +136,8 @@ static __always_inline void find_shared(struct futex_record *record, struct task
 		struct inode *inode = BPF_CORE_READ(file, f_inode);
 
 		state->shared_address = record->address;
-		state->shared_inode = found.flags & VM_MAYSHARE ? BPF_CORE_READ(inode, i_ino) + 1 : 0;
+		state->shared_inode =
+			found.flags & VM_MAYSHARE ? BPF_CORE_READ(inode, i_ino) + 1 : 0;
 		state->shared_device = BPF_CORE_READ(inode, i_sb, s_dev);
 		state->shared_offset = record->address - found.start + found.offset;
 	}
@@ -147,7 +148,8 @@ static __always_inline void find_shared(struct futex_record *record, struct task
 	}
 }
 
-/* Returns the call's flags. Of several futexes, it takes the one that woke it, or else the first. */
+/* Returns the call's flags. Of several futexes, it takes the one that woke it, or else the first.
+ */
 static __always_inline __u32 describe_call(struct futex_record *record, struct task_struct *task,
 					   bool other_task, long result)
 {
@@ -212,7 +214,8 @@ static __always_inline __u64 context_switches(struct task_struct *task)
 	return task->nvcsw + task->nivcsw;
 }
 
-/* Being woken proves a wait. Taking a PI lock, a time-out and a signal can each come without one. */
+/* Being woken proves a wait. Taking a PI lock, a time-out and a signal can each come without one.
+ */
 static __always_inline bool has_slept(struct task_struct *task, const struct thread_state *state,
 				      long result)
 {
@@ -221,7 +224,8 @@ static __always_inline bool has_slept(struct task_struct *task, const struct thr
 
 	if (result >= 0 && command != FUTEX_LOCK_PI && command != FUTEX_LOCK_PI2)
 		return true;
-	return (result >= 0 || result == -EINTR || result == -ETIMEDOUT || result <= -ERESTARTSYS) &&
+	return (result >= 0 || result == -EINTR || result == -ETIMEDOUT ||
+		result <= -ERESTARTSYS) &&
 	       context_switches(task) != state->switches;
 }
 
@@ -274,7 +278,8 @@ int ls_call_exit(__u64 *ctx)
 	return 0;
 }
 
-/* Run at the end: reports the threads that are still in a futex wait, however long they have been. */
+/* Run at the end: reports the threads that are still in a futex wait, however long they have been.
+ */
 SEC("iter.s/task")
 int ls_open_waits(struct bpf_iter__task *ctx)
 {

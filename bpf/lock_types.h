@@ -10,12 +10,12 @@
 #endif
 
 /* The flags of lock:contention_begin. */
-#define LOCK_F_SPIN   1U
-#define LOCK_F_READ   2U
-#define LOCK_F_WRITE  4U
-#define LOCK_F_RT     8U
-#define LOCK_F_PERCPU 16U
-#define LOCK_F_MUTEX  32U
+#define LOCK_F_SPIN	 1U
+#define LOCK_F_READ	 2U
+#define LOCK_F_WRITE	 4U
+#define LOCK_F_RT	 8U
+#define LOCK_F_PERCPU	 16U
+#define LOCK_F_MUTEX	 32U
 #define LOCK_FLAG_VALUES 64
 
 enum lock_type {
@@ -51,8 +51,8 @@ enum lock_type {
 #define TYPE_BIT(type)	(1U << (type))
 #define TYPE_MUTEX_SPIN (1U << 31)
 #define TYPES_KERNEL	(TYPE_BIT(NR_KERNEL_LOCK_TYPES) - 1)
-#define TYPES_USER (TYPE_BIT(NR_LOCK_TYPES) - TYPE_BIT(LOCK_FUTEX))
-#define TYPES_IDLE (TYPE_BIT(NR_LOCK_TYPES) - TYPE_BIT(LOCK_CONDVAR))
+#define TYPES_USER	(TYPE_BIT(NR_LOCK_TYPES) - TYPE_BIT(LOCK_FUTEX))
+#define TYPES_IDLE	(TYPE_BIT(NR_LOCK_TYPES) - TYPE_BIT(LOCK_CONDVAR))
 
 static inline enum lock_type lock_type_of_flags(__u32 flags)
 {

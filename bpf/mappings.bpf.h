@@ -1,6 +1,6 @@
 /*
- * Telling lockstat of code as it is mapped, because a short-lived process is gone from procfs before
- * its stacks are looked at.
+ * Telling lockstat of code as it is mapped, because a short-lived process is gone from procfs
+ * before its stacks are looked at.
  */
 #ifndef BPF_MAPPINGS_BPF_H
 #define BPF_MAPPINGS_BPF_H
@@ -74,7 +74,8 @@ static long path_turn(__u32 turn __attribute__((unused)), const int *offset)
 __noinline int send_mapping(__u64 file_address, __u64 start, __u64 end, __u64 file_offset)
 {
 	struct file *file = (struct file *)file_address;
-	__u32 size = file ? sizeof(struct map_record) : __builtin_offsetof(struct map_record, offset);
+	__u32 size =
+		file ? sizeof(struct map_record) : __builtin_offsetof(struct map_record, offset);
 	int offset;
 	struct map_record *record = reserve_for_maps(size, &offset);
 
@@ -137,9 +138,9 @@ struct found_mapping {
 static long note_mapping(struct task_struct *task __attribute__((unused)),
 			 struct vm_area_struct *area, struct found_mapping *found)
 {
-	*found = (struct found_mapping){ (__u64)BPF_CORE_READ(area, vm_file), area->vm_start,
-					 area->vm_end, area->vm_pgoff * PAGE_BYTES,
-					 area->vm_flags };
+	*found =
+		(struct found_mapping){ (__u64)BPF_CORE_READ(area, vm_file), area->vm_start,
+					area->vm_end, area->vm_pgoff * PAGE_BYTES, area->vm_flags };
 	return 0;
 }
 

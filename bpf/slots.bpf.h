@@ -10,7 +10,7 @@
 #include "bpf/user_stack.bpf.h"
 
 #define SLOT_CHOICES 24
-#define NO_SLOT (~0U)
+#define NO_SLOT	     (~0U)
 
 /* Thread ids come in runs, which fill neighbouring homes, so the alternatives lie far apart. */
 static __always_inline __u32 slot_index(__u32 owner, __u32 choice)

@@ -11,7 +11,7 @@
 #include "bpf/index.bpf.h"
 
 #define RANGE_SEARCH_TURNS 24
-#define FRAMES_A_TURN 12
+#define FRAMES_A_TURN	   12
 
 static __always_inline __u32 stack_depth(void)
 {
@@ -156,8 +156,8 @@ static __always_inline bool walk_frame(struct cpu_state *cpu, __u64 word)
 	}
 	step = step_after(address);
 	cpu->last_step = step;
-	cpu->cursor = (step & STEP_BY_POINTER ? cpu->frame_pointer : cpu->cursor) +
-		      STEP_WORDS(step) * 8;
+	cpu->cursor =
+		(step & STEP_BY_POINTER ? cpu->frame_pointer : cpu->cursor) + STEP_WORDS(step) * 8;
 	return step;
 }
 

@@ -35,7 +35,8 @@ struct record {
 	__u64 stamp;
 	__u32 process;	   /* in the initial PID namespace */
 	__s32 pid;	   /* in lockstat's, or -1 */
-	__u64 start_stack; /* changes with exec, so it tells whether procfs shows the same program */
+	__u64 start_stack; /* changes with exec, so it tells whether procfs shows the same program
+			    */
 };
 
 struct stack_bytes {
@@ -99,8 +100,8 @@ struct map_record {
 
 struct process_record {
 	struct record head;
-	__u64 vdso;	  /* after an exec */
-	__u32 parent;	  /* of a fork, whose head is the child's */
+	__u64 vdso;   /* after an exec */
+	__u32 parent; /* of a fork, whose head is the child's */
 	__u32 parent_pad;
 };
 

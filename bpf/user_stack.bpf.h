@@ -52,7 +52,7 @@ struct stack_source {
 	struct task_struct *task; /* NULL for the current one */
 	__u64 sp;
 	__u32 size;
-	__u32 to; /* where in the ring the record starts */
+	__u32 to;   /* where in the ring the record starts */
 	__u32 skip; /* from there to the bytes */
 };
 

@@ -61,13 +61,15 @@ static enum status trace(struct contention *contention, struct profile **profile
 }
 
 /* In a saved profile, the kind of lock is one more filter on the type. */
-static enum status select_locks(struct request *request, const struct profile *saved, const char *name)
+static enum status select_locks(struct request *request, const struct profile *saved,
+				const char *name)
 {
 	bool kernel = profile_has_locks(saved, "kernel"), user = profile_has_locks(saved, "user");
 	uint32_t wanted = request->locks == LOCKS_USER ? TYPES_USER : TYPES_KERNEL;
 
 	if ((request->locks != LOCKS_USER && !kernel) || (request->locks != LOCKS_KERNEL && !user))
-		return fail_usage("%s has no %s locks: record again with --locks kernel,user", name, user ? "kernel" : "user");
+		return fail_usage("%s has no %s locks: record again with --locks kernel,user", name,
+				  user ? "kernel" : "user");
 	if (kernel && user && request->locks != LOCKS_BOTH && !request->filters.types)
 		request->filters.types = wanted;
 	return trace_options_check_types(request);
@@ -85,8 +87,10 @@ static enum status read_saved(struct contention *contention, struct profile **pr
 		return status;
 	if (contention->locks_given)
 		status = select_locks(request, saved, name);
-	status = status ?: profile_regroup(saved, name, request->keys.nr ? &request->keys : &saved->keys,
-				 &request->filters, profile);
+	status = status ?:
+			  profile_regroup(saved, name,
+					  request->keys.nr ? &request->keys : &saved->keys,
+					  &request->filters, profile);
 	profile_free(saved);
 	return status;
 }
@@ -117,7 +121,8 @@ static enum status run(struct contention *contention)
 
 enum status cmd_contention(char **argv)
 {
-	struct contention contention = { trace_options_defaults(), reporting_defaults(), NULL, false };
+	struct contention contention = { trace_options_defaults(), reporting_defaults(), NULL,
+					 false };
 	struct request *request = &contention.request;
 	enum {
 		LOCKS,

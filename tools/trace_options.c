@@ -64,7 +64,8 @@ HANDLER(user_locks)
 
 const struct option lock_options[] = {
 	{ 0, "locks", "KIND,...", "kernel (default), user, or kernel,user", set_locks, NULL },
-	{ 'u', "user", NULL, "short for --locks user: pthread and other\nfutex locks", user_locks, NULL },
+	{ 'u', "user", NULL, "short for --locks user: pthread and other\nfutex locks", user_locks,
+	  NULL },
 	{ 0 },
 };
 
@@ -251,8 +252,11 @@ HANDLER(add_lines)
 }
 
 const struct option probe_options[] = {
-	{ 0, "user-stacks", NULL, "add the user frames to kernel locks' stacks", add_user_stacks, NULL },
-	{ 0, "lines", NULL, "add files, lines and inlined callers to user\nframes, where there is DWARF", add_lines, NULL },
+	{ 0, "user-stacks", NULL, "add the user frames to kernel locks' stacks", add_user_stacks,
+	  NULL },
+	{ 0, "lines", NULL,
+	  "add files, lines and inlined callers to user\nframes, where there is DWARF", add_lines,
+	  NULL },
 	{ 'M', "map-nr-entries", "N",
 	  "size of the kernel tables (default " TEXT_OF(DEFAULT_MAX_ENTRIES) ")", set_max_entries,
 	  NULL },
@@ -298,7 +302,8 @@ enum status trace_options_check_types(const struct request *request)
 	if (request->locks == LOCKS_KERNEL && types & TYPES_USER)
 		return fail_usage("-Y names a type of user lock: add -u, or --locks kernel,user");
 	if (request->locks == LOCKS_USER && types & ~TYPES_USER)
-		return fail_usage("-Y names a type of kernel lock: use pthread-mutex and the like, or --locks kernel,user");
+		return fail_usage(
+			"-Y names a type of kernel lock: use pthread-mutex and the like, or --locks kernel,user");
 	return STATUS_OK;
 }
 

@@ -30,8 +30,9 @@ static void add_kernel_frames(struct naming *naming, const struct raw_stack *raw
 	for (; next < raw->nr && naming->frames.nr < reader->max_stack; next++) {
 		struct frame frame = kernel_frame_at(reader->ksyms, raw->frames, next);
 
-		if (naming->frames.nr || !(is_skipped(reader, &frame) ||
-					   kernel_frame_is_internal(reader->ksyms, raw->frames[next])))
+		if (naming->frames.nr ||
+		    !(is_skipped(reader, &frame) ||
+		      kernel_frame_is_internal(reader->ksyms, raw->frames[next])))
 			vec_push(&naming->frames, pool_frame(naming->pool, &frame));
 	}
 	naming->truncated = next < raw->nr || raw->truncated;
@@ -81,9 +82,9 @@ struct named_stack name_stack(const struct reader *reader, struct stack_pool *po
 		.visible = pool_stack(pool, naming.frames.items, has_caller ? naming.frames.nr : 0,
 				      has_caller && naming.truncated),
 		.user_caller = naming.user_caller,
-		.user_part_lost = raw->user_stack &&
-				  (!raw->user_stack->nr ||
-				   (raw->user_stack->truncated && !naming.user_caller)),
+		.user_part_lost =
+			raw->user_stack && (!raw->user_stack->nr ||
+					    (raw->user_stack->truncated && !naming.user_caller)),
 	};
 	vec_free(&naming.frames);
 	return named;

@@ -26,9 +26,9 @@ struct reading {
 
 static const struct named_stack *stack_of(struct reading *reading, const struct raw_key *raw)
 {
-	uint64_t hash = hash_number(hash_number(!(TYPE_BIT(raw->type) & TYPES_USER),
-						(uintptr_t)raw->kernel_stack),
-				    (uintptr_t)raw->user_stack);
+	uint64_t hash = hash_number(
+		hash_number(!(TYPE_BIT(raw->type) & TYPES_USER), (uintptr_t)raw->kernel_stack),
+		(uintptr_t)raw->user_stack);
 	struct named_stack *stack = set_find(&reading->stacks, hash, NULL, NULL);
 
 	if (!stack) {
@@ -79,13 +79,15 @@ static void format_user_lock(char *out, size_t size, const struct reading *readi
 			     const struct raw_lock *lock)
 {
 	struct dso *dso = lock->place.dso;
-	struct dso_symbol symbol = dso ? dso_variable_at(dso, lock->place.at) : (struct dso_symbol){ 0 };
+	struct dso_symbol symbol =
+		dso ? dso_variable_at(dso, lock->place.at) : (struct dso_symbol){ 0 };
 	const char *caller = main_caller(reading, lock);
 
 	if (dso)
-		frame_format_name(out, size,
-				  &(struct frame){ .function = symbol.name ?: basename(dso_path(dso)),
-						   .offset = lock->place.at - symbol.address });
+		frame_format_name(
+			out, size,
+			&(struct frame){ .function = symbol.name ?: basename(dso_path(dso)),
+					 .offset = lock->place.at - symbol.address });
 	else if (caller)
 		snprintf(out, size, "%s@%s", lock->shared ? "shared" : "heap", caller);
 	else

@@ -12,7 +12,7 @@ struct reader {
 	const struct keys *keys;
 	const struct filters *filters;
 	bool stacks; /* the source recorded them */
-	bool lines; /* look user frames up in DWARF */
+	bool lines;  /* look user frames up in DWARF */
 	size_t max_stack;
 	const struct ksyms *ksyms;
 	const struct cgroups *cgroups; /* needed for KEY_CGROUP alone */

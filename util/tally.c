@@ -59,7 +59,8 @@ const struct raw_task *tally_task(struct tally *tally, const struct raw_task *ta
 }
 
 /* Both kinds of stack are a count, a flag and an array of frames with no holes. */
-_Static_assert(offsetof(struct raw_stack, frames) == offsetof(struct raw_user_stack, frames), "stacks start alike");
+_Static_assert(offsetof(struct raw_stack, frames) == offsetof(struct raw_user_stack, frames),
+	       "stacks start alike");
 
 struct stack_key {
 	const void *frames;
@@ -96,13 +97,17 @@ static const void *intern_stack(struct set *stacks, const struct stack_key *key,
 const struct raw_stack *tally_stack(struct tally *tally, const uint64_t *frames, uint32_t nr,
 				    bool truncated)
 {
-	return intern_stack(&tally->stacks, &(struct stack_key){ frames, nr * sizeof(*frames), nr, truncated }, true);
+	return intern_stack(&tally->stacks,
+			    &(struct stack_key){ frames, nr * sizeof(*frames), nr, truncated },
+			    true);
 }
 
-const struct raw_user_stack *tally_user_stack(struct tally *tally, const struct user_frame *frames, size_t nr, bool truncated)
+const struct raw_user_stack *tally_user_stack(struct tally *tally, const struct user_frame *frames,
+					      size_t nr, bool truncated)
 {
 	struct stack_key key = { frames, nr * sizeof(*frames), (uint32_t)nr, truncated };
-	const struct raw_user_stack *stack = intern_stack(&tally->user_stacks, &key, tally->user_stacks.nr < tally->limit);
+	const struct raw_user_stack *stack =
+		intern_stack(&tally->user_stacks, &key, tally->user_stacks.nr < tally->limit);
 
 	return stack ?: intern_stack(&tally->user_stacks, &(struct stack_key){ 0 }, true);
 }

@@ -35,8 +35,8 @@ struct raw_user_stack {
 };
 
 struct raw_lock {
-	uint64_t id;	  /* a hash of the memory that it is in, and where */
-	uint64_t address; /* the lowest, if processes share it at several */
+	uint64_t id;	    /* a hash of the memory that it is in, and where */
+	uint64_t address;   /* the lowest, if processes share it at several */
 	struct place place; /* of a global variable */
 	bool shared;
 };
@@ -77,7 +77,8 @@ const struct raw_task *tally_task(struct tally *tally, const struct raw_task *ta
 const struct raw_stack *tally_stack(struct tally *tally, const uint64_t *frames, uint32_t nr,
 				    bool truncated);
 /* Gives a lost stack if the tally is full. The DSOs must outlive the tally. */
-const struct raw_user_stack *tally_user_stack(struct tally *tally, const struct user_frame *frames, size_t nr, bool truncated);
+const struct raw_user_stack *tally_user_stack(struct tally *tally, const struct user_frame *frames,
+					      size_t nr, bool truncated);
 /* Returns NULL if the tally is full. */
 const struct raw_lock *tally_lock(struct tally *tally, const struct raw_lock *lock);
 /* The figures to add a key's waits to: those of an overflow entry if the tally is full. */

@@ -130,7 +130,8 @@ void drain_rows(struct drain *drain)
 			continue;
 		if (i >= OVERFLOW_ROWS)
 			key = drain_key(drain, &row->key, row->seen);
-		add_row(tally_figures(drain->tally, &key), row, i < OVERFLOW_ROWS ? i % BANDS : row->key.band);
+		add_row(tally_figures(drain->tally, &key), row,
+			i < OVERFLOW_ROWS ? i % BANDS : row->key.band);
 		memset(row, 0, sizeof(*row));
 	}
 	if (used)
@@ -232,7 +233,8 @@ void drain_unfinished(struct drain *drain, bool ends_were_missed)
 		} else if (!phantom && copy.start + probe->config.min_wait <= now) {
 			struct raw_key key = key_of_slot(drain, &copy, i);
 
-			figures_add_wait(tally_figures(drain->tally, &key), now - copy.start, WAIT_UNFINISHED);
+			figures_add_wait(tally_figures(drain->tally, &key), now - copy.start,
+					 WAIT_UNFINISHED);
 		}
 	}
 	name_new_cgroups(drain);

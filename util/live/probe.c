@@ -73,7 +73,8 @@ static int choose_programs(const struct probe *probe)
 	} programs[] = {
 		{ probe->skeleton->progs.ls_lock_begin, config->slot_mask },
 		{ probe->skeleton->progs.ls_lock_end, config->slot_mask },
-		{ probe->skeleton->progs.ls_new_task, user || config->task_scope != SCOPE_ALL_TASKS },
+		{ probe->skeleton->progs.ls_new_task,
+		  user || config->task_scope != SCOPE_ALL_TASKS },
 		{ probe->skeleton->progs.ls_exec, user || config->task_scope == SCOPE_DESCENDANTS },
 		{ probe->skeleton->progs.ls_exit, user },
 		{ probe->skeleton->progs.ls_call_exit, user },
@@ -108,7 +109,9 @@ enum status probe_open(const struct probe_config *config, struct probe **result)
 				bpf_map__set_value_size(probe->skeleton->maps.ls_stacks,
 							(uint32_t)stack_record_size(config));
 		if (has_ring(config))
-			error = error ?: bpf_map__set_value_size(probe->skeleton->maps.ls_ring, RING_BYTES + RING_SLACK);
+			error = error ?:
+					bpf_map__set_value_size(probe->skeleton->maps.ls_ring,
+								RING_BYTES + RING_SLACK);
 	}
 	if (error || !probe->skeleton) {
 		probe_free(probe);
@@ -193,7 +196,8 @@ enum status probe_add_cgroup(struct probe *probe, uint32_t index, int directory)
 {
 	struct stat cgroup;
 
-	if (fstat(directory, &cgroup) || bpf_map_update_elem(bpf_map__fd(probe->skeleton->maps.ls_cgroups), &index, &directory,
+	if (fstat(directory, &cgroup) ||
+	    bpf_map_update_elem(bpf_map__fd(probe->skeleton->maps.ls_cgroups), &index, &directory,
 				BPF_ANY))
 		return fail_cannot("the kernel refused the cgroup filter: %s", strerror(errno));
 	probe->user_control->cgroups[index] = cgroup.st_ino;

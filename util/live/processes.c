@@ -103,8 +103,9 @@ const struct process *processes_of(struct processes *processes, const struct rec
 	if (!process->space) {
 		process->space = address_space_new(processes->dsos, pid_of(record));
 		if (!address_space_read_proc(process->space, record->start_stack))
-			log_verbose("cannot read the mappings of process %d, so its frames have no names",
-				    record->pid);
+			log_verbose(
+				"cannot read the mappings of process %d, so its frames have no names",
+				record->pid);
 	}
 	return process;
 }

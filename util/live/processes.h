@@ -9,7 +9,8 @@ struct processes;
 
 struct process {
 	struct address_space *space;
-	uint64_t serial; /* new after each exec, so that with an address it identifies private memory */
+	uint64_t serial; /* new after each exec, so that with an address it identifies private
+			    memory */
 };
 
 struct processes *processes_new(void);

@@ -15,7 +15,8 @@ void request_free(struct request *request)
 bool request_needs_stacks(const struct request *request)
 {
 	return request->want_stacks || request->self_check || request->filters.functions.nr ||
-	       keys_have(&request->keys, KEY_CALLER) || keys_have(&request->keys, KEY_UCALLER) || request->user_stacks;
+	       keys_have(&request->keys, KEY_CALLER) || keys_have(&request->keys, KEY_UCALLER) ||
+	       request->user_stacks;
 }
 
 bool request_needs_kernel_stacks(const struct request *request)
@@ -25,7 +26,8 @@ bool request_needs_kernel_stacks(const struct request *request)
 
 bool request_needs_user_frames(const struct request *request)
 {
-	return request->locks != LOCKS_USER && (request->user_stacks || keys_have(&request->keys, KEY_UCALLER));
+	return request->locks != LOCKS_USER &&
+	       (request->user_stacks || keys_have(&request->keys, KEY_UCALLER));
 }
 
 bool request_sees_user_code(const struct request *request)

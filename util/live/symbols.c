@@ -114,13 +114,16 @@ static const char *option_needing_names(const struct filters *filters)
 enum status live_symbols_load(const struct request *request, struct live_symbols *symbols)
 {
 	/* Where user code is traced too, a name may well be one of its own. */
-	const char *option = request_sees_user_code(request) ? NULL : option_needing_names(&request->filters);
+	const char *option =
+		request_sees_user_code(request) ? NULL : option_needing_names(&request->filters);
 	const char *file = request->vmlinux ?: request->kallsyms;
 	const char *missing;
 	enum status status;
 
 	symbols->ksyms = ksyms_new();
-	if (request->locks == LOCKS_USER || (!option && !file && !request->filters.locks.nr && !request_needs_stacks(request) && !keys_have(&request->keys, KEY_ADDR)))
+	if (request->locks == LOCKS_USER ||
+	    (!option && !file && !request->filters.locks.nr && !request_needs_stacks(request) &&
+	     !keys_have(&request->keys, KEY_ADDR)))
 		return STATUS_OK;
 	symbols->modules = list_modules();
 	status = request->vmlinux ? load_vmlinux(symbols->ksyms, file) :

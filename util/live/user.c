@@ -87,7 +87,8 @@ static uint64_t dropped_waits(const struct user_trace *user)
 void user_trace_start(struct user_trace *user, uint64_t now)
 {
 	free(user->pending);
-	user->pending = must_alloc(user->drain->probe->config.slot_mask + 1, sizeof(*user->pending));
+	user->pending =
+		must_alloc(user->drain->probe->config.slot_mask + 1, sizeof(*user->pending));
 	user->counts = (struct user_counts){ .dropped_before = dropped_waits(user),
 					     .before = unwinder_counts(user->unwinder) };
 	SHARED_STORE(user->control->until, UINT64_MAX);

@@ -119,7 +119,7 @@ static int compare_entries(const void *left, const void *right, void *context)
 	result = result ?: COMPARE(a->addr, b->addr);
 	for (size_t i = 0; i < profile->keys.nr && !result; i++)
 		result = label_compare(&a->labels[profile->keys.items[i]],
-					&b->labels[profile->keys.items[i]]);
+				       &b->labels[profile->keys.items[i]]);
 	return result;
 }
 

@@ -8,9 +8,10 @@ static const struct {
 	const char *name;
 	const char *alias;
 } names[NR_KEYS] = {
-	[KEY_CALLER] = { "caller", NULL },  [KEY_TASK] = { "task", NULL },
-	[KEY_ADDR] = { "addr", "address" }, [KEY_PROCESS] = { "process", NULL },
-	[KEY_CGROUP] = { "cgroup", NULL },  [KEY_TYPE] = { "type", NULL }, [KEY_UCALLER] = { "ucaller", NULL },
+	[KEY_CALLER] = { "caller", NULL },   [KEY_TASK] = { "task", NULL },
+	[KEY_ADDR] = { "addr", "address" },  [KEY_PROCESS] = { "process", NULL },
+	[KEY_CGROUP] = { "cgroup", NULL },   [KEY_TYPE] = { "type", NULL },
+	[KEY_UCALLER] = { "ucaller", NULL },
 };
 
 const char *key_name(enum key key)

@@ -15,7 +15,7 @@
 #define NAME_NO_STACK "[no stack]"
 #define NAME_OTHER    "[other]"
 /* And of those by user caller that have no user code, or none of the program's own. */
-#define NAME_KERNEL "[kernel]"
+#define NAME_KERNEL  "[kernel]"
 #define NAME_RUNTIME "[runtime]"
 
 #define NO_ID (-1) /* a task that is outside lockstat's PID namespace, or not known */
@@ -26,7 +26,7 @@ struct label {
 	const char *dso; /* of a caller, interned, as its file is */
 	const char *file;
 	uint32_t line;
-	uint64_t id;	 /* tells apart tasks and locks that have the same name */
+	uint64_t id; /* tells apart tasks and locks that have the same name */
 };
 
 struct entry_stack {

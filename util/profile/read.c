@@ -138,8 +138,9 @@ static const struct frame *read_frame(struct reading *reading, const json_t *obj
 
 	if (!json_is_object(object))
 		complain(reading, "frames", "holds something that is not a frame");
-	frame.offset = frame.function || is_set(object, "offset") ? count_at(reading, object, "offset") :
-					hex_at(reading, object, "addr");
+	frame.offset = frame.function || is_set(object, "offset") ?
+			       count_at(reading, object, "offset") :
+			       hex_at(reading, object, "addr");
 	return pool_frame(&reading->profile->pool, &frame);
 }
 
@@ -191,7 +192,8 @@ static struct label read_label(struct reading *reading, const json_t *object, en
 		label.name = text_escaped(text_at(reading, object, fields->name));
 	}
 	if (key == KEY_CALLER) {
-		label.file = pool_string(&reading->profile->pool, optional_text_at(reading, object, "file"));
+		label.file = pool_string(&reading->profile->pool,
+					 optional_text_at(reading, object, "file"));
 		label.line = line_at(reading, object);
 	}
 	/* The ids are optional, and the PIDs then tell tasks apart. */

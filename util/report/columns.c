@@ -5,10 +5,11 @@
 #include "util/base/text.h"
 #include "util/profile/types.h"
 
-#define LABEL_CELL(function, key, member) \
-	static char *function(const struct entry *entry, enum layout layout __attribute__((unused))) \
-	{ \
-		return must_strdup(entry->labels[key].member ?: ""); \
+#define LABEL_CELL(function, key, member)                                 \
+	static char *function(const struct entry *entry,                  \
+			      enum layout layout __attribute__((unused))) \
+	{                                                                 \
+		return must_strdup(entry->labels[key].member ?: "");      \
 	}
 
 LABEL_CELL(comm_cell, KEY_TASK, name)
@@ -28,7 +29,8 @@ static char *code_cell(const struct label *label, enum layout layout)
 {
 	bool is_module = label->dso && label->dso[0] == '[';
 
-	return code_text(label->name, layout == LAYOUT_CSV || is_module ? NULL : label->dso, label->file, label->line, false);
+	return code_text(label->name, layout == LAYOUT_CSV || is_module ? NULL : label->dso,
+			 label->file, label->line, false);
 }
 
 static char *caller_cell(const struct entry *entry, enum layout layout)
@@ -115,7 +117,8 @@ struct columns columns_for(const struct profile *profile, enum layout layout)
 	bool where = layout == LAYOUT_CSV && profile_has_locks(profile, "user");
 	bool lock_shows_type = layout == LAYOUT_TEXT && !keys_split_types(keys);
 	const struct column *const of_key[NR_KEYS][5] = {
-		[KEY_CALLER] = { &type, &caller, where ? &dso : NULL, where ? &file : NULL, where ? &line : NULL },
+		[KEY_CALLER] = { &type, &caller, where ? &dso : NULL, where ? &file : NULL,
+				 where ? &line : NULL },
 		[KEY_UCALLER] = { &ucaller, layout == LAYOUT_CSV ? &ucaller_dso : NULL },
 		[KEY_TASK] = { keys_have(keys, KEY_PROCESS) ? &tid : &tid_as_perf,
 			       layout == LAYOUT_CSV ? &pid : NULL, &comm },

@@ -25,10 +25,14 @@ void notes_on_loss(const struct profile *profile)
 			text_append(&list, ", ", item);
 	}
 	if (list)
-		log_loss("%s: raise -M%s%s", list,
-			 profile->lost[LOST_STACK] ?
-				 ", or --max-stack if all their frames were skipped" :
-				 "", json_object_get(profile->meta, "user_stacks") ? "; user stacks are lost when they come faster than lockstat can unwind them, so narrow the scope or give --min-wait" : "");
+		log_loss(
+			"%s: raise -M%s%s", list,
+			profile->lost[LOST_STACK] ?
+				", or --max-stack if all their frames were skipped" :
+				"",
+			json_object_get(profile->meta, "user_stacks") ?
+				"; user stacks are lost when they come faster than lockstat can unwind them, so narrow the scope or give --min-wait" :
+				"");
 	if (missed)
 		log_warning(
 			"the kernel skipped %" PRIu64
@@ -67,24 +71,33 @@ void notes_on_emptiness(const struct profile *profile)
 	const json_t *scope = json_object_get(profile->meta, "scope");
 	const json_t *command = json_object_get(scope, "command");
 	const json_t *filters = json_object_get(profile->meta, "filters");
-	bool user = profile_has_locks(profile, "user"), kernel = profile_has_locks(profile, "kernel");
-	const char *lock = !user ? "a kernel lock" : kernel ? "a lock" : "a user lock (spinning is not seen)";
-	bool filtered = json_object_size(filters) > (json_object_get(filters, "skip_frames") ? 1U : 0U);
+	bool user = profile_has_locks(profile, "user"),
+	     kernel = profile_has_locks(profile, "kernel");
+	const char *lock = !user  ? "a kernel lock" :
+			   kernel ? "a lock" :
+				    "a user lock (spinning is not seen)";
+	bool filtered =
+		json_object_size(filters) > (json_object_get(filters, "skip_frames") ? 1U : 0U);
 	bool program = command || json_object_get(scope, "pids");
 
 	if (runs_sleep(command))
-		log_note("only sleep itself was traced: for the whole machine, use -d TIME or add --all-cpus");
+		log_note(
+			"only sleep itself was traced: for the whole machine, use -d TIME or add --all-cpus");
 	else if (profile->entries.nr && program && !user && !filtered && has_little(profile))
-		log_note("little time went on kernel locks: -u shows the program's own, such as pthread mutexes");
+		log_note(
+			"little time went on kernel locks: -u shows the program's own, such as pthread mutexes");
 	else if (profile->entries.nr)
 		return;
 	else if (filtered)
 		log_note("no waits: none passed the filters; try without them");
 	else if (program)
-		log_note("no waits: the %s never waited for %s; %s--all-cpus takes in other tasks", command ? "command" : "process", lock,
+		log_note("no waits: the %s never waited for %s; %s--all-cpus takes in other tasks",
+			 command ? "command" : "process", lock,
 			 user ? "" : "-u shows its own locks, and ");
 	else if (!json_object_get(scope, "all_cpus"))
-		log_note("no waits: nothing in the scope waited for %s; widen it, or trace for longer", lock);
+		log_note(
+			"no waits: nothing in the scope waited for %s; widen it, or trace for longer",
+			lock);
 	else
 		log_note("no waits: nothing waited for %s; trace for longer, or under load", lock);
 }

@@ -12,7 +12,8 @@ static void print_json(FILE *stream, const struct report *report)
 
 const struct format format_json = { "json", print_json };
 
-static const struct format *const formats[] = { &format_text, &format_csv, &format_json, &format_folded };
+static const struct format *const formats[] = { &format_text, &format_csv, &format_json,
+						&format_folded };
 
 enum status format_parse(const char *name, const struct format **result)
 {
