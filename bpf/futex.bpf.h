@@ -1,6 +1,6 @@
 /*
- * Waits for user locks: the system calls in which a thread sleeps on a futex. The numbers and the
- * registers are x86-64's.
+ * Waits for user locks: the system calls in which a thread sleeps on a futex. x86 only: the
+ * numbers and the registers are x86-64's.
  *
  * These handlers run at the edge of the kernel with no lock held, so unlike the lock handlers they
  * can keep their state in task storage. A stack is copied when the call returns, because most calls

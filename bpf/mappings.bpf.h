@@ -1,6 +1,6 @@
 /*
  * Telling lockstat of code as it is mapped, because a short-lived process is gone from procfs
- * before its stacks are looked at.
+ * before its stacks are looked at. x86 only: the arguments are in x86-64's registers.
  */
 #ifndef BPF_MAPPINGS_BPF_H
 #define BPF_MAPPINGS_BPF_H
