@@ -14,7 +14,7 @@
 #define CODE_ALIGNMENT	  16
 #define MAX_MAPS_SIZE	  (256UL << 20)
 #define START_STACK_FIELD 28
-#define JIT_RETRY_NS	  (100 * NS_PER_MS)
+#define JIT_RETRY_NS	  (5 * NS_PER_MS)
 /* Data lies next to its own file's code, but other files can be mapped into a gap between them. */
 #define DATA_NEIGHBOURS 8
 
@@ -232,8 +232,8 @@ bool address_space_read_proc(struct address_space *space, uint64_t start_stack)
 static struct dso *jit_map(struct address_space *space)
 {
 	if (!space->jit_map && space->pid && clock_now() >= space->jit_retry_at) {
-		space->jit_map = dsos_jit_map(space->dsos, space->pid);
 		space->jit_retry_at = clock_now() + JIT_RETRY_NS;
+		space->jit_map = dsos_jit_map(space->dsos, space->pid);
 	}
 	return space->jit_map;
 }
