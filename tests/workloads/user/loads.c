@@ -3,7 +3,8 @@
  *
  *   storm SECONDS        a thread on each CPU, all doing nothing but take one mutex
  *   uncontended SECONDS  the same, with a mutex each
- *   calls SECONDS        the same, with a system call under each mutex
+ *   calls SECONDS        a mutex each, and a system call under it
+ *   sleepers SECONDS     one mutex, held for just long enough that its waiters fall asleep
  *   chains LIBRARY       a short wait at the end of each of that library's call chains
  */
 #include <dlfcn.h>
@@ -32,7 +33,18 @@ static struct __attribute__((aligned(128))) striker {
 } strikers[MAX_THREADS];
 
 static atomic_bool over;
-static bool with_calls;
+static void (*while_held)(void);
+
+static void call_kernel(void)
+{
+	getppid();
+}
+
+static void linger(void)
+{
+	for (uint64_t start = clock_now(); clock_now() - start < 2000;)
+		;
+}
 
 static FRAME void *strike(void *argument)
 {
@@ -46,8 +58,8 @@ static FRAME void *strike(void *argument)
 	MUST(sched_setaffinity(0, sizeof(one), &one) == 0);
 	for (; !over; done++) {
 		pthread_mutex_lock(mutex);
-		if (with_calls)
-			getppid();
+		if (while_held)
+			while_held();
 		pthread_mutex_unlock(mutex);
 	}
 	striker->operations = done;
@@ -106,12 +118,16 @@ int main(int argc, char **argv)
 	const char *load = argc == 3 ? argv[1] : "";
 	long operations;
 
-	with_calls = strcmp(load, "calls") == 0;
+	if (strcmp(load, "calls") == 0)
+		while_held = call_kernel;
+	if (strcmp(load, "sleepers") == 0)
+		while_held = linger;
+
 	if (strcmp(load, "chains") == 0)
 		operations = run_chains(argv[2]);
-	else if (strcmp(load, "storm") == 0)
+	else if (strcmp(load, "storm") == 0 || while_held == linger)
 		operations = run_strikers(true, strtod(argv[2], NULL));
-	else if (strcmp(load, "uncontended") == 0 || with_calls)
+	else if (strcmp(load, "uncontended") == 0 || while_held == call_kernel)
 		operations = run_strikers(false, strtod(argv[2], NULL));
 	else
 		errx(2, "name one of the loads in " __FILE__);
