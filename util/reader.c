@@ -97,7 +97,7 @@ static void format_user_lock(char *out, size_t size, const struct reading *readi
 /*
  * Names an entry for one key, skipping the lock's own frames to find a caller. The result is never
  * NULL, and is in a static buffer that the next call overwrites. That is safe because lockstat
- * starts no threads, and each caller is done with the result, or has copied it, by then.
+ * starts no threads, and the one caller copies the result at once.
  */
 static const char *get_name(struct reading *reading, const struct raw_key *raw, enum key key)
 {
@@ -190,17 +190,19 @@ static void identify(struct reading *reading, struct entry *entry, const struct 
 }
 
 /* The kernel has applied -L to its own locks. A user lock has no name until now. */
-static bool lock_is_wanted(struct reading *reading, const struct raw_key *raw)
+static bool lock_is_wanted(const struct reading *reading, const struct raw_lock *lock)
 {
 	const struct strings *wanted = &reading->reader->filters->locks;
+	char made[NAME_SIZE], printed[NAME_SIZE];
 	uint64_t address;
 
-	if (!raw->user_lock || !wanted->nr)
+	if (!lock || !wanted->nr)
 		return true;
+	format_user_lock(made, sizeof(made), reading, lock);
+	text_escape(printed, sizeof(printed), made);
 	vec_for_each(item, wanted)
-		if (filter_lock_address(*item, &address) ?
-			    address == raw->user_lock->address :
-			    strcmp(*item, get_name(reading, raw, KEY_ADDR)) == 0)
+		if (filter_lock_address(*item, &address) ? address == lock->address :
+							   strcmp(*item, printed) == 0)
 			return true;
 	return false;
 }
@@ -214,7 +216,7 @@ static void read_entry(struct reading *reading, const struct raw_entry *raw)
 	struct profile *profile = reading->profile;
 
 	if (!raw->figures.contended || (stack && !filters_pass_stack(reader->filters, stack)) ||
-	    !lock_is_wanted(reading, &raw->key))
+	    !lock_is_wanted(reading, raw->key.user_lock))
 		return;
 	for (enum key key = 0; key < NR_KEYS; key++) {
 		if (!keys_have(reader->keys, key))
