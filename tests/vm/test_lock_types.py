@@ -81,7 +81,9 @@ class LockTypes(GuestCase):
     def test_missed_events_are_reported_and_leave_no_phantom(self):
         self.addCleanup(signal.signal, signal.SIGUSR1, signal.signal(signal.SIGUSR1, lambda *_: 0))
         tracer = self.tracer("-a", "addr,type", "-L", "known_rwsem,known_timer_empty")
+        holder = in_thread("sleep rwsem_r 0", 0, "holder")
         in_thread("storm 20000", 1, "waiter").join()
+        holder.join()
         profile = tracer.stop()
 
         found = {(entry["lock"], entry["type"]): entry for entry in profile["entries"]}

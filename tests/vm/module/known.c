@@ -4,12 +4,13 @@
  * for a long time. A command is written to /proc/known, and runs in the writer:
  *
  *   hold LOCK MS         take the lock, and keep it for MS after a waiter has arrived
+ *   sleep LOCK MS        the same, but sleep until then
  *   nest LOCK MS         the same, and make the waiter wait for the lock's inner spinlock too
  *   interrupt LOCK MS    the same, and make an interrupt on CPU 1 wait for known_irq_lock too
  *   wait LOCK            wait for the holder to be ready, then take the lock in known_take_LOCK()
  *   stacks N             wait i % 3 + 1 times at the end of the ith of N different call chains
- *   storm N              wait N times, while a timer interrupt on this CPU waits as well; the
- *                        writer must handle SIGUSR1
+ *   storm N              wait N times for a held rwsem_r, while a timer interrupt on this CPU
+ *                        waits as well; the writer must handle SIGUSR1
  *
  * Reading the file gives the number of waits that the timer has made.
  */
@@ -155,8 +156,11 @@ static void hold(const char *verb, const struct lock *lock, unsigned int ms)
 	if (inner_first)
 		hold_visibly(lock->inner);
 	WRITE_ONCE(held, true);
-	while (!READ_ONCE(waiter))
+	while (!READ_ONCE(waiter)) {
+		if (!strcmp(verb, "sleep"))
+			msleep(1);
 		cpu_relax();
+	}
 	if (nest && !inner_first) {
 		/* Sleeping makes a waiter that spins on the owner give up and sleep too. */
 		while (task_is_running(waiter) && lock->inner != RWLOCK_INNER)
@@ -239,19 +243,20 @@ static void storm(unsigned int count)
 {
 	static struct hrtimer timer;
 
+	while (!READ_ONCE(held))
+		msleep(1);
 	atomic_set(&timer_waits, 0);
 	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	timer.function = known_timer;
 	hrtimer_start(&timer, TIMER_PERIOD, HRTIMER_MODE_REL_PINNED_HARD);
 	/* Each attempt aborts. Unlike a semaphore's, its tracepoints fire with interrupts on. */
-	down_write(&known_rwsem);
 	send_sig(SIGUSR1, current, 0);
 	while (count--) {
 		WARN_ON(!down_read_interruptible(&known_rwsem));
 		cond_resched();
 	}
-	up_write(&known_rwsem);
 	hrtimer_cancel(&timer);
+	WRITE_ONCE(waiter, current);
 }
 
 static ssize_t known_write(struct file *file, const char __user *text, size_t size, loff_t *offset)
