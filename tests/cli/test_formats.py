@@ -171,6 +171,7 @@ class HostileNames(SavedCase):
             stack = {"frames": [{"function": name, "offset": 0, "dso": name}], **figures(waits)}
             rows.append(entry(waits, comm=name, tid=tid, pid=1, stacks=[stack]))
         meta = {"scope": {"command": list(self.NAMES)}, "later": dict.fromkeys(self.NAMES)}
+        meta["duration_ns"] = 10_000
         text = self.report(*args, source=self.write(document("task", rows, **meta)))
         controls = {c for c in text.replace("\r\n", "") if unicodedata.category(c) in ("Cc", "Cf")}
         self.assertLessEqual(controls, {"\n", "\t"})
@@ -212,7 +213,8 @@ class Notes(SavedCase):
     def test_an_empty_result_says_why(self):
         for meta, reason in (
             ({}, "under load"),
-            ({"scope": {"pids": [1]}}, "widen it"),
+            ({"scope": {"cpus": [1]}}, "widen it"),
+            ({"scope": {"pids": [1]}}, "the process never waited.*-u shows"),
             ({"scope": {"command": ["true"]}}, "the command never waited"),
             ({"scope": {"command": ["/bin/sleep", "5"]}}, "only sleep itself"),
             ({"filters": {"types": ["mutex"]}}, "none passed the filters"),

@@ -51,7 +51,7 @@ class BadUsage(SavedCase):
         self.all_refused([
             ("-a thread", "'thread'", "caller, task, addr"),
             ("-a caller,", "unknown key ''"),
-            ("-Y mutex,futex", "'futex'", "spinlock"),
+            ("-Y mutex,latch", "'latch'", "spinlock"),
             ("-k total", "'total'", "wait_total"),
             ("-F contended,avg", "'avg'", "wait_avg"),
             ("--format xml", "'xml'", "text, csv, json"),
