@@ -179,9 +179,11 @@ struct stack_sample {
  * is `anchor` words under its context, with the frame pointer that it was called with under that.
  * Nothing above the context is at a fixed distance: compilers realign some frames at run time.
  */
-#define SHORTCUT(skip, anchor) ((__u32)(skip) << 16 | (__u32)(anchor))
-#define SHORTCUT_SKIP(word)    ((word) >> 16 & 0xff) /* the unwinder's frames before that one */
+#define SHORTCUT(lead, anchor) ((__u32)(lead) << 16 | (__u32)(anchor))
 #define SHORTCUT_ANCHOR(word)  ((word)&0xffff)
+/* The unwinder gives this many frames before that one: the handler's own, so always the same. */
+#define SHORTCUT_LEAD(word) ((word) >> 16)
+#define MAX_LEAD	    3
 
 struct probe_counters {
 	__u64 no_slot;	 /* waits dropped because every slot in reach was taken */
@@ -261,7 +263,8 @@ struct probe_control {
 	__u32 ns_level; /* lockstat's PID namespace */
 	__u32 stack_size;
 	__u64 ns;
-	__u64 pad[4];
+	__u64 lead[MAX_LEAD];
+	__u64 pad;
 
 	__u64 rows_used[GENERATIONS]; /* these may overshoot max_entries */
 	__u64 stacks_used;

@@ -196,6 +196,14 @@ __noinline int walk_stack(struct cpu_state *cpu, __u32 shortcut)
 	cpu->cursor = cpu->begin_context - SHORTCUT_ANCHOR(shortcut) * 8ULL;
 	cpu->last_step = STEP(0, 1);
 	cpu->hash = cpu->nr_frames = cpu->nr_walked = 0;
+	UNROLLED
+	for (__u32 i = 0; i < MAX_LEAD; i++) {
+		if (i >= SHORTCUT_LEAD(shortcut))
+			continue;
+		cpu->frames[i] = control.lead[i];
+		cpu->hash = hash_word(cpu->hash, cpu->frames[i]);
+		cpu->nr_frames++;
+	}
 	bpf_loop(stack_depth(), walk_turn, &search, 0);
 	return ONCE(cpu->nr_walked) ? (int)search_stacks(cpu) : 0;
 }
@@ -240,7 +248,7 @@ static __always_inline __u32 current_stack(void *ctx, struct cpu_state *cpu, boo
 	if (walked && ++cpu->counters.shortcuts & config.audit_mask)
 		return walked;
 
-	bytes = bpf_get_stack(ctx, cpu->frames, stack_depth() * 8, SHORTCUT_SKIP(shortcut));
+	bytes = bpf_get_stack(ctx, cpu->frames, stack_depth() * 8, 0);
 	cpu->nr_frames = bytes > 0 ? (__u64)bytes / 8 : 0;
 	cpu->nr_walked = 0;
 	if (bytes <= 0)

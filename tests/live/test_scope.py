@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from tests.live.support import CPUS, MUTEX, WORKLOAD, LiveCase, rows, timed_waits
+from tests.live.support import CPUS, MUTEX, WORKLOAD, LiveCase, Tracer, rows, timed_waits
 
 
 def waiters(profile):
@@ -113,17 +113,19 @@ class Scope(LiveCase):
         self.refused(["contention", "-G", f"{top}/absent"], 2, "no cgroup", "absent")
 
     def test_in_a_pid_namespace_ids_are_the_namespaces(self):
-        outsider = self.workload("mutex", "--name", "outsider", "--rounds", 100000, "--hold", 5)
-        outsider.reach("done")
         inside = ["unshare", "--pid", "--fork", "--mount-proc"]
 
         profile, timed = self.trace(self.KEYS, "mutex", prefix=inside)
         entry = self.only([e for e in rows(profile, "pipe_ioctl") if e["type"] == MUTEX])
         self.assertEqual((entry["pid"], entry["tid"]), (2, timed[0]["tid"]))
 
-        profile, _ = self.trace([*self.KEYS, "--all-cpus"], "mutex", "--hold", 500, prefix=inside)
-        outside = [e for e in rows(profile, "pipe_ioctl") if e["comm"] == "outsider"]
-        self.assertGreater(len(outside), 1)
+        until_stdin_ends = ["sh", "-c", "echo lockstat: tracing; exec cat"]
+        options = ["--format", "json", *self.KEYS, "--all-cpus", "--", *until_stdin_ends]
+        tracer = Tracer(self.spawn(*inside, self.program, "contention", *options))
+        tracer.wait_until_tracing()
+        self.workload("mutex", "--name", "outsider", "--waiters", 2).finish()
+        outside = [e for e in rows(tracer.result(), "pipe_ioctl") if e["type"] == MUTEX]
+        self.assertEqual([e["comm"] for e in outside], ["outsider"] * 2)
         self.assertEqual({(e["pid"], e["tid"]) for e in outside}, {(None, None)})
 
         script = (

@@ -33,7 +33,8 @@ static bool reap(pid_t child)
 
 /*
  * Splicing from a pipe to a full socket holds the pipe's mutex until the send times out, and asking
- * how full the pipe is waits for that mutex.
+ * how full the pipe is waits for that mutex. The socket is for datagrams because Linux 6.1 lets a
+ * splice add to a full stream.
  */
 static bool wait_once(int pipe_out, int full_socket, struct known_load *load)
 {
@@ -63,7 +64,7 @@ static bool make_mutex_waits(struct known_load *load)
 	int ends[2], sockets[2];
 	bool fine = prctl(PR_SET_NAME, KNOWN_WAITER) == 0 && pipe(ends) == 0 &&
 		    write(ends[1], "", 1) == 1 &&
-		    socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 &&
+		    socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets) == 0 &&
 		    setsockopt(sockets[0], SOL_SOCKET, SO_SNDTIMEO, &hold, sizeof(hold)) == 0;
 
 	while (fine && send(sockets[0], filling, sizeof(filling), MSG_DONTWAIT) > 0)

@@ -13,8 +13,6 @@
 #define MIN_SLOTS 16384
 /* Room for the tracer's frames and the lock's, which come before those that are kept. */
 #define INTERNAL_FRAMES 12
-/* Frames that the unwinder is asked to skip count against its limit too. */
-#define SKIPPED_FRAMES 4
 /* One shortcut in this many is checked against the unwinder in every run. */
 #define AUDIT_INTERVAL 1024
 
@@ -53,7 +51,7 @@ static uint32_t stack_depth(const struct request *request)
 	if (!request_needs_kernel_stacks(request))
 		return 0;
 	if (file_read_number("/proc/sys/kernel/perf_event_max_stack", &limit))
-		depth = MIN(depth, MAX(limit - SKIPPED_FRAMES, 1));
+		depth = MIN(depth, MAX(limit, 1));
 	return (uint32_t)depth;
 }
 

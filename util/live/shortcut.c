@@ -6,10 +6,9 @@
 #include "util/live/orc.h"
 
 /* The function that calls the probe, whose frame holds the probe's context. */
-#define DISPATCHER	  "bpf_trace_run2"
-#define DISPATCHER_WITHIN 4 /* frames */
-#define FRAMES_TO_PROVE	  4
-#define SAMPLES_TO_TRY	  32
+#define DISPATCHER	"bpf_trace_run2"
+#define FRAMES_TO_PROVE 4
+#define SAMPLES_TO_TRY	32
 /* Bounds the time spent in one call, so that signals and full tables are seen to. */
 #define STACKS_PER_CALL 256
 
@@ -123,7 +122,7 @@ static uint32_t calibrate_from(struct shortcut *shortcut, const struct stack_sam
 
 static uint32_t calibrate(struct shortcut *shortcut, const struct stack_sample *sample)
 {
-	for (uint32_t i = 0; i + 1 < sample->nr_frames && i < DISPATCHER_WITHIN; i++) {
+	for (uint32_t i = 0; i + 1 < sample->nr_frames && i <= MAX_LEAD; i++) {
 		const struct ksym *function =
 			ksyms_function_at(shortcut->ksyms, sample->frames[i] - 1);
 
@@ -142,6 +141,7 @@ static bool take_sample(struct shortcut *shortcut)
 		return false;
 	start = calibrate(shortcut, &control->sample);
 	shortcut->calibrated = start != 0;
+	memcpy(control->lead, control->sample.frames, sizeof(control->lead));
 	if (start)
 		SHARED_STORE(control->shortcut, start);
 	else if (++shortcut->samples < SAMPLES_TO_TRY)
