@@ -8,7 +8,9 @@
 #define QUIESCE_SLEEP (20 * NS_PER_US)
 /* Long enough for a waiter whose lock has been released to reach its contention_end. */
 #define HANDOVER_TIME (20 * NS_PER_MS)
-#define LOCK_SAMPLES  8
+/* For a contention_end that has read its slot's state to write it. */
+#define END_TIME     NS_PER_MS
+#define LOCK_SAMPLES 8
 
 static const struct raw_task *intern_task(struct tally *tally, const struct task_ref *ref,
 					  int32_t pid, uint64_t seen)
@@ -238,4 +240,32 @@ void drain_unfinished(struct drain *drain, bool ends_were_missed)
 		}
 	}
 	name_new_cgroups(drain);
+}
+
+/* Returns whether there were any. */
+static bool ignore_open_waits(struct probe *probe)
+{
+	bool found = false;
+
+	for (size_t i = 0; i <= probe->config.slot_mask; i++) {
+		__u64 *word = &probe->slots[i].state;
+		__u64 state = SHARED_LOAD(*word);
+
+		if ((state & SLOT_PHASE) != SLOT_OPEN || state & SLOT_IGNORED)
+			continue;
+		__atomic_compare_exchange_n(word, &state, state | SLOT_IGNORED, false,
+					    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+		found = true;
+	}
+	return found;
+}
+
+void drain_disown(struct drain *drain)
+{
+	/* Handlers store a state without an exchange, so one that is running may undo the mark. */
+	while (ignore_open_waits(drain->probe)) {
+		wait_for_handlers(drain->probe);
+		clock_sleep(END_TIME);
+	}
+	drain_ended(drain);
 }

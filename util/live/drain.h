@@ -32,5 +32,10 @@ void drain_ended(struct drain *drain);
  * skipped any contention_end, it leaves out those that can be shown to be over.
  */
 void drain_unfinished(struct drain *drain, bool ends_were_missed);
+/*
+ * Empties the idle probe into the tally, and has it drop the waits that are still open when they
+ * end. They stay in their slots till then, to be paired.
+ */
+void drain_disown(struct drain *drain);
 
 #endif

@@ -204,6 +204,13 @@ enum status probe_add_cgroup(struct probe *probe, uint32_t index, int directory)
 	return STATUS_OK;
 }
 
+void probe_unmark_tasks(struct probe *probe)
+{
+	for (size_t i = 0; i < PID_LIMIT / 64; i++)
+		if (SHARED_LOAD(probe->tasks[i]))
+			SHARED_STORE(probe->tasks[i], 0);
+}
+
 void probe_mark_task(struct probe *probe, uint32_t id)
 {
 	__atomic_fetch_or(&probe->tasks[id / 64], UINT64_C(1) << id % 64, __ATOMIC_SEQ_CST);

@@ -54,6 +54,7 @@ size_t probe_memory(const struct probe *probe);
 /* The directory can be closed afterwards. */
 enum status probe_add_cgroup(struct probe *probe, uint32_t index, int directory);
 void probe_mark_task(struct probe *probe, uint32_t id);
+void probe_unmark_tasks(struct probe *probe);
 
 /* Returns NULL unless the stack table has a complete entry at that index. */
 const struct stack_record *probe_stack(const struct probe *probe, uint32_t index);

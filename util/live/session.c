@@ -115,6 +115,14 @@ static enum status read_counts(const struct probe *probe, struct running_counts 
 	return probe_misses(probe, &counts->missed_begins, &counts->missed_ends);
 }
 
+/* Nothing that an earlier run left behind, a process or a wait, is part of the next one. */
+static void forget_last_run(struct session *session)
+{
+	if (request_follows_command(session->request))
+		probe_unmark_tasks(session->probe);
+	drain_disown(&session->drain);
+}
+
 static enum status begin_snapshot(struct session *session)
 {
 	size_t limit = (size_t)session->request->max_entries * TALLY_TO_TABLE;
@@ -199,8 +207,11 @@ static enum status start_tracing(struct session *session)
 	const struct request *request = session->request;
 	struct probe_control *control = session->probe->control;
 	enum status status = STATUS_OK;
+	bool first = !session->drain.tally;
 	bool run_command = request->command && !signals_poll(&session->signals);
 
+	if (!first)
+		forget_last_run(session);
 	session->command = (struct command){ 0 };
 	status = begin_snapshot(session);
 	if (!status && run_command)
@@ -214,6 +225,8 @@ static enum status start_tracing(struct session *session)
 
 	if (run_command)
 		return command_release(&session->command);
+	if (!first)
+		return STATUS_OK;
 	if (request->duration)
 		log_note("tracing for %s", text_of_time(request->duration).text);
 	else
@@ -229,6 +242,11 @@ static bool run_is_over(struct session *session)
 	if (signals_poll(&session->signals))
 		session->command.stopped_by_us = true;
 	return exited || session->signals.stop || targets_have_ended(&session->targets);
+}
+
+bool session_is_over(struct session *session)
+{
+	return signals_poll(&session->signals) || targets_have_ended(&session->targets);
 }
 
 /* Returns whether there was anything to do. */

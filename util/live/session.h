@@ -11,8 +11,14 @@ enum status session_open(const struct request *request, struct session **result)
 /*
  * Traces until the command or the targets end, the time is up or a signal comes, and gives a
  * profile for the caller to free. With STATUS_COMMAND_FAILED there is one if the command ran.
+ * The request's command may be changed between runs.
  */
 enum status session_run(struct session *session, struct profile **profile);
+/*
+ * Whether a signal has come or the targets have ended. The last run was then cut short, and another
+ * would trace nothing.
+ */
+bool session_is_over(struct session *session);
 void session_free(struct session *session);
 
 #endif

@@ -120,7 +120,7 @@ static int compare_entries(const void *left, const void *right, void *context)
 	for (size_t i = 0; i < profile->keys.nr && !result; i++)
 		result = label_compare(&a->labels[profile->keys.items[i]],
 				       &b->labels[profile->keys.items[i]]);
-	return result;
+	return result ?: text_compare(a->boot, b->boot);
 }
 
 static int compare_stacks(const void *left, const void *right, void *context)

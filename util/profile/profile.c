@@ -32,6 +32,9 @@ static void free_entry(void *item)
 		free(*stack);
 	}
 	vec_free(&entry->stacks);
+	vec_for_each(part, &entry->runs)
+		figures_free(&part->figures);
+	vec_free(&entry->runs);
 	figures_free(&entry->figures);
 	free_names(entry);
 	free(entry);
@@ -44,6 +47,7 @@ void profile_free(struct profile *profile)
 	set_free(&profile->stack_index, NULL);
 	set_free(&profile->entry_index, free_entry);
 	vec_free(&profile->entries);
+	vec_free(&profile->runs);
 	pool_free(&profile->pool);
 	json_decref(profile->meta);
 	free(profile);
@@ -78,7 +82,15 @@ static bool same_row(const void *item, const void *wanted)
 	for (enum key k = 0; k < NR_KEYS; k++)
 		if (label_compare(&a->labels[k], &b->labels[k]))
 			return false;
-	return row_types(key->keys, a) == row_types(key->keys, b);
+	return a->boot == b->boot && row_types(key->keys, a) == row_types(key->keys, b);
+}
+
+bool entry_has_ids(const struct entry *entry)
+{
+	array_for_each(label, entry->labels)
+		if (label->id)
+			return true;
+	return false;
 }
 
 struct entry *profile_row(struct profile *profile, struct entry *like)
@@ -93,6 +105,11 @@ struct entry *profile_row(struct profile *profile, struct entry *like)
 	entry = set_find(&profile->entry_index, hash, same_row, &key);
 	if (entry) {
 		entry->types |= like->types;
+		/* These can differ between two views of one task or lock. Order must not matter. */
+		entry->tid = MAX(entry->tid, like->tid);
+		entry->pid = MAX(entry->pid, like->pid);
+		entry->addr = MAX(entry->addr, like->addr);
+		entry->derived |= like->derived;
 		free_names(like);
 		return entry;
 	}
@@ -100,6 +117,7 @@ struct entry *profile_row(struct profile *profile, struct entry *like)
 	entry = must_copy(like, sizeof(*like));
 	memset(&entry->figures, 0, sizeof(entry->figures));
 	memset(&entry->stacks, 0, sizeof(entry->stacks));
+	memset(&entry->runs, 0, sizeof(entry->runs));
 	memset(like->labels, 0, sizeof(like->labels));
 	set_add(&profile->entry_index, hash, entry);
 	vec_push(&profile->entries, entry);
@@ -131,6 +149,8 @@ struct entry *profile_row_like(struct profile *profile, const struct entry *othe
 			.id = label->id,
 		};
 	}
+	if (entry_has_ids(&like))
+		like.boot = pool_string(&profile->pool, other->boot);
 	return profile_row(profile, &like);
 }
 

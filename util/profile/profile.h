@@ -35,15 +35,23 @@ struct entry_stack {
 	struct figures figures;
 };
 
+/* A row's waits in one run. */
+struct entry_part {
+	size_t run;
+	struct figures figures;
+};
+
 struct entry {
 	struct label labels[NR_KEYS];
 	uint32_t types; /* the set of lock types among its waits */
 	int32_t tid;
 	int32_t pid;
 	uint64_t addr;
-	bool derived; /* the lock is named after its main caller */
+	const char *boot; /* interned: whose ids these are, in a profile of several boots */
+	bool derived;	  /* the lock is named after its main caller */
 	struct figures figures;
 	VEC(struct entry_stack *) stacks; /* none, or they add up to the figures */
+	VEC(struct entry_part) runs;	  /* only those that it has waits in, in order */
 };
 
 enum loss {
@@ -55,11 +63,17 @@ enum loss {
 	NR_LOSSES,
 };
 
+struct run {
+	uint64_t duration;
+	uint64_t lost[NR_LOSSES];
+};
+
 struct profile {
 	struct keys keys;
 	json_t *meta; /* the file format's "meta", less what the fields here already say */
 	uint64_t lost[NR_LOSSES];
 	VEC(struct entry *) entries;
+	VEC(struct run) runs; /* none unless it was repeated or merged */
 
 	struct stack_pool pool;
 	struct set entry_index;
@@ -80,6 +94,22 @@ struct entry *profile_row_like(struct profile *profile, const struct entry *othe
 void profile_add(struct profile *profile, struct entry *entry, const struct stack *stack,
 		 const struct figures *figures);
 
+/* At least 1: a profile without `runs` is one run. */
+size_t profile_run_count(const struct profile *profile);
+/* Never NULL: all zeros for a run that the row was absent from. */
+const struct figures *entry_run(const struct profile *profile, const struct entry *entry,
+				size_t run);
+/* Says which run some of a row's waits were in. Its own figures do not change. */
+void entry_add_to_run(struct entry *entry, size_t run, const struct figures *figures);
+/* The totals of each run, for the caller to release with run_totals_free(). */
+struct figures *profile_run_totals(const struct profile *profile);
+void run_totals_free(const struct profile *profile, struct figures *totals);
+/*
+ * Adds a profile's rows, losses and meta, and keeps it as the next run, or as the next few if it
+ * has several. `sum` may come straight from profile_new(), and has no key that `run` lacks.
+ */
+void profile_add_run(struct profile *sum, const struct profile *run);
+
 /* Takes over the value. */
 void profile_set_meta(struct profile *profile, const char *name, json_t *value);
 uint64_t profile_duration(const struct profile *profile);
@@ -92,6 +122,8 @@ bool profile_has_stacks(const struct profile *profile);
 bool profile_has_kernel_addresses(const struct profile *profile);
 
 int label_compare(const struct label *a, const struct label *b);
+/* Whether the row is of a task or an address, which mean nothing in another boot. */
+bool entry_has_ids(const struct entry *entry);
 const char *loss_name(enum loss loss);
 /* The name of the lock at an entry's address, or NULL. */
 const char *entry_lock_name(const struct entry *entry);

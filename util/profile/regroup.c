@@ -33,6 +33,17 @@ static bool entry_passes(const struct entry *entry, const struct filters *filter
 	return !filters->locks.nr || is_overflow(entry);
 }
 
+static void add_runs(const struct profile *profile, struct entry *row, const struct profile *source,
+		     const struct entry *entry)
+{
+	size_t first = profile->runs.nr - profile_run_count(source);
+
+	if (!source->runs.nr)
+		entry_add_to_run(row, first, &entry->figures);
+	vec_for_each(part, &entry->runs)
+		entry_add_to_run(row, first + part->run, &part->figures);
+}
+
 void profile_add_rows(struct profile *profile, const struct profile *source,
 		      const struct filters *filters)
 {
@@ -42,9 +53,10 @@ void profile_add_rows(struct profile *profile, const struct profile *source,
 
 		if (!entry_passes(entry, filters))
 			continue;
-		if (!entry->stacks.nr)
-			profile_add(profile, profile_row_like(profile, entry), NULL,
-				    &entry->figures);
+		if (!entry->stacks.nr) {
+			row = profile_row_like(profile, entry);
+			profile_add(profile, row, NULL, &entry->figures);
+		}
 		vec_for_each(part, &entry->stacks) {
 			if (!filters_pass_stack(filters, (*part)->stack))
 				continue;
@@ -52,6 +64,8 @@ void profile_add_rows(struct profile *profile, const struct profile *source,
 			profile_add(profile, row, pool_copy_stack(&profile->pool, (*part)->stack),
 				    &(*part)->figures);
 		}
+		if (row && profile->runs.nr)
+			add_runs(profile, row, source, entry);
 	}
 }
 
@@ -128,6 +142,14 @@ enum status profile_regroup(const struct profile *source, const char *source_nam
 		out_of_memory();
 	memcpy(profile->lost, source->lost, sizeof(profile->lost));
 	filters_describe(filters, profile);
+	if (!filters->functions.nr) {
+		vec_for_each(run, &source->runs)
+			vec_push(&profile->runs, *run);
+	} else if (source->runs.nr > 1) {
+		log_loss(
+			"%s does not keep stacks run by run, so -S leaves only the sum of its %zu runs: to keep them apart, give -S when recording",
+			source_name, source->runs.nr);
+	}
 	profile_add_rows(profile, source, filters);
 	*result = profile;
 	return STATUS_OK;

@@ -12,7 +12,10 @@ enum status profile_regroup(const struct profile *source, const char *source_nam
 			    const struct keys *keys, const struct filters *filters,
 			    struct profile **result);
 
-/* Adds the source's rows that pass the filters to a profile that has no key the source lacks. */
+/*
+ * Adds the source's rows that pass the filters to a profile that has no key the source lacks. If
+ * that has runs, its last ones are taken to be the source's.
+ */
 void profile_add_rows(struct profile *profile, const struct profile *source,
 		      const struct filters *filters);
 

@@ -1,0 +1,119 @@
+#include "tools/repeat.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "util/base/text.h"
+#include "util/live/session.h"
+
+OPTION_HANDLER(set_runs, struct repeats, repeats)
+{
+	return option_number("--repeat", value, 1, LIMIT_RUNS, &repeats->runs);
+}
+
+OPTION_HANDLER(set_warmup, struct repeats, repeats)
+{
+	return option_number("--warmup", value, 0, LIMIT_RUNS, &repeats->warmup);
+}
+
+const struct option repeat_options[] = {
+	{ 0, "repeat", "N", "run N times, and keep each run's figures", set_runs, NULL },
+	{ 0, "warmup", "N", "first run N times without counting", set_warmup, NULL },
+	{ 0 },
+};
+
+static bool is_repeated(const struct repeats *repeats)
+{
+	return repeats->runs > 1 || repeats->warmup;
+}
+
+/* In whole lines, because the command writes to the same terminal. */
+static void show_progress(const struct repeats *repeats, uint64_t round)
+{
+	if (!is_repeated(repeats) || !isatty(STDERR_FILENO))
+		return;
+	if (round < repeats->warmup)
+		log_note("warm-up %" PRIu64 " of %" PRIu64, round + 1, repeats->warmup);
+	else
+		log_note("run %" PRIu64 " of %" PRIu64, round - repeats->warmup + 1,
+			 repeats->runs ?: 1);
+}
+
+/* Takes over the run, which was the last. */
+static void keep_last(struct profile **sum, struct profile *run, bool failed)
+{
+	json_t *exit_status = json_object_get(run->meta, "exit_status");
+
+	if (!*sum) {
+		*sum = run;
+		return;
+	}
+	if (failed && exit_status)
+		profile_set_meta(*sum, "exit_status", json_incref(exit_status));
+	profile_free(run);
+}
+
+/* Sets *over if no run should follow. */
+static enum status run_once(struct session *session, const struct repeats *repeats, uint64_t round,
+			    struct profile **sum, bool *over)
+{
+	struct profile *run = NULL;
+	enum status status = session_run(session, &run);
+	bool counts = round >= repeats->warmup;
+
+	*over = status || session_is_over(session);
+	if (!run)
+		return status;
+	if (*over || (counts && !repeats->runs)) {
+		keep_last(sum, run, status);
+		return status;
+	}
+	if (counts) {
+		*sum = *sum ?: profile_new(&run->keys);
+		profile_add_run(*sum, run);
+	}
+	profile_free(run);
+	return STATUS_OK;
+}
+
+static void note_early_end(const struct repeats *repeats, uint64_t round)
+{
+	uint64_t done = round - MIN(round, repeats->warmup);
+
+	if (done)
+		log_loss("stopped after %" PRIu64 " of %" PRIu64
+			 " runs: the one that did not finish is left out",
+			 done, repeats->runs);
+	else if (is_repeated(repeats))
+		log_loss("stopped before a whole run was counted");
+}
+
+enum status repeat_trace(struct request *request, const struct repeats *repeats,
+			 char **const commands[], size_t nr_commands, struct profile *profiles[])
+{
+	uint64_t rounds = repeats->warmup + (repeats->runs ?: 1);
+	struct session *session = NULL;
+	enum status status;
+	bool over = false;
+
+	for (size_t i = 0; i < nr_commands; i++)
+		profiles[i] = NULL;
+	request->command = commands[0];
+	if (is_repeated(repeats) && !request->command && !request->duration)
+		return fail_usage("--repeat and --warmup need runs that end: give a COMMAND or -d");
+	status = session_open(request, &session);
+	for (uint64_t round = 0; round < rounds && !status && !over; round++) {
+		show_progress(repeats, round);
+		for (size_t turn = 0; turn < nr_commands && !over; turn++) {
+			/* Going first may help or harm, so they take turns at it. */
+			size_t which = round % 2 ? nr_commands - 1 - turn : turn;
+
+			request->command = commands[which];
+			status = run_once(session, repeats, round, &profiles[which], &over);
+		}
+		if (over && profiles[0])
+			note_early_end(repeats, round);
+	}
+	session_free(session);
+	return status;
+}

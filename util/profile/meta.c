@@ -1,0 +1,128 @@
+#include "util/profile/meta.h"
+
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/profile/figures.h"
+#include "util/profile/json_value.h"
+
+/* Each rule returns a new reference, or NULL to leave the field out. Either value may be NULL. */
+
+static json_t *agreed(json_t *a, json_t *b)
+{
+	return json_equal(a, b) ? json_incref(a) : NULL;
+}
+
+static json_t *agreed_or_null(json_t *a, json_t *b)
+{
+	return agreed(a, b) ?: json_null();
+}
+
+static json_t *agreed_or_mixed(json_t *a, json_t *b)
+{
+	if (!a && !b)
+		return NULL;
+	return agreed(a, b) ?: must(json_pack("{sb}", "mixed", 1));
+}
+
+/* Dates in UTC sort as text. */
+static json_t *earliest(json_t *a, json_t *b)
+{
+	const char *first = json_string_value(a), *second = json_string_value(b);
+
+	return json_text(!first || (second && strcmp(second, first) < 0) ? second : first);
+}
+
+static uint64_t count_of(const json_t *value)
+{
+	return (uint64_t)MAX(json_integer_value(value), 0);
+}
+
+static json_t *added(json_t *a, json_t *b)
+{
+	return json_count(saturating_add(count_of(a), count_of(b)));
+}
+
+static json_t *worst(json_t *a, json_t *b)
+{
+	if (!json_is_integer(a) && !json_is_integer(b))
+		return json_null();
+	return json_count(MAX(count_of(a), count_of(b)));
+}
+
+static json_t *each_added(json_t *a, json_t *b)
+{
+	json_t *sides[] = { a, b }, *sum, *count;
+	const char *name;
+
+	if (!a && !b)
+		return NULL;
+	sum = must(json_object());
+	array_for_each(side, sides)
+		json_object_foreach(*side, name, count)
+			json_put(sum, name, added(json_object_get(sum, name), count));
+	return sum;
+}
+
+static bool lists_locks(const json_t *locks, const char *space)
+{
+	const json_t *name;
+	size_t i;
+
+	json_array_foreach(locks, i, name)
+		if (text_compare(json_string_value(name), space) == 0)
+			return true;
+	return false;
+}
+
+static json_t *all_locks(json_t *a, json_t *b)
+{
+	json_t *locks = must(json_array());
+
+	if (!lists_locks(a, "user") || !lists_locks(b, "user") || lists_locks(a, "kernel") ||
+	    lists_locks(b, "kernel"))
+		json_push(locks, json_text("kernel"));
+	if (lists_locks(a, "user") || lists_locks(b, "user"))
+		json_push(locks, json_text("user"));
+	return locks;
+}
+
+static const struct rule {
+	const char *name;
+	json_t *(*sum)(json_t *a, json_t *b); /* NULL for what the writer fills in */
+} rules[] = {
+	{ "kernel", agreed_or_null },	 { "boot_id", agreed_or_null },	 { "cpus", agreed_or_null },
+	{ "start", earliest },		 { "duration_ns", added },	 { "locks", all_locks },
+	{ "scope", agreed_or_mixed },	 { "filters", agreed_or_mixed }, { "exit_status", worst },
+	{ "kernel_stacks", each_added }, { "user_stacks", each_added },	 { "idle", each_added },
+	{ "aggregate", NULL },		 { "histogram", NULL },		 { "truncated", NULL },
+};
+
+static bool has_rule(const char *name)
+{
+	array_for_each(rule, rules)
+		if (strcmp(rule->name, name) == 0)
+			return true;
+	return false;
+}
+
+json_t *meta_sum(json_t *a, json_t *b)
+{
+	json_t *sum = must(json_object()), *value;
+	const char *name;
+
+	array_for_each(rule, rules) {
+		json_t *second = json_object_get(b, rule->name);
+		bool counts = rule->sum == added || rule->sum == each_added;
+		/* Alone, a value is added to nothing, or agrees with itself. */
+		json_t *first = a || counts ? json_object_get(a, rule->name) : second;
+
+		value = rule->sum ? rule->sum(first, second) : NULL;
+		if (value)
+			json_put(sum, rule->name, value);
+	}
+	json_object_foreach(b, name, value)
+		if (!has_rule(name) && (!a || json_equal(json_object_get(a, name), value)))
+			json_put(sum, name, json_incref(value));
+	return sum;
+}

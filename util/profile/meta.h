@@ -1,0 +1,13 @@
+/* Adding up what profiles say about how they were recorded. */
+#ifndef UTIL_PROFILE_META_H
+#define UTIL_PROFILE_META_H
+
+#include <jansson.h>
+
+/*
+ * The meta of two profiles together, for the caller to release. Counts are added, and what the two
+ * disagree on is left unsaid, so neither order nor grouping changes the result. `a` may be NULL.
+ */
+json_t *meta_sum(json_t *a, json_t *b);
+
+#endif
