@@ -8,7 +8,7 @@
 #include "util/profile/regroup.h"
 #include "util/profile/types.h"
 
-#define ALL_KEYS "caller,task,addr,process,cgroup,type"
+#define ALL_KEYS "caller,ucaller,task,addr,process,cgroup,type"
 
 static const struct selection everything;
 
@@ -75,7 +75,7 @@ static struct entry *add_row(struct profile *profile, const char *name, enum loc
 	struct entry like = { .types = TYPE_BIT(type), .tid = tid, .pid = 1 }, *entry;
 	struct figures wait = { 0 };
 
-	like.labels[KEY_TASK] = (struct label){ must_strdup(name), NULL, (uint64_t)(100 - tid) };
+	like.labels[KEY_TASK] = (struct label){ must_strdup(name), .id = (uint64_t)(100 - tid) };
 	entry = profile_row(profile, &like);
 	figures_add_wait(&wait, ns, WAIT_ACQUIRED);
 	profile_add(profile, entry, stack, &wait);

@@ -116,6 +116,7 @@ static struct entry random_row(const struct keys *keys, const struct frame *call
 	char site[64], address[32];
 	const char *names[NR_KEYS] = {
 		[KEY_CALLER] = site,
+		[KEY_UCALLER] = thread & 1 ? "serve" : NAME_KERNEL,
 		[KEY_TASK] = comms[thread % ARRAY_SIZE(comms)],
 		[KEY_ADDR] = lock & 64 ? "big_lock" : address,
 		[KEY_PROCESS] = "server",
@@ -138,7 +139,7 @@ static struct entry random_row(const struct keys *keys, const struct frame *call
 
 		row.labels[key] =
 			(struct label){ must_strdup(names[key]),
-					key == KEY_CALLER ? caller->dso : NULL, ids[key] };
+					key == KEY_CALLER ? caller->dso : NULL, .id = ids[key] };
 	}
 	return row;
 }
