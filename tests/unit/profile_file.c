@@ -125,11 +125,56 @@ START_TEST(damaged_bytes_are_refused_or_read_consistently)
 }
 END_TEST
 
+/* The whole of what the cursor reads, or NULL. */
+static json_t *parsed_by_items(const char *text, size_t size)
+{
+	struct json_cursor items;
+	json_t *document = json_parse_around(text, size, "e", &items), *item;
+
+	while (document && items.at && (item = json_cursor_next(&items)))
+		ck_assert_int_eq(json_array_append_new(json_object_get(document, "e"), item), 0);
+	if (!items.failed)
+		return document;
+	json_decref(document);
+	return NULL;
+}
+
+START_TEST(the_cursor_reads_what_jansson_does_and_no_more)
+{
+	static const char sample[] =
+		"{\"e\": [{\"a\": [0, 10, -1, 1.5e+3, 9223372036854775807], \"b\\n\": {}}, [], true,\r\n"
+		"\t\"]\\\"\\u00e9\xc3\xa9\\\\\"], \"a\": {\"a\": null, \"e\": [false]}}";
+	static const char replacements[] = "019-+.ea\"\\[]{},: \n\x7f\xc3";
+	uint64_t state = 0;
+	int accepted = 0;
+
+	for (int i = 0; i < 5000; i++) {
+		size_t size = strlen(sample) - (i % 10 == 9 ? random_next(&state) % 99 : 0);
+		AUTO_FREE char *text = must_copy(sample, size);
+		json_t *expected, *got;
+
+		for (int changes = i % 3; changes; changes--) {
+			size_t at = 1 + random_next(&state) % (size - 1);
+
+			text[at] = replacements[random_next(&state) % strlen(replacements)];
+		}
+		expected = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
+		got = parsed_by_items(text, size);
+		ck_assert_msg(expected ? json_equal(expected, got) : !got, "%.*s", (int)size, text);
+		accepted += i % 3 && expected;
+		json_decref(expected);
+		json_decref(got);
+	}
+	ck_assert_int_gt(accepted, 100);
+}
+END_TEST
+
 void add_profile_file_tests(TCase *tests)
 {
 	tcase_add_test(tests, reads_back_what_it_wrote);
 	tcase_add_test(tests, an_address_is_never_taken_for_a_name);
 	tcase_add_test(tests, a_cut_anywhere_is_called_one);
 	tcase_add_test(tests, a_fault_at_the_end_is_not_called_a_cut);
+	tcase_add_test(tests, the_cursor_reads_what_jansson_does_and_no_more);
 	tcase_add_test(tests, damaged_bytes_are_refused_or_read_consistently);
 }

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "util/profile/json_cursor.h"
 #include "util/profile/profile.h"
 
 #define PROFILE_FORMAT	"lockstat"
@@ -29,8 +30,9 @@ enum status profile_load(const char *path, struct profile **profile);
 /* The same from memory. `name` is for messages. */
 enum status profile_parse(const char *name, const char *text, size_t size,
 			  struct profile **profile);
-/* The same from a document that is already parsed. */
-enum status profile_read(const char *name, const json_t *document, struct profile **profile);
+/* The same from json_parse_around(). If `entries` fails, saying why is left to the caller. */
+enum status profile_read(const char *name, const json_t *document, struct json_cursor *entries,
+			 struct profile **profile);
 /* How messages refer to a path, for the caller to free. */
 char *profile_source_name(const char *path);
 

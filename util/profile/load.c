@@ -78,31 +78,43 @@ static bool is_cut_off(const char *text, size_t size, const json_error_t *error)
 	}
 }
 
+static enum status explain_bad_json(const char *name, const char *text, size_t size)
+{
+	json_error_t error;
+	json_t *document = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
+
+	if (document) {
+		json_decref(document);
+		return fail_cannot("%s is not valid JSON", name);
+	}
+	if (json_error_code(&error) == json_error_out_of_memory)
+		out_of_memory();
+	if (is_cut_off(text, size, &error))
+		return fail_cannot("%s is cut off at line %d: copy or record it again", name,
+				   error.line);
+	if (json_error_code(&error) == json_error_null_character)
+		return fail_cannot("%s is damaged: line %d has a NUL (\\u0000) in a string", name,
+				   error.line);
+	return fail_cannot("%s is not valid JSON: line %d, column %d: %s", name, error.line,
+			   error.column, error.text);
+}
+
 enum status profile_parse(const char *name, const char *text, size_t size, struct profile **profile)
 {
 	static const char bom[] = "\xef\xbb\xbf";
 	size_t skip = begins(text, size, bom) ? strlen(bom) : 0;
 	enum status status = check_start(name, text + skip, size - skip);
-	json_error_t error;
+	struct json_cursor entries;
 	json_t *document;
 
 	if (status)
 		return status;
-	document = json_loadb(text + skip, size - skip, JSON_REJECT_DUPLICATES, &error);
-	if (!document && json_error_code(&error) == json_error_out_of_memory)
-		out_of_memory();
-	if (!document && is_cut_off(text + skip, size - skip, &error))
-		return fail_cannot("%s is cut off at line %d: copy or record it again", name,
-				   error.line);
-	if (!document && json_error_code(&error) == json_error_null_character)
-		return fail_cannot("%s is damaged: line %d has a NUL (\\u0000) in a string", name,
-				   error.line);
+	document = json_parse_around(text + skip, size - skip, "entries", &entries);
 	if (!document)
-		return fail_cannot("%s is not valid JSON: line %d, column %d: %s", name, error.line,
-				   error.column, error.text);
-	status = profile_read(name, document, profile);
+		return explain_bad_json(name, text + skip, size - skip);
+	status = profile_read(name, document, &entries, profile);
 	json_decref(document);
-	return status;
+	return entries.failed ? explain_bad_json(name, text + skip, size - skip) : status;
 }
 
 char *profile_source_name(const char *path)

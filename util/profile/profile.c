@@ -96,7 +96,7 @@ bool entry_has_ids(const struct entry *entry)
 struct entry *profile_row(struct profile *profile, struct entry *like)
 {
 	struct row_key key = { &profile->keys, like };
-	uint64_t hash = row_types(&profile->keys, like);
+	uint64_t hash = hash_number(row_types(&profile->keys, like), (uintptr_t)like->boot);
 	struct entry *entry;
 
 	array_for_each(label, like->labels)
@@ -210,13 +210,18 @@ struct figures profile_totals(const struct profile *profile)
 	return totals;
 }
 
-uint64_t profile_lost_total(const struct profile *profile)
+uint64_t lost_total(const uint64_t lost[NR_LOSSES])
 {
 	uint64_t total = 0;
 
 	for (enum loss loss = 0; loss < LOST_MISSED_EVENTS; loss++)
-		total = saturating_add(total, profile->lost[loss]);
+		total = saturating_add(total, lost[loss]);
 	return total;
+}
+
+uint64_t profile_lost_total(const struct profile *profile)
+{
+	return lost_total(profile->lost);
 }
 
 bool profile_has_locks(const struct profile *profile, const char *space)

@@ -115,6 +115,7 @@ void profile_set_meta(struct profile *profile, const char *name, json_t *value);
 uint64_t profile_duration(const struct profile *profile);
 /* The caller releases the result with figures_free(). */
 struct figures profile_totals(const struct profile *profile);
+uint64_t lost_total(const uint64_t lost[NR_LOSSES]);
 uint64_t profile_lost_total(const struct profile *profile);
 /* Whether "kernel" or "user" locks were traced. */
 bool profile_has_locks(const struct profile *profile, const char *space);

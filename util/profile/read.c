@@ -4,87 +4,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "util/base/parse.h"
 #include "util/base/text.h"
 #include "util/profile/json_value.h"
+#include "util/profile/reading.h"
 #include "util/profile/types.h"
-
-/* The first problem is kept, and later reads give harmless values, so callers check it once. */
-struct reading {
-	struct profile *profile;
-	char *problem;
-};
-
-static void complain(struct reading *reading, const char *field, const char *problem)
-{
-	if (!reading->problem)
-		reading->problem = must_format("'%s' %s", field, problem);
-}
-
-static const json_t *typed(struct reading *reading, const json_t *object, const char *field,
-			   json_type type)
-{
-	const json_t *value = json_object_get(object, field);
-
-	if (value && json_typeof(value) == type)
-		return value;
-	complain(reading, field, value ? "has the wrong type" : "is missing");
-	return NULL;
-}
-
-static bool is_set(const json_t *object, const char *field)
-{
-	const json_t *value = field ? json_object_get(object, field) : NULL;
-
-	return value && !json_is_null(value);
-}
-
-static const char *text_at(struct reading *reading, const json_t *object, const char *field)
-{
-	return json_string_value(typed(reading, object, field, JSON_STRING)) ?: "";
-}
-
-static const char *optional_text_at(struct reading *reading, const json_t *object,
-				    const char *field)
-{
-	return is_set(object, field) ? text_at(reading, object, field) : NULL;
-}
-
-/* Programs that hold every number as a double may write a large integer as 1e+17. */
-static uint64_t count_of(struct reading *reading, const json_t *value, const char *field)
-{
-	double real = json_real_value(value);
-
-	if (json_is_integer(value) && json_integer_value(value) >= 0)
-		return (uint64_t)json_integer_value(value);
-	if (json_is_real(value) && real >= 0 && real < 0x1p63 && !((double)(uint64_t)real < real))
-		return (uint64_t)real;
-	complain(reading, field, value ? "is not a whole number from 0 up" : "is missing");
-	return 0;
-}
-
-static uint64_t count_at(struct reading *reading, const json_t *object, const char *field)
-{
-	return count_of(reading, json_object_get(object, field), field);
-}
-
-static uint64_t hex_at(struct reading *reading, const json_t *object, const char *field)
-{
-	uint64_t number = 0;
-
-	if (is_set(object, field) && !parse_hex(text_at(reading, object, field), &number))
-		complain(reading, field, "is not a hexadecimal number");
-	return number;
-}
-
-static int32_t id_at(struct reading *reading, const json_t *object, const char *field)
-{
-	uint64_t id = is_set(object, field) ? count_at(reading, object, field) : 0;
-
-	if (id > INT32_MAX)
-		complain(reading, field, "is too large");
-	return is_set(object, field) ? (int32_t)id : NO_ID;
-}
 
 static void read_histogram(struct reading *reading, const json_t *object, struct figures *figures)
 {
@@ -215,7 +138,31 @@ static struct entry *read_row(struct reading *reading, const json_t *object)
 
 	for (size_t i = 0; i < keys->nr; i++)
 		like.labels[keys->items[i]] = read_label(reading, object, keys->items[i], &like);
+	if (entry_has_ids(&like))
+		like.boot = pool_string(&reading->profile->pool,
+					optional_text_at(reading, object, "boot_id"));
 	return profile_row(reading->profile, &like);
+}
+
+static void read_entry_runs(struct reading *reading, const json_t *object, struct entry *entry,
+			    const struct figures *whole)
+{
+	const json_t *runs = typed(reading, object, "runs", JSON_ARRAY), *run;
+	uint64_t contended = 0, total = 0;
+	size_t i;
+
+	if (json_array_size(runs) != reading->profile->runs.nr)
+		complain(reading, "runs", "is not as long as the document's");
+	json_array_foreach(runs, i, run) {
+		struct figures part = read_figures(reading, run);
+
+		entry_add_to_run(entry, i, &part);
+		contended = saturating_add(contended, part.contended);
+		total = saturating_add(total, part.total);
+		figures_free(&part);
+	}
+	if (contended != whole->contended || total != whole->total)
+		complain(reading, "runs", "does not add up to the entry's figures");
 }
 
 static void read_entry(struct reading *reading, const json_t *object)
@@ -240,13 +187,41 @@ static void read_entry(struct reading *reading, const json_t *object)
 		profile_add(reading->profile, entry, NULL, &figures);
 	else if (contended != figures.contended || total != figures.total)
 		complain(reading, "stacks", "does not add up to the entry's figures");
+	if (reading->profile->runs.nr)
+		read_entry_runs(reading, object, entry, &figures);
 	figures_free(&figures);
+}
+
+static void read_lost(struct reading *reading, const json_t *object, uint64_t lost[NR_LOSSES])
+{
+	const json_t *counts = typed(reading, object, "lost", JSON_OBJECT);
+
+	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
+		lost[loss] = count_at(reading, counts, loss_name(loss));
+}
+
+/* Their figures, like the totals, follow from the entries'. */
+static void read_runs(struct reading *reading, const json_t *document)
+{
+	const json_t *runs = typed(reading, document, "runs", JSON_ARRAY), *object;
+	size_t i;
+
+	json_array_foreach(runs, i, object) {
+		struct run run = { 0 };
+
+		if (!json_is_object(object))
+			complain(reading, "runs", "holds something that is not a run");
+		if (is_set(object, "duration_ns"))
+			run.duration = count_at(reading, object, "duration_ns");
+		if (is_set(object, "lost"))
+			read_lost(reading, object, run.lost);
+		vec_push(&reading->profile->runs, run);
+	}
 }
 
 static void read_head(struct reading *reading, const json_t *document)
 {
 	const json_t *meta = typed(reading, document, "meta", JSON_OBJECT);
-	const json_t *lost = typed(reading, document, "lost", JSON_OBJECT);
 	const json_t *name;
 	struct keys keys = { 0 };
 	size_t i;
@@ -264,21 +239,22 @@ static void read_head(struct reading *reading, const json_t *document)
 		complain(reading, "histogram", "is not " HISTOGRAM_SCHEME);
 
 	reading->profile = profile_new(&keys);
-	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
-		reading->profile->lost[loss] = count_at(reading, lost, loss_name(loss));
+	read_lost(reading, document, reading->profile->lost);
+	if (is_set(document, "runs"))
+		read_runs(reading, document);
 	if (meta && json_object_update_new(reading->profile->meta, json_escaped((json_t *)meta)))
 		out_of_memory();
 	profile_set_meta(reading->profile, "duration_ns",
 			 json_count(count_at(reading, meta, "duration_ns")));
 }
 
-enum status profile_read(const char *name, const json_t *document, struct profile **profile)
+enum status profile_read(const char *name, const json_t *document, struct json_cursor *entries,
+			 struct profile **profile)
 {
 	struct reading reading = { 0 };
-	const json_t *entries, *entry;
 	char where[48] = "";
 	uint64_t version;
-	size_t i;
+	json_t *entry;
 
 	if (text_compare(json_string_value(json_object_get(document, "format")), PROFILE_FORMAT))
 		return fail_cannot("%s is JSON, but not a lockstat profile: make one with --save",
@@ -290,13 +266,16 @@ enum status profile_read(const char *name, const json_t *document, struct profil
 				   name, version, PROFILE_VERSION);
 
 	read_head(&reading, document);
-	entries = typed(&reading, document, "entries", JSON_ARRAY);
-	json_array_foreach(entries, i, entry) {
-		if (reading.problem)
-			break;
+	typed(&reading, document, "entries", JSON_ARRAY);
+	for (size_t i = 0; !reading.problem && (entry = json_cursor_next(entries)); i++) {
 		read_entry(&reading, entry);
+		json_decref(entry);
 		if (reading.problem)
 			snprintf(where, sizeof(where), "in entry %zu, ", i + 1);
+	}
+	if (entries->failed) {
+		profile_free(reading.profile);
+		return STATUS_CANNOT;
 	}
 	if (reading.problem) {
 		AUTO_FREE char *problem = reading.problem;

@@ -101,6 +101,21 @@ static bool has_lock(const struct profile *profile, const char *item)
 	return false;
 }
 
+/* Such waits are only counted, unless -Y asks for them. */
+static bool left_out_idle_waits(const struct profile *profile)
+{
+	return json_integer_value(
+		json_object_get(json_object_get(profile->meta, "idle"), "contended"));
+}
+
+static bool has_type(const struct profile *profile, uint32_t types)
+{
+	vec_for_each(entry, &profile->entries)
+		if ((*entry)->types & types)
+			return true;
+	return false;
+}
+
 static enum status check_filters(const struct profile *source, const char *name,
 				 const struct filters *filters)
 {
@@ -116,6 +131,11 @@ static enum status check_filters(const struct profile *source, const char *name,
 			name, per_wait);
 	if (filters->types && !keys_split_types(&source->keys))
 		return needs_key(source, name, "-Y", KEY_TYPE);
+	if (filters->types & TYPES_IDLE && left_out_idle_waits(source) &&
+	    !has_type(source, filters->types & TYPES_IDLE))
+		return fail_usage(
+			"%s has no rows for waits that are not for a lock, so it cannot answer this -Y: give that when recording",
+			name);
 	if (filters->locks.nr && !keys_have(&source->keys, KEY_ADDR))
 		return needs_key(source, name, "-L", KEY_ADDR);
 	if (filters->functions.nr && !profile_has_stacks(source))

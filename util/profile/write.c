@@ -109,6 +109,19 @@ static void put_labels(json_t *object, const struct keys *keys, const struct ent
 	}
 }
 
+static json_t *entry_runs_json(const struct profile *profile, const struct entry *entry)
+{
+	json_t *runs = must(json_array());
+
+	for (size_t run = 0; run < profile->runs.nr; run++) {
+		json_t *object = must(json_object());
+
+		put_figures(object, entry_run(profile, entry, run));
+		json_push(runs, object);
+	}
+	return runs;
+}
+
 static json_t *entry_json(const struct profile *profile, const struct entry *entry)
 {
 	json_t *object = must(json_object());
@@ -118,7 +131,11 @@ static json_t *entry_json(const struct profile *profile, const struct entry *ent
 	json_put(object, "space", json_text(types_space(entry->types)));
 	json_put(object, "type", json_text(types_name(entry->types)));
 	put_labels(object, &profile->keys, entry);
+	if (entry->boot)
+		json_put(object, "boot_id", json_text(entry->boot));
 	put_figures(object, &entry->figures);
+	if (profile->runs.nr)
+		json_put(object, "runs", entry_runs_json(profile, entry));
 	vec_for_each(part, &entry->stacks)
 		json_push(stacks, stack_json(*part));
 	json_put(object, "stacks", stacks);
@@ -149,14 +166,32 @@ static json_t *totals_json(const struct profile *profile)
 	return object;
 }
 
-static json_t *lost_json(const struct profile *profile)
+static json_t *lost_json(const uint64_t lost[NR_LOSSES])
 {
 	json_t *object = must(json_object());
 
-	json_put(object, "total", json_count(profile_lost_total(profile)));
+	json_put(object, "total", json_count(lost_total(lost)));
 	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
-		json_put(object, loss_name(loss), json_count(profile->lost[loss]));
+		json_put(object, loss_name(loss), json_count(lost[loss]));
 	return object;
+}
+
+static void write_runs(FILE *stream, const struct profile *profile)
+{
+	struct figures *totals = profile_run_totals(profile);
+
+	fputs(",\n \"runs\": [", stream);
+	for (size_t i = 0; i < profile->runs.nr; i++) {
+		json_t *object = must(json_object());
+
+		json_put(object, "duration_ns", json_count(profile->runs.items[i].duration));
+		put_figures(object, &totals[i]);
+		json_put(object, "lost", lost_json(profile->runs.items[i].lost));
+		fputs(i ? ",\n  " : "\n  ", stream);
+		json_print(stream, object, 0);
+	}
+	fputc(']', stream);
+	run_totals_free(profile, totals);
 }
 
 /* An entry at a time, so that memory does not grow with the document. */
@@ -170,7 +205,9 @@ void profile_write(FILE *stream, const struct profile *profile, size_t max_entri
 	fputs(",\n \"totals\": ", stream);
 	json_print(stream, totals_json(profile), 0);
 	fputs(",\n \"lost\": ", stream);
-	json_print(stream, lost_json(profile), 0);
+	json_print(stream, lost_json(profile->lost), 0);
+	if (profile->runs.nr)
+		write_runs(stream, profile);
 	fputs(",\n \"entries\": [", stream);
 	for (size_t i = 0; i < count && !ferror(stream); i++) {
 		fputs(i ? ",\n  " : "\n  ", stream);
