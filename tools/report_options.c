@@ -106,6 +106,25 @@ const struct option report_options[] = {
 	{ 0 },
 };
 
+HANDLER(set_profile_path)
+{
+	return set_path("-o", value, &reporting->output_path);
+}
+
+HANDLER(say_more)
+{
+	reporting->verbosity++;
+	return STATUS_OK;
+}
+
+const struct option save_options[] = {
+	{ 'o', "save", "FILE", "write the profile to this file (- is stdout)", set_profile_path,
+	  NULL },
+	{ 'v', "verbose", NULL, "explain failures in detail", say_more, NULL },
+	{ 'q', "quiet", NULL, "print only errors and lost waits", be_quiet, NULL },
+	{ 0 },
+};
+
 struct reporting reporting_defaults(void)
 {
 	return (struct reporting){ .report = { .format = &format_text, .max_rows = SIZE_MAX } };

@@ -18,6 +18,8 @@ struct reporting {
 
 /* The target is a struct reporting. */
 extern const struct option report_options[];
+/* Likewise, for a subcommand whose report is the profile itself. */
+extern const struct option save_options[];
 
 struct reporting reporting_defaults(void);
 /* Checks the options together, sets the log level, and finds out whether the files can be written.

@@ -1,0 +1,100 @@
+/* lockstat record: trace, and save a profile with enough keys to answer later questions. */
+#include "tools/budget.h"
+#include "tools/commands.h"
+#include "tools/repeat.h"
+#include "tools/report_options.h"
+#include "tools/trace_options.h"
+#include "util/base/text.h"
+
+#define DEFAULT_FILE "lockstat.json"
+
+struct record {
+	struct request request;
+	struct reporting reporting;
+	struct repeats repeats;
+	struct budgets budgets;
+};
+
+static const char summary[] =
+	"Saves a profile by caller, task and type at once, in " DEFAULT_FILE " unless -o\n"
+	"names another file. 'lockstat contention -i FILE' then reports on it by any of\n"
+	"those keys, on any machine and without privileges. -a adds more keys.";
+
+static const char examples[] =
+	"  lockstat record -d 10                      the whole machine\n"
+	"  lockstat record -a addr -- make -j8        one command, by lock as well\n"
+	"  lockstat record --repeat 10 -o base.json -- ./bench\n"
+	"  lockstat contention -i lockstat.json -a task\n";
+
+static enum status save(struct reporting *reporting, struct profile *profile)
+{
+	enum status status = reporting_deliver(reporting, profile);
+	size_t rows = profile->entries.nr;
+
+	if (!status && !output_is_stdout(reporting->output))
+		log_note("saved %zu row%s: see them with lockstat contention -a caller -i '%s'",
+			 rows, plural(rows), reporting->output_path);
+	return status;
+}
+
+static enum status run(struct record *record)
+{
+	struct request *request = &record->request;
+	char **command = request->command;
+	struct profile *profile = NULL;
+	enum status status = trace_options_check(request) ?: trace_options_check_types(request);
+
+	status = status ?: reporting_prepare(&record->reporting);
+	if (status)
+		return status;
+	request->command_to_stderr = reporting_claims_stdout(&record->reporting);
+	status = repeat_trace(request, &record->repeats, &command, 1, &profile);
+	/* A command that failed still gets its profile. */
+	if (profile) {
+		status = save(&record->reporting, profile) ?: status;
+		status = budgets_judge(&record->budgets, profile, status);
+	}
+	profile_free(profile);
+	return status;
+}
+
+enum status cmd_record(char **argv)
+{
+	struct record record = { .request = trace_options_defaults(),
+				 .reporting = reporting_defaults() };
+	struct request *request = &record.request;
+	/* The first group to have a letter gets it, so -o is the file here, as in perf record. */
+	struct option_group groups[] = {
+		{ "Output", save_options, &record.reporting, NULL },
+		{ "Locks", lock_options, request, NULL },
+		{ "More keys", key_options, request, NULL },
+		{ "Scope", scope_options, request, NULL },
+		{ "Filters", filter_options, request, NULL },
+		{ "Repeating", repeat_options, &record.repeats, NULL },
+		{ "Budgets", budget_options, &record.budgets, NULL },
+		{ "Tracing", probe_options, request, NULL },
+		{ "Accepted from perf, and not needed", perf_options, request, NULL },
+		{ 0 },
+	};
+	struct command_line line = {
+		.subcommand = "record",
+		.usage = "[OPTIONS] [-- COMMAND...]",
+		.summary = summary,
+		.examples = examples,
+		.groups = groups,
+		.runs_command = true,
+	};
+	enum status status;
+
+	request->keys = (struct keys){ { KEY_CALLER, KEY_TASK, KEY_TYPE }, 3 };
+	record.reporting.report.format = &format_json;
+	record.reporting.output_path = DEFAULT_FILE;
+	status = options_parse(&line, argv);
+	request->command = line.nr_operands ? line.operands : NULL;
+	if (!status && !line.help_shown)
+		status = run(&record);
+	reporting_free(&record.reporting);
+	budgets_free(&record.budgets);
+	request_free(request);
+	return status;
+}
