@@ -100,6 +100,10 @@ class Merge(MergeCase):
         self.assertIn("different filters", result.stderr)
         self.assertEqual(json.loads(result.stdout)["meta"]["filters"], {"mixed": True})
 
+    def test_counts_written_with_a_point_are_the_same_counts(self):
+        meta = self.merged(by_caller({}, cpus=2.0, exit_status=7.0), by_caller({}, cpus=2))["meta"]
+        self.assertEqual((meta["cpus"], meta["exit_status"]), (2, 7))
+
     def test_stdin_and_a_file_for_the_result(self):
         saved = self.tmp / "sum"
         result = self.lockstat("merge", "-", SAMPLE, "-o", saved, input=SAMPLE.read_bytes())

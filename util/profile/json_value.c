@@ -32,6 +32,14 @@ json_t *json_texts(const struct strings *texts)
 	return array;
 }
 
+bool json_is_whole_real(const json_t *value)
+{
+	double real = json_real_value(value);
+
+	return json_is_real(value) && real >= 0 && real < 0x1p63 &&
+	       !((double)(uint64_t)real < real);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): a file that nests deeply is refused before it is parsed */
 json_t *json_escaped(json_t *value)
 {
@@ -41,6 +49,8 @@ json_t *json_escaped(json_t *value)
 
 	if (json_is_string(value))
 		return json_text(json_string_value(value));
+	if (json_is_whole_real(value))
+		return json_count((uint64_t)json_real_value(value));
 	if (json_is_array(value)) {
 		copy = must(json_array());
 		json_array_foreach(value, i, item)

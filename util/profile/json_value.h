@@ -15,7 +15,9 @@ void json_push(json_t *array, json_t *value);
 /* Escapes the text, which makes any bytes valid. NULL gives null. */
 json_t *json_text(const char *text);
 json_t *json_texts(const struct strings *texts);
-/* A copy of the value, which is left as it is, with all its names and strings escaped. */
+/* Programs that hold every number as a double may write a count as 2.0 or 1e+17. */
+bool json_is_whole_real(const json_t *value);
+/* A copy of the value, with all its names and strings escaped, and such counts as integers. */
 json_t *json_escaped(json_t *value);
 json_t *json_count(uint64_t number);
 json_t *json_counts(const struct numbers *numbers);

@@ -1,6 +1,7 @@
 #include "util/profile/reading.h"
 
 #include "util/base/parse.h"
+#include "util/profile/json_value.h"
 
 void complain(struct reading *reading, const char *field, const char *problem)
 {
@@ -36,15 +37,12 @@ const char *optional_text_at(struct reading *reading, const json_t *object, cons
 	return is_set(object, field) ? text_at(reading, object, field) : NULL;
 }
 
-/* Programs that hold every number as a double may write a large integer as 1e+17. */
 uint64_t count_of(struct reading *reading, const json_t *value, const char *field)
 {
-	double real = json_real_value(value);
-
 	if (json_is_integer(value) && json_integer_value(value) >= 0)
 		return (uint64_t)json_integer_value(value);
-	if (json_is_real(value) && real >= 0 && real < 0x1p63 && !((double)(uint64_t)real < real))
-		return (uint64_t)real;
+	if (json_is_whole_real(value))
+		return (uint64_t)json_real_value(value);
 	complain(reading, field, value ? "is not a whole number from 0 up" : "is missing");
 	return 0;
 }
