@@ -1,8 +1,9 @@
 /* lockstat contention: trace the kernel or read a profile, then report. */
+#include "tools/budget.h"
 #include "tools/commands.h"
+#include "tools/repeat.h"
 #include "tools/report_options.h"
 #include "tools/trace_options.h"
-#include "util/live/session.h"
 #include "util/profile/file.h"
 #include "util/profile/regroup.h"
 #include "util/profile/types.h"
@@ -10,6 +11,8 @@
 struct contention {
 	struct request request;
 	struct reporting reporting;
+	struct repeats repeats;
+	struct budgets budgets;
 	const char *input;
 	bool locks_given;
 };
@@ -42,8 +45,7 @@ static const char examples[] =
 static enum status trace(struct contention *contention, struct profile **profile)
 {
 	struct request *request = &contention->request;
-	struct session *session = NULL;
-	enum status status;
+	char **command = request->command;
 
 	if (!request->keys.nr)
 		keys_add(&request->keys, KEY_CALLER);
@@ -54,10 +56,8 @@ static enum status trace(struct contention *contention, struct profile **profile
 			keys_add(&request->keys, KEY_TASK);
 	}
 	request->command_to_stderr = reporting_claims_stdout(&contention->reporting);
-	status = trace_options_check_types(request) ?: session_open(request, &session);
-	status = status ?: session_run(session, profile);
-	session_free(session);
-	return status;
+	return trace_options_check_types(request) ?:
+		       repeat_trace(request, &contention->repeats, &command, 1, profile);
 }
 
 /* In a saved profile, the kind of lock is one more filter on the type. */
@@ -113,16 +113,18 @@ static enum status run(struct contention *contention)
 		return status;
 	status = contention->input ? read_saved(contention, &profile) : trace(contention, &profile);
 	/* A command that failed still gets its report. */
-	if (profile)
+	if (profile) {
 		status = reporting_deliver(&contention->reporting, profile) ?: status;
+		status = budgets_judge(&contention->budgets, profile, status);
+	}
 	profile_free(profile);
 	return status;
 }
 
 enum status cmd_contention(char **argv)
 {
-	struct contention contention = { trace_options_defaults(), reporting_defaults(), NULL,
-					 false };
+	struct contention contention = { .request = trace_options_defaults(),
+					 .reporting = reporting_defaults() };
 	struct request *request = &contention.request;
 	enum {
 		LOCKS,
@@ -131,6 +133,8 @@ enum status cmd_contention(char **argv)
 		INPUT,
 		FILTERS,
 		REPORT,
+		REPEAT,
+		BUDGETS,
 		PROBE,
 		PERF,
 		END
@@ -142,6 +146,8 @@ enum status cmd_contention(char **argv)
 		[INPUT] = { NULL, input_options, &contention, NULL },
 		[FILTERS] = { "Filters", filter_options, request, NULL },
 		[REPORT] = { "Report", report_options, &contention.reporting, NULL },
+		[REPEAT] = { "Repeating", repeat_options, &contention.repeats, NULL },
+		[BUDGETS] = { "Budgets", budget_options, &contention.budgets, NULL },
 		[PROBE] = { "Tracing", probe_options, request, NULL },
 		[PERF] = { "Accepted from perf, and not needed", perf_options, request, NULL },
 		[END] = { 0 },
@@ -164,12 +170,14 @@ enum status cmd_contention(char **argv)
 				fail_usage("-i reads a file and runs nothing: leave out -i or '%s'",
 					   request->command[0]);
 		else if (contention.input)
-			status = refuse_with_input(groups[SCOPE].first_given ?:
+			status = refuse_with_input(groups[SCOPE].first_given	      ?:
+							   groups[REPEAT].first_given ?:
 							   groups[PROBE].first_given);
 		status = status ?: trace_options_check(request);
 		status = status ?: run(&contention);
 	}
 	reporting_free(&contention.reporting);
+	budgets_free(&contention.budgets);
 	request_free(request);
 	return status;
 }
