@@ -6,5 +6,7 @@
 
 enum status cmd_contention(char **argv);
 enum status cmd_doctor(char **argv);
+enum status cmd_merge(char **argv);
+enum status cmd_record(char **argv);
 
 #endif

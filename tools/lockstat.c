@@ -19,6 +19,8 @@ static const struct subcommand {
 	enum status (*run)(char **argv);
 } subcommands[] = {
 	{ "contention", "con", "trace lock waits, or read a profile, and report", cmd_contention },
+	{ "record", NULL, "save a profile by several keys, to report on later", cmd_record },
+	{ "merge", NULL, "add up profiles from many runs or hosts", cmd_merge },
 	{ "doctor", NULL, "check what works on this machine, and how to fix the rest", cmd_doctor },
 };
 
