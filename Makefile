@@ -12,7 +12,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite
 # The warnings are not for libraries' headers, nor for the skeletons, which are generated.
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(O)/bpf $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
-PROJECT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty
+PROJECT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -ffreestanding -std=gnu11 -I. -Wall -Wextra -Wshadow \
 	-fdebug-prefix-map=$(CURDIR)=. $(if $(WERROR),-Werror) $(shell $(PKG_CONFIG) --cflags libbpf)
 

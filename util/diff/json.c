@@ -1,0 +1,102 @@
+/* A diff as JSON, one row a line: see tools/Documentation/regressions.md. */
+#include "util/diff/print.h"
+
+#include <math.h>
+
+#include "util/diff/permute.h"
+#include "util/profile/json_value.h"
+
+#define DIFF_FORMAT  "lockstat-diff"
+#define DIFF_VERSION 1
+#define JSON_FLAGS   JSON_REAL_PRECISION(6)
+
+static json_t *change_json(const struct change *change)
+{
+	json_t *object = must(json_object());
+	double percent = change_percent(change);
+
+	json_put(object, "old", json_count(change->median[SIDE_OLD]));
+	json_put(object, "new", json_count(change->median[SIDE_NEW]));
+	json_put(object, "change_percent",
+		 isfinite(percent) ? must(json_real(percent)) : json_null());
+	json_put(object, "verdict", json_text(verdict_name(change->verdict)));
+	return object;
+}
+
+static json_t *key_json(const struct diff *diff, const struct diff_row *row)
+{
+	json_t *key = must(json_object());
+
+	for (size_t i = 0; i < diff->keys.nr; i++)
+		json_put(key, key_name(diff->keys.items[i]), json_text(row->key[i]));
+	if (row->type)
+		json_put(key, "type", json_text(row->type));
+	return key;
+}
+
+static json_t *row_json(const struct diff *diff, const struct diff_row *row)
+{
+	json_t *object = must(json_object());
+
+	if (row != &diff->totals) {
+		json_put(object, "name", json_text(row->key[0]));
+		json_put(object, "key", key_json(diff, row));
+		json_put(object, "presence", json_text(diff_row_presence(diff, row)));
+	}
+	json_put(object, "verdict", json_text(verdict_name(row->verdict)));
+	for (size_t i = 0; i < diff->fields.nr; i++)
+		json_put(object, diff->fields.items[i]->json_name, change_json(&row->changes[i]));
+	return object;
+}
+
+static json_t *gate_json(const struct gate *gate)
+{
+	json_t *object = must(json_object()), *limits = must(json_object());
+
+	for (size_t i = 0; i < gate->fields.nr; i++)
+		json_put(limits, gate->fields.items[i]->json_name,
+			 must(json_real(gate->percent[i])));
+	json_put(object, "fail_above_percent", limits);
+	json_put(object, "ignore_below_ns", json_count(gate->floor));
+	json_put(object, "runs_needed", json_count(permutation_runs_needed()));
+	return object;
+}
+
+static json_t *meta_json(const struct diff_report *report)
+{
+	const struct diff *diff = report->diff;
+	json_t *meta = must(json_object()), *keys = must(json_array());
+
+	for (size_t i = 0; i < diff->keys.nr; i++)
+		json_push(keys, json_text(key_name(diff->keys.items[i])));
+	json_put(meta, "aggregate", keys);
+	json_put(meta, "old_runs", json_count(diff->runs[SIDE_OLD]));
+	json_put(meta, "new_runs", json_count(diff->runs[SIDE_NEW]));
+	json_put(meta, "gate", diff->verdict ? gate_json(report->gate) : json_null());
+	json_put(meta, "truncated", json_boolean(report->max_rows < diff->rows.nr));
+	return meta;
+}
+
+static void print_member(FILE *stream, const char *name, json_t *value)
+{
+	fprintf(stream, ",\n \"%s\": ", name);
+	json_print(stream, value, JSON_FLAGS | JSON_ENCODE_ANY);
+}
+
+void diff_print_json(FILE *stream, const void *data)
+{
+	const struct diff_report *report = data;
+	const struct diff *diff = report->diff;
+
+	fprintf(stream, "{\"format\": \"" DIFF_FORMAT "\", \"version\": %d", DIFF_VERSION);
+	print_member(stream, "verdict", json_text(verdict_name(diff->verdict)));
+	print_member(stream, "meta", meta_json(report));
+	print_member(stream, "warnings", json_texts(&diff->warnings));
+	print_member(stream, "totals", row_json(diff, &diff->totals));
+	fputs(",\n \"rows\": [", stream);
+	for (size_t i = 0; i < MIN(report->max_rows, diff->rows.nr); i++) {
+		fputs(i ? ",\n  " : "\n  ", stream);
+		json_print(stream, row_json(diff, diff->rows.items[i]), JSON_FLAGS);
+	}
+	fputs("]}\n", stream);
+}

@@ -1,0 +1,14 @@
+/* Whether two profiles can be compared, and what makes the comparison less than fair. */
+#ifndef UTIL_DIFF_SIDES_H
+#define UTIL_DIFF_SIDES_H
+
+#include "util/diff/diff.h"
+
+/* Refuses a trimmed profile, and a key that either lacks. Fills in `keys` if there are none. */
+enum status sides_check(struct profile *const profiles[NR_SIDES], const char *const names[NR_SIDES],
+			struct keys *keys);
+/* Appends a sentence for each difference in how they were recorded. */
+void sides_differences(const struct profile *old, const struct profile *new,
+		       struct strings *warnings);
+
+#endif
