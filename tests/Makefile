@@ -35,7 +35,7 @@ USER_FLAGS := -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id
 USER_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
 USER_CXX = $(CXX) -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
 USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c) $(USER_OUT)/scene.o
-USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads \
+USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds \
 	libfirst.so libother.so $(addprefix stripped/,libbare.so liblinked.so libbyid.so))
 
 $(USER_OUT)/scene.o: $(USER_SOURCE)/scene.c $(USER_SOURCE)/scene.h util/base/clock.h
@@ -48,7 +48,7 @@ $(USER_OUT)/waits: $(USER_WAITS)
 $(USER_OUT)/waits-fixed: $(USER_WAITS)
 	$(USER_CC) -fno-PIE -no-pie -o $@ $^
 
-$(USER_OUT)/loads: $(USER_SOURCE)/loads.c $(USER_OUT)/scene.o
+$(USER_OUT)/loads $(USER_OUT)/holds: $(USER_OUT)/%: $(USER_SOURCE)/%.c $(USER_OUT)/scene.o
 	$(USER_CC) -o $@ $^
 
 # Unoptimised, each guard has a frame of its own.
@@ -101,7 +101,7 @@ stress:
 
 bench:
 	@$(INSTALL_PACKAGES) build test stress
-	@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper $(USER_OUT)/loads
+	@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper $(USER_OUT)/loads $(USER_OUT)/holds
 	@PERF='$(PERF)' ROUNDS='$(ROUNDS)' $(PYTHON) -m tests.bench '$(ONLY)'
 
 static-checks: test-programs $(O)/tests/bench-helper

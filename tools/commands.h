@@ -5,6 +5,8 @@
 #include "util/base/status.h"
 
 enum status cmd_contention(char **argv);
+enum status cmd_diff(char **argv);
+enum status cmd_compare(char **argv);
 enum status cmd_doctor(char **argv);
 enum status cmd_merge(char **argv);
 enum status cmd_record(char **argv);

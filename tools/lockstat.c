@@ -21,6 +21,8 @@ static const struct subcommand {
 	{ "contention", "con", "trace lock waits, or read a profile, and report", cmd_contention },
 	{ "record", NULL, "save a profile by several keys, to report on later", cmd_record },
 	{ "merge", NULL, "add up profiles from many runs or hosts", cmd_merge },
+	{ "diff", NULL, "compare two profiles, and gate on the change", cmd_diff },
+	{ "compare", NULL, "run two commands in turn, then diff", cmd_compare },
 	{ "doctor", NULL, "check what works on this machine, and how to fix the rest", cmd_doctor },
 };
 

@@ -1,0 +1,42 @@
+"""`compare` on real commands. How often its gate is right is for the benchmark to measure."""
+
+import json
+import shutil
+
+from tests.live.support import LiveCase
+from tests.support import OUT
+
+HOLDS = OUT / "tests" / "user" / "holds"
+
+
+class Compare(LiveCase):
+    def test_two_builds_match_and_the_saved_sides_give_the_same_diff(self):
+        for name in "bench-old", "bench-new":
+            shutil.copy(HOLDS, self.tmp / name)
+        result = self.lockstat(
+            "compare", "-u", "-Y", "pthread-mutex", "-a", "caller,task", "--repeat", 2,
+            "--fail-above", "20%", "--format", "json", "--save-old", "old", "--save-new", "new",
+            "echo noise; ./bench-old", "./bench-new 20", cwd=self.tmp, status=5,
+        )
+        report = json.loads(result.stdout)
+        self.assertEqual(result.stderr.count("noise\n"), 2)
+        key = {"caller": "update_index", "task": "[program]", "type": "pthread-mutex"}
+        row = self.only([row for row in report["rows"] if row["key"] == key])
+        self.assertEqual((row["presence"], row["verdict"]), ("both", "inconclusive"))
+        again = self.lockstat(
+            "diff", "old", "new", "-a", "caller,task", "--fail-above", "20%", "--format", "json",
+            cwd=self.tmp, status=5,
+        )
+        self.assertEqual(json.loads(again.stdout), report)
+
+    def test_commands_take_turns_ten_times(self):
+        result = self.lockstat("compare", "echo old", "echo new")
+        turns = result.stdout.splitlines()[:20]
+        self.assertEqual([sorted(turns[n : n + 2]) for n in range(0, 20, 2)], [["new", "old"]] * 10)
+        self.assertIn("Medians of 10 old and 10 new runs", result.stdout)
+
+    def test_a_failed_command_is_named(self):
+        for commands, which in (("true", "exit 3"), "new"), (("exit 3", "true"), "old"):
+            with self.subTest(which):
+                result = self.lockstat("compare", "--fail-above", "20%", *commands, status=4)
+                self.assertIn(f"the {which} command failed: exit 3", result.stderr)

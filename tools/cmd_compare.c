@@ -1,0 +1,187 @@
+/* lockstat compare: run two commands in turn, then diff. */
+#include <string.h>
+
+#include "tools/commands.h"
+#include "tools/gate_options.h"
+#include "tools/repeat.h"
+#include "tools/trace_options.h"
+#include "util/report/report.h"
+
+#define DEFAULT_RUNS 10
+
+struct comparison {
+	struct request request;
+	struct repeats repeats;
+	struct gating gating;
+	const char *save_paths[NR_SIDES];
+
+	struct output *saves[NR_SIDES];
+};
+
+OPTION_HANDLER(save_old, struct comparison, comparison)
+{
+	return gating_path("--save-old", value, &comparison->save_paths[SIDE_OLD]);
+}
+
+OPTION_HANDLER(save_new, struct comparison, comparison)
+{
+	return gating_path("--save-new", value, &comparison->save_paths[SIDE_NEW]);
+}
+
+static const struct option save_options[] = {
+	{ 0, "save-old", "FILE", "also write the first command's profile", save_old, NULL },
+	{ 0, "save-new", "FILE", "also write the second command's profile", save_new, NULL },
+	{ 0 },
+};
+
+static const char summary[] =
+	"Traces two commands in turn, 10 times each, and shows how lock contention changed\n"
+	"from the first to the second. Taking turns keeps a drifting machine from looking\n"
+	"like a change. Each command is one argument, which sh runs.";
+
+static const char examples[] =
+	"  lockstat compare --fail-above 20% './bench-old' './bench-new'\n"
+	"  lockstat compare -u --repeat 20 --warmup 1 './app -j4' './app -j8'\n"
+	"  lockstat compare --format markdown --save-new new.json 'old/test' 'new/test'\n";
+
+static const char *const side_names[NR_SIDES] = { "the old command", "the new command" };
+
+static enum status check_commands(const struct command_line *line)
+{
+	if (line->nr_operands != NR_SIDES)
+		return fail_usage(
+			"compare takes two commands, not %zu: quote each, as in lockstat compare './old -n 4' './new -n 4'",
+			line->nr_operands);
+	for (enum side side = 0; side < NR_SIDES; side++)
+		if (!line->operands[side][strspn(line->operands[side], " \t\n")])
+			return fail_usage("%s is empty: give one to run", side_names[side]);
+	return STATUS_OK;
+}
+
+static enum status open_saves(struct comparison *comparison)
+{
+	struct output **saves = comparison->saves;
+
+	for (enum side side = 0; side < NR_SIDES; side++) {
+		enum status status;
+
+		if (!comparison->save_paths[side])
+			continue;
+		status = output_open(comparison->save_paths[side], &saves[side]);
+		if (status)
+			return status;
+		if (output_is_same(saves[side], comparison->gating.output) ||
+		    (side == SIDE_NEW && saves[SIDE_OLD] &&
+		     output_is_same(saves[SIDE_OLD], saves[SIDE_NEW])))
+			return fail_usage(
+				"two outputs would go to '%s': give the report, --save-old and --save-new different files",
+				comparison->save_paths[side]);
+	}
+	return STATUS_OK;
+}
+
+static bool claims_stdout(const struct comparison *comparison)
+{
+	const struct gating *gating = &comparison->gating;
+
+	return output_is_stdout(comparison->saves[SIDE_OLD]) ||
+	       output_is_stdout(comparison->saves[SIDE_NEW]) ||
+	       (output_is_stdout(gating->output) && gating->print != diff_print_text);
+}
+
+static enum status save(struct output *output, struct profile *profile)
+{
+	struct report whole = { .profile = profile, .format = &format_json, .max_rows = SIZE_MAX };
+
+	if (!output || !profile)
+		return STATUS_OK;
+	profile_sort(profile, &whole.sort);
+	return output_write(output, profile_has_kernel_addresses(profile), report_print, &whole);
+}
+
+/* `traced` is how the runs ended. Whatever there is gets written: they may not be repeatable. */
+static enum status deliver(struct comparison *comparison, struct profile *const profiles[NR_SIDES],
+			   char *const *texts, enum status traced)
+{
+	enum status status = STATUS_OK, gated;
+
+	for (enum side side = 0; side < NR_SIDES; side++) {
+		/* To the tracer, both are just sh. */
+		if (profiles[side] &&
+		    json_integer_value(json_object_get(profiles[side]->meta, "exit_status")))
+			log_line(LOG_ALWAYS, "", "%s failed: %s", side_names[side], texts[side]);
+		status = save(comparison->saves[side], profiles[side]) ?: status;
+	}
+	if (!profiles[SIDE_OLD] || !profiles[SIDE_NEW]) {
+		if (status || traced)
+			return status ?: traced;
+		return fail_cannot("stopped before both commands had run");
+	}
+	gated = gating_deliver(&comparison->gating, profiles, side_names,
+			       &comparison->request.keys);
+	if (status || gated == STATUS_CANNOT)
+		return STATUS_CANNOT;
+	return traced ?: gated;
+}
+
+static enum status run(struct comparison *comparison, char *const *texts)
+{
+	struct request *request = &comparison->request;
+	char shell[] = "sh", option[] = "-c";
+	char *old[] = { shell, option, texts[SIDE_OLD], NULL };
+	char *new[] = { shell, option, texts[SIDE_NEW], NULL };
+	char **const commands[NR_SIDES] = { old, new };
+	struct profile *profiles[NR_SIDES];
+	enum status status;
+
+	if (!request->keys.nr)
+		keys_add(&request->keys, KEY_CALLER);
+	status = trace_options_check(request) ?: trace_options_check_types(request);
+	status = status ?: gating_prepare(&comparison->gating) ?: open_saves(comparison);
+	if (status)
+		return status;
+	request->command_to_stderr = claims_stdout(comparison);
+	status = repeat_trace(request, &comparison->repeats, commands, NR_SIDES, profiles);
+	request->command = NULL;
+	status = deliver(comparison, profiles, texts, status);
+	profile_free(profiles[SIDE_OLD]);
+	profile_free(profiles[SIDE_NEW]);
+	return status;
+}
+
+enum status cmd_compare(char **argv)
+{
+	struct comparison comparison = {
+		.request = trace_options_defaults(),
+		.repeats = { .runs = DEFAULT_RUNS },
+		.gating = gating_defaults(),
+	};
+	struct request *request = &comparison.request;
+	struct option_group groups[] = {
+		{ "Gate", gate_options, &comparison.gating, NULL },
+		{ "Runs", repeat_options, &comparison.repeats, NULL },
+		{ "Locks", lock_options, request, NULL },
+		{ "Rows", key_options, request, NULL },
+		{ "Filters", filter_options, request, NULL },
+		{ "Report", diff_report_options, &comparison.gating, NULL },
+		{ NULL, save_options, &comparison, NULL },
+		{ "Tracing", probe_options, request, NULL },
+		{ 0 },
+	};
+	struct command_line line = {
+		.subcommand = "compare",
+		.usage = "[OPTIONS] 'OLD COMMAND' 'NEW COMMAND'",
+		.summary = summary,
+		.examples = examples,
+		.groups = groups,
+	};
+	enum status status = options_parse(&line, argv);
+
+	if (!status && !line.help_shown)
+		status = check_commands(&line) ?: run(&comparison, line.operands);
+	output_free(comparison.saves[SIDE_OLD]);
+	output_free(comparison.saves[SIDE_NEW]);
+	gating_free(&comparison.gating);
+	request_free(request);
+	return status;
+}

@@ -1,0 +1,169 @@
+#include "tools/gate_options.h"
+
+#include <string.h>
+
+#define HANDLER(name) OPTION_HANDLER(name, struct gating, gating)
+
+#define DIGITS	    "0123456789"
+#define MAX_PERCENT 1e6
+
+/* The sign is required: a bare 0.2 could mean either 0.2% or 20%. */
+static bool parse_percent(const char *text, double *percent)
+{
+	const char *end = text + strspn(text, DIGITS);
+
+	if (end == text)
+		return false;
+	if (*end == '.' && strspn(end + 1, DIGITS))
+		end += 1 + strspn(end + 1, DIGITS);
+	*percent = strtod(text, NULL);
+	return strcmp(end, "%") == 0 && *percent <= MAX_PERCENT;
+}
+
+HANDLER(add_threshold)
+{
+	const char *equals = strchr(value, '=');
+	AUTO_FREE char *names = equals ? must(strndup(value, (size_t)(equals - value))) : NULL;
+	struct fields fields = { 0 };
+	enum status status;
+	double percent;
+
+	if (!parse_percent(equals ? equals + 1 : value, &percent))
+		return fail_usage(
+			"bad threshold '%s' for --fail-above: give a percentage, as in 20%% or wait_p99=20%%",
+			value);
+	status = fields_parse(names ?: "wait_total,wait_avg", &fields);
+	for (size_t i = 0; i < fields.nr; i++)
+		gate_watch(&gating->gate, fields.items[i], percent);
+	return status;
+}
+
+HANDLER(set_floor)
+{
+	gating->floor_given = true;
+	return option_time("--ignore-below", value, 0, &gating->gate.floor);
+}
+
+const struct option gate_options[] = {
+	{ 0, "fail-above", "[FIGURE=]N%",
+	  "exit 1 if a row or the totals rose by more, and\nnot by chance; wait_total and wait_avg unless\na figure is named (repeatable)",
+	  add_threshold, NULL },
+	{ 0, "ignore-below", "TIME", "pass rows that wait less a run (default 1ms)", set_floor,
+	  NULL },
+	{ 0 },
+};
+
+HANDLER(set_format)
+{
+	static const struct {
+		const char *name;
+		void (*print)(FILE *stream, const void *report);
+	} formats[] = {
+		{ "text", diff_print_text },
+		{ "markdown", diff_print_markdown },
+		{ "json", diff_print_json },
+	};
+	AUTO_FREE char *known = NULL;
+
+	array_for_each(format, formats) {
+		if (strcmp(value, format->name) == 0) {
+			gating->print = format->print;
+			return STATUS_OK;
+		}
+		text_append(&known, ", ", format->name);
+	}
+	return fail_usage("unknown format '%s' for a diff: use %s", value, known);
+}
+
+HANDLER(add_fields)
+{
+	return fields_parse(value, &gating->fields);
+}
+
+HANDLER(set_max_rows)
+{
+	uint64_t rows = 0;
+	enum status status = option_number("-E", value, 1, INT32_MAX, &rows);
+
+	gating->max_rows = rows;
+	return status;
+}
+
+HANDLER(be_quiet)
+{
+	gating->quiet = true;
+	return STATUS_OK;
+}
+
+enum status gating_path(const char *option, const char *value, const char **path)
+{
+	if (!*value || (value[0] == '-' && value[1]))
+		return fail_usage("%s needs a file name, not '%s'", option, value);
+	*path = value;
+	return STATUS_OK;
+}
+
+HANDLER(set_output)
+{
+	return gating_path("--output", value, &gating->output_path);
+}
+
+const struct option diff_report_options[] = {
+	{ 0, "format", "FORMAT", "text (default), markdown or json", set_format, NULL },
+	{ 'F', "field", "FIGURE,...", "also show these: contended, wait_max, wait_p99, ...",
+	  add_fields, NULL },
+	{ 'E', "entries", "N", "show the worst N rows; the gate sees them all", set_max_rows,
+	  NULL },
+	{ 'q', "quiet", NULL, "leave out progress and notes", be_quiet, NULL },
+	{ 0, "output", "FILE", "write the report to a file", set_output, NULL },
+	{ 0 },
+};
+
+struct gating gating_defaults(void)
+{
+	return (struct gating){ .gate = { .floor = GATE_DEFAULT_FLOOR },
+				.print = diff_print_text,
+				.max_rows = SIZE_MAX };
+}
+
+enum status gating_prepare(struct gating *gating)
+{
+	log_set_level(gating->quiet ? LOG_ALWAYS : LOG_NORMAL);
+	if (gating->floor_given && !gating->gate.fields.nr)
+		return fail_usage("--ignore-below is the gate's floor: add --fail-above 20%%");
+	for (size_t i = 0; i < gating->gate.fields.nr; i++)
+		fields_add(&gating->fields, gating->gate.fields.items[i]);
+	return output_open(gating->output_path, &gating->output);
+}
+
+enum status gating_deliver(struct gating *gating, struct profile *const profiles[NR_SIDES],
+			   const char *const names[NR_SIDES], const struct keys *keys)
+{
+	struct diff_report report = { .gate = &gating->gate, .max_rows = gating->max_rows };
+	struct diff *diff = NULL;
+	enum status status = diff_new(profiles, names, keys, &gating->fields, &diff), verdict;
+
+	if (status)
+		return status;
+	gate_judge(&gating->gate, diff);
+	diff_sort(diff);
+	report.diff = diff;
+	/* Rows have no addresses, but a warning may quote a filter that does. */
+	status = output_write(gating->output,
+			      diff->warnings.nr &&
+				      (profile_has_kernel_addresses(profiles[SIDE_OLD]) ||
+				       profile_has_kernel_addresses(profiles[SIDE_NEW])),
+			      gating->print, &report);
+	vec_for_each(warning, &diff->warnings)
+		log_loss("%s", *warning);
+	if (!diff->rows.nr)
+		log_warning("neither side has any waits: check the scope, the filters and --locks");
+	verdict = gate_announce(&gating->gate, diff);
+	diff_free(diff);
+	return status ?: verdict;
+}
+
+void gating_free(struct gating *gating)
+{
+	output_free(gating->output);
+}

@@ -1,0 +1,35 @@
+/* The options that `diff` and `compare` share, and the writing of their report. */
+#ifndef TOOLS_GATE_OPTIONS_H
+#define TOOLS_GATE_OPTIONS_H
+
+#include "tools/options.h"
+#include "util/base/output.h"
+#include "util/diff/print.h"
+
+struct gating {
+	struct gate gate;
+	bool floor_given;
+	struct fields fields; /* to show beside those that are watched */
+	void (*print)(FILE *stream, const void *report);
+	size_t max_rows;
+	bool quiet;
+	const char *output_path;
+
+	struct output *output;
+};
+
+/* The target of each is a struct gating. */
+extern const struct option gate_options[];
+extern const struct option diff_report_options[];
+
+struct gating gating_defaults(void);
+/* For handlers: refuses a file name that is empty, or is surely the next option. */
+enum status gating_path(const char *option, const char *value, const char **path);
+/* Checks the options together, sets the log level, and finds out if the report can be written. */
+enum status gating_prepare(struct gating *gating);
+/* Diffs the profiles, prints the result, and returns the gate's status. `keys` may be empty. */
+enum status gating_deliver(struct gating *gating, struct profile *const profiles[NR_SIDES],
+			   const char *const names[NR_SIDES], const struct keys *keys);
+void gating_free(struct gating *gating);
+
+#endif
