@@ -75,7 +75,7 @@ struct row {
  * is laid out as the overflow rows, then every CPU's cache, then the shared rows.
  */
 #define GENERATIONS   2
-#define OVERFLOW_ROWS ((__u64)NR_KERNEL_LOCK_TYPES * BANDS)
+#define OVERFLOW_ROWS ((__u32)(NR_KERNEL_LOCK_TYPES * BANDS))
 #define CACHE_ROWS    64
 
 /*

@@ -32,7 +32,7 @@ def tracers() -> dict[str, Words]:
 
 
 def storm(name: str) -> None:
-    load: Words = [WORKLOAD, name, "--seconds", 0.5]
+    load: Words = [WORKLOAD, name, "--seconds", 1]
 
     def measure(tracer: Words) -> Figures:
         # Timing the handlers slows them, so throughput has a run of its own.

@@ -183,7 +183,7 @@ class HostileNames(SavedCase):
     def test_text(self):
         lines = self.shown("-q", "-F", "contended").splitlines()
         self.assertEqual([line[26:] for line in lines], list(self.NAMES.values()))
-        self.assertIn("\t  \\x1b[2J\\x07 \\x1b[2J\\x07\n", self.shown("-v"))
+        self.assertIn("\t  \\x1b[2J\\x07 (\\x1b[2J\\x07)\n", self.shown("-v"))
 
     def test_csv(self):
         rows = csv_rows(self.shown("--format", "csv", "-v"))
