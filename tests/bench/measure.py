@@ -40,9 +40,11 @@ def time_and_memory(words: Words) -> Figures:
     return {"wall ms": (time.monotonic() - start) * 1e3, "peak MB": int(messages.split()[-1]) / 1024}
 
 
-def medians(contenders: dict[str, Words], measure: Callable[[Words], Figures]) -> dict[str, Figures]:
+def medians(
+    contenders: dict[str, Words], measure: Callable[[Words], Figures], count: int = ROUNDS
+) -> dict[str, Figures]:
     """Takes the contenders in turn, so that a drifting machine treats them alike."""
-    rounds = [{name: measure(words) for name, words in contenders.items()} for _ in range(ROUNDS)]
+    rounds = [{name: measure(words) for name, words in contenders.items()} for _ in range(count)]
     return {
         name: {figure: statistics.median(r[name][figure] for r in rounds) for figure in rounds[0][name]}
         for name in contenders

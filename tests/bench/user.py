@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tests.bench.measure import Figures, Words, medians, print_table, print_target, run
+from tests.bench.measure import ROUNDS, Figures, Words, medians, print_table, print_target, run
 from tests.support import LOCKSTAT, OUT
 
 LOADS = OUT / "tests" / "user" / "loads"
@@ -38,11 +38,12 @@ def throughput(title: str, load: str, contended: bool = False) -> tuple[float, F
     """Returns the share of its throughput that the load keeps when traced, and those figures."""
 
     def measure(tracer: Words) -> Figures:
-        report, messages = run([*tracer, LOADS, load, 1])
+        report, messages = run([*tracer, LOADS, load, 1 if contended else 0.1])
         figures = {"operations/s": done(messages if tracer else report)["per_second"]}
         return figures | (stack_figures(json.loads(report)) if tracer and contended else {})
 
-    table = medians(CONTENDERS, measure)
+    # Telling a single percent takes many short runs, since the machine's speed drifts.
+    table = medians(CONTENDERS, measure, ROUNDS if contended else 15 * ROUNDS)
     print_table(title, table)
     traced = table["lockstat -u"]
     return traced["operations/s"] / table["no tracer"]["operations/s"], traced
