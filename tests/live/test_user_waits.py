@@ -3,10 +3,11 @@
 import csv
 import errno
 import io
+import json
 import re
 import time
 
-from tests.live.support import MS, Workload, count
+from tests.live.support import GUEST, MS, Workload, count
 from tests.live.user_support import BY_THREAD, IDLE_TYPES, WAITS, UserCase, bare, of_thread
 
 # Each scene's type, its caller, and the error that ends its wait.
@@ -222,4 +223,10 @@ class WithKernelLocks(UserCase):
         self.assertRegex(folded, rf"(?m)^waits;.*{own}[^;]*libc[^;]*(;[^;]+_\[k\])+ \d+$")
 
     def test_a_kernel_report_with_little_to_show_suggests_user_locks(self):
-        self.assertRegex(self.lockstat("contention", "--", WAITS, "mutex").stderr, r"\s-u\b")
+        saved = self.tmp / "saved.json"
+        result = self.lockstat("contention", "--save", saved, "--", WAITS, "hold=500", "mutex")
+        profile = json.loads(saved.read_text())
+        # Starting threads on an overloaded emulator can take more than a little.
+        little = profile["totals"]["wait_total_ns"] < profile["meta"]["duration_ns"] // 100
+        self.assertEqual(" -u shows" in result.stderr, little, result.stderr)
+        self.assertTrue(little or GUEST)
