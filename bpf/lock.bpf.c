@@ -141,7 +141,8 @@ static __always_inline void open_wait(void *ctx, struct cpu_state *cpu, int owne
 	__u64 state = open_state(owner);
 
 	if (!slot) {
-		if (wanted && ONCE(control.enabled))
+		/* A mutex's begin without SPIN follows one with it, which has been counted. */
+		if (wanted && flags != LOCK_F_MUTEX && ONCE(control.enabled))
 			cpu->counters.no_slot++;
 		return;
 	}

@@ -114,7 +114,7 @@ class Stress(LiveCase):
 
     def test_memory_is_flat(self):
         # Memory follows the number of different stacks and rows, so the small table is to fill.
-        tracers = self.tracers(["-a", "type"], ["-a", "caller,task", "-M", 256], [])
+        tracers = self.tracers(["-a", "type"], ["-a", "caller,task", "-M", 16], [])
         load = self.spawn(*self.stress_ng("fork", "mmap", "pipe", seconds=50))
         time.sleep(25)
         early = [resident_kib(tracer.process.pid) for tracer in tracers]
