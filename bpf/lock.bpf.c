@@ -7,6 +7,7 @@
  * slot. Everything else is done in contention_begin, where the task is waiting anyway.
  */
 #include "bpf/futex.bpf.h"
+#include "bpf/pairing.h"
 #include "bpf/slots.bpf.h"
 #include "bpf/stacks.bpf.h"
 #include "bpf/tasks.bpf.h"
@@ -20,15 +21,6 @@ char LICENSE[] SEC("license") = "GPL"; /* the kernel offers its tracing helpers 
  * and a second tracer that leaves in between takes a frame with it.
  */
 #define INNER_SLACK_BYTES 128
-/* Where a qrwlock keeps the spinlock that its waiters queue on. */
-#define RWLOCK_QUEUE_OFFSET 4
-
-/* What a begin is to the wait that is already open in its context. */
-enum relation {
-	PART_OF_IT,
-	INTERRUPTS_IT,
-	REPLACES_IT, /* the kernel skipped that wait's end */
-};
 
 static __always_inline __u32 task_owner(struct task_struct *task)
 {
@@ -40,45 +32,22 @@ static __always_inline __u32 interrupt_owner(void)
 	return OWNER_INTERRUPT | bpf_get_smp_processor_id();
 }
 
-/* A mutex fires begin again each time it switches between spinning and sleeping. */
-static __always_inline enum relation relate_same_mutex(struct slot *slot, __u32 flags)
-{
-	if (flags & LOCK_F_SPIN) {
-		if (slot->state & SLOT_SPINNING)
-			return REPLACES_IT;
-		slot->state |= SLOT_SPINNING;
-	} else {
-		slot->state &= ~SLOT_SPINNING;
-		if (!(config.types & TYPE_BIT(LOCK_MUTEX)))
-			slot->state |= SLOT_IGNORED;
-	}
-	return PART_OF_IT;
-}
-
 static __always_inline enum relation relate(struct cpu_state *cpu, struct slot *slot, __u32 owner,
 					    __u64 lock, __u32 flags)
 {
 	__u32 type = slot->key.type;
-	bool rwlock = type == LOCK_RWLOCK_READ || type == LOCK_RWLOCK_WRITE;
 	__u64 rise = cpu->begin_context - slot->frame;
+	enum relation relation;
 
 	if (owner & OWNER_INTERRUPT && slot->epoch != (__u32)cpu->epoch)
 		return REPLACES_IT;
-	if (lock == slot->lock) {
-		if (type == LOCK_MUTEX && flags & LOCK_F_MUTEX)
-			return relate_same_mutex(slot, flags);
-		if (type == LOCK_SPINLOCK || flags != LOCK_F_SPIN)
-			return REPLACES_IT;
-		/* A semaphore and an rtmutex start with their own spinlock. */
-		slot->state |= SLOT_INNER;
-		return PART_OF_IT;
-	}
-	if (rwlock && lock == slot->lock + RWLOCK_QUEUE_OFFSET)
-		return PART_OF_IT;
+	relation = relate_by_lock(&slot->state, type, slot->lock, lock, flags, config.types);
+	if (relation != OTHER_LOCK)
+		return relation;
 	/* Whatever happens during a wait happens deeper in the stack, or on another stack. */
-	if (rwlock || type == LOCK_SPINLOCK)
+	if (type_only_spins(type))
 		return rise < control.stack_size ? REPLACES_IT : INTERRUPTS_IT;
-	if (flags == LOCK_F_SPIN || flags == LOCK_F_RT)
+	if (may_be_inner_lock(flags))
 		rise -= INNER_SLACK_BYTES;
 	return rise < control.stack_size ? REPLACES_IT : PART_OF_IT;
 }
@@ -100,7 +69,7 @@ __noinline int place_wait(struct cpu_state *cpu, __u32 owner, __u64 lock, __u32 
 		case REPLACES_IT:
 			ONCE(slot->state) = SLOT_FREE;
 			return (int)owner;
-		case INTERRUPTS_IT:
+		default:
 			break;
 		}
 	}
@@ -118,8 +87,7 @@ __noinline int lock_is_wanted(__u64 lock)
 
 static __always_inline bool wait_is_wanted(__u64 lock, __u32 flags, __u32 type)
 {
-	if (!(config.types & TYPE_BIT(type % 32)) &&
-	    !(config.types & TYPE_MUTEX_SPIN && flags == (LOCK_F_MUTEX | LOCK_F_SPIN)))
+	if (!type_is_wanted(config.types, type, flags))
 		return false;
 	if (scope_has_moments() && !moment_in_scope())
 		return false;

@@ -1,10 +1,10 @@
-/* lockstat contention: trace the kernel or read a profile, then report. */
+/* lockstat contention: trace the kernel or read a file, then report. */
 #include "tools/budget.h"
 #include "tools/commands.h"
+#include "tools/input.h"
 #include "tools/repeat.h"
 #include "tools/report_options.h"
 #include "tools/trace_options.h"
-#include "util/profile/file.h"
 #include "util/profile/regroup.h"
 #include "util/profile/types.h"
 
@@ -15,6 +15,7 @@ struct contention {
 	struct budgets budgets;
 	const char *input;
 	bool locks_given;
+	const struct option *needs_waits; /* one given that rows alone cannot answer */
 };
 
 OPTION_HANDLER(set_input, struct contention, contention)
@@ -24,7 +25,8 @@ OPTION_HANDLER(set_input, struct contention, contention)
 }
 
 static const struct option input_options[] = {
-	{ 'i', "input", "FILE", "report on a saved profile instead (- is stdin)", set_input, NULL },
+	{ 'i', "input", "FILE", "report on a saved profile or perf.data instead\n(- is stdin)",
+	  set_input, NULL },
 	{ 0 },
 };
 
@@ -42,10 +44,9 @@ static const char examples[] =
 	"  lockstat contention -a caller,addr -Y mutex --min-wait 1ms -d 1m\n"
 	"  lockstat contention --format json -d 5 | jq '.entries[0]'\n";
 
-static enum status trace(struct contention *contention, struct profile **profile)
+static void complete_request(struct contention *contention)
 {
 	struct request *request = &contention->request;
-	char **command = request->command;
 
 	if (!request->keys.nr)
 		keys_add(&request->keys, KEY_CALLER);
@@ -55,6 +56,14 @@ static enum status trace(struct contention *contention, struct profile **profile
 		if (!keys_have(&request->keys, KEY_PROCESS))
 			keys_add(&request->keys, KEY_TASK);
 	}
+}
+
+static enum status trace(struct contention *contention, struct profile **profile)
+{
+	struct request *request = &contention->request;
+	char **command = request->command;
+
+	complete_request(contention);
 	request->command_to_stderr = reporting_claims_stdout(&contention->reporting);
 	return trace_options_check_types(request) ?:
 		       repeat_trace(request, &contention->repeats, &command, 1, profile);
@@ -75,33 +84,61 @@ static enum status select_locks(struct request *request, const struct profile *s
 	return trace_options_check_types(request);
 }
 
-static enum status read_saved(struct contention *contention, struct profile **profile)
+static enum status refuse_with_input(const char *option, const char *file)
 {
+	if (!option)
+		return STATUS_OK;
+	return fail_usage(
+		"--%s applies while tracing, and %s cannot answer it: give it when recording",
+		option, file);
+}
+
+static enum status read_saved(struct contention *contention, struct input *input,
+			      struct profile **profile)
+{
+	const struct option *option = contention->needs_waits;
 	struct request *request = &contention->request;
-	AUTO_FREE char *name = profile_source_name(contention->input);
 	struct profile *saved = NULL;
-	enum status status = reporting_spare(&contention->reporting, contention->input) ?:
-				     profile_load(contention->input, &saved);
+	enum status status = refuse_with_input(option ? option->name : NULL, "a saved profile") ?:
+				     input_read(input, request, &saved);
 
 	if (status)
 		return status;
 	if (contention->locks_given)
-		status = select_locks(request, saved, name);
+		status = select_locks(request, saved, input->name);
 	status = status ?:
-			  profile_regroup(saved, name,
+			  profile_regroup(saved, input->name,
 					  request->keys.nr ? &request->keys : &saved->keys,
 					  &request->filters, profile);
 	profile_free(saved);
 	return status;
 }
 
-static enum status refuse_with_input(const struct option *option)
+static enum status read_perf_data(struct contention *contention, struct input *input,
+				  struct profile **profile)
 {
-	if (!option)
-		return STATUS_OK;
-	return fail_usage(
-		"--%s applies while tracing, and a saved profile cannot answer it: give it when recording",
-		option->name);
+	struct request *request = &contention->request;
+	const char *option = request->duration	 ? "duration" :
+			     request->self_check ? "self-check" :
+						   NULL;
+
+	complete_request(contention);
+	return refuse_with_input(option, "a perf.data file") ?:
+		       trace_options_check_types(request)    ?:
+							       input_read(input, request, profile);
+}
+
+static enum status read_file(struct contention *contention, struct profile **profile)
+{
+	struct input input = { 0 };
+	enum status status = reporting_spare(&contention->reporting, contention->input) ?:
+				     input_open(contention->input, &input);
+
+	if (!status)
+		status = input_is_perf_data(&input) ? read_perf_data(contention, &input, profile) :
+						      read_saved(contention, &input, profile);
+	input_close(&input);
+	return status;
 }
 
 static enum status run(struct contention *contention)
@@ -111,7 +148,7 @@ static enum status run(struct contention *contention)
 
 	if (status)
 		return status;
-	status = contention->input ? read_saved(contention, &profile) : trace(contention, &profile);
+	status = contention->input ? read_file(contention, &profile) : trace(contention, &profile);
 	/* A command that failed still gets its report. */
 	if (profile) {
 		status = reporting_deliver(&contention->reporting, profile) ?: status;
@@ -163,16 +200,15 @@ enum status cmd_contention(char **argv)
 	enum status status = options_parse(&line, argv);
 
 	contention.locks_given = groups[LOCKS].first_given;
+	contention.needs_waits = groups[SCOPE].first_given ?: groups[PROBE].first_given;
 	request->command = line.nr_operands ? line.operands : NULL;
 	if (!status && !line.help_shown) {
 		if (contention.input && request->command)
 			status =
 				fail_usage("-i reads a file and runs nothing: leave out -i or '%s'",
 					   request->command[0]);
-		else if (contention.input)
-			status = refuse_with_input(groups[SCOPE].first_given	      ?:
-							   groups[REPEAT].first_given ?:
-							   groups[PROBE].first_given);
+		else if (contention.input && groups[REPEAT].first_given)
+			status = refuse_with_input(groups[REPEAT].first_given->name, "a file");
 		status = status ?: trace_options_check(request);
 		status = status ?: run(&contention);
 	}

@@ -3,6 +3,7 @@
 
 #include "tools/commands.h"
 #include "tools/gate_options.h"
+#include "tools/input.h"
 #include "util/profile/file.h"
 
 OPTION_HANDLER(set_keys, struct keys, keys)
@@ -20,7 +21,7 @@ static const struct option match_options[] = {
 static const char summary[] =
 	"Shows how lock contention changed between two profiles, worst first. Rows are\n"
 	"matched by name, so the profiles may come from different builds, boots or kernels.\n"
-	"Either file may be -, for stdin.";
+	"Either file may be perf.data, or - for stdin.";
 
 static const char examples[] =
 	"  lockstat contention --repeat 10 --save base.json -- ./bench   and later, new.json\n"
@@ -45,6 +46,7 @@ static enum status run(struct gating *gating, const struct keys *keys, char *con
 	AUTO_FREE char *old_name = profile_source_name(paths[SIDE_OLD]);
 	AUTO_FREE char *new_name = profile_source_name(paths[SIDE_NEW]);
 	const char *const names[NR_SIDES] = { old_name, new_name };
+	const struct keys by_caller = { { KEY_CALLER }, 1 };
 	struct profile *profiles[NR_SIDES] = { 0 };
 	enum status status = gating_prepare(gating);
 
@@ -53,7 +55,9 @@ static enum status run(struct gating *gating, const struct keys *keys, char *con
 			status = fail_usage(
 				"'%s' would be both read and replaced: write to another file",
 				paths[side]);
-		status = status ?: profile_load(paths[side], &profiles[side]);
+		status = status ?:
+				  input_load(paths[side], keys->nr ? keys : &by_caller,
+					     &profiles[side]);
 	}
 	status = status ?: gating_deliver(gating, profiles, names, keys);
 	for (enum side side = 0; side < NR_SIDES; side++) {

@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "tools/commands.h"
+#include "tools/input.h"
 #include "tools/report_options.h"
+#include "tools/trace_options.h"
 #include "util/profile/file.h"
 #include "util/profile/merge.h"
 
@@ -38,7 +40,7 @@ static enum status run(struct reporting *reporting, char **paths, size_t nr)
 	for (size_t i = 0; i < nr && !status; i++) {
 		inputs[i].name = profile_source_name(paths[i]);
 		status = reporting_spare(reporting, paths[i]) ?:
-				 profile_load(paths[i], &inputs[i].profile);
+				 input_load(paths[i], &recorded_keys, &inputs[i].profile);
 	}
 	status = status ?: profiles_merge(inputs, nr, &sum);
 	for (size_t i = 0; i < nr; i++) {

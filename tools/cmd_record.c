@@ -86,7 +86,7 @@ enum status cmd_record(char **argv)
 	};
 	enum status status;
 
-	request->keys = (struct keys){ { KEY_CALLER, KEY_TASK, KEY_TYPE }, 3 };
+	request->keys = recorded_keys;
 	record.reporting.report.format = &format_json;
 	record.reporting.output_path = DEFAULT_FILE;
 	status = options_parse(&line, argv);

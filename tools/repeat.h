@@ -3,7 +3,7 @@
 #define TOOLS_REPEAT_H
 
 #include "tools/options.h"
-#include "util/live/request.h"
+#include "util/request.h"
 
 #define LIMIT_RUNS 1000
 

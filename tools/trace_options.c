@@ -289,6 +289,8 @@ const struct option perf_options[] = {
 	{ 0 },
 };
 
+const struct keys recorded_keys = { { KEY_CALLER, KEY_TASK, KEY_TYPE }, 3 };
+
 struct request trace_options_defaults(void)
 {
 	return (struct request){ .max_entries = DEFAULT_MAX_ENTRIES,

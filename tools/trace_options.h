@@ -3,7 +3,7 @@
 #define TOOLS_TRACE_OPTIONS_H
 
 #include "tools/options.h"
-#include "util/live/request.h"
+#include "util/request.h"
 
 extern const struct option lock_options[];
 extern const struct option key_options[];
@@ -13,6 +13,9 @@ extern const struct option probe_options[];
 extern const struct option perf_options[];
 
 /* A request with the defaults, before any option. */
+/* What a profile is saved by when the questions to be asked of it are not known yet. */
+extern const struct keys recorded_keys;
+
 struct request trace_options_defaults(void);
 /* Checks what no single option can. */
 enum status trace_options_check(const struct request *request);

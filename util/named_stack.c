@@ -25,7 +25,8 @@ static bool is_skipped(const struct reader *reader, const struct frame *frame)
 static void add_kernel_frames(struct naming *naming, const struct raw_stack *raw)
 {
 	const struct reader *reader = naming->reader;
-	size_t next = kernel_stack_skip_internal(reader->ksyms, raw->frames, raw->nr);
+	size_t next = kernel_stack_skip_internal(reader->ksyms, raw->frames, raw->nr,
+						 reader->starts_in_lock);
 
 	for (; next < raw->nr && naming->frames.nr < reader->max_stack; next++) {
 		struct frame frame = kernel_frame_at(reader->ksyms, raw->frames, next);

@@ -235,6 +235,20 @@ static void read_entry(struct reading *reading, const struct raw_entry *raw)
 		profile->lost[LOST_STACK] += raw->figures.contended;
 }
 
+struct reader reader_for(const struct request *request, const struct ksyms *ksyms,
+			 const struct cgroups *cgroups)
+{
+	return (struct reader){
+		.keys = &request->keys,
+		.filters = &request->filters,
+		.stacks = request_needs_stacks(request),
+		.lines = request->lines,
+		.max_stack = request->max_stack,
+		.ksyms = ksyms,
+		.cgroups = cgroups,
+	};
+}
+
 struct profile *reader_read(const struct reader *reader, const struct tally *tally)
 {
 	struct reading reading = { .reader = reader, .profile = profile_new(reader->keys) };

@@ -3,7 +3,7 @@
 #ifndef UTIL_READER_H
 #define UTIL_READER_H
 
-#include "util/profile/filter.h"
+#include "util/request.h"
 #include "util/symbol/cgroups.h"
 #include "util/symbol/ksyms.h"
 #include "util/tally.h"
@@ -11,13 +11,16 @@
 struct reader {
 	const struct keys *keys;
 	const struct filters *filters;
-	bool stacks; /* the source recorded them */
-	bool lines;  /* look user frames up in DWARF */
+	bool stacks;	     /* the source recorded them */
+	bool lines;	     /* look user frames up in DWARF */
+	bool starts_in_lock; /* kernel stacks have none of a BPF program's frames in front */
 	size_t max_stack;
 	const struct ksyms *ksyms;
 	const struct cgroups *cgroups; /* needed for KEY_CGROUP alone */
 };
 
+struct reader reader_for(const struct request *request, const struct ksyms *ksyms,
+			 const struct cgroups *cgroups);
 /* Returns a profile for the caller to free, which points into neither the reader nor the tally. */
 struct profile *reader_read(const struct reader *reader, const struct tally *tally);
 

@@ -99,7 +99,7 @@ const struct raw_stack *tally_stack(struct tally *tally, const uint64_t *frames,
 {
 	return intern_stack(&tally->stacks,
 			    &(struct stack_key){ frames, nr * sizeof(*frames), nr, truncated },
-			    true);
+			    tally->stacks.nr < tally->limit);
 }
 
 const struct raw_user_stack *tally_user_stack(struct tally *tally, const struct user_frame *frames,

@@ -60,7 +60,7 @@ struct raw_entry {
 };
 
 struct tally {
-	size_t limit; /* on each of these but the kernel's stacks, so that memory is bounded */
+	size_t limit; /* on each of these, so that memory is bounded */
 	struct set entries;
 	struct set tasks;
 	struct set stacks;
@@ -74,6 +74,7 @@ void tally_free(struct tally *tally);
 
 /* Interns a task, keeping the latest of its names. Returns NULL if the tally is full. */
 const struct raw_task *tally_task(struct tally *tally, const struct raw_task *task);
+/* Returns NULL if the tally is full. */
 const struct raw_stack *tally_stack(struct tally *tally, const uint64_t *frames, uint32_t nr,
 				    bool truncated);
 /* Gives a lost stack if the tally is full. The DSOs must outlive the tally. */

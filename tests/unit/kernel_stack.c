@@ -21,7 +21,7 @@ static void assert_callers(const struct ksyms *ksyms, const struct example *exam
 		while (examples[i].frames[nr])
 			nr++;
 		frames = must_copy(examples[i].frames, nr * sizeof(*frames));
-		found = kernel_stack_skip_internal(ksyms, frames, nr);
+		found = kernel_stack_skip_internal(ksyms, frames, nr, false);
 		ck_assert_msg(found == examples[i].caller, "example %zu gave frame %zu", i, found);
 	}
 }

@@ -59,7 +59,7 @@ void assert_logged(const char *fragment)
 	AUTO_FREE char *text = NULL;
 
 	lseek(STDERR_FILENO, 0, SEEK_SET);
-	text = file_read_fd(STDERR_FILENO, SIZE_MAX, NULL);
+	text = file_read_rest(STDERR_FILENO, "", 0, SIZE_MAX, NULL);
 	dup2(real_stderr, STDERR_FILENO);
 	close(real_stderr);
 	ck_assert_msg(text && strstr(text, fragment), "'%s' is not in '%s'", fragment, text ?: "");

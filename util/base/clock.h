@@ -9,13 +9,27 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_S  UINT64_C(1000000000)
 
-/* Neither call below can fail with these arguments, except that a signal cuts a sleep short. */
+static inline uint64_t clock_ns_of(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
+/* None of the calls below can fail with these arguments, except that a signal cuts a sleep short.
+ */
 static inline uint64_t clock_now(void)
 {
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+	return clock_ns_of(now);
+}
+
+static inline uint64_t clock_time_of_day(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return clock_ns_of(now);
 }
 
 static inline struct timespec clock_span(uint64_t ns)

@@ -10,10 +10,10 @@
 #define FIRST_BUFFER 4096
 #define SMALL_FILE   65536
 
-char *file_read_fd(int fd, size_t limit, size_t *size)
+char *file_read_rest(int fd, const void *start, size_t used, size_t limit, size_t *size)
 {
-	size_t used = 0, capacity = FIRST_BUFFER;
-	char *data = must_alloc(capacity, 1);
+	size_t capacity = used + FIRST_BUFFER;
+	char *data = memcpy(must_alloc(capacity, 1), start, used);
 
 	for (;;) {
 		ssize_t got = read(fd, data + used, capacity - used - 1);
@@ -46,7 +46,7 @@ char *file_read(const char *path, size_t limit, size_t *size)
 
 	if (fd < 0)
 		return NULL;
-	data = file_read_fd(fd, limit, size);
+	data = file_read_rest(fd, "", 0, limit, size);
 	error = errno;
 	close(fd);
 	errno = error;
@@ -71,4 +71,30 @@ bool file_read_number(const char *path, long *value)
 		return false;
 	*value = strtol(text, &end, 10);
 	return end != text;
+}
+
+int file_temporary(void)
+{
+	const char *directory = getenv("TMPDIR");
+	AUTO_FREE char *path =
+		must_format("%s/lockstat-XXXXXX", directory && *directory ? directory : "/var/tmp");
+	int fd = mkostemp(path, O_CLOEXEC);
+
+	/* If that fails there is a file left behind, and nothing worse. */
+	if (fd >= 0)
+		unlink(path);
+	return fd;
+}
+
+bool file_write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+
+		if (put < 0)
+			return false;
+		done += (size_t)put;
+	}
+	return true;
 }

@@ -1,4 +1,4 @@
-/* Reading whole files. */
+/* Reading whole files, and temporary ones. */
 #ifndef UTIL_BASE_FILE_H
 #define UTIL_BASE_FILE_H
 
@@ -10,11 +10,17 @@
  * Return the contents with a NUL after them, for the caller to free, or NULL with errno set: EFBIG
  * if there are more than `limit` bytes. `size` may be NULL.
  */
-char *file_read_fd(int fd, size_t limit, size_t *size);
 char *file_read(const char *path, size_t limit, size_t *size);
+/* The same for a file whose first bytes the caller has read already. */
+char *file_read_rest(int fd, const void *start, size_t used, size_t limit, size_t *size);
 
 /* The first line of a small file such as a sysctl, for the caller to free, or NULL. */
 char *file_read_line(const char *path);
 bool file_read_number(const char *path, long *value);
+
+/* A new file in TMPDIR that has no name, or -1 with errno set. */
+int file_temporary(void);
+/* Returns false with errno set. */
+bool file_write_all(int fd, const void *bytes, size_t size);
 
 #endif

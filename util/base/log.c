@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "util/base/text.h"
 
-#define MESSAGE_MAX 4096
+#define MESSAGE_MAX  4096
+#define PROGRESS_MAX 64
 
 static enum log_level current_level = LOG_NORMAL;
+static int progress_width;
 
 void log_set_level(enum log_level level)
 {
@@ -32,6 +35,28 @@ void log_line(enum log_level level, const char *prefix, const char *format, ...)
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
 	text_escape(safe, sizeof(safe), message);
+	log_progress_end();
 	fprintf(stderr, "lockstat: %s%s\n", prefix, safe);
 	errno = saved_errno;
+}
+
+void log_progress(const char *format, ...)
+{
+	char message[PROGRESS_MAX];
+	va_list args;
+
+	if (!log_enabled(LOG_NORMAL) || !isatty(STDERR_FILENO))
+		return;
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	log_progress_end();
+	progress_width = fprintf(stderr, "lockstat: %s", message);
+}
+
+void log_progress_end(void)
+{
+	if (progress_width > 0)
+		fprintf(stderr, "\r%*s\r", progress_width, "");
+	progress_width = 0;
 }

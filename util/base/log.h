@@ -22,6 +22,9 @@ enum log_level {
 void log_set_level(enum log_level level);
 bool log_enabled(enum log_level level);
 void log_line(enum log_level level, const char *prefix, const char *format, ...) PRINTF_LIKE(3);
+/* A line that the next one replaces, shown only on a terminal. */
+void log_progress(const char *format, ...) PRINTF_LIKE(1);
+void log_progress_end(void);
 
 #define fail_with(status, ...) (log_line(LOG_ALWAYS, "", __VA_ARGS__), (status))
 #define fail_usage(...)	       fail_with(STATUS_USAGE, __VA_ARGS__)

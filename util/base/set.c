@@ -53,6 +53,17 @@ void *set_next(const struct set *set, size_t *position)
 	return NULL;
 }
 
+void set_filter(struct set *set, bool (*keep)(void *item, void *context), void *context)
+{
+	struct set kept = { 0 };
+
+	for (size_t i = 0; i < set->capacity; i++)
+		if (set->cells[i].item && keep(set->cells[i].item, context))
+			set_add(&kept, set->cells[i].hash, set->cells[i].item);
+	free(set->cells);
+	*set = kept;
+}
+
 void set_free(struct set *set, void (*free_item)(void *))
 {
 	void *item;

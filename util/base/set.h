@@ -1,5 +1,5 @@
 /*
- * A hash set of pointers that only grows. All zeros is an empty one. The caller hashes and compares
+ * A hash set of pointers. All zeros is an empty one. The caller hashes and compares
  * the items, and owns them.
  */
 #ifndef UTIL_BASE_SET_H
@@ -27,6 +27,8 @@ void *set_find(const struct set *set, uint64_t hash, set_match_fn *match, const 
 void set_add(struct set *set, uint64_t hash, void *item);
 /* Returns the next item in no particular order, or NULL. *position starts at 0. */
 void *set_next(const struct set *set, size_t *position);
+/* Removes the items that keep() returns false for, which it may free. */
+void set_filter(struct set *set, bool (*keep)(void *item, void *context), void *context);
 /* Empties the set, passing each item to free_item unless that is NULL. */
 void set_free(struct set *set, void (*free_item)(void *));
 

@@ -57,7 +57,7 @@ static bool run_quietly(struct outcome *outcome)
 			 pread(results, &outcome->load, sizeof(outcome->load), 0) ==
 				 sizeof(outcome->load);
 		if (dup2(saved, STDERR_FILENO) >= 0 && lseek(messages, 0, SEEK_SET) == 0)
-			outcome->messages = file_read_fd(messages, SIZE_MAX, NULL);
+			outcome->messages = file_read_rest(messages, "", 0, SIZE_MAX, NULL);
 	} else {
 		outcome->messages = must_format(
 			"cannot start the self-test (%s): raise 'ulimit -n'", strerror(errno));

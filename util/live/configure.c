@@ -109,46 +109,17 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 	return configure_scope(request, config);
 }
 
-static enum status add_lock(struct probe_config *config, uint64_t address)
-{
-	if (config->nr_locks == MAX_LOCK_FILTERS)
-		return too_many("-L", MAX_LOCK_FILTERS);
-	config->locks[config->nr_locks++] = address;
-	return STATUS_OK;
-}
-
-/* Static locks in different files can share a name, and then it means them all. */
-static enum status add_named_locks(struct probe_config *config, const struct ksyms *ksyms,
-				   const char *name)
-{
-	uint32_t before = config->nr_locks;
-	enum status status = STATUS_OK;
-
-	vec_for_each(symbol, &ksyms->symbols)
-		if (!status && !symbol->is_code && strcmp(symbol->name, name) == 0)
-			status = add_lock(config, symbol->start);
-	if (status || config->nr_locks > before)
-		return status;
-	/* It may be a user lock's name, and no kernel lock is at this address. */
-	if (config->futexes)
-		return add_lock(config, 0);
-	return fail_usage(
-		"unknown lock '%s': give -L an address or a name from -a addr (global locks have names only with CONFIG_KALLSYMS_ALL or --vmlinux)",
-		name);
-}
-
-static enum status resolve_locks(const struct filters *filters, const struct ksyms *ksyms,
+static enum status resolve_locks(const struct request *request, const struct ksyms *ksyms,
 				 struct probe_config *config)
 {
-	enum status status = STATUS_OK;
-	uint64_t address;
+	struct numbers addresses = { 0 };
+	enum status status = request_lock_addresses(request, ksyms, &addresses);
 
-	for (size_t i = 0; i < filters->locks.nr && !status; i++) {
-		const char *item = filters->locks.items[i];
-
-		status = filter_lock_address(item, &address) ? add_lock(config, address) :
-							       add_named_locks(config, ksyms, item);
-	}
+	if (!status && addresses.nr > MAX_LOCK_FILTERS)
+		status = too_many("-L", MAX_LOCK_FILTERS);
+	for (size_t i = 0; i < addresses.nr && !status; i++)
+		config->locks[config->nr_locks++] = addresses.items[i];
+	vec_free(&addresses);
 	return status;
 }
 
@@ -224,7 +195,7 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	if (request_sees_user_code(request) && support_user_code_problem())
 		return fail_cannot("%s", support_user_code_problem());
 	status = configure_tables(request, (uint32_t)nr_cpus, &config);
-	status = status ?: resolve_locks(&request->filters, ksyms, &config);
+	status = status ?: resolve_locks(request, ksyms, &config);
 	/* User frames have no names in the kernel, so with any the reader applies -S alone. */
 	if (!request_sees_user_code(request))
 		status = status ?: resolve_functions(&request->filters, ksyms, &ranges);

@@ -3,7 +3,7 @@
 #define UTIL_LIVE_CONFIGURE_H
 
 #include "util/live/probe.h"
-#include "util/live/request.h"
+#include "util/request.h"
 #include "util/symbol/cgroups.h"
 #include "util/symbol/ksyms.h"
 

@@ -7,6 +7,6 @@
 #include "util/profile/profile.h"
 
 /* Records in a profile's meta that it was made here, and when. */
-void machine_describe(struct profile *profile, time_t start, uint64_t duration_ns);
+void machine_describe(struct profile *profile, uint64_t start, uint64_t duration_ns);
 
 #endif

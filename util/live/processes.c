@@ -127,14 +127,6 @@ static void assemble_path(const struct map_record *record, char *path)
 	*path = '\0';
 }
 
-static uint64_t real_time_of(uint64_t monotonic)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec - (clock_now() - monotonic);
-}
-
 static void apply_mapping(struct processes *processes, struct address_space *space,
 			  const struct map_record *record)
 {
@@ -155,7 +147,7 @@ static void apply_mapping(struct processes *processes, struct address_space *spa
 				  record->device & ((1U << KERNEL_MINOR_BITS) - 1)),
 		.inode = record->inode,
 		.size = record->size,
-		.mapped_at = real_time_of(record->time),
+		.mapped_at = clock_time_of_day() - (clock_now() - record->time),
 	};
 	address_space_map(space, record->start, record->end, record->offset,
 			  dsos_get(processes->dsos, &file));

@@ -25,8 +25,6 @@
 #define LONGEST_NAP  (8 * NS_PER_MS)
 /* How long a cgroup must live to be sure of its name. */
 #define CGROUP_INTERVAL (250 * NS_PER_MS)
-/* The kernel's row table is emptied as it fills, into a tally this many times its size. */
-#define TALLY_TO_TABLE 16
 
 /* Counts that the kernel keeps from the start, of which a snapshot reports the growth. */
 struct running_counts {
@@ -48,7 +46,7 @@ struct session {
 	struct drain drain;
 	struct running_counts counted;
 	uint64_t started; /* what the next snapshot starts from */
-	time_t started_utc;
+	uint64_t started_utc;
 };
 
 static enum status open_cgroups(struct session *session)
@@ -125,11 +123,9 @@ static void forget_last_run(struct session *session)
 
 static enum status begin_snapshot(struct session *session)
 {
-	size_t limit = (size_t)session->request->max_entries * TALLY_TO_TABLE;
-
 	tally_free(session->drain.tally);
-	session->drain.tally = tally_new(limit);
-	session->started_utc = time(NULL);
+	session->drain.tally = tally_new(request_tally_limit(session->request));
+	session->started_utc = clock_time_of_day();
 	session->started = clock_now();
 	if (session->drain.user)
 		user_trace_start(session->drain.user, session->started);
@@ -164,15 +160,7 @@ static enum status snapshot(struct session *session, struct profile **result)
 	const struct request *request = session->request;
 	const struct running_counts *then = &session->counted;
 	struct tally *tally = session->drain.tally;
-	struct reader reader = {
-		.keys = &request->keys,
-		.filters = &request->filters,
-		.stacks = request_needs_stacks(request),
-		.lines = request->lines,
-		.max_stack = request->max_stack,
-		.ksyms = session->symbols.ksyms,
-		.cgroups = session->cgroups,
-	};
+	struct reader reader = reader_for(request, session->symbols.ksyms, session->cgroups);
 	struct running_counts now;
 	struct profile *profile;
 	uint64_t duration;

@@ -75,15 +75,12 @@ static enum status load_kallsyms(struct live_symbols *symbols, const char *given
 {
 	const char *path = given ?: PROC_KALLSYMS;
 	struct kallsyms_summary summary = { 0 };
-	int error = kallsyms_read(symbols->ksyms, path, false, &summary);
+	enum status status =
+		given ? kallsyms_read_given(symbols->ksyms, path, &summary) : STATUS_OK;
+	int error = given ? 0 : kallsyms_read(symbols->ksyms, path, false, &summary);
 
-	if (error && given)
-		return fail_cannot("cannot read '%s': %s; check the path given to --kallsyms", path,
-				   strerror(error));
-	if (given && summary.bad_line)
-		return fail_cannot(
-			"line %zu of '%s' is not 'ADDRESS TYPE NAME': give --kallsyms a copy of %s",
-			summary.bad_line, path, PROC_KALLSYMS);
+	if (status)
+		return status;
 	if (error)
 		symbols->problem =
 			must_format("cannot read %s (%s): mount procfs, or give --vmlinux", path,
@@ -100,30 +97,15 @@ static enum status load_kallsyms(struct live_symbols *symbols, const char *given
 	return STATUS_OK;
 }
 
-/* The option that cannot work without symbols, or NULL. */
-static const char *option_needing_names(const struct filters *filters)
-{
-	uint64_t address;
-
-	vec_for_each(lock, &filters->locks)
-		if (!filter_lock_address(*lock, &address))
-			return "-L NAME";
-	return filters->functions.nr ? "-S" : filters->skip_frames.nr ? "--skip-frame" : NULL;
-}
-
 enum status live_symbols_load(const struct request *request, struct live_symbols *symbols)
 {
-	/* Where user code is traced too, a name may well be one of its own. */
-	const char *option =
-		request_sees_user_code(request) ? NULL : option_needing_names(&request->filters);
+	const char *option = request_option_needing_symbols(request);
 	const char *file = request->vmlinux ?: request->kallsyms;
 	const char *missing;
 	enum status status;
 
 	symbols->ksyms = ksyms_new();
-	if (request->locks == LOCKS_USER ||
-	    (!option && !file && !request->filters.locks.nr && !request_needs_stacks(request) &&
-	     !keys_have(&request->keys, KEY_ADDR)))
+	if (!request_needs_symbols(request))
 		return STATUS_OK;
 	symbols->modules = list_modules();
 	status = request->vmlinux ? load_vmlinux(symbols->ksyms, file) :

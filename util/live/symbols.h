@@ -2,7 +2,7 @@
 #ifndef UTIL_LIVE_SYMBOLS_H
 #define UTIL_LIVE_SYMBOLS_H
 
-#include "util/live/request.h"
+#include "util/request.h"
 #include "util/symbol/ksyms.h"
 
 struct live_symbols {

@@ -2,7 +2,7 @@
 #ifndef UTIL_LIVE_TARGETS_H
 #define UTIL_LIVE_TARGETS_H
 
-#include "util/live/request.h"
+#include "util/request.h"
 
 struct target {
 	int id;

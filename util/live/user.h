@@ -6,7 +6,7 @@
 #define UTIL_LIVE_USER_H
 
 #include "util/live/drain.h"
-#include "util/live/request.h"
+#include "util/request.h"
 
 struct user_trace;
 

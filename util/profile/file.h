@@ -25,9 +25,13 @@ extern const struct label_fields label_fields[NR_KEYS];
 /* Writes the first max_entries entries, one a line. Write errors stay in the stream. */
 void profile_write(FILE *stream, const struct profile *profile, size_t max_entries);
 
-/* Reads a profile, for the caller to free, from a file or, for "-", from stdin. */
-enum status profile_load(const char *path, struct profile **profile);
-/* The same from memory. `name` is for messages. */
+/*
+ * Reads a profile, for the caller to free, from a file whose first bytes the caller has read
+ * already. `name` is for messages.
+ */
+enum status profile_load(const char *name, int fd, const void *start, size_t start_size,
+			 struct profile **profile);
+/* The same from memory. */
 enum status profile_parse(const char *name, const char *text, size_t size,
 			  struct profile **profile);
 /* The same from json_parse_around(). If `entries` fails, saying why is left to the caller. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "util/base/clock.h"
 #include "util/base/text.h"
 
 void json_put(json_t *object, const char *name, json_t *value)
@@ -85,6 +86,16 @@ json_t *json_counts(const struct numbers *numbers)
 json_t *json_hex(uint64_t number)
 {
 	return must(json_sprintf("0x%" PRIx64, number));
+}
+
+json_t *json_date(uint64_t ns)
+{
+	time_t seconds = (time_t)(ns / NS_PER_S);
+	struct tm utc;
+	char date[32];
+	bool dated = gmtime_r(&seconds, &utc) && strftime(date, sizeof(date), "%FT%TZ", &utc);
+
+	return json_text(dated ? date : NULL);
 }
 
 void json_print(FILE *stream, json_t *value, size_t flags)

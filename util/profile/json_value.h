@@ -23,6 +23,8 @@ json_t *json_count(uint64_t number);
 json_t *json_counts(const struct numbers *numbers);
 /* "0x...": JSON numbers lose the low bits of an address in most readers. */
 json_t *json_hex(uint64_t number);
+/* A time of day in nanoseconds, as 2026-01-02T03:04:05Z. */
+json_t *json_date(uint64_t ns);
 
 /* Prints a value and releases it. Write errors stay in the stream. */
 void json_print(FILE *stream, json_t *value, size_t flags);

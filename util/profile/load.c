@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "util/base/file.h"
 
@@ -39,7 +38,6 @@ static enum status check_start(const char *name, const char *text, size_t size)
 		const char *magic;
 		const char *what;
 	} foreign[] = {
-		{ "PERFILE2", "a perf.data file: read it with perf lock contention -i" },
 		{ "\x1f\x8b", "compressed: pipe it through zcat, and give - as the file" },
 		{ "\xff\xfe", "in UTF-16: convert it with iconv -f utf-16 -t utf-8" },
 		{ "\xfe\xff", "in UTF-16: convert it with iconv -f utf-16 -t utf-8" },
@@ -122,13 +120,11 @@ char *profile_source_name(const char *path)
 	return strcmp(path, "-") == 0 ? must_strdup("stdin") : must_format("'%s'", path);
 }
 
-enum status profile_load(const char *path, struct profile **profile)
+enum status profile_load(const char *name, int fd, const void *start, size_t start_size,
+			 struct profile **profile)
 {
-	AUTO_FREE char *name = profile_source_name(path);
 	size_t size;
-	AUTO_FREE char *text = strcmp(path, "-") == 0 ?
-				       file_read_fd(STDIN_FILENO, PROFILE_MAX_BYTES, &size) :
-				       file_read(path, PROFILE_MAX_BYTES, &size);
+	AUTO_FREE char *text = file_read_rest(fd, start, start_size, PROFILE_MAX_BYTES, &size);
 
 	if (!text && errno == EFBIG)
 		return fail_cannot("%s is over the limit of %" PRIu64 " MiB for a profile", name,

@@ -5,18 +5,33 @@
 
 #include "util/base/text.h"
 
+static void note_input_loss(const struct profile *profile)
+{
+	const json_t *source = json_object_get(profile->meta, "perf_data");
+	uint64_t left_out = (uint64_t)json_integer_value(json_object_get(source, "left_out"));
+	uint64_t lost = profile->lost[LOST_INPUT];
+
+	if (lost)
+		log_loss(
+			"perf lost %" PRIu64
+			" record%s, so waits are missing from the input: give perf more room with -m",
+			lost, plural(lost));
+	if (left_out)
+		log_loss("left out %" PRIu64 " wait%s whose end perf may not have recorded",
+			 left_out, plural(left_out));
+}
+
 void notes_on_loss(const struct profile *profile)
 {
-	static const char *const fates[LOST_MISSED_EVENTS] = {
+	static const char *const fates[LOST_INPUT] = {
 		[LOST_STACK] = "without a stack (" NAME_NO_STACK ")",
 		[LOST_TABLE] = "without a row (" NAME_OTHER ")",
 		[LOST_SLOT] = "dropped for want of a slot",
-		[LOST_INPUT] = "missing from the input",
 	};
 	uint64_t missed = profile->lost[LOST_MISSED_EVENTS];
 	AUTO_FREE char *list = NULL;
 
-	for (enum loss loss = 0; loss < LOST_MISSED_EVENTS; loss++) {
+	for (enum loss loss = 0; loss < LOST_INPUT; loss++) {
 		uint64_t count = profile->lost[loss];
 		AUTO_FREE char *item =
 			must_format("%" PRIu64 " wait%s %s", count, plural(count), fates[loss]);
@@ -27,12 +42,15 @@ void notes_on_loss(const struct profile *profile)
 	if (list)
 		log_loss(
 			"%s: raise -M%s%s", list,
+			profile->lost[LOST_STACK] && json_object_get(profile->meta, "perf_data") ?
+				", or record more frames with --call-graph fp,32 or dwarf" :
 			profile->lost[LOST_STACK] ?
 				", or --max-stack if all their frames were skipped" :
 				"",
 			json_object_get(profile->meta, "user_stacks") ?
 				"; user stacks are lost when they come faster than lockstat can unwind them, so narrow the scope or give --min-wait" :
 				"");
+	note_input_loss(profile);
 	if (missed)
 		log_warning(
 			"the kernel skipped %" PRIu64
@@ -88,6 +106,8 @@ void notes_on_emptiness(const struct profile *profile)
 			"little time went on kernel locks: -u shows the program's own, such as pthread mutexes");
 	else if (profile->entries.nr)
 		return;
+	else if (!filtered && json_object_get(profile->meta, "perf_data"))
+		log_note("no waits: perf recorded none; record for longer, or under load");
 	else if (filtered)
 		log_note("no waits: none passed the filters; try without them");
 	else if (program)

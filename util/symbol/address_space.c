@@ -148,9 +148,9 @@ static void restore_path(char *path)
 }
 
 /* Shared and huge anonymous memory have paths too. */
-static bool names_a_file(const char *path)
+bool mapping_names_a_file(const char *path)
 {
-	return path[0] == '/' && strcmp(path, "/dev/zero") != 0 &&
+	return path[0] == '/' && path[1] != '/' && strcmp(path, "/dev/zero") != 0 &&
 	       strcmp(path, "/anon_hugepage") != 0 && !text_starts_with(path, "/SYSV");
 }
 
@@ -172,7 +172,7 @@ static void add_line(struct address_space *space, int task, char *line)
 	restore_path(line);
 	file.path = line;
 	file.device = makedev((unsigned int)major, (unsigned int)minor);
-	if (names_a_file(file.path))
+	if (mapping_names_a_file(file.path))
 		dso = dsos_get(space->dsos, &file);
 	else if (strcmp(file.path, "[vdso]") == 0 && file.start > UINT32_MAX)
 		dso = dsos_vdso(space->dsos); /* a 32-bit process has a different one */

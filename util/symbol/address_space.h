@@ -24,6 +24,8 @@ void address_space_free(struct address_space *space);
  * it could read them.
  */
 bool address_space_read_proc(struct address_space *space, uint64_t start_stack);
+/* False for the names that procfs and perf give to anonymous memory. */
+bool mapping_names_a_file(const char *path);
 /* Replaces whatever was in that range. A NULL dso only unmaps it. */
 void address_space_map(struct address_space *space, uint64_t start, uint64_t end, uint64_t offset,
 		       struct dso *dso);

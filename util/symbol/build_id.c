@@ -9,7 +9,7 @@
 
 #define NOTES_MAX_BYTES 65536
 
-static struct build_id of_bytes(const unsigned char *bytes, size_t size)
+struct build_id build_id_of_bytes(const unsigned char *bytes, size_t size)
 {
 	struct build_id id = { "" };
 
@@ -23,7 +23,7 @@ struct build_id build_id_of_elf(Elf *elf)
 	const void *bytes = NULL;
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
 
-	return of_bytes(bytes, size > 0 ? (size_t)size : 0);
+	return build_id_of_bytes(bytes, size > 0 ? (size_t)size : 0);
 }
 
 static size_t padded(uint32_t size)
@@ -46,7 +46,7 @@ struct build_id build_id_of_running_kernel(void)
 		if (at <= size && note.n_type == NT_GNU_BUILD_ID &&
 		    note.n_namesz == sizeof(ELF_NOTE_GNU) &&
 		    memcmp(notes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) == 0)
-			return of_bytes((unsigned char *)notes + value, note.n_descsz);
+			return build_id_of_bytes((unsigned char *)notes + value, note.n_descsz);
 	}
-	return of_bytes(NULL, 0);
+	return build_id_of_bytes(NULL, 0);
 }

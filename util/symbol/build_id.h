@@ -11,6 +11,7 @@ struct build_id {
 	char text[2 * BUILD_ID_MAX + 1];
 };
 
+struct build_id build_id_of_bytes(const unsigned char *bytes, size_t size);
 struct build_id build_id_of_elf(Elf *elf);
 struct build_id build_id_of_running_kernel(void);
 

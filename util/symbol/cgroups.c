@@ -86,19 +86,12 @@ static struct cgroup *add(struct cgroups *cgroups, uint64_t id)
 	return cgroup;
 }
 
-static void forget_unkept(struct cgroups *cgroups)
+static bool keep_cgroup(void *item, void *context __attribute__((unused)))
 {
-	struct set kept = { 0 };
-	struct cgroup *cgroup;
-
-	set_for_each(cgroup, &cgroups->known) {
-		if (cgroup->kept)
-			set_add(&kept, hash_number(0, cgroup->id), cgroup);
-		else
-			free_cgroup(cgroup);
-	}
-	set_free(&cgroups->known, NULL);
-	cgroups->known = kept;
+	if (((struct cgroup *)item)->kept)
+		return true;
+	free_cgroup(item);
+	return false;
 }
 
 /* A cgroup's id is its directory's inode number. One that cannot be listed stays nameless. */
@@ -110,7 +103,7 @@ void cgroups_scan(struct cgroups *cgroups)
 
 	if (!walk)
 		return;
-	forget_unkept(cgroups);
+	set_filter(&cgroups->known, keep_cgroup, NULL);
 	while ((node = fts_read(walk))) {
 		const char *path = node->fts_path + strlen(cgroups->mount);
 		struct cgroup *cgroup;
@@ -137,6 +130,40 @@ const char *cgroups_path(const struct cgroups *cgroups, uint64_t id)
 	const struct cgroup *cgroup = find(cgroups, id);
 
 	return cgroup ? cgroup->path : NULL;
+}
+
+void cgroups_add(struct cgroups *cgroups, uint64_t id, const char *path)
+{
+	struct cgroup *cgroup = find(cgroups, id) ?: add(cgroups, id);
+
+	if (!cgroup->path)
+		cgroup->path = must_strdup(path);
+}
+
+static bool is_within(const char *path, const char *ancestor)
+{
+	size_t length;
+
+	path += strspn(path, "/");
+	ancestor += strspn(ancestor, "/");
+	for (length = strlen(ancestor); length && ancestor[length - 1] == '/';)
+		length--;
+	return !length || (strncmp(path, ancestor, length) == 0 && strchr("/", path[length]));
+}
+
+bool cgroups_contain(const struct cgroups *cgroups, const char *ancestor, uint64_t id)
+{
+	return is_within(cgroups_path(cgroups, id) ?: "", ancestor);
+}
+
+bool cgroups_have(const struct cgroups *cgroups, const char *path)
+{
+	const struct cgroup *cgroup;
+
+	set_for_each(cgroup, &cgroups->known)
+		if (is_within(cgroup->path ?: "", path))
+			return true;
+	return false;
 }
 
 static int open_cgroup(const char *path)

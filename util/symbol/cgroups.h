@@ -27,6 +27,12 @@ bool cgroups_keep(struct cgroups *cgroups, uint64_t id);
 /* From the root of the hierarchy, or NULL. */
 const char *cgroups_path(const struct cgroups *cgroups, uint64_t id);
 
+/* For a hierarchy that is known only from a recording. */
+void cgroups_add(struct cgroups *cgroups, uint64_t id, const char *path);
+bool cgroups_have(const struct cgroups *cgroups, const char *path);
+/* Whether that cgroup is the one at the path, or under it. */
+bool cgroups_contain(const struct cgroups *cgroups, const char *ancestor, uint64_t id);
+
 /* Opens a cgroup, given from the root of the hierarchy or with the mount point in front. */
 enum status cgroups_open(const struct cgroups *cgroups, const char *path, int *fd);
 

@@ -37,6 +37,10 @@ void dsos_free(struct dsos *dsos);
  * If it cannot be had, the result has the path and knows nothing else. Never NULL.
  */
 struct dso *dsos_get(struct dsos *dsos, const struct mapped_file *file);
+/* The same for a file known by its build id, which is at its path or else at `copy`, if not NULL.
+ */
+struct dso *dsos_get_build(struct dsos *dsos, const char *path, const char *build_id,
+			   const char *copy);
 /* The 64-bit vDSO, which is the same in every process. Its path is "[vdso]". */
 struct dso *dsos_vdso(struct dsos *dsos);
 /*

@@ -77,3 +77,21 @@ int kallsyms_read(struct ksyms *ksyms, const char *path, bool modules_only,
 	*summary = kallsyms_parse(ksyms, text, modules_only);
 	return 0;
 }
+
+enum status kallsyms_read_given(struct ksyms *ksyms, const char *path,
+				struct kallsyms_summary *summary)
+{
+	struct kallsyms_summary found = { 0 };
+	int error = kallsyms_read(ksyms, path, false, &found);
+
+	if (error)
+		return fail_cannot("cannot read '%s': %s; check the path given to --kallsyms", path,
+				   strerror(error));
+	if (found.bad_line)
+		return fail_cannot(
+			"line %zu of '%s' is not 'ADDRESS TYPE NAME': give --kallsyms a copy of %s",
+			found.bad_line, path, PROC_KALLSYMS);
+	if (summary)
+		*summary = found;
+	return STATUS_OK;
+}

@@ -20,5 +20,8 @@ struct kallsyms_summary kallsyms_parse(struct ksyms *ksyms, char *text, bool mod
 /* The same for a file. Returns an errno value. */
 int kallsyms_read(struct ksyms *ksyms, const char *path, bool modules_only,
 		  struct kallsyms_summary *summary);
+/* The same for a file that the user gave, where a bad line is an error. `summary` may be NULL. */
+enum status kallsyms_read_given(struct ksyms *ksyms, const char *path,
+				struct kallsyms_summary *summary);
 
 #endif

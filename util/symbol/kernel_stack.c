@@ -22,11 +22,11 @@ bool kernel_frame_is_internal(const struct ksyms *ksyms, uint64_t return_address
  * its text, and all the lock functions in one short run at the very end, megabytes later. The
  * second frame is always in the kernel's own text, while the first may be the BPF program.
  */
-static size_t skip_by_layout(const uint64_t *frames, size_t nr)
+static size_t skip_by_layout(const uint64_t *frames, size_t nr, bool starts_in_lock)
 {
-	size_t first = 1, next;
+	size_t first = !starts_in_lock, next;
 
-	while (first < nr && frames[first] - frames[1] - MIB > 128 * MIB)
+	while (first && first < nr && frames[first] - frames[1] - MIB > 128 * MIB)
 		first++;
 	for (next = first; next < nr; next++)
 		if (frames[next] - frames[first] + 64 * KIB > 128 * KIB)
@@ -34,18 +34,19 @@ static size_t skip_by_layout(const uint64_t *frames, size_t nr)
 	return MIN(next, nr);
 }
 
-size_t kernel_stack_skip_internal(const struct ksyms *ksyms, const uint64_t *frames, size_t nr)
+size_t kernel_stack_skip_internal(const struct ksyms *ksyms, const uint64_t *frames, size_t nr,
+				  bool starts_in_lock)
 {
 	size_t next = 0;
 
 	if (ksyms_empty(ksyms))
-		return skip_by_layout(frames, nr);
+		return skip_by_layout(frames, nr, starts_in_lock);
 	/* The BPF program has no symbol here, and is known by what called it. */
 	for (size_t i = 0; i < nr && !ksyms_is_lock_code(ksyms, frames[i] - 1); i++)
 		if (ksym_is_tracing_code(caller_of(ksyms, frames[i])))
 			next = i + 1;
 	/* Whatever fired the tracepoint is a lock function, in whichever section it was put. */
-	if (next && next < nr)
+	if ((next || starts_in_lock) && next < nr)
 		next++;
 	while (next < nr && kernel_frame_is_internal(ksyms, frames[next]))
 		next++;

@@ -83,6 +83,21 @@ struct dso *dsos_get(struct dsos *dsos, const struct mapped_file *file)
 					   .file = files_get_mapped(&dsos->files, file) });
 }
 
+struct dso *dsos_get_build(struct dsos *dsos, const char *path, const char *build_id,
+			   const char *copy)
+{
+	const char *const places[] = { path[0] == '/' ? path : NULL, copy };
+
+	array_for_each(place, places) {
+		struct file *file = files_get_path(&dsos->files, *place);
+		const struct image *image = image_of(file);
+
+		if (image && strcmp(image->build_id.text, build_id) == 0)
+			return intern(dsos, &(struct dso){ .path = path, .file = file });
+	}
+	return intern(dsos, &(struct dso){ .path = path });
+}
+
 struct dso *dsos_vdso(struct dsos *dsos)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);

@@ -76,16 +76,11 @@ int open_if_regular(int handle, struct stat *status)
 	return fd;
 }
 
-static uint64_t ns_of(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
-}
-
 /* ctime is left out, since deleting or renaming a file changes it. */
 static bool same_contents(const struct stat *a, const struct stat *b)
 {
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino && a->st_size == b->st_size &&
-	       ns_of(a->st_mtim) == ns_of(b->st_mtim);
+	       clock_ns_of(a->st_mtim) == clock_ns_of(b->st_mtim);
 }
 
 /* Once a file is closed its inode can go to another, whose mtime an installer may have set. */
@@ -95,7 +90,7 @@ static bool has_status(const void *item, const void *key)
 	const struct stat *status = key;
 
 	return same_contents(&file->status, status) &&
-	       (file->fd >= 0 || ns_of(file->status.st_ctim) == ns_of(status->st_ctim));
+	       (file->fd >= 0 || clock_ns_of(file->status.st_ctim) == clock_ns_of(status->st_ctim));
 }
 
 static uint64_t hash_inode(uint64_t device, uint64_t inode)
@@ -194,7 +189,8 @@ static bool is_mapped(enum route route, const struct mapped_file *mapped, const 
 	if ((mapped->inode && mapped->inode != status->st_ino) ||
 	    (mapped->size && mapped->size != (uint64_t)status->st_size))
 		return false;
-	if (route != BY_MAPPING && mapped->mapped_at && ns_of(status->st_ctim) > mapped->mapped_at)
+	if (route != BY_MAPPING && mapped->mapped_at &&
+	    clock_ns_of(status->st_ctim) > mapped->mapped_at)
 		return false;
 	return route != BY_OWN_ROOT || (mapped->inode && mapped->device == status->st_dev);
 }

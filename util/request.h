@@ -1,8 +1,9 @@
-/* What to trace on the running kernel, as the user asked for it. The struct owns its lists. */
-#ifndef UTIL_LIVE_REQUEST_H
-#define UTIL_LIVE_REQUEST_H
+/* What to trace or read, as the user asked for it. The struct owns its lists. */
+#ifndef UTIL_REQUEST_H
+#define UTIL_REQUEST_H
 
 #include "util/profile/filter.h"
+#include "util/symbol/ksyms.h"
 
 #define DEFAULT_MAX_ENTRIES 16384
 #define LIMIT_MAX_ENTRIES   1048576
@@ -50,6 +51,14 @@ bool request_needs_kernel_stacks(const struct request *request);
 bool request_needs_user_frames(const struct request *request);
 /* Whether anything in user code is looked at. */
 bool request_sees_user_code(const struct request *request);
+bool request_needs_symbols(const struct request *request);
+/* The option that cannot work without the kernel's symbols, or NULL. */
+const char *request_option_needing_symbols(const struct request *request);
+/* Adds the addresses of the kernel locks that -L names. */
+enum status request_lock_addresses(const struct request *request, const struct ksyms *ksyms,
+				   struct numbers *addresses);
+/* How many rows there is room for. */
+size_t request_tally_limit(const struct request *request);
 bool scope_is_set(const struct scope *scope);
 /* With no other scope given, the command and its descendants are the scope. */
 bool request_follows_command(const struct request *request);

@@ -1,6 +1,11 @@
-#include "util/live/request.h"
+#include "util/request.h"
+
+#include <string.h>
 
 #include "util/profile/json_value.h"
+
+/* The kernel's row table is emptied as it fills, into a tally this many times its size. */
+#define TALLY_TO_TABLE 16
 
 void request_free(struct request *request)
 {
@@ -33,6 +38,58 @@ bool request_needs_user_frames(const struct request *request)
 bool request_sees_user_code(const struct request *request)
 {
 	return request->locks != LOCKS_KERNEL || request_needs_user_frames(request);
+}
+
+bool request_needs_symbols(const struct request *request)
+{
+	return request->locks != LOCKS_USER &&
+	       (request_option_needing_symbols(request) || request->vmlinux || request->kallsyms ||
+		request->filters.locks.nr || request_needs_stacks(request) ||
+		keys_have(&request->keys, KEY_ADDR));
+}
+
+const char *request_option_needing_symbols(const struct request *request)
+{
+	const struct filters *filters = &request->filters;
+	uint64_t address;
+
+	/* Where user code is traced too, a name may well be one of its own. */
+	if (request_sees_user_code(request))
+		return NULL;
+	vec_for_each(lock, &filters->locks)
+		if (!filter_lock_address(*lock, &address))
+			return "-L NAME";
+	return filters->functions.nr ? "-S" : filters->skip_frames.nr ? "--skip-frame" : NULL;
+}
+
+enum status request_lock_addresses(const struct request *request, const struct ksyms *ksyms,
+				   struct numbers *addresses)
+{
+	vec_for_each(item, &request->filters.locks) {
+		size_t before = addresses->nr;
+		uint64_t address;
+
+		if (filter_lock_address(*item, &address))
+			vec_push(addresses, address);
+		/* Static locks in different files can share a name, and then it means them all. */
+		vec_for_each(symbol, &ksyms->symbols)
+			if (!symbol->is_code && strcmp(symbol->name, *item) == 0)
+				vec_push(addresses, symbol->start);
+		if (addresses->nr > before)
+			continue;
+		if (request->locks == LOCKS_KERNEL)
+			return fail_usage(
+				"unknown lock '%s': give -L an address or a name from -a addr (global locks have names only with CONFIG_KALLSYMS_ALL or --vmlinux)",
+				*item);
+		/* It may be a user lock's name, and no kernel lock is at this address. */
+		vec_push(addresses, 0);
+	}
+	return STATUS_OK;
+}
+
+size_t request_tally_limit(const struct request *request)
+{
+	return (size_t)request->max_entries * TALLY_TO_TABLE;
 }
 
 bool scope_is_set(const struct scope *scope)

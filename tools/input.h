@@ -1,0 +1,25 @@
+/* Reading a file that the user names, which is a saved profile or perf.data by its contents. */
+#ifndef TOOLS_INPUT_H
+#define TOOLS_INPUT_H
+
+#include "util/perfdata/perfdata.h"
+
+/* All zeros is closed. */
+struct input {
+	char *name; /* for messages */
+	int fd;
+	char start[PERFDATA_MAGIC_BYTES];
+	size_t start_size;
+};
+
+/* "-" is stdin. The input must be closed even after an error. */
+enum status input_open(const char *path, struct input *input);
+void input_close(struct input *input);
+bool input_is_perf_data(const struct input *input);
+/* Gives a profile for the caller to free. The request applies to perf.data alone. */
+enum status input_read(struct input *input, const struct request *request,
+		       struct profile **profile);
+/* All of the above, reading any perf.data by those keys. */
+enum status input_load(const char *path, const struct keys *keys, struct profile **profile);
+
+#endif

@@ -1,0 +1,37 @@
+/* Taking a sample apart by its event's attributes. The result points into the record. */
+#ifndef UTIL_PERFDATA_LAYOUT_H
+#define UTIL_PERFDATA_LAYOUT_H
+
+#include "util/perfdata/recording.h"
+
+#define NO_CPU UINT32_MAX
+
+/* Who, when and where: a sample starts with this, and other records end with it. */
+struct origin {
+	uint64_t time;
+	uint32_t cpu;
+	int32_t pid; /* in perf's PID namespace: 0 outside it, and -1 for a task that has exited */
+	int32_t tid;
+};
+
+/* What was not recorded is zero or empty. */
+struct sample {
+	struct origin origin;
+	uint64_t ip;
+	uint64_t cgroup;
+	struct cursor callchain;
+	struct cursor raw;
+	struct cursor user_registers; /* of 64-bit code only */
+	struct cursor user_stack;
+};
+
+/* NULL if the sample has an id that is no event's. */
+const struct recorded_event *sample_event(const struct recording *recording, struct cursor record);
+/* The record's cursor fails if it is too short. */
+void sample_parse(const struct perf_event_attr *attr, struct cursor *record, struct sample *sample);
+/* Cuts the origin off the end of any other record from the kernel. */
+struct origin origin_take(const struct recording *recording, struct cursor *record);
+/* The sample's `raw` fails if the field is not in it. */
+uint64_t sample_field(struct sample *sample, struct raw_field field);
+
+#endif

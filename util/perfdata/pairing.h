@@ -1,0 +1,33 @@
+/*
+ * Pairing a perf.data file's begins and ends into waits, by the rules of bpf/pairing.h. A wait that
+ * the file cannot vouch for, because records are missing, is left out and counted.
+ */
+#ifndef UTIL_PERFDATA_PAIRING_H
+#define UTIL_PERFDATA_PAIRING_H
+
+#include "util/perfdata/event.h"
+
+struct pairing_rules {
+	struct tally *tally;
+	uint32_t types; /* as in struct probe_config */
+	uint64_t min_wait;
+	bool lacks_cpus; /* so a task that sleeps can wake where nothing records it */
+	/* Fills in a new wait's key, whose type is set. Returns whether the wait is wanted. */
+	bool (*describe)(void *context, const struct begin_event *begin, struct raw_key *key);
+	void *context;
+};
+
+struct pairing;
+
+struct pairing *pairing_new(const struct pairing_rules *rules);
+void pairing_free(struct pairing *pairing);
+
+/* Events come in time order, but for a few that are late. */
+void pairing_begin(struct pairing *pairing, uint64_t time, const struct begin_event *begin);
+void pairing_end(struct pairing *pairing, uint64_t time, const struct end_event *end);
+void pairing_loss(struct pairing *pairing, const struct loss_event *loss);
+void pairing_exit(struct pairing *pairing, uint32_t task);
+/* Adds the waits that were open at that time as unfinished. Returns how many were left out. */
+uint64_t pairing_finish(struct pairing *pairing, uint64_t time);
+
+#endif

@@ -1,0 +1,179 @@
+#include "util/perfdata/perfdata.h"
+
+#include "util/base/clock.h"
+#include "util/base/text.h"
+#include "util/perfdata/decode.h"
+#include "util/perfdata/kernel.h"
+#include "util/perfdata/suitability.h"
+#include "util/perfdata/waits.h"
+#include "util/profile/json_value.h"
+#include "util/reader.h"
+
+struct reading {
+	const struct request *request;
+	struct source source;
+	struct recording recording;
+	struct tally *tally;
+	struct cgroups *cgroups;
+	struct ksyms *ksyms;
+	struct waits waits;
+};
+
+bool perfdata_recognise(const void *start, size_t size)
+{
+	return size == PERFDATA_MAGIC_BYTES && (memcmp(start, PERF_MAGIC, size) == 0 ||
+						memcmp(start, PERF_MAGIC_SWAPPED, size) == 0);
+}
+
+static enum status prepare(void *context)
+{
+	struct reading *reading = context;
+
+	return suitability_check(&reading->recording, reading->request);
+}
+
+static enum status load_symbols(struct reading *reading, uint64_t ip)
+{
+	const struct request *request = reading->request;
+	const char *option = request_option_needing_symbols(request);
+	AUTO_FREE char *problem = NULL;
+	enum status status;
+
+	if (!request_needs_symbols(request))
+		return STATUS_OK;
+	status = kernel_load_symbols(&reading->recording, request, ip, reading->ksyms, &problem);
+	if (problem && option)
+		return fail_cannot("%s needs symbols, and %s", option, problem);
+	if (problem)
+		log_warning("showing addresses instead of names: %s", problem);
+	return status;
+}
+
+static enum status start(void *context, uint64_t ip)
+{
+	struct reading *reading = context;
+	const struct recording *recording = &reading->recording;
+	const struct request *request = reading->request;
+	struct waits *waits = &reading->waits;
+	enum status status = load_symbols(reading, ip);
+
+	status = status ?: request_lock_addresses(request, reading->ksyms, &waits->locks);
+	if (status)
+		return status;
+	if (request_needs_user_frames(request))
+		waits->code = user_code_new(recording, reading->source.last_change,
+					    kernel_is_running(recording));
+	waits_start(waits, recording_lacks_cpus(recording));
+	return STATUS_OK;
+}
+
+static void deliver(void *context, uint64_t time, const void *event,
+		    size_t size __attribute__((unused)))
+{
+	waits_apply(&((struct reading *)context)->waits, time, event);
+}
+
+static void describe(const struct reading *reading, const struct decoder *decoder,
+		     uint64_t left_out, struct profile *profile)
+{
+	const struct recording *recording = &reading->recording;
+	uint64_t start = recording->wall_clock + decoder->first_time - recording->sample_clock;
+	json_t *source = must(json_object());
+
+	profile_set_meta(profile, "kernel", json_text(recording->release));
+	profile_set_meta(profile, "boot_id", json_null());
+	profile_set_meta(profile, "cpus",
+			 recording->nr_cpus ? json_count(recording->nr_cpus) : json_null());
+	profile_set_meta(profile, "start",
+			 recording->wall_clock && decoder->first_time ? json_date(start) :
+									json_null());
+	profile_set_meta(profile, "duration_ns",
+			 json_count(MIN(decoder->last_time - decoder->first_time, INT64_MAX)));
+	request_describe(reading->request, profile);
+	if (recording->follows_tasks || recording_lacks_cpus(recording))
+		json_object_del(json_object_get(profile->meta, "scope"), "all_cpus");
+	profile_set_meta(profile, "exit_status", json_null());
+	json_put(source, "command", json_texts(&recording->command));
+	json_put(source, "cut_short", json_boolean(recording->cut_short));
+	json_put(source, "left_out", json_count(left_out));
+	profile_set_meta(profile, "perf_data", source);
+}
+
+static void warn_of_gaps(const struct reading *reading)
+{
+	const struct recording *recording = &reading->recording;
+
+	if (source_was_stopped(&reading->source))
+		log_loss("reading %s was cut short by a signal, so its later waits are missing",
+			 recording->name);
+	else if (recording->cut_short)
+		log_loss(
+			"%s is cut short, as when perf is killed, so its last waits may be missing",
+			recording->name);
+	if (recording_lacks_cpus(recording))
+		log_loss(
+			"%s covers %zu of %u CPUs, so the waits of a task that sleeps and wakes on another are missing or run together: record them all, and give -C to lockstat",
+			recording->name, recording->cpus.nr, recording->nr_cpus);
+}
+
+static enum status read_waits(struct reading *reading, struct profile **profile)
+{
+	const struct request *request = reading->request;
+	struct decoder decoder = {
+		.recording = &reading->recording,
+		.tally = reading->tally,
+		.cgroups = reading->cgroups,
+		.kernel_stacks = request_needs_stacks(request),
+		.user_stacks = request_needs_user_frames(request),
+		.prepare = prepare,
+		.start = start,
+		.deliver = deliver,
+		.context = reading,
+	};
+	struct reader reader = reader_for(request, reading->ksyms, reading->cgroups);
+	enum status status = decode_all(&decoder, &reading->source);
+	uint64_t left_out;
+
+	if (status)
+		return status;
+	vec_for_each(path, &request->scope.cgroups)
+		if (!cgroups_have(reading->cgroups, *path))
+			return fail_usage(
+				"%s has no cgroup '%s': -a cgroup lists those that waited",
+				reading->recording.name, *path);
+	left_out = pairing_finish(reading->waits.pairing, decoder.complete_until);
+	reading->tally->lost[LOST_INPUT] = decoder.lost_records;
+	reader.starts_in_lock = true;
+	*profile = reader_read(&reader, reading->tally);
+	describe(reading, &decoder, left_out, *profile);
+	warn_of_gaps(reading);
+	return STATUS_OK;
+}
+
+enum status perfdata_read(const char *name, int fd, const void *start,
+			  const struct request *request, struct profile **profile)
+{
+	struct reading reading = { .request = request };
+	enum status status = source_open(&reading.source, name, fd, start, PERFDATA_MAGIC_BYTES);
+
+	if (status)
+		return status;
+	reading.tally = tally_new(request_tally_limit(request));
+	reading.cgroups = cgroups_at("");
+	reading.ksyms = ksyms_new();
+	reading.waits = (struct waits){ .request = request,
+					.tally = reading.tally,
+					.cgroups = reading.cgroups };
+	status = recording_read_header(&reading.recording, &reading.source) ?:
+			 read_waits(&reading, profile);
+
+	waits_free(&reading.waits);
+	vec_free(&reading.waits.locks);
+	tally_free(reading.tally);
+	user_code_free(reading.waits.code);
+	ksyms_free(reading.ksyms);
+	cgroups_free(reading.cgroups);
+	recording_free(&reading.recording);
+	source_close(&reading.source);
+	return status;
+}

@@ -1,0 +1,37 @@
+/* The user frames of a perf.data file's samples, and the mappings that they are found in. */
+#ifndef UTIL_PERFDATA_USER_CODE_H
+#define UTIL_PERFDATA_USER_CODE_H
+
+#include "util/perfdata/event.h"
+#include "util/perfdata/layout.h"
+#include "util/perfdata/records.h"
+
+struct user_words {
+	enum user_part part;
+	size_t nr;
+	uint64_t words[UNWIND_REGISTERS + UINT16_MAX / sizeof(uint64_t)];
+};
+
+/* Whether the event's samples have copies of the user stack that lockstat can unwind. */
+bool user_stacks_are_copied(const struct recording *recording, const struct perf_event_attr *attr);
+/* The kernel's frames must have been taken from the callchain, leaving room for `room` more. */
+void user_words_take(const struct recording *recording, const struct perf_event_attr *attr,
+		     struct sample *sample, size_t room, struct user_words *user);
+/* Fills in an event from an MMAP or MMAP2 record. Returns the path, which is in the record. */
+const char *map_record_parse(struct perf_record *record, struct map_event *event);
+
+struct user_code;
+
+/* A file that has changed since `recorded_at` is used only if its build id proves it. */
+struct user_code *user_code_new(const struct recording *recording, uint64_t recorded_at,
+				bool same_kernel);
+/* The tally's user stacks point into it. */
+void user_code_free(struct user_code *code);
+struct address_space *user_code_new_space(struct user_code *code);
+void user_code_map(struct user_code *code, struct address_space *space,
+		   const struct map_event *event);
+/* NULL for a task with no user code. `space` may be NULL. */
+const struct raw_user_stack *user_code_stack(struct user_code *code, struct address_space *space,
+					     const struct begin_event *begin, struct tally *tally);
+
+#endif

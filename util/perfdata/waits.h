@@ -1,0 +1,30 @@
+/* From a perf.data file's events, in time order, to the waits that were asked for, in a tally. */
+#ifndef UTIL_PERFDATA_WAITS_H
+#define UTIL_PERFDATA_WAITS_H
+
+#include "util/perfdata/pairing.h"
+#include "util/perfdata/tasks.h"
+#include "util/request.h"
+#include "util/symbol/cgroups.h"
+
+/* The caller fills in the first part, and owns what that points to. */
+struct waits {
+	const struct request *request;
+	struct tally *tally;
+	const struct cgroups *cgroups;
+	struct numbers locks; /* the addresses that -L stands for */
+	struct user_code *code;
+
+	struct tasks tasks;
+	struct pairing *pairing;
+	bool by_task;
+	bool by_process;
+	bool by_lock;
+	bool by_cgroup;
+};
+
+void waits_start(struct waits *waits, bool lacks_cpus);
+void waits_apply(struct waits *waits, uint64_t time, const struct event *event);
+void waits_free(struct waits *waits);
+
+#endif
