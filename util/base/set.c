@@ -4,18 +4,6 @@
 
 #include "util/base/alloc.h"
 
-void *set_find(const struct set *set, uint64_t hash, set_match_fn *match, const void *key)
-{
-	if (!set->nr)
-		return NULL;
-	for (size_t i = hash;; i++) {
-		const struct set_cell *cell = &set->cells[i & (set->capacity - 1)];
-
-		if (!cell->item || (cell->hash == hash && (!match || match(cell->item, key))))
-			return cell->item;
-	}
-}
-
 static void place(struct set_cell *cells, size_t capacity, struct set_cell cell)
 {
 	size_t i = cell.hash;
@@ -75,28 +63,20 @@ void set_free(struct set *set, void (*free_item)(void *))
 	*set = (struct set){ 0 };
 }
 
-uint64_t hash_number(uint64_t seed, uint64_t number)
-{
-	uint64_t hash = (seed * 0x9e3779b97f4a7c15ULL + number + 1) * 0xd6e8feb86659fd93ULL;
-
-	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
-	return hash ^ hash >> 32;
-}
-
+/* Each word costs one multiplication, and hash_number() then mixes the whole. */
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
 {
-	uint64_t hash = hash_number(seed, size);
+	uint64_t hash = seed, word = 0;
+	size_t at = 0;
 
-	for (size_t at = 0; at < size; at += sizeof(uint64_t)) {
-		uint64_t word = 0;
-
-		if (size - at >= sizeof(word))
-			memcpy(&word, (const char *)bytes + at, sizeof(word));
-		else
-			memcpy(&word, (const char *)bytes + at, size - at);
-		hash = hash_number(hash, word);
+	for (; size - at >= sizeof(word); at += sizeof(word)) {
+		memcpy(&word, (const char *)bytes + at, sizeof(word));
+		hash = ((hash << 29 | hash >> 35) ^ word) * 0x9e3779b97f4a7c15ULL;
 	}
-	return hash;
+	word = 0;
+	if (at < size)
+		memcpy(&word, (const char *)bytes + at, size - at);
+	return hash_number(hash + size, word);
 }
 
 uint64_t hash_string(uint64_t seed, const char *string)

@@ -23,7 +23,19 @@ struct set {
 typedef bool set_match_fn(const void *item, const void *key);
 
 /* Returns the item with this hash that matches the key, or NULL. A NULL match takes any. */
-void *set_find(const struct set *set, uint64_t hash, set_match_fn *match, const void *key);
+static inline void *set_find(const struct set *set, uint64_t hash, set_match_fn *match,
+			     const void *key)
+{
+	if (!set->nr)
+		return NULL;
+	for (size_t i = hash;; i++) {
+		const struct set_cell *cell = &set->cells[i & (set->capacity - 1)];
+
+		if (!cell->item || (cell->hash == hash && (!match || match(cell->item, key))))
+			return cell->item;
+	}
+}
+
 void set_add(struct set *set, uint64_t hash, void *item);
 /* Returns the next item in no particular order, or NULL. *position starts at 0. */
 void *set_next(const struct set *set, size_t *position);
@@ -36,7 +48,14 @@ void set_free(struct set *set, void (*free_item)(void *));
 	for (size_t item##_position = 0; ((item) = set_next(set, &item##_position));)
 
 /* One to one for a given seed, so a set keyed by a number needs no match function. */
-uint64_t hash_number(uint64_t seed, uint64_t number);
+static inline uint64_t hash_number(uint64_t seed, uint64_t number)
+{
+	uint64_t hash = (seed * 0x9e3779b97f4a7c15ULL + number + 1) * 0xd6e8feb86659fd93ULL;
+
+	hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
+	return hash ^ hash >> 32;
+}
+
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);
 /* NULL hashes like the empty string. */
 uint64_t hash_string(uint64_t seed, const char *string);

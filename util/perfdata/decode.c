@@ -55,8 +55,8 @@ static struct event head_of(enum event_kind kind, const struct origin *origin)
 	return (struct event){ (uint8_t)kind, 0, cpu_of(origin), origin->pid, origin->tid, 0 };
 }
 
-static enum status queue(struct decoding *decoding, uint64_t time, const void *event, size_t size,
-			 const void *more, size_t more_size)
+static inline enum status queue(struct decoding *decoding, uint64_t time, const void *event,
+				size_t size, const void *more, size_t more_size)
 {
 	char *room = order_add(decoding->order, time, size + more_size);
 
@@ -94,7 +94,7 @@ static const struct raw_stack *take_kernel_stack(struct tally *tally, struct cur
 
 	if (cursor_u64(&rest) != PERF_CONTEXT_KERNEL)
 		return NULL;
-	for (*chain = rest; rest.left; *chain = rest) {
+	while (rest.left) {
 		uint64_t address = cursor_u64(&rest);
 
 		if (address >= PERF_CONTEXT_MAX)
@@ -102,6 +102,7 @@ static const struct raw_stack *take_kernel_stack(struct tally *tally, struct cur
 		if (nr++ < MAX_FRAMES)
 			frames[nr - 1] = address;
 	}
+	cursor_part(chain, 1 + nr, sizeof(uint64_t));
 	return tally_stack(tally, frames, (uint32_t)MIN(nr, MAX_FRAMES),
 			   nr > MAX_FRAMES || nr >= limit);
 }

@@ -144,17 +144,3 @@ void sample_parse(const struct perf_event_attr *attr, struct cursor *record, str
 	skip_words(record, type & PERF_SAMPLE_PHYS_ADDR);
 	sample->cgroup = cursor_u64(record);
 }
-
-uint64_t sample_field(struct sample *sample, struct raw_field field)
-{
-	struct cursor raw = sample->raw;
-	uint64_t value;
-
-	cursor_take(&raw, field.offset);
-	value = field.size == 8 ? cursor_u64(&raw) :
-		field.size == 4 ? cursor_u32(&raw) :
-		field.size == 2 ? cursor_u16(&raw) :
-				  cursor_u8(&raw);
-	sample->raw.failed |= raw.failed;
-	return value;
-}

@@ -31,7 +31,20 @@ const struct recorded_event *sample_event(const struct recording *recording, str
 void sample_parse(const struct perf_event_attr *attr, struct cursor *record, struct sample *sample);
 /* Cuts the origin off the end of any other record from the kernel. */
 struct origin origin_take(const struct recording *recording, struct cursor *record);
+
 /* The sample's `raw` fails if the field is not in it. */
-uint64_t sample_field(struct sample *sample, struct raw_field field);
+static inline uint64_t sample_field(struct sample *sample, struct raw_field field)
+{
+	struct cursor raw = sample->raw;
+	uint64_t value;
+
+	cursor_take(&raw, field.offset);
+	value = field.size == 8 ? cursor_u64(&raw) :
+		field.size == 4 ? cursor_u32(&raw) :
+		field.size == 2 ? cursor_u16(&raw) :
+				  cursor_u8(&raw);
+	sample->raw.failed |= raw.failed;
+	return value;
+}
 
 #endif

@@ -8,6 +8,7 @@
 #include "util/base/vec.h"
 
 #define FIRST_RUN_BYTES 256U
+#define LONG_RUN_BYTES	(16U << 10)
 /* Also the buffer through which a run is written out and read back. */
 #define MAX_RUN_BYTES (128U << 10)
 
@@ -42,6 +43,7 @@ struct order {
 	uint64_t latest;  /* in that run */
 	int file;
 	uint64_t file_size;
+	VEC(unsigned char *) spare; /* full-sized buffers: fresh ones would cost page faults */
 };
 
 struct order *order_new(size_t memory_limit)
@@ -59,7 +61,11 @@ static void run_free(struct order *order, struct run *run)
 		return;
 	if (!run->spilled)
 		order->memory -= sizeof(*run) + run->capacity;
-	free(run->bytes);
+	if (run->capacity == MAX_RUN_BYTES &&
+	    order->memory + order->spare.nr * MAX_RUN_BYTES < order->memory_limit)
+		vec_push(&order->spare, run->bytes);
+	else
+		free(run->bytes);
 	free(run);
 }
 
@@ -71,6 +77,9 @@ void order_free(struct order *order)
 	vec_for_each(run, &order->heap)
 		run_free(order, *run);
 	vec_free(&order->heap);
+	vec_for_each(bytes, &order->spare)
+		free(*bytes);
+	vec_free(&order->spare);
 	if (order->file >= 0)
 		close(order->file);
 	free(order);
@@ -249,7 +258,18 @@ static void grow(struct order *order, struct run *run, size_t size)
 
 	while (capacity < size)
 		capacity *= 2;
-	run->bytes = must_resize(run->bytes, capacity, 1);
+	if (capacity > LONG_RUN_BYTES)
+		capacity = MAX_RUN_BYTES;
+	if (capacity == MAX_RUN_BYTES && order->spare.nr) {
+		unsigned char *bytes = order->spare.items[--order->spare.nr];
+
+		if (run->end)
+			memcpy(bytes, run->bytes, run->end);
+		free(run->bytes);
+		run->bytes = bytes;
+	} else {
+		run->bytes = must_resize(run->bytes, capacity, 1);
+	}
 	order->memory += capacity - run->capacity;
 	run->capacity = capacity;
 }

@@ -23,21 +23,26 @@ uint64_t bucket_lower_bound(uint32_t index)
 	return (uint64_t)(index - shift * BUCKETS_PER_DOUBLING) << shift;
 }
 
+/* Where the bucket is or belongs. Those in use are mostly neighbours, so it is worth a guess. */
+static size_t find_bucket(const struct figures *figures, uint32_t index)
+{
+	const struct bucket *buckets = figures->histogram.items;
+	size_t nr = figures->histogram.nr, at;
+
+	if (!nr || index <= buckets[0].index)
+		return 0;
+	for (at = MIN(index - buckets[0].index, nr); buckets[at - 1].index >= index;)
+		at--;
+	return at;
+}
+
 void figures_add_bucket(struct figures *figures, uint32_t index, uint64_t count)
 {
-	size_t low = 0, high = figures->histogram.nr;
+	size_t low = find_bucket(figures, index);
 	struct bucket *bucket;
 
 	if (!count)
 		return;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (figures->histogram.items[middle].index < index)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (low == figures->histogram.nr || figures->histogram.items[low].index != index) {
 		vec_push(&figures->histogram, (struct bucket){ 0 });
 		bucket = &figures->histogram.items[low];
