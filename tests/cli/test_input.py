@@ -67,7 +67,7 @@ class Refused(SavedCase):
             (whole.replace(b"waiter", rb"wai\u0000ter"), "has a NUL"),
             (whole.decode().encode("utf-16"), "iconv"),
             (gzip.compress(whole), "zcat"),
-            (b"PERFILE2" + bytes(96), "perf.data"),
+            (b"PERFILE2" + bytes(96), "damaged at offset 8"),
             (bytes(100), "not a lockstat profile"),
             (self.report().encode(), "not a lockstat profile"),
             (b'{"traceEvents": []}', "not a lockstat profile"),

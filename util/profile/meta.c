@@ -64,6 +64,22 @@ static json_t *each_added(json_t *a, json_t *b)
 	return sum;
 }
 
+/* What is missing from a part is missing from the sum. */
+static json_t *gaps_added(json_t *a, json_t *b)
+{
+	json_t *sum;
+
+	if (!a && !b)
+		return NULL;
+	sum = must(json_object());
+	json_put(sum, "cut_short",
+		 json_boolean(json_is_true(json_object_get(a, "cut_short")) ||
+			      json_is_true(json_object_get(b, "cut_short"))));
+	json_put(sum, "left_out",
+		 added(json_object_get(a, "left_out"), json_object_get(b, "left_out")));
+	return sum;
+}
+
 static bool lists_locks(const json_t *locks, const char *space)
 {
 	const json_t *name;
@@ -95,7 +111,8 @@ static const struct rule {
 	{ "start", earliest },		 { "duration_ns", added },	 { "locks", all_locks },
 	{ "scope", agreed_or_mixed },	 { "filters", agreed_or_mixed }, { "exit_status", worst },
 	{ "kernel_stacks", each_added }, { "user_stacks", each_added },	 { "idle", each_added },
-	{ "aggregate", NULL },		 { "histogram", NULL },		 { "truncated", NULL },
+	{ "perf_data", gaps_added },	 { "aggregate", NULL },		 { "histogram", NULL },
+	{ "truncated", NULL },
 };
 
 static bool has_rule(const char *name)
@@ -113,7 +130,8 @@ json_t *meta_sum(json_t *a, json_t *b)
 
 	array_for_each(rule, rules) {
 		json_t *second = json_object_get(b, rule->name);
-		bool counts = rule->sum == added || rule->sum == each_added;
+		bool counts =
+			rule->sum == added || rule->sum == each_added || rule->sum == gaps_added;
 		/* Alone, a value is added to nothing, or agrees with itself. */
 		json_t *first = a || counts ? json_object_get(a, rule->name) : second;
 
