@@ -132,6 +132,7 @@ START_TEST(demangles_without_parameters_or_hashes)
 		  "std::sync::mutex::Mutex<T>::lock" },
 		{ "_ZN3app4work17h0123456789abcdefE.llvm.123", "app::work" },
 		{ "_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar" },
+		{ "_RNvC0_3foo", "::foo" },
 		{ "_RNvMINvC1a1bFGzzzzzzzzz_EuEu1c", NULL },
 		{ "main", NULL },
 		{ "_Z", NULL },

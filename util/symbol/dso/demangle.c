@@ -24,6 +24,9 @@ static void add_text(const char *text, size_t length, void *context)
 {
 	struct demangled *out = context;
 
+	/* An empty Rust identifier comes as NULL. */
+	if (!length)
+		return;
 	if (length >= sizeof(out->text) - out->length)
 		longjmp(out->too_long, 1);
 	memcpy(out->text + out->length, text, length);
