@@ -1,6 +1,7 @@
 /* Source lines, inlined calls and call frames, as each compiler writes them. */
 #include "tests/unit/dso_support.h"
 
+#include <dwarf.h>
 #include <sched.h>
 #include <signal.h>
 #include <string.h>
@@ -93,6 +94,39 @@ START_TEST(files_that_dwarf_names_are_not_opened_unchecked)
 }
 END_TEST
 
+/* A unit and its one line, whose directory is the last thing in a section and has no NUL. */
+static const char unended[] =
+	".text; marker: nop; end:\n"
+	".section .debug_abbrev; .byte 1, 0x11, 0, 0x10, 0x17, 0x11, 1, 0x12, 1, 0x1b, %d, 0, 0, 0\n"
+	".section .debug_line; .long 2f - 0f; 0: .short 3; .long 1f - 0f\n"
+	"0: .byte 1, 1, 0, 1, 10, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0; .asciz \"a.c\"; .byte 0, 0, 0, 0\n"
+	"1: .byte 0, 9, 2; .quad marker; .byte 1, 2, 4, 0, 1, 1; 2:\n"
+	".section .debug_info; .long 1f - 0f; 0: .short 4; .long 0; .byte 8, 1; .long 0\n"
+	".quad marker, end; %s; .ascii \"/twenty-four/bytes/of/it\"; 1:\n";
+
+START_TEST(a_string_ends_where_its_section_does)
+{
+	static const struct {
+		int form;
+		const char *place;
+	} strings[] = {
+		{ DW_FORM_string, "" },
+		{ DW_FORM_strp, ".long 0; 1: .section .debug_str" },
+		{ DW_FORM_line_strp, ".long 0; 1: .section .debug_line_str" },
+	};
+	AUTO_FREE char *source = must_format(unended, strings[_i].form, strings[_i].place);
+	struct source_line lines[MAX_SOURCE_LINES];
+	struct dsos *dsos = dsos_new();
+
+	write_text("lib.s", source);
+	shell("cc -shared -nostdlib -o lib.so lib.s");
+	ck_assert_uint_eq(
+		dso_source_lines(dso_of(dsos, "lib.so"), nm_address("lib.so", "marker"), lines), 1);
+	ck_assert_str_eq(lines[0].file, "/twenty-four/bytes/of/it/a.c");
+	dsos_free(dsos);
+}
+END_TEST
+
 START_TEST(call_frames_come_from_debug_frame_too)
 {
 	struct dsos *dsos = dsos_new();
@@ -160,6 +194,7 @@ void add_dso_dwarf_tests(TCase *tests)
 			    ARRAY_SIZE(compilers));
 	tcase_add_test(tests, of_too_many_inlined_calls_the_outer_are_kept);
 	tcase_add_loop_test(tests, files_that_dwarf_names_are_not_opened_unchecked, 0, 2);
+	tcase_add_loop_test(tests, a_string_ends_where_its_section_does, 0, 3);
 	tcase_add_loop_test(tests, call_frames_come_from_debug_frame_too, 0, 2);
 	tcase_add_loop_test(tests, a_containers_debug_file_is_found_by_build_id_after_it_exits, 0,
 			    2);

@@ -124,6 +124,8 @@ Dwarf *image_dwarf(struct image *image)
 		return image->dwarf;
 	image->sought_dwarf = true;
 	image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	if (image->dwarf)
+		image_end_strings(image);
 	if (!file_end(image->file)) {
 		dwarf_end(image->dwarf);
 		image->dwarf = NULL;

@@ -171,6 +171,7 @@ void image_free(struct image *image)
 	lines_free(image->lines);
 	dwarf_end(image->dwarf);
 	elf_end(image->elf);
+	strings_free(&image->copies);
 	vec_free(&image->segments);
 	free(image->debuglink);
 	free(image);

@@ -36,6 +36,7 @@ struct image {
 	bool dwarf_is_whole;
 	struct image *debug_file;
 	Dwarf *dwarf;
+	struct strings copies; /* of sections, which libdw reads instead */
 	struct symbols *symbols;
 	struct frames *frames;
 	struct lines *lines;
@@ -52,6 +53,9 @@ struct image *image_debug_file(struct image *image);
 Dwarf *image_dwarf(struct image *image);
 /* The DWARF that describes the source, from the file or its debug file. */
 Dwarf *image_source_dwarf(struct image *image);
+
+/* strings.c. Makes libdw's strings safe to read. Call it before file_end(). */
+void image_end_strings(struct image *image);
 
 /* symbols.c */
 struct dso_symbol image_function_at(struct image *image, uint64_t address);
