@@ -7,14 +7,18 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE = $(MAKE) --no-print-directory -s $(JOBS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 VM_KERNELS ?= 6.1 6.12 6.12-rt
+FUZZ_TARGETS := profile elf kernel process options
+SECONDS ?= 600
 export LOCKSTAT_OUT := $(abspath $(O))
 
 UNIT_OBJECTS := $(addprefix $(O)/,$(call objects,tests/unit/))
 WORKLOAD_OBJECTS := $(addprefix $(O)/,$(call objects,tests/workloads/))
 BENCH_OBJECTS := $(addprefix $(O)/,$(call objects,tests/bench/))
+FUZZ_SUPPORT := $(O)/tests/fuzz/support.o $(O)/tests/fuzz/printing.o
+FUZZ_OBJECTS := $(FUZZ_TARGETS:%=$(O)/tests/fuzz/%.o) $(FUZZ_SUPPORT)
 
 .PHONY: demo test test-vm stress bench lint format objects unit-programs test-programs
-.PHONY: static-checks
+.PHONY: fuzz static-checks
 
 $(O)/tests/unit-tests: $(UNIT_OBJECTS) $(filter-out %/lockstat.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS) $(shell $(PKG_CONFIG) --libs check)
@@ -27,6 +31,12 @@ $(O)/tests/bench-helper: $(BENCH_OBJECTS)
 
 $(BENCH_OBJECTS): $(O)/tests/bench/empty.skel.h
 $(BENCH_OBJECTS): PROJECT_CFLAGS += -isystem $(O)/tests/bench
+
+# Only for `make fuzz`, which sets the compiler. nm finds what a target has replaced with REPLACE().
+$(FUZZ_TARGETS:%=$(O)/%): $(O)/%: $(O)/tests/fuzz/%.o $(FUZZ_SUPPORT) \
+		$(filter-out %/lockstat.o,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS) \
+		$$(nm $< | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
 
 # The programs with user locks are built as a distribution would build them, whatever CFLAGS says.
 USER_SOURCE := tests/workloads/user
@@ -64,6 +74,17 @@ $(USER_OUT)/stripped/lib%.so: $(USER_OUT)/lib%.so
 	@mkdir -p $(@D)/symbols
 	objcopy --only-keep-debug $< $(@D)/symbols/lib$*.debug
 	objcopy --strip-all --add-gnu-debuglink=$(@D)/symbols/lib$*.debug $< $@
+
+# Seeds for the ELF readers, in forms that the programs above do not have.
+FUZZ_SAMPLES := $(addprefix $(O)/tests/fuzz/,dwarf-4.so compressed.so debug-frame.so libc.so)
+$(O)/tests/fuzz/dwarf-4.so: SAMPLE_FLAGS := -gdwarf-4
+$(O)/tests/fuzz/compressed.so: SAMPLE_FLAGS := -gz -Wl,--build-id=none
+$(O)/tests/fuzz/debug-frame.so: SAMPLE_FLAGS := -fno-asynchronous-unwind-tables
+$(O)/tests/fuzz/libc.so: SAMPLE_FLAGS := -Dplugin_enter=mtx_lock -s
+
+$(FUZZ_SAMPLES): $(USER_SOURCE)/plugin.c $(USER_SOURCE)/scene.h
+	@mkdir -p $(@D)
+	$(USER_CC) -DWAITER=waiter $(SAMPLE_FLAGS) -fPIC -shared -o $@ $<
 
 objects: $(OBJECTS)
 unit-programs: $(O)/lockstat $(O)/tests/unit-tests
@@ -104,7 +125,15 @@ bench:
 	@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper $(USER_OUT)/loads $(USER_OUT)/holds
 	@PERF='$(PERF)' ROUNDS='$(ROUNDS)' $(PYTHON) -m tests.bench '$(ONLY)'
 
-static-checks: test-programs $(O)/tests/bench-helper
+FUZZERS = $(addprefix $(O)/fuzz/,$(or $(ONLY),$(FUZZ_TARGETS)))
+
+fuzz:
+	@$(INSTALL_PACKAGES) build fuzz
+	@$(SUBMAKE) $(USER_PROGRAMS) $(FUZZ_SAMPLES)
+	@$(SUBMAKE) O=$(O)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer' $(FUZZERS)
+	@tests/fuzz/run $(SECONDS) $(FUZZERS)
+
+static-checks: test-programs $(O)/tests/bench-helper $(FUZZ_OBJECTS)
 	@HOST_FLAGS='$(PROJECT_CFLAGS) -isystem $(O)/tests/bench' BPF_FLAGS='$(BPF_CFLAGS)' tests/lint
 
 # The arm64 build stops at the objects, and borrows this machine's library headers.
@@ -118,3 +147,4 @@ format:
 	find bpf tools util tests \( -name '*.[ch]' -o -name '*.cpp' \) -exec clang-format -i {} +
 
 -include $(UNIT_OBJECTS:.o=.d) $(WORKLOAD_OBJECTS:.o=.d) $(BENCH_OBJECTS:.o=.d)
+-include $(FUZZ_OBJECTS:.o=.d)

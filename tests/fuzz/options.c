@@ -1,0 +1,172 @@
+/*
+ * What users type. An input is a byte that picks the tables, then arguments, one a line. They are
+ * applied to a saved profile: nothing is traced or run, and no file is written.
+ */
+#include "tests/fuzz/support.h"
+
+#include <string.h>
+
+#include "tools/budget.h"
+#include "tools/gate_options.h"
+#include "tools/repeat.h"
+#include "tools/report_options.h"
+#include "tools/trace_options.h"
+#include "util/base/parse.h"
+#include "util/profile/file.h"
+#include "util/profile/regroup.h"
+
+static struct profile *saved_profile(void)
+{
+	static struct profile *profile;
+
+	if (!profile)
+		expect(profile_load("tests/data/profile-v1.json", &profile) == STATUS_OK);
+	return profile;
+}
+
+static bool parse(struct option_group *groups, bool runs_command, char **argv)
+{
+	struct command_line line = { .subcommand = "",
+				     .usage = "",
+				     .summary = "",
+				     .examples = "",
+				     .groups = groups,
+				     .runs_command = runs_command };
+
+	return options_parse(&line, argv) == STATUS_OK && !line.help_shown;
+}
+
+static void report(const struct request *request, struct reporting *reporting,
+		   const struct budgets *budgets)
+{
+	const struct profile *saved = saved_profile();
+	struct profile *profile = NULL;
+
+	reporting->output_path = reporting->save_path = NULL;
+	if (trace_options_check(request) || trace_options_check_types(request) ||
+	    reporting_prepare(reporting) ||
+	    profile_regroup(saved, "it", request->keys.nr ? &request->keys : &saved->keys,
+			    &request->filters, &profile))
+		return;
+	request_describe(request, profile);
+	budgets_judge(budgets, profile, reporting_deliver(reporting, profile));
+	profile_free(profile);
+}
+
+static void as_contention(char **argv)
+{
+	struct request request = trace_options_defaults();
+	struct reporting reporting = reporting_defaults();
+	struct repeats repeats = { 0 };
+	struct budgets budgets = { 0 };
+	struct option_group groups[] = {
+		{ NULL, lock_options, &request, NULL },
+		{ NULL, key_options, &request, NULL },
+		{ NULL, scope_options, &request, NULL },
+		{ NULL, filter_options, &request, NULL },
+		{ NULL, report_options, &reporting, NULL },
+		{ NULL, repeat_options, &repeats, NULL },
+		{ NULL, budget_options, &budgets, NULL },
+		{ NULL, probe_options, &request, NULL },
+		{ NULL, perf_options, &request, NULL },
+		{ 0 },
+	};
+
+	if (parse(groups, true, argv))
+		report(&request, &reporting, &budgets);
+	reporting_free(&reporting);
+	budgets_free(&budgets);
+	request_free(&request);
+}
+
+static void as_diff(char **argv)
+{
+	static const char *const names[NR_SIDES] = { "old", "new" };
+	struct profile *const profiles[NR_SIDES] = { saved_profile(), saved_profile() };
+	struct reporting reporting = reporting_defaults();
+	struct gating gating = gating_defaults();
+	struct option_group groups[] = {
+		{ NULL, gate_options, &gating, NULL },
+		{ NULL, diff_report_options, &gating, NULL },
+		{ NULL, save_options, &reporting, NULL },
+		{ 0 },
+	};
+	bool parsed = parse(groups, false, argv);
+
+	gating.output_path = NULL;
+	if (parsed && gating_prepare(&gating) == STATUS_OK)
+		gating_deliver(&gating, profiles, names, &(struct keys){ 0 });
+	gating_free(&gating);
+}
+
+static void as_text(const char *text)
+{
+	AUTO_FREE char *once = text_escaped(text), *twice = text_escaped(once);
+	size_t room = strlen(text) / 2 + 1;
+	AUTO_FREE char *cut = must_alloc(room, 1);
+	uint64_t first, last;
+
+	expect(strcmp(once, twice) == 0);
+	json_decref(must(json_string(once)));
+	text_escape(cut, room, text);
+	expect(text_starts_with(once, cut));
+	expect(!parse_range(text, &first, &last) || first <= last);
+	if (parse_time(text, 1, &first))
+		touch_text(text_of_time(first).text);
+}
+
+void fuzz_one(struct input input)
+{
+	uint8_t tables = take_byte(&input);
+	AUTO_FREE char *text = take_text(&input);
+	struct strings arguments = { 0 };
+	AUTO_FREE char **argv = NULL;
+
+	if (tables == 't') {
+		as_text(text);
+		return;
+	}
+	/* Each in its own memory, so that ASan sees a read past its end. Parsing reorders argv. */
+	for (char *left = text; left;)
+		strings_add(&arguments, strsep(&left, "\n"));
+	vec_push(&arguments, NULL);
+	argv = must_copy(arguments.items, arguments.nr * sizeof(*argv));
+	if (tables == 'd')
+		as_diff(argv);
+	else
+		as_contention(argv);
+	strings_free(&arguments);
+}
+
+static void seed_each_option(const char *tables, const struct option *options)
+{
+	for (const struct option *option = options; option->name; option++) {
+		AUTO_FREE char *line =
+			must_format("%s--%s%s", tables, option->name, option->value ? "=1" : "");
+
+		seed_add(line, strlen(line));
+		seed_end();
+	}
+}
+
+void fuzz_seeds(void)
+{
+	static const struct option *const tables[] = {
+		lock_options,	key_options,	scope_options, filter_options, report_options,
+		repeat_options, budget_options, probe_options, perf_options,
+	};
+
+	array_for_each(table, tables)
+		seed_each_option("c", *table);
+	seed_each_option("d", gate_options);
+	seed_each_option("d", diff_report_options);
+	seed_text("c-a\ncaller,addr\n-Ymutex,rwsem:R\n-F\nwait_p99,contended\n-kwait_max\n-vx,");
+	seed_text("c-C0,2-5\n-p1,2\n-d\n1.5s\n--locks=kernel,user\n--format=csv\n--\ntrue");
+	seed_text("c-Ltasklist_lock,0xffff888000001000\n-Spipe\n--skip-frame=pipe_*\n--hist");
+	seed_text("c--fail-if\nwait_p99>5ms\n--fail-if=total.contended >= 3");
+	seed_text(
+		"d--fail-above\nwait_p99,wait_max=20.5%\n--ignore-below=1us\n--format=json\na\nb");
+	seed_text("t\x1b[1m\xc3\xa9\xe2\x80\x8f\xf0\x9f\x94\x92\xed\xa0\x80");
+	seed_text("t1.25 ms");
+	seed_text("t3-7");
+}
