@@ -124,9 +124,9 @@ static __always_inline void open_wait(void *ctx, struct cpu_state *cpu, int owne
 		wanted = stack_is_wanted(cpu, slot->key.stack);
 	}
 	if (wanted) {
-		if (config.key_words & KEY_WORDS_OF(lock))
+		if (config.slot_words & KEY_WORDS_OF(lock))
 			slot->key.lock = lock;
-		if (config.key_words >= KEY_WORDS_OF(cgroup))
+		if (config.slot_words & WAITER_WORDS)
 			describe_waiter(&slot->key);
 		if (config.user_stacks && !(owner & OWNER_INTERRUPT))
 			slot->key.stack |= send_user_stack(index, start);

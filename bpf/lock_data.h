@@ -30,6 +30,16 @@ struct task_ref {
 	__u64 comm[COMM_LEN / 8];
 };
 
+/* What the probe could tell of the memory that a lock is in, from which the lock is named. */
+struct lock_origin {
+	__u64 home;
+	__u32 offset;
+	__u32 stack;
+};
+
+/* In the `start` of an owner whose id is 0, which is otherwise one that is not known. */
+#define HELD_BY_READERS 1
+
 /*
  * What a wait is added up under. Parts that the run does not need stay zero, and
  * probe_config.key_words says which of the 64-bit words are in use.
@@ -39,9 +49,11 @@ struct wait_key {
 	__u16 band;  /* which part of the histogram the row holds */
 	__u32 stack; /* index into the stack table plus one, or 0; and the flags below */
 	__u64 lock;
+	struct lock_origin origin;
 	__u64 cgroup;
 	struct task_ref process;
 	struct task_ref thread;
+	struct task_ref owner;
 };
 
 #define USER_STACK_SENT (1U << 29) /* through the ring: see user_data.h */
@@ -52,6 +64,8 @@ struct wait_key {
 #define KEY_WORDS_OF(member)                                            \
 	(((1U << (sizeof(((struct wait_key *)0)->member) + 7) / 8) - 1) \
 	 << __builtin_offsetof(struct wait_key, member) / 8)
+
+#define WAITER_WORDS (KEY_WORDS_OF(cgroup) | KEY_WORDS_OF(process) | KEY_WORDS_OF(thread))
 
 /*
  * A whole histogram is 4 KB and nearly all zeros, so a row holds one band of it, and a key gets a
@@ -68,6 +82,7 @@ struct row {
 	__u64 inverted_min; /* ~min, so that zeroed memory is an empty row */
 	__u64 aborted;
 	__u64 buckets[BAND_BUCKETS];
+	__u64 pad[2];
 };
 
 /*
@@ -90,6 +105,7 @@ struct slot {
 	__u32 epoch; /* cpu_state.epoch at the start */
 	__u32 reach; /* bit N: an owner whose home is this slot has used its Nth alternative */
 	struct wait_key key;
+	__u64 pad[2];
 };
 
 #define SLOT_PHASE 3ULL
@@ -235,7 +251,9 @@ struct probe_config {
 	__u32 slot_mask; /* 0: kernel locks are not traced */
 	__u32 index_mask;
 	__u32 max_entries; /* shared rows in a generation, and stacks */
-	__u32 key_words;
+	__u32 key_words;   /* what rows are told apart by */
+	__u32 slot_words;  /* those, and what else lockstat wants to know of single waits */
+	__u32 holders;
 	__u32 stack_depth; /* 0: no stacks */
 	__u32 audit_mask;  /* a shortcut is checked when its number has none of these bits */
 	__u32 task_scope;  /* enum task_scope */
@@ -276,13 +294,13 @@ struct probe_control {
 };
 
 _Static_assert(sizeof(struct task_ref) == 32, "task_ref has no holes");
-_Static_assert(sizeof(struct wait_key) == 88, "wait_key has no holes");
-_Static_assert(sizeof(struct row) == 256, "a row is four cache lines");
-_Static_assert(sizeof(struct slot) == 128, "a slot is two cache lines");
+_Static_assert(sizeof(struct wait_key) == 136, "wait_key has no holes");
+_Static_assert(sizeof(struct row) == 320, "a row is five cache lines");
+_Static_assert(sizeof(struct slot) == 192, "a slot is three cache lines");
 _Static_assert(sizeof(struct stack_record) == 8, "frames follow an 8-byte head");
 _Static_assert(sizeof(struct cpu_state) == 2176, "cpu_state has no holes");
 _Static_assert(sizeof(struct cpu_state) % CACHE_LINE == 0, "CPUs share no cache line");
-_Static_assert(sizeof(struct probe_config) == 1928, "probe_config has no holes");
+_Static_assert(sizeof(struct probe_config) == 1936, "probe_config has no holes");
 _Static_assert(__builtin_offsetof(struct probe_control, rows_used) == CACHE_LINE,
 	       "the counters start a cache line");
 

@@ -133,13 +133,13 @@ static __always_inline void describe_task(struct task_ref *ref, struct task_stru
 /* Fills in the parts of a key that describe a task. */
 static __always_inline void describe_any_waiter(struct wait_key *key, struct task_struct *task)
 {
-	if (config.key_words & KEY_WORDS_OF(cgroup))
+	if (config.slot_words & KEY_WORDS_OF(cgroup))
 		key->cgroup = task->cgroups->dfl_cgrp->kn->id;
-	if (config.key_words & KEY_WORDS_OF(process.comm))
+	if (config.slot_words & KEY_WORDS_OF(process.comm))
 		describe_task(&key->process, task->group_leader);
-	else if (config.key_words & KEY_WORDS_OF(process.ns_id))
+	else if (config.slot_words & KEY_WORDS_OF(process.ns_id))
 		key->process.ns_id = process_id(task);
-	if (config.key_words & KEY_WORDS_OF(thread))
+	if (config.slot_words & KEY_WORDS_OF(thread))
 		describe_task(&key->thread, task);
 }
 

@@ -119,9 +119,9 @@ struct user_control {
 
 _Static_assert(sizeof(struct record) == 24, "record has no holes");
 _Static_assert(sizeof(struct stack_bytes) == 144, "stack_bytes has no holes");
-_Static_assert(sizeof(struct futex_record) == 312, "futex_record has no holes");
+_Static_assert(sizeof(struct futex_record) == 360, "futex_record has no holes");
 _Static_assert(sizeof(struct user_stack_record) == 184, "user_stack_record has no holes");
-_Static_assert(sizeof(struct kernel_wait_record) == 136, "kernel_wait_record has no holes");
+_Static_assert(sizeof(struct kernel_wait_record) == 184, "kernel_wait_record has no holes");
 _Static_assert(sizeof(struct map_record) == 96 + PATH_BYTES + NAME_BYTES, "nor has map_record");
 _Static_assert(sizeof(struct process_record) == 40, "process_record has no holes");
 

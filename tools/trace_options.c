@@ -71,7 +71,7 @@ const struct option lock_options[] = {
 
 const struct option key_options[] = {
 	{ 'a', "aggregate", "KEY,...",
-	  "what a row is: caller (default), task, addr,\nprocess, cgroup, type, ucaller, or several",
+	  "what a row is: caller (default), task, addr,\nlock, owner, holder, process, cgroup, type,\nucaller, or several",
 	  set_keys, " (perf's -a is --all-cpus here)" },
 	{ 't', "threads", NULL, "short for -a task", by_task, NULL },
 	{ 'l', "lock-addr", NULL, "short for -a addr", by_addr, NULL },

@@ -132,6 +132,7 @@ static const char *get_name(struct reading *reading, const struct raw_key *raw, 
 		known = raw->process->name;
 		break;
 	case KEY_ADDR:
+	case KEY_LOCK:
 		if (raw->user_lock)
 			format_user_lock(made, sizeof(made), reading, raw->user_lock);
 		else if ((symbol = ksyms_variable_at(reader->ksyms, raw->lock)))
@@ -212,7 +213,9 @@ static void read_entry(struct reading *reading, const struct raw_entry *raw)
 	const struct reader *reader = reading->reader;
 	const struct named_stack *named = stack_of(reading, &raw->key);
 	const struct stack *stack = reader->stacks ? named->visible : NULL;
-	struct entry like = { .types = TYPE_BIT(raw->key.type), .tid = NO_ID, .pid = NO_ID };
+	struct entry like = {
+		.types = TYPE_BIT(raw->key.type), .tid = NO_ID, .pid = NO_ID, .owner_tid = NO_ID
+	};
 	struct profile *profile = reading->profile;
 
 	if (!raw->figures.contended || (stack && !filters_pass_stack(reader->filters, stack)) ||

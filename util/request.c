@@ -45,7 +45,7 @@ bool request_needs_symbols(const struct request *request)
 	return request->locks != LOCKS_USER &&
 	       (request_option_needing_symbols(request) || request->vmlinux || request->kallsyms ||
 		request->filters.locks.nr || request_needs_stacks(request) ||
-		keys_have(&request->keys, KEY_ADDR));
+		keys_name_locks(&request->keys) || keys_have(&request->keys, KEY_OWNER));
 }
 
 const char *request_option_needing_symbols(const struct request *request)

@@ -117,6 +117,7 @@ static void find_programs(struct matching *matching, enum side side)
 
 		add_comm(&matching->tasks[side], labels[KEY_TASK].name);
 		add_comm(&matching->tasks[side], labels[KEY_PROCESS].name);
+		add_comm(&matching->tasks[side], labels[KEY_OWNER].name);
 		/* A script may start it, and then only its code gives it away. */
 		if (one_program && dso && dso[0] == '/' && !strstr(basename(dso), ".so"))
 			add_comm(&matching->programs[side], basename(dso));
@@ -155,12 +156,14 @@ static char *match_name(const struct matching *matching, enum side side, const s
 	switch (key) {
 	case KEY_CALLER:
 	case KEY_UCALLER:
+	case KEY_HOLDER:
 		return match_function(text_starts_with(name, "0x") ? NAME_UNNAMED : name);
 	case KEY_ADDR:
 		return entry_lock_name(entry) ? match_lock(matching, side, name) :
 						must_strdup(NAME_UNNAMED);
 	case KEY_TASK:
 	case KEY_PROCESS:
+	case KEY_OWNER:
 		return must_strdup(is_renamed_program(matching, side, name) ? NAME_PROGRAM : name);
 	case KEY_CGROUP:
 		return must_strdup(text_starts_with(name, "[cgroup ") ? NAME_UNNAMED : name);

@@ -36,6 +36,8 @@ static uint32_t key_words(const struct keys *keys)
 		[KEY_ADDR] = KEY_WORDS_OF(lock),
 		[KEY_PROCESS] = KEY_WORDS_OF(process),
 		[KEY_CGROUP] = KEY_WORDS_OF(cgroup),
+		[KEY_LOCK] = KEY_WORDS_OF(lock),
+		[KEY_OWNER] = KEY_WORDS_OF(owner),
 	};
 	uint32_t used = KEY_WORDS_OF(type) | KEY_WORDS_OF(stack);
 
@@ -102,6 +104,10 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.user_stacks = request_needs_user_frames(request),
 		.min_wait = request->filters.min_wait,
 	};
+	config->slot_words = config->key_words;
+	/* For saying who blocks whom. */
+	if (keys_have(&request->keys, KEY_OWNER))
+		config->slot_words |= key_words(&blocked_keys);
 	if (request->locks == LOCKS_USER)
 		config->slot_mask = config->index_mask = config->max_entries = 0;
 	for (uint32_t flags = 0; flags < LOCK_FLAG_VALUES; flags++)

@@ -27,21 +27,24 @@ static void note_cgroup(struct drain *drain, uint64_t id)
 		drain->cgroups_stale |= cgroups_keep(drain->cgroups, id);
 }
 
-struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint64_t seen)
+struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint32_t words,
+			 uint64_t seen)
 {
 	const struct probe_config *config = &drain->probe->config;
 	uint32_t number = key->stack & ~(USER_STACK_SENT | USER_STACK_LOST);
 	const struct stack_record *stack = probe_stack(drain->probe, number - 1);
-	struct raw_key raw = { .lock = key->lock, .cgroup = key->cgroup, .type = key->type };
+	struct raw_key raw = { .cgroup = key->cgroup, .type = key->type };
 
+	if (words & KEY_WORDS_OF(lock))
+		raw.lock = key->lock;
 	if (stack)
 		raw.kernel_stack = tally_stack(drain->tally, (const uint64_t *)stack->frames,
 					       stack->nr, stack->nr == config->stack_depth);
-	if (config->key_words & KEY_WORDS_OF(thread)) {
+	if (words & KEY_WORDS_OF(thread)) {
 		raw.thread = intern_task(drain->tally, &key->thread, key->process.ns_id, seen);
 		raw.overflow |= !raw.thread;
 	}
-	if (config->key_words & KEY_WORDS_OF(process.comm)) {
+	if (words & KEY_WORDS_OF(process.comm)) {
 		raw.process = intern_task(drain->tally, &key->process, key->process.ns_id, seen);
 		raw.overflow |= !raw.process;
 	}
@@ -53,7 +56,8 @@ struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint64
 
 static struct raw_key key_of_slot(struct drain *drain, const struct slot *slot, size_t index)
 {
-	struct raw_key key = drain_key(drain, &slot->key, slot->start);
+	struct raw_key key =
+		drain_key(drain, &slot->key, drain->probe->config.key_words, slot->start);
 
 	if (slot->key.stack & USER_STACK_SENT)
 		key.user_stack = user_trace_stack_of(drain->user, index, slot->start);
@@ -131,7 +135,7 @@ void drain_rows(struct drain *drain)
 		if (!row->seen)
 			continue;
 		if (i >= OVERFLOW_ROWS)
-			key = drain_key(drain, &row->key, row->seen);
+			key = drain_key(drain, &row->key, config->key_words, row->seen);
 		add_row(tally_figures(drain->tally, &key), row,
 			i < OVERFLOW_ROWS ? i % BANDS : row->key.band);
 		memset(row, 0, sizeof(*row));

@@ -16,8 +16,9 @@ struct drain {
 	struct user_trace *user; /* NULL unless user code is looked at */
 };
 
-/* The tally's key for one of the probe's. `seen` is when its wait began. */
-struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint64_t seen);
+/* The tally's key for those words of one of the probe's. `seen` is when its wait began. */
+struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint32_t words,
+			 uint64_t seen);
 /* Adds a wait from the state of the slot that it ended in. */
 void drain_add_ended(struct drain *drain, const struct raw_key *key, uint64_t state);
 

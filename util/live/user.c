@@ -135,7 +135,7 @@ static void read_futex(struct user_trace *user, const struct futex_record *recor
 	const struct request *request = user->request;
 	const struct process *process = processes_of(user->processes, &record->head);
 	struct futex_call call = { record->address, record->command, record->value };
-	bool by_lock = keys_have(&request->keys, KEY_ADDR) || request->filters.locks.nr;
+	bool by_lock = keys_name_locks(&request->keys) || request->filters.locks.nr;
 	struct tally *tally = user->drain->tally;
 	struct futex_kind kind;
 	struct unwound stack;
@@ -153,7 +153,8 @@ static void read_futex(struct user_trace *user, const struct futex_record *recor
 		return;
 	}
 
-	key = drain_key(user->drain, &record->key, record->start);
+	key = drain_key(user->drain, &record->key, user->drain->probe->config.key_words,
+			record->start);
 	key.type = kind.type;
 	/* A lock on the heap is named after its callers. */
 	if (request_needs_stacks(request) || by_lock || !stack.nr)
@@ -186,7 +187,8 @@ static const struct raw_user_stack *pending_stack(struct user_trace *user, size_
 
 static void read_kernel_wait(struct user_trace *user, const struct kernel_wait_record *record)
 {
-	struct raw_key key = drain_key(user->drain, &record->key, record->start);
+	struct raw_key key = drain_key(user->drain, &record->key,
+				       user->drain->probe->config.key_words, record->start);
 
 	key.user_stack = pending_stack(user, record->slot, record->start);
 	drain_add_ended(user->drain, &key, record->state);

@@ -4,7 +4,6 @@
 
 #include "util/base/clock.h"
 
-#define NAME_UNKNOWN_TASK "[unknown]"
 /* A task still takes locks after its exit record. */
 #define EXIT_GRACE  (10 * NS_PER_S)
 #define FIRST_SWEEP 4096
@@ -29,9 +28,7 @@ void tasks_free(struct tasks *tasks)
 
 static struct raw_task new_task(uint64_t key, uint64_t time)
 {
-	struct raw_task task = {
-		time, (uint32_t)key, (int32_t)key, NO_ID, time, NAME_UNKNOWN_TASK
-	};
+	struct raw_task task = { time, (uint32_t)key, (int32_t)key, NO_ID, time, NAME_UNKNOWN };
 
 	if (key & KEY_IDLE) {
 		task = (struct raw_task){ .start = (uint32_t)key };

@@ -72,7 +72,7 @@ void waits_start(struct waits *waits, bool lacks_cpus)
 
 	waits->by_task = keys_have(&request->keys, KEY_TASK);
 	waits->by_process = keys_have(&request->keys, KEY_PROCESS);
-	waits->by_lock = keys_have(&request->keys, KEY_ADDR);
+	waits->by_lock = keys_name_locks(&request->keys);
 	waits->by_cgroup = keys_have(&request->keys, KEY_CGROUP);
 	waits->tasks.code = waits->code;
 	waits->pairing = pairing_new(&(struct pairing_rules){

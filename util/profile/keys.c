@@ -11,8 +11,11 @@ static const struct {
 	[KEY_CALLER] = { "caller", NULL },   [KEY_TASK] = { "task", NULL },
 	[KEY_ADDR] = { "addr", "address" },  [KEY_PROCESS] = { "process", NULL },
 	[KEY_CGROUP] = { "cgroup", NULL },   [KEY_TYPE] = { "type", NULL },
-	[KEY_UCALLER] = { "ucaller", NULL },
+	[KEY_UCALLER] = { "ucaller", NULL }, [KEY_LOCK] = { "lock", NULL },
+	[KEY_OWNER] = { "owner", NULL },     [KEY_HOLDER] = { "holder", NULL },
 };
+
+const struct keys blocked_keys = { { KEY_TASK, KEY_ADDR, KEY_OWNER }, 3 };
 
 const char *key_name(enum key key)
 {
@@ -46,6 +49,11 @@ void keys_add(struct keys *keys, enum key key)
 bool keys_split_types(const struct keys *keys)
 {
 	return keys_have(keys, KEY_CALLER) || keys_have(keys, KEY_TYPE);
+}
+
+bool keys_name_locks(const struct keys *keys)
+{
+	return keys_have(keys, KEY_ADDR) || keys_have(keys, KEY_LOCK);
 }
 
 char *keys_text(const struct keys *keys)

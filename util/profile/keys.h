@@ -15,6 +15,9 @@ enum key {
 	KEY_CGROUP,
 	KEY_TYPE,
 	KEY_UCALLER,
+	KEY_LOCK,
+	KEY_OWNER,
+	KEY_HOLDER,
 	NR_KEYS,
 };
 
@@ -24,6 +27,9 @@ struct keys {
 	size_t nr;
 };
 
+/* What is told of each wait that is still open at the end of a run by owner. */
+extern const struct keys blocked_keys;
+
 const char *key_name(enum key key);
 /* Returns NR_KEYS for a name that is not a key. */
 enum key key_of_name(const char *name);
@@ -32,6 +38,8 @@ bool keys_have(const struct keys *keys, enum key key);
 void keys_add(struct keys *keys, enum key key);
 /* Whether each row has a single lock type. */
 bool keys_split_types(const struct keys *keys);
+/* Whether each row has a single lock name. */
+bool keys_name_locks(const struct keys *keys);
 /* Adds a comma-separated list of names. */
 enum status keys_parse(const char *list, struct keys *keys);
 /* The names with commas between them, for the caller to free. */

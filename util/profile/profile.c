@@ -108,6 +108,7 @@ struct entry *profile_row(struct profile *profile, struct entry *like)
 		/* These can differ between two views of one task or lock. Order must not matter. */
 		entry->tid = MAX(entry->tid, like->tid);
 		entry->pid = MAX(entry->pid, like->pid);
+		entry->owner_tid = MAX(entry->owner_tid, like->owner_tid);
 		entry->addr = MAX(entry->addr, like->addr);
 		entry->derived |= like->derived;
 		free_names(like);
@@ -132,6 +133,7 @@ struct entry *profile_row_like(struct profile *profile, const struct entry *othe
 		.types = other->types,
 		.tid = task ? other->tid : NO_ID,
 		.pid = task || keys_have(keys, KEY_PROCESS) ? other->pid : NO_ID,
+		.owner_tid = keys_have(keys, KEY_OWNER) ? other->owner_tid : NO_ID,
 		.addr = keys_have(keys, KEY_ADDR) ? other->addr : 0,
 		.derived = keys_have(keys, KEY_ADDR) && other->derived,
 	};

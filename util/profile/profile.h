@@ -17,6 +17,9 @@
 /* And of those by user caller that have no user code, or none of the program's own. */
 #define NAME_KERNEL  "[kernel]"
 #define NAME_RUNTIME "[runtime]"
+/* And of those whose lock no one thread is known to have held. */
+#define NAME_READERS "[readers]"
+#define NAME_UNKNOWN "[unknown]"
 
 #define NO_ID (-1) /* a task that is outside lockstat's PID namespace, or not known */
 
@@ -46,6 +49,7 @@ struct entry {
 	uint32_t types; /* the set of lock types among its waits */
 	int32_t tid;
 	int32_t pid;
+	int32_t owner_tid;
 	uint64_t addr;
 	const char *boot; /* interned: whose ids these are, in a profile of several boots */
 	bool derived;	  /* the lock is named after its main caller */

@@ -95,7 +95,10 @@ static struct label read_label(struct reading *reading, const json_t *object, en
 			       const struct entry *entry)
 {
 	const struct label_fields *fields = &label_fields[key];
-	int32_t pid = key == KEY_TASK ? entry->tid : key == KEY_PROCESS ? entry->pid : NO_ID;
+	int32_t pid = key == KEY_OWNER	 ? entry->owner_tid :
+		      key == KEY_TASK	 ? entry->tid :
+		      key == KEY_PROCESS ? entry->pid :
+					   NO_ID;
 	struct label label = {
 		.dso = pool_string(&reading->profile->pool,
 				   optional_text_at(reading, object, fields->dso)),
@@ -132,6 +135,7 @@ static struct entry *read_row(struct reading *reading, const json_t *object)
 		.types = read_types(reading, object),
 		.tid = id_at(reading, object, "tid"),
 		.pid = id_at(reading, object, "pid"),
+		.owner_tid = id_at(reading, object, "owner_tid"),
 		.addr = hex_at(reading, object, "addr"),
 		.derived = json_is_true(json_object_get(object, "derived")),
 	};

@@ -11,6 +11,8 @@ const struct label_fields label_fields[NR_KEYS] = {
 	[KEY_PROCESS] = { "process", "process_id", NULL },
 	[KEY_CGROUP] = { "cgroup", NULL, NULL },
 	[KEY_UCALLER] = { "ucaller", NULL, "ucaller_dso" },
+	[KEY_OWNER] = { "owner", "owner_id", NULL },
+	[KEY_HOLDER] = { "holder", NULL, "holder_dso" },
 };
 
 static void put_figures(json_t *object, const struct figures *figures)
@@ -96,6 +98,8 @@ static void put_labels(json_t *object, const struct keys *keys, const struct ent
 		json_put(object, "tid", id_json(entry->tid));
 	if (keys_have(keys, KEY_TASK) || keys_have(keys, KEY_PROCESS))
 		json_put(object, "pid", id_json(entry->pid));
+	if (keys_have(keys, KEY_OWNER))
+		json_put(object, "owner_tid", id_json(entry->owner_tid));
 	if (keys_have(keys, KEY_ADDR)) {
 		const char *lock = entry_lock_name(entry);
 

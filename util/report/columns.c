@@ -18,6 +18,8 @@ LABEL_CELL(cgroup_cell, KEY_CGROUP, name)
 LABEL_CELL(dso_cell, KEY_CALLER, dso)
 LABEL_CELL(file_cell, KEY_CALLER, file)
 LABEL_CELL(ucaller_dso_cell, KEY_UCALLER, dso)
+LABEL_CELL(owner_cell, KEY_OWNER, name)
+LABEL_CELL(holder_dso_cell, KEY_HOLDER, dso)
 
 static char *absent(enum layout layout)
 {
@@ -43,6 +45,11 @@ static char *ucaller_cell(const struct entry *entry, enum layout layout)
 	return code_cell(&entry->labels[KEY_UCALLER], layout);
 }
 
+static char *holder_cell(const struct entry *entry, enum layout layout)
+{
+	return code_cell(&entry->labels[KEY_HOLDER], layout);
+}
+
 static char *line_cell(const struct entry *entry, enum layout layout)
 {
 	const struct label *label = &entry->labels[KEY_CALLER];
@@ -55,15 +62,15 @@ static char *type_cell(const struct entry *entry, enum layout layout __attribute
 	return must_strdup(types_name(entry->types));
 }
 
-static char *tid_cell(const struct entry *entry, enum layout layout)
-{
-	return entry->tid == NO_ID ? absent(layout) : must_format("%d", entry->tid);
-}
+#define ID_CELL(function, member)                                                                  \
+	static char *function(const struct entry *entry, enum layout layout)                       \
+	{                                                                                          \
+		return entry->member == NO_ID ? absent(layout) : must_format("%d", entry->member); \
+	}
 
-static char *pid_cell(const struct entry *entry, enum layout layout)
-{
-	return entry->pid == NO_ID ? absent(layout) : must_format("%d", entry->pid);
-}
+ID_CELL(tid_cell, tid)
+ID_CELL(pid_cell, pid)
+ID_CELL(owner_tid_cell, owner_tid)
 
 static char *address_cell(const struct entry *entry, enum layout layout)
 {
@@ -101,6 +108,11 @@ static const struct column address = { "addr", "address", 16, address_cell };
 static const struct column lock = { "lock", "symbol", 0, lock_cell };
 static const struct column typed_lock = { "lock", "symbol", 0, typed_lock_cell };
 static const struct column cgroup = { "cgroup", "cgroup", 0, cgroup_cell };
+static const struct column owner_tid_as_perf = { "owner_tid", "pid", 10, owner_tid_cell };
+static const struct column owner_tid = { "owner_tid", "owner tid", 10, owner_tid_cell };
+static const struct column owner = { "owner", "owner", 0, owner_cell };
+static const struct column holder = { "holder", "holder", 0, holder_cell };
+static const struct column holder_dso = { "holder_dso", "dso", 0, holder_dso_cell };
 
 static void add(struct columns *columns, const struct column *column)
 {
@@ -127,6 +139,8 @@ struct columns columns_for(const struct profile *profile, enum layout layout)
 		[KEY_PROCESS] = { &pid, &process },
 		[KEY_CGROUP] = { &cgroup },
 		[KEY_TYPE] = { &type },
+		[KEY_OWNER] = { keys->nr == 1 ? &owner_tid_as_perf : &owner_tid, &owner },
+		[KEY_HOLDER] = { &holder, layout == LAYOUT_CSV ? &holder_dso : NULL },
 	};
 	struct columns columns = { 0 };
 
