@@ -9,13 +9,16 @@
 #ifndef BPF_FUTEX_BPF_H
 #define BPF_FUTEX_BPF_H
 
+#include "bpf/futex_owners.bpf.h"
 #include "bpf/mappings.bpf.h"
+#include "bpf/watch.bpf.h"
 
 #define SYS_MMAP	    9
 #define SYS_MUNMAP	    11
 #define SYS_FUTEX	    202
 #define SYS_RESTART_SYSCALL 219
 #define SYS_FUTEX_WAITV	    449
+#define SYS_FUTEX_WAKE	    454
 #define SYS_FUTEX_WAIT	    455
 
 #define FUTEX_WAIT	      0
@@ -23,8 +26,10 @@
 #define FUTEX_WAIT_BITSET     9
 #define FUTEX_WAIT_REQUEUE_PI 11
 #define FUTEX_LOCK_PI2	      13
-#define FUTEX_PRIVATE	      128
-#define FUTEX_COMMAND	      127
+/* WAKE, REQUEUE, CMP_REQUEUE, WAKE_OP, UNLOCK_PI, WAKE_BITSET and CMP_REQUEUE_PI. */
+#define FUTEX_WAKERS  (1 << 1 | 1 << 3 | 1 << 4 | 1 << 5 | 1 << 7 | 1 << 10 | 1 << 12)
+#define FUTEX_PRIVATE 128
+#define FUTEX_COMMAND 127
 
 #define EINTR		      4
 #define ETIMEDOUT	      110
@@ -45,6 +50,7 @@ struct thread_state {
 	__u64 shared_address; /* the last one looked up, for when the next look-up cannot be made */
 	__u64 shared_inode;
 	__u64 shared_offset;
+	__u64 owner; /* as the mutex had it when the wait began */
 };
 
 struct {
@@ -71,6 +77,43 @@ static __always_inline bool may_wait(struct pt_regs *regs, __u64 number)
 		return number == SYS_FUTEX_WAITV || number == SYS_FUTEX_WAIT;
 	command = regs->si & FUTEX_COMMAND;
 	return command <= FUTEX_LOCK_PI2 && waits >> command & 1;
+}
+
+static __always_inline bool may_wake(struct pt_regs *regs, __u64 number)
+{
+	__u32 command = regs->si & FUTEX_COMMAND;
+
+	if (number != SYS_FUTEX)
+		return number == SYS_FUTEX_WAKE;
+	return command <= FUTEX_LOCK_PI2 && FUTEX_WAKERS >> command & 1;
+}
+
+static __always_inline bool wants_owners(void)
+{
+	return config.key_words & KEY_WORDS_OF(owner);
+}
+
+/* What a waiter and its waker agree on without looking the mapping up. */
+static __always_inline __u64 watch_key(struct task_struct *task, struct pt_regs *regs, __u64 number)
+{
+	__u64 flags = number == SYS_FUTEX_WAIT || number == SYS_FUTEX_WAKE ? regs->r10 : regs->si;
+
+	return flags & FUTEX_PRIVATE ? hash_word(task->tgid, regs->di) : regs->di % PAGE_BYTES;
+}
+
+static __always_inline __u32 read_owner(struct task_struct *task, bool other_task)
+{
+	struct pt_regs *regs = user_registers(task);
+	__u32 command = regs->orig_ax == SYS_FUTEX ? regs->si & FUTEX_COMMAND : FUTEX_WAIT;
+	bool inherits = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
+	struct mutex_words words = { 0 };
+	__u32 size = inherits ? sizeof(words.futex) : sizeof(words);
+
+	if (other_task)
+		bpf_copy_from_user_task(&words, size, (void *)regs->di, task, 0);
+	else
+		bpf_probe_read_user(&words, size, (void *)regs->di);
+	return owner_in(&words, inherits);
 }
 
 /* Returns NULL unless the task is in a futex wait, or the kernel has no memory for its state. */
@@ -162,7 +205,7 @@ static __always_inline __u32 describe_call(struct futex_record *record, struct t
 		bpf_copy_from_user_task(&one, sizeof(one), item, task, 0);
 	} else if (regs->orig_ax == SYS_FUTEX_WAITV) {
 		bpf_probe_read_user(&one, sizeof(one), item);
-	} else if (regs->orig_ax != SYS_FUTEX_WAIT) {
+	} else if (regs->orig_ax != SYS_FUTEX_WAIT && regs->orig_ax != SYS_FUTEX_WAKE) {
 		one = (struct futex_waitv){ regs->dx, regs->di, regs->si, 0 };
 		record->command = regs->si & FUTEX_COMMAND;
 	}
@@ -171,11 +214,31 @@ static __always_inline __u32 describe_call(struct futex_record *record, struct t
 	return one.flags;
 }
 
+static __always_inline void describe_owners(struct futex_record *record, struct task_struct *task,
+					    bool unfinished, __u32 first_owner, long result)
+{
+	if (unfinished) {
+		record->asleep = task->__state != 0;
+		describe_futex_owner(&record->last_owner, task, read_owner(task, true), false);
+	}
+	describe_futex_owner(&record->key.owner, task, first_owner, !unfinished && result >= 0);
+}
+
+static __always_inline void finish_record(struct futex_record *record, struct task_struct *task,
+					  bool other_task, struct thread_state *state, long result,
+					  int offset, __u32 size)
+{
+	if (!(describe_call(record, task, other_task, result) & FUTEX_PRIVATE))
+		find_shared(record, task, state);
+	copy_stack(&record->stack, task, other_task, offset, sizeof(*record), size);
+}
+
 /* `start` has been taken out of the state, so that only one handler reports the wait. */
 static __always_inline void send_futex_wait(struct task_struct *task, bool other_task,
 					    struct thread_state *state, __u64 start, long result)
 {
 	__u64 since = ONCE(user_control.since), now = bpf_ktime_get_ns();
+	bool known_start = start >= since;
 	struct futex_record *record;
 	__u32 size;
 	int offset;
@@ -189,12 +252,7 @@ static __always_inline void send_futex_wait(struct task_struct *task, bool other
 		return;
 
 	size = stack_copy_size(task);
-	offset = ring_reserve(sizeof(*record) + size, RING_FOR_STACKS);
-	if (offset < 0) {
-		size = 0;
-		offset = ring_reserve(sizeof(*record), RING_BYTES - RING_BYTES / 16);
-	}
-	record = ring_record(offset);
+	record = ring_reserve_with_stack(sizeof(*record), &size, &offset);
 	if (!record) {
 		__sync_fetch_and_add(&user_control.dropped_waits, 1);
 		return;
@@ -203,10 +261,47 @@ static __always_inline void send_futex_wait(struct task_struct *task, bool other
 	record->duration = now - start;
 	record->end = other_task ? FUTEX_UNFINISHED : result < 0 ? FUTEX_GAVE_UP : FUTEX_WOKEN;
 	describe_any_waiter(&record->key, task);
-	if (!(describe_call(record, task, other_task, result) & FUTEX_PRIVATE))
-		find_shared(record, task, state);
-	copy_stack(&record->stack, task, other_task, offset, sizeof(*record), size);
+	if (wants_owners())
+		describe_owners(record, task, other_task, known_start ? state->owner : 0, result);
+	finish_record(record, task, other_task, state, result, offset, size);
 	ring_commit(&record->head, task, RECORD_FUTEX, sizeof(*record) + size);
+}
+
+/* At the call's start, so that it is in the ring before the end of any wait that it causes. */
+static __always_inline void send_wake(struct task_struct *task, struct thread_state *state)
+{
+	__u32 size = mappings_matter(task) ? stack_copy_size(task) : 0;
+	struct futex_record *record;
+	int offset;
+
+	if (!ONCE(user_control.since) || !is_64_bit(user_registers(task)))
+		return;
+	record = ring_reserve_with_stack(sizeof(*record), &size, &offset);
+	if (!record) {
+		__sync_fetch_and_add(&user_control.dropped_holds, 1);
+		return;
+	}
+	record->start = bpf_ktime_get_ns();
+	finish_record(record, task, false, state, 0, offset, size);
+	ring_commit(&record->head, task, RECORD_WAKE, sizeof(*record) + size);
+}
+
+/* Whoever wakes a waiter matters, in scope or not. Waits from before the run were never noted. */
+__noinline int note_wake(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pt_regs *regs = user_registers(task);
+	struct thread_state *state;
+
+	if ((!task_in_scope(task) || scope_has_moments()) &&
+	    !is_watched(watch_key(task, regs, regs->orig_ax)))
+		return 0;
+	if (wants_owners())
+		introduce_self();
+	state = config.holders ? state_of(task, SYS_FUTEX) : NULL;
+	if (state)
+		send_wake(task, state);
+	return 0;
 }
 
 static __always_inline __u64 context_switches(struct task_struct *task)
@@ -232,15 +327,24 @@ static __always_inline bool has_slept(struct task_struct *task, const struct thr
 SEC("tp_btf/sys_enter")
 int ls_call_enter(__u64 *ctx)
 {
+	struct pt_regs *regs = (struct pt_regs *)ctx[0];
 	struct thread_state *state;
 	struct task_struct *task;
 
-	if (!may_wait((struct pt_regs *)ctx[0], ctx[1]))
+	if ((config.holders || wants_owners()) && may_wake(regs, ctx[1]))
+		note_wake();
+	if (!may_wait(regs, ctx[1]))
 		return 0;
 	task = bpf_get_current_task_btf();
 	state = task_in_scope(task) ? state_of(task, ctx[1]) : NULL;
 	if (!state)
 		return 0;
+	if (config.holders || wants_owners())
+		watch(watch_key(task, regs, ctx[1]));
+	if (wants_owners()) {
+		introduce_self();
+		state->owner = read_owner(task, false);
+	}
 	state->switches = context_switches(task);
 	state->start = scope_has_moments() && !moment_in_scope() ? NOT_WAITING : bpf_ktime_get_ns();
 	return 0;

@@ -11,7 +11,12 @@
 
 struct search {
 	struct cpu_state *cpu;
-	struct row *row; /* what a row search looks for */
+	/*
+	 * What a row search looks for. Not the row itself: clang 14 leaves a struct out of the BTF
+	 * if it first meets it behind a member, and the verifier then refuses functions that take
+	 * one.
+	 */
+	const struct wait_key *key;
 };
 
 /* Claims the next entry of a table. Returns its index plus one, or 0 when the table is full. */

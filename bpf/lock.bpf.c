@@ -7,6 +7,7 @@
  * slot. Everything else is done in contention_begin, where the task is waiting anyway.
  */
 #include "bpf/futex.bpf.h"
+#include "bpf/holders.bpf.h"
 #include "bpf/pairing.h"
 #include "bpf/slots.bpf.h"
 #include "bpf/stacks.bpf.h"
@@ -52,6 +53,18 @@ static __always_inline enum relation relate(struct cpu_state *cpu, struct slot *
 	return rise < control.stack_size ? REPLACES_IT : PART_OF_IT;
 }
 
+/* A mutex can be between owners at its first begin, and has a sleeping one only at a later one. */
+__noinline int note_owner(struct cpu_state *cpu, struct slot *slot, __u32 flags)
+{
+	if (!slot || !(config.slot_words & KEY_WORDS_OF(owner)))
+		return 0;
+	if (!slot->key.owner.id)
+		describe_owner(&slot->key.owner, owner_of(slot->lock, slot->key.type));
+	if (config.holders && !(flags & LOCK_F_SPIN) && TYPE_BIT(slot->key.type % 32) & TYPES_OWNED)
+		send_owner(cpu, slot->lock, slot->key.type);
+	return 0;
+}
+
 /* Returns the owner that a new wait is opened under, 0 if this is no new wait, or -1. */
 __noinline int place_wait(struct cpu_state *cpu, __u32 owner, __u64 lock, __u32 flags)
 {
@@ -65,6 +78,10 @@ __noinline int place_wait(struct cpu_state *cpu, __u32 owner, __u64 lock, __u32 
 			return (int)owner;
 		switch (relate(cpu, slot, owner, lock, flags)) {
 		case PART_OF_IT:
+			if (config.slot_words & KEY_WORDS_OF(owner) && flags == LOCK_F_MUTEX &&
+			    lock == slot->lock && !(slot->state & SLOT_IGNORED) &&
+			    ONCE(control.enabled))
+				note_owner(cpu, slot, flags);
 			return 0;
 		case REPLACES_IT:
 			ONCE(slot->state) = SLOT_FREE;
@@ -128,6 +145,10 @@ static __always_inline void open_wait(void *ctx, struct cpu_state *cpu, int owne
 			slot->key.lock = lock;
 		if (config.slot_words & WAITER_WORDS)
 			describe_waiter(&slot->key);
+		if (config.slot_words & KEY_WORDS_OF(owner)) {
+			slot->key.owner.id = 0;
+			note_owner(cpu, slot, flags);
+		}
 		if (config.user_stacks && !(owner & OWNER_INTERRUPT))
 			slot->key.stack |= send_user_stack(index, start);
 	} else {
@@ -143,7 +164,7 @@ int ls_lock_begin(__u64 *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct cpu_state *cpu = this_cpu();
-	__u64 lock, context;
+	__u64 lock;
 	int owner;
 
 	if (!cpu)
@@ -155,10 +176,8 @@ int ls_lock_begin(__u64 *ctx)
 	}
 	ONCE(cpu->sequence)++;
 
-	/* No helper tells interrupt context, but interrupts in the kernel get their own stack. */
-	context = address_of(ctx, &cpu->begin_context);
-	if (address_of((void *)bpf_task_pt_regs(task), &cpu->stack_top) - context <
-	    control.stack_size) {
+	/* No helper tells interrupt context. */
+	if (on_task_stack(ctx, cpu, task)) {
 		cpu->epoch++;
 		owner = (int)task_owner(task);
 	} else {

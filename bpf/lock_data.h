@@ -211,9 +211,9 @@ struct probe_counters {
 };
 
 /*
- * A CPU's own memory. Loop state lives here and not on the BPF stack because verifiers before
- * Linux 6.7 follow a bpf_loop() callback only once, and would drop branches that depend on what an
- * earlier turn stored.
+ * A CPU's own memory, of which the handler for releases has a second set. Loop state lives here and
+ * not on the BPF stack because verifiers before Linux 6.7 follow a bpf_loop() callback only once,
+ * and would drop branches that depend on what an earlier turn stored.
  */
 struct cpu_state {
 	__u64 sequence; /* odd while contention_begin runs */
@@ -291,6 +291,9 @@ struct probe_control {
 	struct stack_sample sample;
 	__u64 peeked;
 	__u64 known_function;
+	struct task_ref found_owner;
+	__u64 unknown_zero; /* for a value that a loop changes, lest the verifier take it as
+			       constant */
 };
 
 _Static_assert(sizeof(struct task_ref) == 32, "task_ref has no holes");

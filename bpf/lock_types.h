@@ -52,7 +52,11 @@ enum lock_type {
 #define TYPE_MUTEX_SPIN (1U << 31)
 #define TYPES_KERNEL	(TYPE_BIT(NR_KERNEL_LOCK_TYPES) - 1)
 #define TYPES_USER	(TYPE_BIT(NR_LOCK_TYPES) - TYPE_BIT(LOCK_FUTEX))
-#define TYPES_IDLE	(TYPE_BIT(NR_LOCK_TYPES) - TYPE_BIT(LOCK_CONDVAR))
+/* The kernel's locks that say who holds them. */
+#define TYPES_OWNED                                                                      \
+	(TYPE_BIT(LOCK_MUTEX) | TYPE_BIT(LOCK_RWSEM_READ) | TYPE_BIT(LOCK_RWSEM_WRITE) | \
+	 TYPE_BIT(LOCK_RT_MUTEX) | TYPE_BIT(LOCK_RT_READ) | TYPE_BIT(LOCK_RT_WRITE))
+#define TYPES_IDLE (TYPE_BIT(NR_LOCK_TYPES) - TYPE_BIT(LOCK_CONDVAR))
 
 static inline enum lock_type lock_type_of_flags(__u32 flags)
 {

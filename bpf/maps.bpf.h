@@ -66,6 +66,36 @@ static __always_inline __u64 address_of(const void *pointer, __u64 *scratch)
 	return ONCE(*scratch);
 }
 
+/* Interrupts in the kernel get a stack of their own. Leaves both addresses in `cpu`. */
+static __always_inline bool on_task_stack(void *ctx, struct cpu_state *cpu,
+					  struct task_struct *task)
+{
+	__u64 context = address_of(ctx, &cpu->begin_context);
+
+	return address_of((void *)bpf_task_pt_regs(task), &cpu->stack_top) - context <
+	       control.stack_size;
+}
+
+static __always_inline bool bitmap_has(void *bitmap, __u32 number)
+{
+	const __u64 *word = element(bitmap, number / 64);
+
+	return word && ONCE(*word) >> (number % 64) & 1;
+}
+
+static __always_inline void bitmap_put(void *bitmap, __u32 number, bool value)
+{
+	__u64 *word = element(bitmap, number / 64);
+	__u64 bit = 1ULL << (number % 64);
+
+	if (!word || !!(ONCE(*word) & bit) == value)
+		return;
+	if (value)
+		__sync_fetch_and_or(word, bit);
+	else
+		__sync_fetch_and_and(word, ~bit);
+}
+
 static __always_inline __u64 hash_word(__u64 hash, __u64 word)
 {
 	return ((hash << 23 | hash >> 41) ^ word) * 0x9e3779b97f4a7c15ULL;

@@ -12,6 +12,8 @@
 #define RESERVE_TRIES 4096
 /* Stacks get only this much of the ring, so that their waits still fit when they do not. */
 #define RING_FOR_STACKS (RING_BYTES / 4 * 3)
+/* And the rest is kept for mappings. */
+#define RING_FOR_WAITS (RING_BYTES - RING_BYTES / 16)
 
 SHARED_ARRAY(ls_ring, sizeof(__u64));
 
@@ -20,7 +22,8 @@ struct user_control user_control __attribute__((aligned(CACHE_LINE)));
 /* When user code is not traced the ring is tiny, and this keeps the verifier away from it. */
 static __always_inline void *ring_at(__u32 offset)
 {
-	char *ring = config.futexes || config.user_stacks ? element(&ls_ring, 0) : NULL;
+	char *ring = config.futexes || config.user_stacks || config.holders ? element(&ls_ring, 0) :
+									      NULL;
 
 	barrier_var(offset);
 	return ring ? ring + (offset & (RING_BYTES - 8)) : NULL;
@@ -56,6 +59,17 @@ __noinline int ring_reserve(__u32 size, __u32 limit)
 static __always_inline void *ring_record(int offset)
 {
 	return offset < 0 ? NULL : ring_at(offset);
+}
+
+/* If there is room for the fixed part alone, *size becomes 0. Returns NULL if there is none. */
+static __always_inline void *ring_reserve_with_stack(__u32 fixed, __u32 *size, int *offset)
+{
+	*offset = *size ? ring_reserve(fixed + *size, RING_FOR_STACKS) : -1;
+	if (*offset < 0) {
+		*size = 0;
+		*offset = ring_reserve(fixed, RING_FOR_WAITS);
+	}
+	return ring_record(*offset);
 }
 
 /* Every reservation must be committed, or the reader waits for it. */

@@ -61,7 +61,7 @@ static __always_inline bool row_matches(struct search *search, __u32 entry)
 {
 	const struct row *row = shared_row(search->cpu, entry);
 
-	return row && key_equal(&row->key, &search->row->key);
+	return row && key_equal(&row->key, search->key);
 }
 
 static __always_inline __u32 row_create(struct search *search)
@@ -71,7 +71,7 @@ static __always_inline __u32 row_create(struct search *search)
 
 	if (!row)
 		return 0;
-	key_copy(&row->key, &search->row->key);
+	key_copy(&row->key, search->key);
 	return entry;
 }
 
@@ -111,12 +111,13 @@ static __always_inline void raise_to(__u64 *record, __u64 value)
  */
 __noinline int evict_row(struct cpu_state *cpu, struct row *cached)
 {
-	struct search search = { cpu, cached };
+	struct search search = { .cpu = cpu };
 	struct row *row;
 	__u32 entry;
 
 	if (!cpu || !cached)
 		return 0;
+	search.key = &cached->key;
 	entry = search_index(&search, key_hash(&cached->key), row_search_turn);
 	row = entry ? shared_row(cpu, entry - 1) :
 		      row_at(cpu, cached->key.type * BANDS + cached->key.band);

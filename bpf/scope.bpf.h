@@ -43,22 +43,12 @@ static __always_inline __s32 process_id(struct task_struct *task)
 /* The task bitmap has a bit for every possible id, so following a workload cannot overflow it. */
 static __always_inline bool task_is_marked(__s32 id)
 {
-	const __u64 *word = element(&ls_tasks, (__u32)id / 64);
-
-	return word && ONCE(*word) >> ((__u32)id % 64) & 1;
+	return bitmap_has(&ls_tasks, id);
 }
 
 static __always_inline void mark_task(__s32 id, bool marked)
 {
-	__u64 *word = element(&ls_tasks, (__u32)id / 64);
-	__u64 bit = 1ULL << ((__u32)id % 64);
-
-	if (!word || !!(ONCE(*word) & bit) == marked)
-		return;
-	if (marked)
-		__sync_fetch_and_or(word, bit);
-	else
-		__sync_fetch_and_and(word, ~bit);
+	bitmap_put(&ls_tasks, id, marked);
 }
 
 /* The part of the scope that cannot change in the middle of a wait. */

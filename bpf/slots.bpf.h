@@ -82,10 +82,12 @@ static __always_inline bool try_claim(struct cpu_state *cpu, __u32 index)
 	}
 	if ((state & SLOT_PHASE) != SLOT_DONE)
 		return true;
-	if (config.user_stacks && slot->key.stack & USER_STACK_SENT) {
+	if ((config.user_stacks && slot->key.stack & USER_STACK_SENT) ||
+	    (config.holders && TYPE_BIT(slot->key.type % 32) & TYPES_OWNED)) {
 		if (send_kernel_wait(slot, index, state))
 			return true;
-		slot->key.stack ^= USER_STACK_SENT | USER_STACK_LOST;
+		if (slot->key.stack & USER_STACK_SENT)
+			slot->key.stack ^= USER_STACK_SENT | USER_STACK_LOST;
 	}
 	account_wait(cpu, slot, state);
 	return true;

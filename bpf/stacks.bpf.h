@@ -239,10 +239,10 @@ __noinline int offer_sample(struct cpu_state *cpu)
 }
 
 /* Returns the current stack's index plus one, or 0 with cpu->frames holding what is known. */
-static __always_inline __u32 current_stack(void *ctx, struct cpu_state *cpu, bool on_task_stack)
+static __always_inline __u32 current_stack(void *ctx, struct cpu_state *cpu, bool in_task)
 {
 	__u32 shortcut = ONCE(control.shortcut);
-	__u32 walked = shortcut && on_task_stack ? walk_stack(cpu, shortcut) : 0;
+	__u32 walked = shortcut && in_task ? walk_stack(cpu, shortcut) : 0;
 	long bytes;
 
 	if (walked && ++cpu->counters.shortcuts & config.audit_mask)
@@ -262,7 +262,7 @@ static __always_inline __u32 current_stack(void *ctx, struct cpu_state *cpu, boo
 		ONCE(control.shortcut) = 0;
 	} else {
 		cpu->counters.unwinds++;
-		if (on_task_stack && ONCE(control.sample.state) == SAMPLE_WANTED)
+		if (in_task && ONCE(control.sample.state) == SAMPLE_WANTED)
 			offer_sample(cpu);
 	}
 	return record_stack(cpu);

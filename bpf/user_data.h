@@ -8,11 +8,14 @@
 
 #include "bpf/lock_data.h"
 
-#define RING_BYTES	 (16U << 20)
-#define STACK_COPY_BYTES (64U << 10)
-#define USER_REGISTERS	 17 /* x86-64's, in DWARF's order */
-#define PATH_BYTES	 4096
-#define NAME_BYTES	 256
+#define RING_BYTES	  (16U << 20)
+#define STACK_COPY_BYTES  (64U << 10)
+#define USER_REGISTERS	  17 /* x86-64's, in DWARF's order */
+#define PATH_BYTES	  4096
+#define NAME_BYTES	  256
+#define KERNEL_COPY_BYTES 4096
+#define WATCH_BITS	  (1U << 20)
+#define KNOWN_THREADS	  32768
 /* A record is never split: one that starts near the end runs on into this. */
 #define RING_SLACK (STACK_COPY_BYTES + 2 * PATH_BYTES)
 
@@ -24,6 +27,9 @@ enum record_kind {
 	RECORD_EXEC,
 	RECORD_FORK,
 	RECORD_EXIT,
+	RECORD_WAKE,
+	RECORD_HELD,
+	RECORD_RELEASE,
 };
 
 /* A record is complete once its stamp is not zero. The reader zeroes what it has read. */
@@ -46,9 +52,11 @@ struct stack_bytes {
 	__u8 bytes[];
 };
 
+/* A wait or, with no duration and no key, a call that wakes waiters. */
 struct futex_record {
 	struct record head;
-	struct wait_key key; /* the task and the cgroup */
+	struct wait_key key;	    /* the task, the cgroup and the owner */
+	struct task_ref last_owner; /* of an unfinished wait */
 	__u64 start;
 	__u64 duration;
 	__u64 address;
@@ -57,7 +65,8 @@ struct futex_record {
 	__u32 shared_device;
 	__u32 value;
 	__u32 command;
-	__u32 end; /* FUTEX_WOKEN and so on */
+	__u16 end; /* FUTEX_WOKEN and so on */
+	__u16 asleep;
 	struct stack_bytes stack;
 };
 
@@ -80,6 +89,27 @@ struct kernel_wait_record {
 	__u64 start;
 	__u64 state;
 	__u64 slot;
+};
+
+/*
+ * A kernel lock's holder. One that is releasing it has a `stack`, as a wait does. For one that is
+ * asleep, a copy of its kernel stack follows that of its user stack.
+ */
+struct hold_record {
+	struct record head;
+	__u64 lock;
+	__u64 time;
+	__u64 kernel_sp;
+	__u32 kernel_size;
+	__u32 stack;
+	__u32 owner;
+	__u32 owner_pad;
+	struct stack_bytes user;
+};
+
+struct known_thread {
+	__u64 seal;
+	struct task_ref ref;
 };
 
 /* With no inode, the range no longer holds a file's code, and the record ends there. */
@@ -113,15 +143,18 @@ struct user_control {
 	__u64 until; /* and if they begin before then */
 	__u64 dropped_waits;
 	__u64 dropped_maps; /* after any, what lockstat knows of mappings may be wrong */
-	__u64 untracked;    /* futex calls whose start could not be noted */
+	__u64 dropped_holds;
+	__u64 untracked; /* futex calls whose start could not be noted */
 	__u64 cgroups[MAX_CGROUP_FILTERS];
 };
 
 _Static_assert(sizeof(struct record) == 24, "record has no holes");
 _Static_assert(sizeof(struct stack_bytes) == 144, "stack_bytes has no holes");
-_Static_assert(sizeof(struct futex_record) == 360, "futex_record has no holes");
+_Static_assert(sizeof(struct futex_record) == 392, "futex_record has no holes");
 _Static_assert(sizeof(struct user_stack_record) == 184, "user_stack_record has no holes");
 _Static_assert(sizeof(struct kernel_wait_record) == 184, "kernel_wait_record has no holes");
+_Static_assert(sizeof(struct hold_record) == 208, "hold_record has no holes");
+_Static_assert(sizeof(struct known_thread) == 40, "known_thread has no holes");
 _Static_assert(sizeof(struct map_record) == 96 + PATH_BYTES + NAME_BYTES, "nor has map_record");
 _Static_assert(sizeof(struct process_record) == 40, "process_record has no holes");
 

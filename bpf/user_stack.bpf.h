@@ -24,15 +24,24 @@ static __always_inline bool is_64_bit(struct pt_regs *regs)
 	return segment == USER_CODE_SEGMENT;
 }
 
-/* The first thread's stack ends at start_stack, and a pthread's just under its thread pointer. */
-static __always_inline __u32 stack_copy_size(struct task_struct *task)
+static __always_inline bool runs_user_code(struct task_struct *task)
 {
-	__u64 sp = user_registers(task)->sp;
-	__u64 size = task->mm->start_stack - sp;
+	return !(task->flags & TASK_HAS_NO_USER_CODE) && task->mm;
+}
+
+/* The first thread's stack ends at start_stack, and a pthread's just under its thread pointer. */
+static __always_inline __u32 stack_extent(__u64 sp, __u64 start_stack, __u64 thread_pointer)
+{
+	__u64 size = start_stack - sp;
 
 	if (size > STACK_COPY_BYTES)
-		size = task->thread.fsbase - sp;
+		size = thread_pointer - sp;
 	return size < STACK_COPY_BYTES ? (size + 15) & ~7ULL : STACK_COPY_BYTES;
+}
+
+static __always_inline __u32 stack_copy_size(struct task_struct *task)
+{
+	return stack_extent(user_registers(task)->sp, task->mm->start_stack, task->thread.fsbase);
 }
 
 static __always_inline void copy_registers(struct stack_bytes *stack, struct pt_regs *regs)
@@ -94,12 +103,15 @@ static long copy_other_page(__u32 page, struct stack_source *source)
 	return copy_page(page, source, true);
 }
 
-/* Fills in the stack of the record at that offset, whose fixed part has `skip` bytes. */
-static __always_inline void copy_stack(struct stack_bytes *stack, struct task_struct *task,
-				       bool other_task, int offset, __u32 skip, __u32 size)
+/*
+ * Fills in the stack of the record at that offset, whose fixed part has `skip` bytes. `other` is
+ * NULL for a stack in the current process.
+ */
+static __always_inline void copy_stack_from(struct stack_bytes *stack, struct pt_regs *regs,
+					    struct task_struct *other, bool other_task, int offset,
+					    __u32 skip, __u32 size)
 {
-	struct pt_regs *regs = user_registers(task);
-	struct stack_source source = { task, regs->sp, size, offset, skip };
+	struct stack_source source = { other, regs->sp, size, offset, skip };
 
 	copy_registers(stack, regs);
 	stack->size = size;
@@ -107,6 +119,12 @@ static __always_inline void copy_stack(struct stack_bytes *stack, struct task_st
 		bpf_loop(STACK_COPY_BYTES / PAGE_BYTES + 1, copy_other_page, &source, 0);
 	else
 		bpf_loop(STACK_COPY_BYTES / PAGE_BYTES + 1, copy_own_page, &source, 0);
+}
+
+static __always_inline void copy_stack(struct stack_bytes *stack, struct task_struct *task,
+				       bool other_task, int offset, __u32 skip, __u32 size)
+{
+	copy_stack_from(stack, user_registers(task), task, other_task, offset, skip, size);
 }
 
 /* For a kernel lock wait that has begun in that slot. Returns the flag for its key's stack. */
@@ -117,7 +135,7 @@ __noinline int send_user_stack(__u32 slot, __u64 start)
 	__u32 size;
 	int offset;
 
-	if (!config.user_stacks || task->flags & TASK_HAS_NO_USER_CODE || !task->mm)
+	if (!config.user_stacks || !runs_user_code(task))
 		return 0;
 	if (!is_64_bit(user_registers(task)))
 		return USER_STACK_LOST;
@@ -138,9 +156,9 @@ __noinline int send_kernel_wait(struct slot *slot, __u32 index, __u64 done_state
 {
 	struct kernel_wait_record *record;
 
-	if (!config.user_stacks || !slot)
+	if (!(config.user_stacks || config.holders) || !slot)
 		return false;
-	record = ring_record(ring_reserve(sizeof(*record), RING_BYTES));
+	record = ring_record(ring_reserve(sizeof(*record), RING_FOR_WAITS));
 	if (!record)
 		return false;
 	record->key = slot->key;

@@ -122,7 +122,35 @@ struct vm_area_struct {
 	struct file *vm_file;
 };
 
+/* Of each of these, only where its fields lie is used. */
+struct mutex {
+	struct {
+		long counter;
+	} owner;
+};
+
+struct rt_mutex_base {
+	struct task_struct *owner;
+};
+
+struct rw_semaphore {
+	struct {
+		long counter;
+	} count, owner;
+};
+
+struct rw_semaphore___rt {
+	struct {
+		struct rt_mutex_base rtmutex;
+	} rwbase;
+};
+
+struct list_head {
+	struct list_head *next;
+};
+
 struct mm_struct {
+	struct rw_semaphore mmap_lock;
 	unsigned long start_code;
 	unsigned long end_code;
 	unsigned long start_stack;
@@ -136,6 +164,7 @@ struct signal_struct {
 	struct {
 		int counter;
 	} live;
+	struct list_head thread_head;
 };
 
 /* x86 only, like the code that uses these two, which is never loaded elsewhere. */
@@ -146,6 +175,7 @@ struct pt_regs {
 };
 
 struct thread_struct {
+	unsigned long sp;
 	unsigned long fsbase;
 };
 
@@ -154,10 +184,12 @@ struct task_struct {
 	unsigned int flags;
 	struct restart_block restart_block;
 	void *stack;
+	int on_cpu;
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
+	struct list_head thread_node;
 	unsigned long nvcsw;
 	unsigned long nivcsw;
 	__u64 start_time;

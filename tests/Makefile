@@ -45,7 +45,7 @@ USER_FLAGS := -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id
 USER_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
 USER_CXX = $(CXX) -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
 USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c) $(USER_OUT)/scene.o
-USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds \
+USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame \
 	libfirst.so libother.so $(addprefix stripped/,libbare.so liblinked.so libbyid.so))
 
 $(USER_OUT)/scene.o: $(USER_SOURCE)/scene.c $(USER_SOURCE)/scene.h util/base/clock.h
@@ -58,7 +58,7 @@ $(USER_OUT)/waits: $(USER_WAITS)
 $(USER_OUT)/waits-fixed: $(USER_WAITS)
 	$(USER_CC) -fno-PIE -no-pie -o $@ $^
 
-$(USER_OUT)/loads $(USER_OUT)/holds: $(USER_OUT)/%: $(USER_SOURCE)/%.c $(USER_OUT)/scene.o
+$(USER_OUT)/loads $(USER_OUT)/holds $(USER_OUT)/blame: $(USER_OUT)/%: $(USER_SOURCE)/%.c $(USER_OUT)/scene.o
 	$(USER_CC) -o $@ $^
 
 # Unoptimised, each guard has a frame of its own.

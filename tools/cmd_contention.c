@@ -1,4 +1,7 @@
 /* lockstat contention: trace the kernel or read a file, then report. */
+#include <string.h>
+#include <unistd.h>
+
 #include "tools/budget.h"
 #include "tools/commands.h"
 #include "tools/input.h"
@@ -53,7 +56,8 @@ static void complete_request(struct contention *contention)
 	request->want_stacks = contention->reporting.report.stacks;
 	if (contention->reporting.report.format == &format_folded) {
 		request->want_stacks = true;
-		if (!keys_have(&request->keys, KEY_PROCESS))
+		if (!keys_have(&request->keys, KEY_PROCESS) &&
+		    !keys_show_holder_stacks(&request->keys))
 			keys_add(&request->keys, KEY_TASK);
 	}
 }
@@ -141,6 +145,19 @@ static enum status read_file(struct contention *contention, struct profile **pro
 	return status;
 }
 
+/* In most tools -o takes a file, which would here be run as the COMMAND. */
+static enum status check_stray_file(const struct command_line *line, const struct request *request)
+{
+	const char *word = line->operands[0];
+
+	if (!word || line->saw_dashes || !keys_have(&request->keys, KEY_OWNER) ||
+	    (strcmp(word, "-") != 0 && !strchr(basename(word), '.')) || access(word, X_OK) == 0)
+		return STATUS_OK;
+	return fail_usage(
+		"-o is short for -a owner, as in perf: to write '%s', use --output FILE or --save FILE; to run it, put -- in front",
+		word);
+}
+
 static enum status run(struct contention *contention)
 {
 	struct profile *profile = NULL;
@@ -202,6 +219,8 @@ enum status cmd_contention(char **argv)
 	contention.locks_given = groups[LOCKS].first_given;
 	contention.needs_waits = groups[SCOPE].first_given ?: groups[PROBE].first_given;
 	request->command = line.nr_operands ? line.operands : NULL;
+	if (!status && !line.help_shown)
+		status = check_stray_file(&line, request);
 	if (!status && !line.help_shown) {
 		if (contention.input && request->command)
 			status =

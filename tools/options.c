@@ -131,7 +131,7 @@ enum status options_parse(struct command_line *line, char **argv)
 			line->operands[line->nr_operands++] = argument;
 			options_ended |= line->runs_command;
 		} else if (strcmp(argument, "--") == 0) {
-			options_ended = true;
+			options_ended = line->saw_dashes = true;
 			if (line->runs_command && !*parser.next)
 				status = fail_usage(
 					"no command after '--': give one, or leave '--' out");

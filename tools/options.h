@@ -39,6 +39,7 @@ struct command_line {
 	/* Set by parsing. The operands end with NULL, and point into argv. */
 	char **operands;
 	size_t nr_operands;
+	bool saw_dashes;
 	bool help_shown;
 };
 

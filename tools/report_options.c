@@ -181,6 +181,7 @@ enum status reporting_deliver(struct reporting *reporting, struct profile *profi
 		saved = output_write(reporting->save, secret, report_print, &whole);
 	printed = output_write(reporting->output, secret, report_print, &reporting->report);
 	notes_on_loss(profile);
+	notes_on_deadlock(profile);
 	notes_on_gaps(profile, reporting->report.stacks);
 	if (!printed)
 		notes_on_emptiness(profile);

@@ -39,8 +39,7 @@ HANDLER(by_cgroup)
 
 HANDLER(by_owner)
 {
-	return fail_usage(
-		"-o is perf's option for lock owners, which lockstat does not report: to write a file, use --output FILE or --save FILE");
+	return keys_parse("owner", &request->keys);
 }
 
 HANDLER(set_locks)
@@ -76,7 +75,7 @@ const struct option key_options[] = {
 	{ 't', "threads", NULL, "short for -a task", by_task, NULL },
 	{ 'l', "lock-addr", NULL, "short for -a addr", by_addr, NULL },
 	{ 0, "lock-cgroup", NULL, "short for -a cgroup", by_cgroup, NULL },
-	{ 'o', "lock-owner", NULL, NULL, by_owner, NULL },
+	{ 'o', "lock-owner", NULL, "short for -a owner", by_owner, NULL },
 	{ 0 },
 };
 

@@ -10,6 +10,7 @@ struct naming {
 	const struct reader *reader;
 	struct stack_pool *pool;
 	VEC(const struct frame *) frames;
+	bool starts_in_lock;
 	bool truncated;
 	const struct frame *user_caller;
 };
@@ -26,7 +27,7 @@ static void add_kernel_frames(struct naming *naming, const struct raw_stack *raw
 {
 	const struct reader *reader = naming->reader;
 	size_t next = kernel_stack_skip_internal(reader->ksyms, raw->frames, raw->nr,
-						 reader->starts_in_lock);
+						 naming->starts_in_lock);
 
 	for (; next < raw->nr && naming->frames.nr < reader->max_stack; next++) {
 		struct frame frame = kernel_frame_at(reader->ksyms, raw->frames, next);
@@ -63,10 +64,8 @@ static void add_user_frames(struct naming *naming, const struct raw_user_stack *
 	}
 }
 
-struct named_stack name_stack(const struct reader *reader, struct stack_pool *pool,
-			      const struct raw_key *raw)
+static struct named_stack name_frames(struct naming naming, const struct raw_key *raw)
 {
-	struct naming naming = { .reader = reader, .pool = pool };
 	struct named_stack named;
 	bool has_caller;
 
@@ -80,7 +79,8 @@ struct named_stack name_stack(const struct reader *reader, struct stack_pool *po
 		has_caller = naming.frames.nr;
 
 	named = (struct named_stack){
-		.visible = pool_stack(pool, naming.frames.items, has_caller ? naming.frames.nr : 0,
+		.visible = pool_stack(naming.pool, naming.frames.items,
+				      has_caller ? naming.frames.nr : 0,
 				      has_caller && naming.truncated),
 		.user_caller = naming.user_caller,
 		.user_part_lost =
@@ -89,4 +89,24 @@ struct named_stack name_stack(const struct reader *reader, struct stack_pool *po
 	};
 	vec_free(&naming.frames);
 	return named;
+}
+
+struct named_stack name_stack(const struct reader *reader, struct stack_pool *pool,
+			      const struct raw_key *raw)
+{
+	return name_frames((struct naming){ .reader = reader,
+					    .pool = pool,
+					    .starts_in_lock = reader->starts_in_lock },
+			   raw);
+}
+
+struct named_stack name_holder_stack(const struct reader *reader, struct stack_pool *pool,
+				     const struct raw_key *raw)
+{
+	const struct raw_key holder = { .kernel_stack = raw->holder.kernel_stack,
+					.user_stack = raw->holder.user_stack,
+					.type = raw->type };
+
+	return name_frames(
+		(struct naming){ .reader = reader, .pool = pool, .starts_in_lock = true }, &holder);
 }

@@ -13,5 +13,7 @@ struct named_stack {
 
 struct named_stack name_stack(const struct reader *reader, struct stack_pool *pool,
 			      const struct raw_key *raw);
+struct named_stack name_holder_stack(const struct reader *reader, struct stack_pool *pool,
+				     const struct raw_key *raw);
 
 #endif

@@ -5,7 +5,10 @@
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/deadlock.h"
 #include "util/named_stack.h"
+#include "util/profile/blocked.h"
+#include "util/profile/json_value.h"
 #include "util/profile/types.h"
 
 #define NAME_SIZE 4096
@@ -24,19 +27,37 @@ struct reading {
 	struct set main_callers; /* the largest of each lock's uses */
 };
 
-static const struct named_stack *stack_of(struct reading *reading, const struct raw_key *raw)
+static const struct named_stack *named(struct reading *reading, const struct raw_key *raw,
+				       bool of_holder)
 {
-	uint64_t hash = hash_number(
-		hash_number(!(TYPE_BIT(raw->type) & TYPES_USER), (uintptr_t)raw->kernel_stack),
-		(uintptr_t)raw->user_stack);
+	struct raw_holder stacks =
+		of_holder ? raw->holder : (struct raw_holder){ raw->kernel_stack, raw->user_stack };
+	uint64_t hash = hash_bytes((TYPE_BIT(raw->type) & TYPES_USER ? 2U : 0U) | of_holder,
+				   &stacks, sizeof(stacks));
 	struct named_stack *stack = set_find(&reading->stacks, hash, NULL, NULL);
 
 	if (!stack) {
 		stack = must_alloc(1, sizeof(*stack));
-		*stack = name_stack(reading->reader, &reading->profile->pool, raw);
+		*stack = (of_holder ? name_holder_stack : name_stack)(reading->reader,
+								      &reading->profile->pool, raw);
 		set_add(&reading->stacks, hash, stack);
 	}
 	return stack;
+}
+
+static const struct named_stack *stack_of(struct reading *reading, const struct raw_key *raw)
+{
+	return named(reading, raw, false);
+}
+
+/* NULL if it is not known. */
+static const struct frame *holder_frame(struct reading *reading, const struct raw_key *raw)
+{
+	const struct named_stack *stack = named(reading, raw, true);
+
+	if (reading->reader->user_holders && stack->user_caller)
+		return stack->user_caller;
+	return stack->visible->nr ? stack->visible->frames[0] : NULL;
 }
 
 static struct lock_use *use_in(struct set *uses, uint64_t hash)
@@ -51,18 +72,18 @@ static struct lock_use *use_in(struct set *uses, uint64_t hash)
 }
 
 /* By the number of waits, which varies less from run to run than their time does. */
-static void count_lock_use(struct reading *reading, const struct raw_entry *raw)
+static void count_lock_use(struct reading *reading, const struct raw_key *raw, uint64_t waits)
 {
-	const struct stack *stack = stack_of(reading, &raw->key)->visible;
+	const struct stack *stack = stack_of(reading, raw)->visible;
 	const char *function = stack->nr ? stack->frames[0]->function : NULL;
 	struct lock_use *use, *main;
 
 	if (!function)
 		return;
-	use = use_in(&reading->lock_uses, hash_number(raw->key.user_lock->id, (uintptr_t)function));
-	main = use_in(&reading->main_callers, raw->key.user_lock->id);
-	*use = (struct lock_use){ function, use->waits + raw->figures.contended };
-	if (use->waits > main->waits ||
+	use = use_in(&reading->lock_uses, hash_number(raw->user_lock->id, (uintptr_t)function));
+	main = use_in(&reading->main_callers, raw->user_lock->id);
+	*use = (struct lock_use){ function, use->waits + waits };
+	if (!main->function || use->waits > main->waits ||
 	    (use->waits == main->waits && text_compare(function, main->function) < 0))
 		*main = *use;
 }
@@ -105,6 +126,7 @@ static const char *get_name(struct reading *reading, const struct raw_key *raw, 
 	const struct reader *reader = reading->reader;
 	const struct named_stack *stack;
 	const struct ksym *symbol;
+	const struct frame *frame;
 	const char *known = NULL;
 	char made[NAME_SIZE];
 
@@ -124,6 +146,18 @@ static const char *get_name(struct reading *reading, const struct raw_key *raw, 
 							NAME_KERNEL;
 		else if (!(known = stack->user_caller->function))
 			frame_format_name(made, sizeof(made), stack->user_caller);
+		break;
+	case KEY_HOLDER:
+		frame = holder_frame(reading, raw);
+		if (!frame)
+			known = NAME_UNKNOWN;
+		else if (frame->kernel || !reader->user_holders || !(known = frame->function))
+			frame_format_name(made, sizeof(made), frame);
+		break;
+	case KEY_OWNER:
+		known = raw->owner	     ? raw->owner->name :
+			raw->held_by_readers ? NAME_READERS :
+					       NAME_UNKNOWN;
 		break;
 	case KEY_TASK:
 		known = raw->thread->name;
@@ -161,9 +195,9 @@ static uint64_t task_id(const struct raw_task *task)
 }
 
 /* Fills in what tells an entry from others of the same name. */
-static void identify(struct reading *reading, struct entry *entry, const struct raw_key *raw)
+static void identify(struct reading *reading, const struct keys *keys, struct entry *entry,
+		     const struct raw_key *raw)
 {
-	const struct keys *keys = reading->reader->keys;
 	const struct named_stack *stack = stack_of(reading, raw);
 	struct label *labels = entry->labels;
 
@@ -174,6 +208,12 @@ static void identify(struct reading *reading, struct entry *entry, const struct 
 	}
 	if (keys_have(keys, KEY_UCALLER) && stack->user_caller)
 		labels[KEY_UCALLER].dso = stack->user_caller->dso;
+	if (keys_have(keys, KEY_HOLDER) && holder_frame(reading, raw))
+		labels[KEY_HOLDER].dso = holder_frame(reading, raw)->dso;
+	if (keys_have(keys, KEY_OWNER) && raw->owner) {
+		labels[KEY_OWNER].id = task_id(raw->owner);
+		entry->owner_tid = raw->owner->tid;
+	}
 	if (keys_have(keys, KEY_PROCESS)) {
 		labels[KEY_PROCESS].id = task_id(raw->process);
 		entry->pid = raw->process->pid;
@@ -208,34 +248,69 @@ static bool lock_is_wanted(const struct reading *reading, const struct raw_lock 
 	return false;
 }
 
+/* The caller frees the names. */
+static struct entry name_entry(struct reading *reading, const struct keys *keys,
+			       const struct raw_key *raw)
+{
+	struct entry entry = {
+		.types = TYPE_BIT(raw->type), .tid = NO_ID, .pid = NO_ID, .owner_tid = NO_ID
+	};
+
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		if (!keys_have(keys, key))
+			continue;
+		entry.labels[key].name = strdup(get_name(reading, raw, key));
+		if (!entry.labels[key].name)
+			out_of_memory();
+	}
+	if (!raw->overflow)
+		identify(reading, keys, &entry, raw);
+	return entry;
+}
+
+static bool is_wanted(struct reading *reading, const struct raw_key *raw)
+{
+	return filters_pass_stack(reading->reader->filters, stack_of(reading, raw)->visible) &&
+	       lock_is_wanted(reading, raw->user_lock);
+}
+
 static void read_entry(struct reading *reading, const struct raw_entry *raw)
 {
 	const struct reader *reader = reading->reader;
-	const struct named_stack *named = stack_of(reading, &raw->key);
-	const struct stack *stack = reader->stacks ? named->visible : NULL;
-	struct entry like = {
-		.types = TYPE_BIT(raw->key.type), .tid = NO_ID, .pid = NO_ID, .owner_tid = NO_ID
-	};
+	bool of_holder = keys_show_holder_stacks(reader->keys);
+	const struct named_stack *shown = named(reading, &raw->key, of_holder);
+	const struct stack *stack = reader->stacks ? shown->visible : NULL;
 	struct profile *profile = reading->profile;
+	struct entry like;
 
-	if (!raw->figures.contended || (stack && !filters_pass_stack(reader->filters, stack)) ||
-	    !lock_is_wanted(reading, raw->key.user_lock))
+	if (figures_are_empty(&raw->figures) || !is_wanted(reading, &raw->key))
 		return;
-	for (enum key key = 0; key < NR_KEYS; key++) {
-		if (!keys_have(reader->keys, key))
-			continue;
-		like.labels[key].name = strdup(get_name(reading, &raw->key, key));
-		if (!like.labels[key].name)
-			out_of_memory();
-	}
-	if (!raw->key.overflow)
-		identify(reading, &like, &raw->key);
+	like = name_entry(reading, reader->keys, &raw->key);
 	profile_add(profile, profile_row(profile, &like), stack, &raw->figures);
 
 	if (raw->key.overflow)
 		profile->lost[LOST_TABLE] += raw->figures.contended;
-	else if ((stack && !stack->nr) || named->user_part_lost)
+	else if (!of_holder && ((stack && !stack->nr) || shown->user_part_lost))
 		profile->lost[LOST_STACK] += raw->figures.contended;
+}
+
+static void read_blocked(struct reading *reading, const struct tally *tally)
+{
+	size_t nr = tally->blocked.nr;
+	AUTO_FREE struct raw_blocked *waits =
+		nr ? must_copy(tally->blocked.items, nr * sizeof(*waits)) : NULL;
+
+	deadlocks_find(waits, nr);
+	for (size_t i = 0; i < nr; i++) {
+		struct entry entry;
+
+		if (!waits[i].deadlock && !is_wanted(reading, &waits[i].key))
+			continue;
+		entry = name_entry(reading, &blocked_keys, &waits[i].key);
+		blocked_add(reading->profile, &entry, waits[i].ns, waits[i].deadlock);
+		array_for_each(label, entry.labels)
+			free(label->name);
+	}
 }
 
 struct reader reader_for(const struct request *request, const struct ksyms *ksyms,
@@ -245,6 +320,7 @@ struct reader reader_for(const struct request *request, const struct ksyms *ksym
 		.keys = &request->keys,
 		.filters = &request->filters,
 		.stacks = request_needs_stacks(request),
+		.user_holders = request->user_stacks || keys_have(&request->keys, KEY_UCALLER),
 		.lines = request->lines,
 		.max_stack = request->max_stack,
 		.ksyms = ksyms,
@@ -260,9 +336,15 @@ struct profile *reader_read(const struct reader *reader, const struct tally *tal
 	memcpy(reading.profile->lost, tally->lost, sizeof(tally->lost));
 	set_for_each(raw, &tally->entries)
 		if (raw->key.user_lock)
-			count_lock_use(&reading, raw);
+			count_lock_use(&reading, &raw->key, raw->figures.contended);
+	vec_for_each(wait, &tally->blocked)
+		if (wait->key.user_lock)
+			count_lock_use(&reading, &wait->key, 0);
 	set_for_each(raw, &tally->entries)
 		read_entry(&reading, raw);
+	read_blocked(&reading, tally);
+	if (keys_show_holder_stacks(reader->keys))
+		profile_set_meta(reading.profile, "stacks_of", json_text("holder"));
 	set_free(&reading.main_callers, free);
 	set_free(&reading.lock_uses, free);
 	set_free(&reading.stacks, free);

@@ -12,6 +12,7 @@ struct reader {
 	const struct keys *keys;
 	const struct filters *filters;
 	bool stacks;	     /* the source recorded them */
+	bool user_holders;   /* a holder is named as a ucaller is, where it has user frames */
 	bool lines;	     /* look user frames up in DWARF */
 	bool starts_in_lock; /* kernel stacks have none of a BPF program's frames in front */
 	size_t max_stack;

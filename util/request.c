@@ -21,7 +21,7 @@ bool request_needs_stacks(const struct request *request)
 {
 	return request->want_stacks || request->self_check || request->filters.functions.nr ||
 	       keys_have(&request->keys, KEY_CALLER) || keys_have(&request->keys, KEY_UCALLER) ||
-	       request->user_stacks;
+	       keys_have(&request->keys, KEY_HOLDER) || request->user_stacks;
 }
 
 bool request_needs_kernel_stacks(const struct request *request)
@@ -53,6 +53,8 @@ const char *request_option_needing_symbols(const struct request *request)
 	const struct filters *filters = &request->filters;
 	uint64_t address;
 
+	if (keys_have(&request->keys, KEY_HOLDER) && request->locks != LOCKS_USER)
+		return "-a holder";
 	/* Where user code is traced too, a name may well be one of its own. */
 	if (request_sees_user_code(request))
 		return NULL;

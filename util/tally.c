@@ -27,6 +27,7 @@ void tally_free(struct tally *tally)
 	set_free(&tally->stacks, free);
 	set_free(&tally->user_stacks, free);
 	set_free(&tally->user_locks, free);
+	vec_free(&tally->blocked);
 	free(tally);
 }
 

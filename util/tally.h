@@ -41,6 +41,12 @@ struct raw_lock {
 	bool shared;
 };
 
+/* The code that held a lock. All zeros is not known. */
+struct raw_holder {
+	const struct raw_stack *kernel_stack;
+	const struct raw_user_stack *user_stack;
+};
+
 /* What is not aggregated by stays zero. Keys are compared as bytes, so this has no holes. */
 struct raw_key {
 	const struct raw_task *thread;
@@ -50,13 +56,24 @@ struct raw_key {
 	const struct raw_lock *user_lock;
 	uint64_t lock; /* the address of a kernel lock */
 	uint64_t cgroup;
-	uint32_t type;	   /* enum lock_type */
+	uint16_t type; /* enum lock_type */
+	uint16_t held_by_readers;
 	uint32_t overflow; /* there was no room for these waits' own key: only the type is known */
+	const struct raw_task *owner; /* NULL: readers, or not known */
+	struct raw_holder holder;
 };
 
 struct raw_entry {
 	struct raw_key key;
 	struct figures figures;
+};
+
+/* A wait that is still open. Its key has the thread, the lock and the owner as they are now. */
+struct raw_blocked {
+	struct raw_key key;
+	uint64_t ns;
+	bool asleep; /* nobody was seen to be on the way to ending it */
+	unsigned int deadlock;
 };
 
 struct tally {
@@ -66,6 +83,7 @@ struct tally {
 	struct set stacks;
 	struct set user_stacks;
 	struct set user_locks;
+	VEC(struct raw_blocked) blocked;
 	uint64_t lost[NR_LOSSES]; /* waits that are in no entry */
 };
 

@@ -101,12 +101,13 @@ static void add_three_waits(void)
 {
 	const struct raw_task *first = task(10, 1, "server"), *second = task(11, 2, "worker");
 
-	wait_for(400, (struct raw_key){ first, first, STACK(IN_PIPE_IOCTL, IN_SYSCALL), NULL, NULL,
-					HEAP_LOCK, 5, 0, 0 });
-	wait_for(20, (struct raw_key){ second, first, STACK(IN_PIPE_IOCTL, IN_EXT4), NULL, NULL,
-				       HEAP_LOCK, 5, 0, 0 });
-	wait_for(1, (struct raw_key){ second, first, STACK(IN_PIPE_WRITE, IN_SYSCALL), NULL, NULL,
-				      AT_TASKLIST_LOCK, 6, LOCK_RWLOCK_READ, 0 });
+	wait_for(400, (struct raw_key){ first, first, STACK(IN_PIPE_IOCTL, IN_SYSCALL),
+					.lock = HEAP_LOCK, .cgroup = 5 });
+	wait_for(20, (struct raw_key){ second, first, STACK(IN_PIPE_IOCTL, IN_EXT4),
+				       .lock = HEAP_LOCK, .cgroup = 5 });
+	wait_for(1, (struct raw_key){ second, first, STACK(IN_PIPE_WRITE, IN_SYSCALL),
+				      .lock = AT_TASKLIST_LOCK, .cgroup = 6,
+				      .type = LOCK_RWLOCK_READ });
 }
 
 START_TEST(names_rows_by_each_key)

@@ -43,6 +43,23 @@ static inline void *vec_grow(void *items, size_t nr, size_t *capacity, size_t si
 			qsort((vec)->items, (vec)->nr, sizeof(typeof(*(vec)->items)), compare); \
 	} while (0)
 
+/* How many elements `condition` holds for, if it does for all of those before all of the others. */
+#define vec_partition(vec, item, condition)                                           \
+	({                                                                            \
+		size_t low_ = 0, high_ = (vec)->nr;                                   \
+                                                                                      \
+		while (low_ < high_) {                                                \
+			size_t middle_ = (low_ + high_) / 2;                          \
+			const typeof(*(vec)->items) *(item) = &(vec)->items[middle_]; \
+                                                                                      \
+			if (condition)                                                \
+				low_ = middle_ + 1;                                   \
+			else                                                          \
+				high_ = middle_;                                      \
+		}                                                                     \
+		low_;                                                                 \
+	})
+
 #define vec_free(vec)                            \
 	do {                                     \
 		free((vec)->items);              \

@@ -102,12 +102,16 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.types = request->filters.types ?: TYPES_KERNEL,
 		.futexes = request->locks != LOCKS_KERNEL,
 		.user_stacks = request_needs_user_frames(request),
+		.holders = keys_have(&request->keys, KEY_HOLDER),
 		.min_wait = request->filters.min_wait,
 	};
 	config->slot_words = config->key_words;
 	/* For saying who blocks whom. */
 	if (keys_have(&request->keys, KEY_OWNER))
 		config->slot_words |= key_words(&blocked_keys);
+	if (config->holders)
+		config->slot_words |=
+			KEY_WORDS_OF(lock) | KEY_WORDS_OF(thread) | KEY_WORDS_OF(owner);
 	if (request->locks == LOCKS_USER)
 		config->slot_mask = config->index_mask = config->max_entries = 0;
 	for (uint32_t flags = 0; flags < LOCK_FLAG_VALUES; flags++)
@@ -198,7 +202,8 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	if (nr_cpus <= 0 || nr_cpus > MAX_CPUS)
 		return fail_cannot(
 			"cannot count the CPUs in /sys/devices/system/cpu/possible: mount sysfs");
-	if (request_sees_user_code(request) && support_user_code_problem())
+	if ((request_sees_user_code(request) || keys_have(&request->keys, KEY_HOLDER)) &&
+	    support_user_code_problem())
 		return fail_cannot("%s", support_user_code_problem());
 	status = configure_tables(request, (uint32_t)nr_cpus, &config);
 	status = status ?: resolve_locks(request, ksyms, &config);

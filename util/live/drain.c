@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "bpf/pairing.h"
 #include "util/base/clock.h"
+#include "util/live/blame.h"
 #include "util/live/user.h"
 
 #define QUIESCE_SLEEP (20 * NS_PER_US)
@@ -27,19 +29,36 @@ static void note_cgroup(struct drain *drain, uint64_t id)
 		drain->cgroups_stale |= cgroups_keep(drain->cgroups, id);
 }
 
+static void set_owner(struct tally *tally, struct raw_key *raw, const struct task_ref *owner,
+		      uint64_t seen)
+{
+	raw->owner = owner->id ? intern_task(tally, owner, NO_ID, seen) : NULL;
+	raw->held_by_readers = !owner->id && owner->start == HELD_BY_READERS;
+	raw->overflow |= owner->id && !raw->owner;
+}
+
+const struct raw_stack *drain_stack(struct drain *drain, uint32_t number)
+{
+	const struct stack_record *stack =
+		probe_stack(drain->probe, (number & ~(USER_STACK_SENT | USER_STACK_LOST)) - 1);
+
+	if (!stack)
+		return NULL;
+	return tally_stack(drain->tally, (const uint64_t *)stack->frames, stack->nr,
+			   stack->nr == drain->probe->config.stack_depth);
+}
+
 struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint32_t words,
 			 uint64_t seen)
 {
-	const struct probe_config *config = &drain->probe->config;
-	uint32_t number = key->stack & ~(USER_STACK_SENT | USER_STACK_LOST);
-	const struct stack_record *stack = probe_stack(drain->probe, number - 1);
-	struct raw_key raw = { .cgroup = key->cgroup, .type = key->type };
+	struct raw_key raw = { .kernel_stack = drain_stack(drain, key->stack),
+			       .cgroup = key->cgroup,
+			       .type = key->type };
 
 	if (words & KEY_WORDS_OF(lock))
 		raw.lock = key->lock;
-	if (stack)
-		raw.kernel_stack = tally_stack(drain->tally, (const uint64_t *)stack->frames,
-					       stack->nr, stack->nr == config->stack_depth);
+	if (words & KEY_WORDS_OF(owner))
+		set_owner(drain->tally, &raw, &key->owner, seen);
 	if (words & KEY_WORDS_OF(thread)) {
 		raw.thread = intern_task(drain->tally, &key->thread, key->process.ns_id, seen);
 		raw.overflow |= !raw.thread;
@@ -64,10 +83,31 @@ static struct raw_key key_of_slot(struct drain *drain, const struct slot *slot, 
 	return key;
 }
 
-void drain_add_ended(struct drain *drain, const struct raw_key *key, uint64_t state)
+static void add_wait(struct drain *drain, const struct raw_key *raw, const struct wait_key *key,
+		     uint64_t start, uint64_t ns, enum wait_end end)
 {
-	figures_add_wait(tally_figures(drain->tally, key), state >> SLOT_DURATION_SHIFT,
-			 state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED);
+	if (drain->blame && TYPE_BIT(raw->type) & TYPES_OWNED)
+		blame_add_wait(
+			drain->blame,
+			&(struct held_wait){ *raw, key->lock, start, ns, key->owner.id, end },
+			key->thread.id);
+	else
+		figures_add_wait(tally_figures(drain->tally, raw), ns, end);
+}
+
+void drain_add_ended(struct drain *drain, const struct raw_key *raw, const struct wait_key *key,
+		     uint64_t start, uint64_t state)
+{
+	add_wait(drain, raw, key, start, state >> SLOT_DURATION_SHIFT,
+		 state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED);
+}
+
+void drain_add_blocked(struct drain *drain, struct raw_key raw, const struct task_ref *owner,
+		       uint64_t ns, bool asleep)
+{
+	set_owner(drain->tally, &raw, owner, clock_now());
+	if (!raw.overflow)
+		vec_push(&drain->tally->blocked, (struct raw_blocked){ raw, ns, asleep, 0 });
 }
 
 /* A cgroup's path can only be had while it exists. */
@@ -99,7 +139,7 @@ static void add_row(struct figures *sum, const struct row *row, uint32_t band)
 /* Returns once every contention_begin that was running has finished. They never block. */
 static void wait_for_handlers(const struct probe *probe)
 {
-	for (uint32_t cpu = 0; cpu < probe->config.nr_cpus; cpu++) {
+	for (uint32_t cpu = 0; cpu < probe_nr_states(probe); cpu++) {
 		const __u64 *sequence = &probe->cpus[cpu].sequence;
 		uint64_t seen = SHARED_LOAD(*sequence);
 
@@ -129,7 +169,7 @@ void drain_rows(struct drain *drain)
 
 	used = MIN(probe->control->rows_used[generation], config->max_entries);
 	for (uint32_t i = 0; i < fixed + used; i++) {
-		struct raw_key key = { .type = i / BANDS, .overflow = true };
+		struct raw_key key = { .type = (uint16_t)(i / BANDS), .overflow = true };
 		struct row *row = &rows[i];
 
 		if (!row->seen)
@@ -155,7 +195,7 @@ static void take_if_ended(struct drain *drain, struct slot *slot)
 					 __ATOMIC_RELAXED))
 		return;
 	key = key_of_slot(drain, slot, (size_t)(slot - drain->probe->slots));
-	drain_add_ended(drain, &key, state);
+	drain_add_ended(drain, &key, &slot->key, slot->start, state);
 	SHARED_STORE(slot->state, SLOT_FREE);
 }
 
@@ -217,6 +257,22 @@ static bool is_phantom(struct probe *probe, const struct slot *slot, const struc
 	return over;
 }
 
+/* The owner may well have changed since the wait began. */
+static void note_blocked(struct drain *drain, const struct slot *slot, const struct slot *copy,
+			 uint64_t now)
+{
+	const struct wait_key *key = &copy->key;
+	struct task_ref owner;
+	bool asleep = probe_find_owner(drain->probe, copy->lock, key->type, &owner);
+
+	/* A lock that has been handed to its waiter blocks nobody. */
+	if (!type_only_spins(key->type) && still_open(slot, copy) &&
+	    (asleep || owner.id != key->thread.id))
+		drain_add_blocked(
+			drain, drain_key(drain, key, drain->probe->config.slot_words, copy->start),
+			&owner, now - copy->start, asleep);
+}
+
 void drain_unfinished(struct drain *drain, bool ends_were_missed)
 {
 	struct probe *probe = drain->probe;
@@ -239,8 +295,10 @@ void drain_unfinished(struct drain *drain, bool ends_were_missed)
 		} else if (!phantom && copy.start + probe->config.min_wait <= now) {
 			struct raw_key key = key_of_slot(drain, &copy, i);
 
-			figures_add_wait(tally_figures(drain->tally, &key), now - copy.start,
-					 WAIT_UNFINISHED);
+			add_wait(drain, &key, &copy.key, copy.start, now - copy.start,
+				 WAIT_UNFINISHED);
+			if (probe->config.key_words & KEY_WORDS_OF(owner))
+				note_blocked(drain, slot, &copy, now);
 		}
 	}
 	name_new_cgroups(drain);

@@ -120,11 +120,20 @@ bool orc_entry_at(struct orc *orc, uint64_t return_address, struct orc_entry *en
 				 sizeof(*entry));
 }
 
+static const struct {
+	unsigned int stack_pointer, frame_pointer, previous_stack_pointer, call, kind_mask;
+} encodings[ORC_ENCODINGS] = { { 5, 4, 1, 0, 3 }, { 5, 4, 1, 2, 7 }, { 3, 4, 8, 2, 7 } };
+
+bool orc_holds_registers(struct orc_entry entry, unsigned int encoding)
+{
+	const typeof(*encodings) *codes = &encodings[encoding];
+
+	return (entry.bits >> 8 & codes->kind_mask) == codes->call + 1 &&
+	       (entry.bits & 0xfU) == codes->stack_pointer;
+}
+
 uint32_t orc_step(struct orc_entry entry, unsigned int encoding)
 {
-	static const struct {
-		unsigned int stack_pointer, frame_pointer, previous_stack_pointer, call;
-	} encodings[ORC_ENCODINGS] = { { 5, 4, 1, 0 }, { 5, 4, 1, 2 }, { 3, 4, 8, 2 } };
 	const typeof(*encodings) *codes = &encodings[encoding];
 	unsigned int sp_base = entry.bits & 0xfU, bp_base = entry.bits >> 4 & 0xfU;
 	bool by_pointer = sp_base == codes->frame_pointer;

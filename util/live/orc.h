@@ -27,5 +27,7 @@ void orc_free(struct orc *orc);
 bool orc_entry_at(struct orc *orc, uint64_t return_address, struct orc_entry *entry);
 /* The STEP() that an entry means in that encoding, or 0 unless it is an ordinary call's frame. */
 uint32_t orc_step(struct orc_entry entry, unsigned int encoding);
+/* Whether the entry is of entry code, whose struct pt_regs is sp_offset above the stack pointer. */
+bool orc_holds_registers(struct orc_entry entry, unsigned int encoding);
 
 #endif

@@ -23,7 +23,7 @@ struct table {
 	void *mapped;
 };
 
-#define NR_TABLES 10
+#define NR_TABLES 12
 
 static void list_tables(struct probe *probe, struct table tables[NR_TABLES])
 {
@@ -32,8 +32,9 @@ static void list_tables(struct probe *probe, struct table tables[NR_TABLES])
 	size_t rows = OVERFLOW_ROWS + (size_t)config->nr_cpus * CACHE_ROWS + config->max_entries;
 	size_t cells = (size_t)config->index_mask + 1;
 	size_t stacks = config->stack_depth != 0;
+	bool owners = config->key_words & KEY_WORDS_OF(owner);
 	const struct table list[NR_TABLES] = {
-		{ maps->ls_cpus, config->nr_cpus, &probe->cpus },
+		{ maps->ls_cpus, probe_nr_states(probe), &probe->cpus },
 		{ maps->ls_slots, (size_t)config->slot_mask + 1, &probe->slots },
 		{ maps->ls_rows, GENERATIONS * rows, &probe->rows },
 		{ maps->ls_row_index, GENERATIONS * cells, &probe->row_index },
@@ -43,6 +44,8 @@ static void list_tables(struct probe *probe, struct table tables[NR_TABLES])
 		{ maps->ls_ranges, config->nr_ranges, &probe->ranges },
 		{ maps->ls_tasks, config->task_scope ? PID_LIMIT / 64 : 0, &probe->tasks },
 		{ maps->ls_ring, 1, &probe->ring },
+		{ maps->ls_watched, owners || config->holders ? WATCH_BITS / 64 : 0, NULL },
+		{ maps->ls_known, owners && config->futexes ? KNOWN_THREADS : 0, NULL },
 	};
 
 	memcpy(tables, list, sizeof(list));
@@ -58,15 +61,15 @@ static size_t map_bytes(const struct bpf_map *map)
 	return (size_t)bpf_map__max_entries(map) * ((bpf_map__value_size(map) + 7) & ~7U);
 }
 
-static bool has_ring(const struct probe_config *config)
+bool probe_has_ring(const struct probe_config *config)
 {
-	return config->futexes || config->user_stacks;
+	return config->futexes || config->user_stacks || config->holders;
 }
 
 static int choose_programs(const struct probe *probe)
 {
 	const struct probe_config *config = &probe->config;
-	bool user = has_ring(config);
+	bool user = config->futexes || config->user_stacks;
 	const struct {
 		struct bpf_program *program;
 		bool wanted;
@@ -80,6 +83,8 @@ static int choose_programs(const struct probe *probe)
 		{ probe->skeleton->progs.ls_call_exit, user },
 		{ probe->skeleton->progs.ls_call_enter, config->futexes },
 		{ probe->skeleton->progs.ls_open_waits, config->futexes },
+		{ probe->skeleton->progs.ls_mmap_release, config->holders && config->slot_mask },
+		{ probe->skeleton->progs.ls_find_owner, config->key_words & KEY_WORDS_OF(owner) },
 	};
 	int error = 0;
 
@@ -108,7 +113,7 @@ enum status probe_open(const struct probe_config *config, struct probe **result)
 		error = error ?:
 				bpf_map__set_value_size(probe->skeleton->maps.ls_stacks,
 							(uint32_t)stack_record_size(config));
-		if (has_ring(config))
+		if (probe_has_ring(config))
 			error = error ?:
 					bpf_map__set_value_size(probe->skeleton->maps.ls_ring,
 								RING_BYTES + RING_SLACK);
@@ -284,6 +289,17 @@ bool probe_peek(struct probe *probe, uint64_t address, void *value, size_t size)
 		return false;
 	memcpy(value, &probe->control->peeked, size);
 	return true;
+}
+
+bool probe_find_owner(struct probe *probe, uint64_t lock, uint32_t type, struct task_ref *owner)
+{
+	const uint64_t arguments[] = { lock, type };
+
+	*owner = (struct task_ref){ 0 };
+	if (run_program(probe->skeleton->progs.ls_find_owner, arguments, sizeof(arguments)))
+		return false;
+	*owner = probe->control->found_owner;
+	return probe->control->peeked;
 }
 
 enum status probe_known_function(uint64_t *address)

@@ -48,6 +48,14 @@ enum status probe_load(struct probe *probe);
 enum status probe_attach(struct probe *probe);
 void probe_free(struct probe *probe);
 
+bool probe_has_ring(const struct probe_config *config);
+
+/* How many elements `cpus` has. */
+static inline uint32_t probe_nr_states(const struct probe *probe)
+{
+	return probe->config.nr_cpus * (probe->config.holders ? 2 : 1);
+}
+
 /* The kernel memory that the tables take, from their definitions. */
 size_t probe_memory(const struct probe *probe);
 
@@ -67,6 +75,8 @@ int probe_list_open_waits(const struct probe *probe);
 
 /* Reads up to 8 bytes of kernel memory. */
 bool probe_peek(struct probe *probe, uint64_t address, void *value, size_t size);
+/* Gives who holds a kernel lock now. Returns whether that is a thread that is asleep. */
+bool probe_find_owner(struct probe *probe, uint64_t lock, uint32_t type, struct task_ref *owner);
 
 /* The address of PROBE_KNOWN_FUNCTION in the running kernel, even where kallsyms is hidden. */
 #define PROBE_KNOWN_FUNCTION "do_no_restart_syscall"

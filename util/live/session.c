@@ -8,6 +8,7 @@
 
 #include "util/base/clock.h"
 #include "util/base/text.h"
+#include "util/live/blame.h"
 #include "util/live/command.h"
 #include "util/live/configure.h"
 #include "util/live/drain.h"
@@ -23,8 +24,8 @@
 /* The loop looks at the probe often while there is work, and backs off when there is none. */
 #define SHORTEST_NAP (2 * NS_PER_MS)
 #define LONGEST_NAP  (8 * NS_PER_MS)
-/* How long a cgroup must live to be sure of its name. */
-#define CGROUP_INTERVAL (250 * NS_PER_MS)
+/* How long a cgroup must live to be sure of its name, and a wait is kept to be split by holder. */
+#define SWEEP_INTERVAL (250 * NS_PER_MS)
 
 /* Counts that the kernel keeps from the start, of which a snapshot reports the growth. */
 struct running_counts {
@@ -85,8 +86,10 @@ enum status session_open(const struct request *request, struct session **result)
 		log_warning("showing addresses instead of names: %s", session->symbols.problem);
 	session->shortcut = shortcut_new(session->probe, session->symbols.ksyms);
 	session->drain = (struct drain){ .probe = session->probe, .cgroups = session->cgroups };
-	if (request_sees_user_code(request))
+	if (probe_has_ring(&session->probe->config))
 		session->drain.user = user_trace_new(request, &session->drain);
+	if (session->probe->config.holders)
+		session->drain.blame = blame_new(&session->drain, session->symbols.ksyms);
 	*result = session;
 	return STATUS_OK;
 }
@@ -96,6 +99,7 @@ void session_free(struct session *session)
 	if (!session)
 		return;
 	shortcut_free(session->shortcut);
+	blame_free(session->drain.blame);
 	probe_free(session->probe);
 	tally_free(session->drain.tally);
 	user_trace_free(session->drain.user);
@@ -125,6 +129,8 @@ static enum status begin_snapshot(struct session *session)
 {
 	tally_free(session->drain.tally);
 	session->drain.tally = tally_new(request_tally_limit(session->request));
+	if (session->drain.blame)
+		blame_restart(session->drain.blame);
 	session->started_utc = clock_time_of_day();
 	session->started = clock_now();
 	if (session->drain.user)
@@ -173,6 +179,8 @@ static enum status snapshot(struct session *session, struct profile **result)
 		return status;
 	drain_unfinished(&session->drain, now.missed_ends);
 	duration = clock_now() - session->started;
+	if (session->drain.blame)
+		blame_settle(session->drain.blame, UINT64_MAX);
 	tally->lost[LOST_SLOT] += now.probe.no_slot - then->probe.no_slot;
 	tally->lost[LOST_MISSED_EVENTS] = now.missed_begins - then->missed_begins +
 					  now.missed_ends - then->missed_ends +
@@ -263,8 +271,10 @@ static enum status trace_until_over(struct session *session)
 		if (ppoll(&signals, 1, &timeout, NULL) < 0 && errno != EINTR)
 			return fail_cannot("cannot wait for signals: %s", strerror(errno));
 		nap = tend_probe(session) ? SHORTEST_NAP : MIN(nap + nap / 4, LONGEST_NAP);
-		if (by_cgroup && now - swept > CGROUP_INTERVAL) {
+		if ((by_cgroup || session->drain.blame) && now - swept > SWEEP_INTERVAL) {
 			drain_ended(&session->drain);
+			if (session->drain.blame)
+				blame_settle(session->drain.blame, now);
 			swept = now;
 		}
 	}

@@ -43,7 +43,7 @@ const char *support_user_code_problem(void)
 #ifdef __x86_64__ /* x86 only: the probes know its system calls and its registers */
 	return NULL;
 #else
-	return "user locks and user stacks are traced on x86-64 alone: leave out -u, --user-stacks and -a ucaller";
+	return "user locks, user stacks and holders are traced on x86-64 alone: leave out -u, --user-stacks, -a ucaller and -a holder";
 #endif
 }
 

@@ -1,10 +1,13 @@
 #include "util/live/user.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "util/base/clock.h"
+#include "util/live/blame.h"
 #include "util/live/processes.h"
 #include "util/profile/json_value.h"
 #include "util/symbol/futex_kind.h"
@@ -30,6 +33,7 @@ struct user_counts {
 	uint64_t unwound;
 	uint64_t truncated;
 	uint64_t dropped_before;
+	uint64_t dropped_holds_before;
 	struct unwinder_counts before;
 };
 
@@ -63,8 +67,9 @@ struct user_trace *user_trace_new(const struct request *request, struct drain *d
 		.unwinder = unwinder_new(),
 		.kinds = futex_kinds_new(),
 	};
-	vec_for_each(pid, &request->scope.pids)
-		processes_expect(user->processes, (int)*pid);
+	if (request_sees_user_code(request))
+		vec_for_each(pid, &request->scope.pids)
+			processes_expect(user->processes, (int)*pid);
 	return user;
 }
 
@@ -90,6 +95,8 @@ void user_trace_start(struct user_trace *user, uint64_t now)
 	user->pending =
 		must_alloc(user->drain->probe->config.slot_mask + 1, sizeof(*user->pending));
 	user->counts = (struct user_counts){ .dropped_before = dropped_waits(user),
+					     .dropped_holds_before =
+						     SHARED_LOAD(user->control->dropped_holds),
 					     .before = unwinder_counts(user->unwinder) };
 	SHARED_STORE(user->control->until, UINT64_MAX);
 	SHARED_STORE(user->control->since, now);
@@ -127,60 +134,107 @@ static const struct raw_lock *intern_lock(struct tally *tally, const struct proc
 	return tally_lock(tally, &lock);
 }
 
+/* Any other futex's words only happen to look like a mutex's. */
+static bool names_its_owner(const struct futex_record *record, enum lock_type type)
+{
+	return type == LOCK_PTHREAD_MUTEX || record->command == FUTEX_LOCK_PI ||
+	       record->command == FUTEX_LOCK_PI2;
+}
+
+static struct raw_key futex_key(struct user_trace *user, const struct futex_record *record,
+				const struct futex_kind *kind, const struct unwound *stack,
+				uint32_t words)
+{
+	const struct request *request = user->request;
+	bool by_lock = words & KEY_WORDS_OF(lock) || keys_name_locks(&request->keys) ||
+		       request->filters.locks.nr;
+	struct tally *tally = user->drain->tally;
+	struct raw_key key;
+
+	if (!names_its_owner(record, kind->type))
+		words &= ~KEY_WORDS_OF(owner);
+	key = drain_key(user->drain, &record->key, words, record->start);
+	key.type = (uint16_t)kind->type;
+	/* A lock on the heap is named after its callers. */
+	if (request_needs_stacks(request) || by_lock || !stack->nr)
+		key.user_stack =
+			tally_user_stack(tally, stack->frames, stack->nr, stack->truncated);
+	if (by_lock) {
+		key.user_lock = intern_lock(tally, processes_of(user->processes, &record->head),
+					    record, kind->lock);
+		key.overflow |= !key.user_lock;
+	}
+	return key;
+}
+
+static void note_blocked(struct user_trace *user, const struct futex_record *record,
+			 const struct futex_kind *kind, const struct unwound *stack)
+{
+	const struct task_ref nobody = { 0 };
+
+	if (record->asleep)
+		drain_add_blocked(
+			user->drain,
+			futex_key(user, record, kind, stack, user->drain->probe->config.slot_words),
+			names_its_owner(record, kind->type) ? &record->last_owner : &nobody,
+			record->duration, true);
+}
+
 static void read_futex(struct user_trace *user, const struct futex_record *record)
 {
 	static const enum wait_end ends[] = { [FUTEX_WOKEN] = WAIT_ACQUIRED,
 					      [FUTEX_GAVE_UP] = WAIT_ABORTED,
 					      [FUTEX_UNFINISHED] = WAIT_UNFINISHED };
-	const struct request *request = user->request;
-	const struct process *process = processes_of(user->processes, &record->head);
 	struct futex_call call = { record->address, record->command, record->value };
-	bool by_lock = keys_name_locks(&request->keys) || request->filters.locks.nr;
-	struct tally *tally = user->drain->tally;
+	struct held_wait wait = { .lock = blame_futex_id(record),
+				  .start = record->start,
+				  .ns = record->duration,
+				  .end = ends[record->end] };
+	struct drain *drain = user->drain;
 	struct futex_kind kind;
 	struct unwound stack;
-	struct raw_key key;
 
-	unwind_record(user, process, &record->stack, &stack);
+	unwind_record(user, processes_of(user->processes, &record->head), &record->stack, &stack);
 	kind = futex_kind_of(user->kinds, &call, stack.frames, stack.nr);
-	if (!(TYPE_BIT(kind.type) & (request->filters.types ?: ~TYPES_IDLE))) {
+	if (!(TYPE_BIT(kind.type) & (user->request->filters.types ?: ~TYPES_IDLE))) {
 		if (TYPE_BIT(kind.type) & TYPES_IDLE) {
 			user->counts.idle_waits++;
 			user->counts.idle_ns += record->duration;
 		}
 		/* Without its stack it may have been of any type, a wanted one too. */
-		tally->lost[LOST_SLOT] += !stack.nr;
+		drain->tally->lost[LOST_SLOT] += !stack.nr;
 		return;
 	}
+	wait.key = futex_key(user, record, &kind, &stack, drain->probe->config.key_words);
+	if (drain->blame)
+		blame_add_wait(drain->blame, &wait, 0);
+	else
+		figures_add_wait(tally_figures(drain->tally, &wait.key), wait.ns, wait.end);
+	note_blocked(user, record, &kind, &stack);
+}
 
-	key = drain_key(user->drain, &record->key, user->drain->probe->config.key_words,
-			record->start);
-	key.type = kind.type;
-	/* A lock on the heap is named after its callers. */
-	if (request_needs_stacks(request) || by_lock || !stack.nr)
-		key.user_stack = tally_user_stack(tally, stack.frames, stack.nr, stack.truncated);
-	if (by_lock) {
-		key.user_lock = intern_lock(tally, process, record, kind.lock);
-		key.overflow |= !key.user_lock;
-	}
-	figures_add_wait(tally_figures(tally, &key), record->duration, ends[record->end]);
+static const struct raw_user_stack *intern_stack(struct user_trace *user, const struct record *head,
+						 const struct stack_bytes *bytes)
+{
+	struct unwound stack;
+
+	if (!bytes->size)
+		return NULL;
+	unwind_record(user, processes_of(user->processes, head), bytes, &stack);
+	return tally_user_stack(user->drain->tally, stack.frames, stack.nr, stack.truncated);
 }
 
 static void read_user_stack(struct user_trace *user, const struct user_stack_record *record)
 {
-	struct unwound stack;
-
-	unwind_record(user, processes_of(user->processes, &record->head), &record->stack, &stack);
-	user->pending[record->slot] = (struct pending_stack){
-		record->start,
-		tally_user_stack(user->drain->tally, stack.frames, stack.nr, stack.truncated),
-	};
+	user->pending[record->slot] =
+		(struct pending_stack){ record->start,
+					intern_stack(user, &record->head, &record->stack) };
 }
 
 static const struct raw_user_stack *pending_stack(struct user_trace *user, size_t slot,
 						  uint64_t start)
 {
-	if (user->pending[slot].start == start)
+	if (user->pending[slot].start == start && user->pending[slot].stack)
 		return user->pending[slot].stack;
 	return tally_user_stack(user->drain->tally, NULL, 0, false);
 }
@@ -190,15 +244,27 @@ static void read_kernel_wait(struct user_trace *user, const struct kernel_wait_r
 	struct raw_key key = drain_key(user->drain, &record->key,
 				       user->drain->probe->config.key_words, record->start);
 
-	key.user_stack = pending_stack(user, record->slot, record->start);
-	drain_add_ended(user->drain, &key, record->state);
+	if (record->key.stack & USER_STACK_SENT)
+		key.user_stack = pending_stack(user, record->slot, record->start);
+	drain_add_ended(user->drain, &key, &record->key, record->start, record->state);
 }
 
 static void read_record(struct user_trace *user, const struct record *record)
 {
+	const struct futex_record *futex = (const struct futex_record *)record;
+	const struct hold_record *hold = (const struct hold_record *)record;
+
 	switch (RECORD_KIND(record->stamp)) {
 	case RECORD_FUTEX:
-		read_futex(user, (const struct futex_record *)record);
+		read_futex(user, futex);
+		break;
+	case RECORD_WAKE:
+		blame_read_wake(user->drain->blame, futex,
+				intern_stack(user, record, &futex->stack));
+		break;
+	case RECORD_HELD:
+	case RECORD_RELEASE:
+		blame_read_hold(user->drain->blame, hold, intern_stack(user, record, &hold->user));
 		break;
 	case RECORD_USER_STACK:
 		read_user_stack(user, (const struct user_stack_record *)record);
@@ -285,8 +351,17 @@ void user_trace_describe(const struct user_trace *user, struct profile *profile)
 {
 	const struct user_counts *counts = &user->counts;
 	struct unwinder_counts now = unwinder_counts(user->unwinder);
-	json_t *stacks = must(json_object()), *idle;
+	uint64_t dropped = SHARED_LOAD(user->control->dropped_holds) - counts->dropped_holds_before;
+	json_t *stacks, *idle;
 
+	if (dropped)
+		log_loss(
+			"%" PRIu64
+			" sightings of holders came faster than lockstat could read them, so some time is charged to the holder before or after: narrow the scope",
+			dropped);
+	if (!request_sees_user_code(user->request))
+		return;
+	stacks = must(json_object());
 	json_put(stacks, "unwound", json_count(counts->unwound));
 	json_put(stacks, "truncated", json_count(counts->truncated));
 	json_put(stacks, "steps", json_count(now.steps - counts->before.steps));

@@ -131,7 +131,7 @@ void pairing_begin(struct pairing *pairing, uint64_t time, const struct begin_ev
 {
 	struct waiter *waiter = waiter_for(pairing, &begin->head);
 	const struct pairing_rules *rules = &pairing->rules;
-	uint32_t type = lock_type_of_flags(begin->flags);
+	uint16_t type = (uint16_t)lock_type_of_flags(begin->flags);
 	struct open_wait *wait;
 
 	while (waiter->nr) {

@@ -112,7 +112,7 @@ static void warn_of_gaps(const struct reading *reading)
 			recording->name);
 	if (recording_lacks_cpus(recording))
 		log_loss(
-			"%s covers %zu of %u CPUs, so the waits of a task that sleeps and wakes on another are missing or run together: record them all, and give -C to lockstat",
+			"%s covers %zu of %u CPUs, so the waits of a task that sleeps and wakes on another are missing or run together, and names may be out of date: record them all, and give -C to lockstat",
 			recording->name, recording->cpus.nr, recording->nr_cpus);
 }
 

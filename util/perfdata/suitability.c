@@ -69,6 +69,10 @@ static enum status check_request(const struct recording *recording, const struct
 		return fail_usage(
 			"%s is a perf.data file, which has no user locks: record them with 'lockstat record -u'",
 			name);
+	if (keys_have(&request->keys, KEY_OWNER) || keys_have(&request->keys, KEY_HOLDER))
+		return fail_usage(
+			"%s is a perf.data file, which does not say who held a lock: record with 'lockstat record -a owner,holder'",
+			name);
 	if (request_needs_stacks(request) && (!chains || attr->exclude_callchain_kernel))
 		return cannot_answer(name, "kernel callchains",
 				     "-a caller, -S or anything else that needs stacks",

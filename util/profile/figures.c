@@ -67,20 +67,35 @@ void figures_add(struct figures *sum, const struct figures *part)
 		figures_add_bucket(sum, bucket->index, bucket->count);
 }
 
-void figures_add_wait(struct figures *figures, uint64_t ns, enum wait_end end)
+void figures_add_part(struct figures *figures, uint64_t ns, uint64_t part_ns, enum wait_end end)
 {
 	struct bucket bucket = { histogram_bucket(ns), 1 };
 	struct figures one = {
 		.contended = 1,
 		.unfinished = end == WAIT_UNFINISHED,
 		.aborted = end == WAIT_ABORTED,
-		.total = ns,
+		.total = part_ns,
 		.min = ns,
 		.max = ns,
 		.histogram = { .items = &bucket, .nr = 1 },
 	};
 
 	figures_add(figures, &one);
+}
+
+void figures_add_wait(struct figures *figures, uint64_t ns, enum wait_end end)
+{
+	figures_add_part(figures, ns, ns, end);
+}
+
+void figures_add_time(struct figures *figures, uint64_t ns)
+{
+	figures->total = saturating_add(figures->total, ns);
+}
+
+bool figures_are_empty(const struct figures *figures)
+{
+	return !figures->contended && !figures->total && !figures->unfinished;
 }
 
 void figures_free(struct figures *figures)

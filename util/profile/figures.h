@@ -2,6 +2,7 @@
 #ifndef UTIL_PROFILE_FIGURES_H
 #define UTIL_PROFILE_FIGURES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "util/base/vec.h"
@@ -30,6 +31,11 @@ enum wait_end {
 };
 
 void figures_add_wait(struct figures *figures, uint64_t ns, enum wait_end end);
+/* A wait whose time is split is counted with one of its parts, and adds time alone with the others.
+ */
+void figures_add_part(struct figures *figures, uint64_t ns, uint64_t part_ns, enum wait_end end);
+void figures_add_time(struct figures *figures, uint64_t ns);
+bool figures_are_empty(const struct figures *figures);
 /* Sums stop at INT64_MAX, the largest number that a profile can hold. */
 void figures_add(struct figures *sum, const struct figures *part);
 /* Changes the histogram alone. */

@@ -88,6 +88,11 @@ json_t *json_hex(uint64_t number)
 	return must(json_sprintf("0x%" PRIx64, number));
 }
 
+json_t *json_id(int32_t id)
+{
+	return id < 0 ? json_null() : json_count((uint64_t)id);
+}
+
 json_t *json_date(uint64_t ns)
 {
 	time_t seconds = (time_t)(ns / NS_PER_S);

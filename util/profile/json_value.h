@@ -20,6 +20,8 @@ bool json_is_whole_real(const json_t *value);
 /* A copy of the value, with all its names and strings escaped, and such counts as integers. */
 json_t *json_escaped(json_t *value);
 json_t *json_count(uint64_t number);
+/* null for a negative one, which is not known. */
+json_t *json_id(int32_t id);
 json_t *json_counts(const struct numbers *numbers);
 /* "0x...": JSON numbers lose the low bits of an address in most readers. */
 json_t *json_hex(uint64_t number);

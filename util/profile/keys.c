@@ -56,6 +56,12 @@ bool keys_name_locks(const struct keys *keys)
 	return keys_have(keys, KEY_ADDR) || keys_have(keys, KEY_LOCK);
 }
 
+bool keys_show_holder_stacks(const struct keys *keys)
+{
+	return keys_have(keys, KEY_HOLDER) && !keys_have(keys, KEY_CALLER) &&
+	       !keys_have(keys, KEY_UCALLER);
+}
+
 char *keys_text(const struct keys *keys)
 {
 	char *text = NULL;

@@ -40,6 +40,8 @@ void keys_add(struct keys *keys, enum key key);
 bool keys_split_types(const struct keys *keys);
 /* Whether each row has a single lock name. */
 bool keys_name_locks(const struct keys *keys);
+/* Whether rows have their holders' stacks, since no key is about their waiters' code. */
+bool keys_show_holder_stacks(const struct keys *keys);
 /* Adds a comma-separated list of names. */
 enum status keys_parse(const char *list, struct keys *keys);
 /* The names with commas between them, for the caller to free. */

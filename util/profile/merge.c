@@ -156,7 +156,7 @@ static void sort_meta(struct profile *profile)
 
 static void warn_of_differences(const struct merge_input *inputs, size_t nr)
 {
-	static const char *const names[] = { "locks", "filters" };
+	static const char *const names[] = { "locks", "filters", "stacks_of" };
 
 	array_for_each(name, names) {
 		const json_t *first = json_object_get(inputs[0].profile->meta, *name);

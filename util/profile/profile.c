@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/profile/blocked.h"
 #include "util/profile/json_value.h"
 #include "util/profile/types.h"
 
@@ -183,7 +184,7 @@ void profile_add(struct profile *profile, struct entry *entry, const struct stac
 		 const struct figures *figures)
 {
 	/* Where only some of a row's waits have stacks, the others go under the empty one. */
-	if (stack && !entry->stacks.nr && entry->figures.contended)
+	if (stack && !entry->stacks.nr && !figures_are_empty(&entry->figures))
 		add_to_stack(profile, entry, pool_stack(&profile->pool, NULL, 0, false),
 			     &entry->figures);
 	if (!stack && entry->stacks.nr)
@@ -250,7 +251,7 @@ bool profile_has_kernel_addresses(const struct profile *profile)
 	const json_t *filters = json_object_get(profile->meta, "filters");
 	const struct frame *frame;
 
-	if (keys_have(&profile->keys, KEY_ADDR))
+	if (keys_have(&profile->keys, KEY_ADDR) || blocked_count(profile))
 		return true;
 	for (; filters; filters = json_object_get(filters, "recorded_with"))
 		if (json_object_get(filters, "locks"))

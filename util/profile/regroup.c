@@ -138,7 +138,8 @@ static enum status check_filters(const struct profile *source, const char *name,
 			name);
 	if (filters->locks.nr && !keys_have(&source->keys, KEY_ADDR))
 		return needs_key(source, name, "-L", KEY_ADDR);
-	if (filters->functions.nr && !profile_has_stacks(source))
+	if (filters->functions.nr &&
+	    (!profile_has_stacks(source) || json_object_get(source->meta, "stacks_of")))
 		return needs_key(source, name, "-S", KEY_CALLER);
 	vec_for_each(lock, &filters->locks)
 		if (!filter_lock_address(*lock, &address) && !has_lock(source, *lock))

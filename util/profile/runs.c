@@ -14,17 +14,7 @@ size_t profile_run_count(const struct profile *profile)
 /* Where the run is among the row's, or would go. */
 static size_t place_of(const struct entry *entry, size_t run)
 {
-	size_t low = 0, high = entry->runs.nr;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (entry->runs.items[middle].run < run)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_partition(&entry->runs, part, part->run < run);
 }
 
 const struct figures *entry_run(const struct profile *profile, const struct entry *entry,
@@ -44,7 +34,7 @@ void entry_add_to_run(struct entry *entry, size_t run, const struct figures *fig
 {
 	size_t at = place_of(entry, run);
 
-	if (!figures->contended && !figures->total && !figures->unfinished)
+	if (figures_are_empty(figures))
 		return;
 	if (at == entry->runs.nr || entry->runs.items[at].run != run) {
 		struct entry_part *part;

@@ -73,11 +73,6 @@ static json_t *stack_json(const struct entry_stack *part)
 	return object;
 }
 
-static json_t *id_json(int32_t id)
-{
-	return id == NO_ID ? json_null() : json_count((uint64_t)id);
-}
-
 static void put_labels(json_t *object, const struct keys *keys, const struct entry *entry)
 {
 	for (enum key key = 0; key < NR_KEYS; key++) {
@@ -95,11 +90,11 @@ static void put_labels(json_t *object, const struct keys *keys, const struct ent
 		put_source(object, label->file, label->line);
 	}
 	if (keys_have(keys, KEY_TASK))
-		json_put(object, "tid", id_json(entry->tid));
+		json_put(object, "tid", json_id(entry->tid));
 	if (keys_have(keys, KEY_TASK) || keys_have(keys, KEY_PROCESS))
-		json_put(object, "pid", id_json(entry->pid));
+		json_put(object, "pid", json_id(entry->pid));
 	if (keys_have(keys, KEY_OWNER))
-		json_put(object, "owner_tid", id_json(entry->owner_tid));
+		json_put(object, "owner_tid", json_id(entry->owner_tid));
 	if (keys_have(keys, KEY_ADDR)) {
 		const char *lock = entry_lock_name(entry);
 

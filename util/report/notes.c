@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/profile/blocked.h"
 
 static void note_input_loss(const struct profile *profile)
 {
@@ -58,6 +59,16 @@ void notes_on_loss(const struct profile *profile)
 			missed, plural(missed));
 }
 
+void notes_on_deadlock(const struct profile *profile)
+{
+	size_t threads = blocked_in_deadlock(profile);
+
+	if (threads)
+		log_loss(
+			"%zu thread%s in a deadlock: the text and JSON reports say who blocks whom",
+			threads, threads == 1 ? " is" : "s are");
+}
+
 void notes_on_gaps(const struct profile *profile, bool stacks_wanted)
 {
 	if (json_is_true(json_object_get(profile->meta, "truncated")))
@@ -107,7 +118,8 @@ void notes_on_emptiness(const struct profile *profile)
 	else if (profile->entries.nr)
 		return;
 	else if (!filtered && json_object_get(profile->meta, "perf_data"))
-		log_note("no waits: perf recorded none; record for longer, or under load");
+		log_note(
+			"no waits: the recording has no whole one in this scope; record for longer, or under load");
 	else if (filtered)
 		log_note("no waits: none passed the filters; try without them");
 	else if (program)

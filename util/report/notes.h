@@ -10,5 +10,6 @@ void notes_on_loss(const struct profile *profile);
 void notes_on_gaps(const struct profile *profile, bool stacks_wanted);
 /* If the profile has no waits, says why that may be. */
 void notes_on_emptiness(const struct profile *profile);
+void notes_on_deadlock(const struct profile *profile);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/profile/blocked.h"
 #include "util/report/columns.h"
 #include "util/report/report.h"
 
@@ -180,6 +181,7 @@ static void print_footer(FILE *stream, const struct report *report)
 			profile->entries.nr);
 	fputc('\n', stream);
 	print_idle(stream, profile);
+	blocked_print(stream, profile);
 	figures_free(&totals);
 }
 

@@ -68,17 +68,7 @@ void address_space_free(struct address_space *space)
 /* The index of the first mapping that ends after the address. */
 static size_t first_past(const struct address_space *space, uint64_t address)
 {
-	size_t low = 0, high = space->mappings.nr;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (space->mappings.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_partition(&space->mappings, mapping, mapping->end <= address);
 }
 
 /* Puts `nr` mappings in the place of those from `first` up to `last`. */

@@ -159,17 +159,7 @@ const char *ksyms_finish(struct ksyms *ksyms)
 /* How many symbols start at or before the address. */
 static size_t count_up_to(const struct ksyms *ksyms, uint64_t address)
 {
-	size_t low = 0, high = ksyms->symbols.nr;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (ksyms->symbols.items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return vec_partition(&ksyms->symbols, symbol, symbol->start <= address);
 }
 
 /* The best of the symbols that start last at or before the address, if it names anything. */
@@ -286,6 +276,8 @@ bool ksyms_is_lock_code(const struct ksyms *ksyms, uint64_t address)
 		"up_read",
 		"up_write",
 		"downgrade_write",
+		"mmap_read_unlock",
+		"mmap_write_unlock",
 	};
 	const struct ksym *symbol;
 	size_t length;
@@ -308,5 +300,8 @@ bool ksym_is_tracing_code(const struct ksym *symbol)
 	/* The second kind covers __traceiter_, __bpf_trace_, perf_trace_ and outlined trace_ calls.
 	 */
 	return symbol && (text_starts_with(symbol->name, "bpf_trace_run") ||
-			  strstr(symbol->name, "_contention_begin"));
+			  strstr(symbol->name, "_contention_begin") ||
+			  strstr(symbol->name, "_mmap_lock_released") ||
+			  strcmp(symbol->name, "__bpf_trace_mmap_lock") == 0 ||
+			  strcmp(symbol->name, "perf_trace_mmap_lock") == 0);
 }

@@ -66,7 +66,7 @@ static bool is_asleep(pid_t tid, const void *futex)
 	long call;
 	int fd;
 
-	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", tid);
+	snprintf(path, sizeof(path), "/proc/%d/syscall", tid);
 	fd = open(path, O_RDONLY);
 	MUST(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0);
 	close(fd);

@@ -1,0 +1,269 @@
+#include "util/holders.h"
+
+#include <string.h>
+
+/* A lock with no more sightings than this is not where the memory goes. */
+#define FEW_SIGHTINGS 16
+
+struct sighting {
+	uint64_t time;
+	struct raw_holder holder;
+	uint32_t owner;
+	bool released;
+};
+
+struct history {
+	VEC(struct sighting) sightings;
+	bool sorted;
+	uint64_t known_from; /* what came before has been forgotten */
+};
+
+struct share {
+	struct raw_holder holder;
+	uint64_t ns;
+};
+
+struct holders {
+	size_t limit;
+	size_t nr_sightings;
+	uint64_t known_from; /* for a lock that has no history */
+	struct set histories;
+	VEC(struct held_wait) waits;
+	VEC(struct share) shares; /* of the wait that is being split */
+};
+
+struct holders *holders_new(size_t limit)
+{
+	struct holders *holders = must_alloc(1, sizeof(*holders));
+
+	holders->limit = limit;
+	return holders;
+}
+
+static void free_history(void *item)
+{
+	vec_free(&((struct history *)item)->sightings);
+	free(item);
+}
+
+void holders_free(struct holders *holders)
+{
+	if (!holders)
+		return;
+	set_free(&holders->histories, free_history);
+	vec_free(&holders->waits);
+	vec_free(&holders->shares);
+	free(holders);
+}
+
+static struct history *find_history(const struct holders *holders, uint64_t lock)
+{
+	return set_find(&holders->histories, hash_number(0, lock), NULL, NULL);
+}
+
+static void add_sighting(struct holders *holders, uint64_t lock, struct sighting sighting)
+{
+	struct history *history = find_history(holders, lock);
+
+	if (!history) {
+		history = must_alloc(1, sizeof(*history));
+		*history = (struct history){ .sorted = true, .known_from = holders->known_from };
+		set_add(&holders->histories, hash_number(0, lock), history);
+	} else if (sighting.time < history->sightings.items[history->sightings.nr - 1].time) {
+		history->sorted = false;
+	}
+	vec_push(&history->sightings, sighting);
+	holders->nr_sightings++;
+}
+
+void holders_released(struct holders *holders, uint64_t lock, uint64_t time,
+		      struct raw_holder holder)
+{
+	add_sighting(holders, lock, (struct sighting){ time, holder, 0, true });
+}
+
+void holders_held(struct holders *holders, uint64_t lock, uint64_t time, uint32_t owner,
+		  struct raw_holder holder)
+{
+	add_sighting(holders, lock, (struct sighting){ time, holder, owner, false });
+}
+
+void holders_add_wait(struct holders *holders, const struct held_wait *wait)
+{
+	vec_push(&holders->waits, *wait);
+}
+
+static int compare_sightings(const void *left, const void *right)
+{
+	return COMPARE(((const struct sighting *)left)->time,
+		       ((const struct sighting *)right)->time);
+}
+
+/* The latecomers belong near the end, so only that part is sorted. */
+static void sort_history(struct history *history)
+{
+	struct sighting *sightings = history->sightings.items;
+	size_t nr = history->sightings.nr, first = 1;
+	uint64_t earliest = UINT64_MAX;
+
+	if (history->sorted)
+		return;
+	while (first < nr && sightings[first - 1].time <= sightings[first].time)
+		first++;
+	for (size_t i = first; i < nr; i++)
+		earliest = MIN(earliest, sightings[i].time);
+	while (first && sightings[first - 1].time > earliest)
+		first--;
+	qsort(sightings + first, nr - first, sizeof(*sightings), compare_sightings);
+	history->sorted = true;
+}
+
+static bool is_known(struct raw_holder holder)
+{
+	return holder.kernel_stack || holder.user_stack;
+}
+
+/* Charges the time from *from up to `to`, and moves *from there. */
+static void charge(struct holders *holders, struct raw_holder holder, uint64_t *from, uint64_t to)
+{
+	uint64_t ns = to - *from;
+
+	*from = to;
+	vec_for_each(share, &holders->shares) {
+		if (memcmp(&share->holder, &holder, sizeof(holder)) == 0) {
+			share->ns += ns;
+			return;
+		}
+	}
+	vec_push(&holders->shares, (struct share){ holder, ns });
+}
+
+/* For the part of a wait that no release accounts for. `owner` held the lock at *from, if known. */
+static void charge_owners(struct holders *holders, const struct sighting *next,
+			  const struct sighting *last, uint32_t owner, uint64_t *from, uint64_t end)
+{
+	struct raw_holder holder = { 0 };
+
+	for (; next < last && next->time < end; next++) {
+		bool same_owner = owner && next->owner == owner;
+
+		if (same_owner && !is_known(next->holder))
+			continue;
+		/* An owner that is first seen running and then asleep is one hold. */
+		if (!same_owner || is_known(holder))
+			charge(holders, holder, from, next->time);
+		holder = next->holder;
+		owner = next->owner;
+	}
+	charge(holders, holder, from, end);
+}
+
+static void split(struct holders *holders, struct history *history, const struct held_wait *wait)
+{
+	const struct sighting *first, *last, *release = NULL;
+	uint64_t from = wait->start, end = wait->start + wait->ns;
+	uint32_t owner = history->known_from > from ? 0 : wait->owner;
+
+	sort_history(history);
+	if (history->known_from > from)
+		charge(holders, (struct raw_holder){ 0 }, &from, MIN(history->known_from, end));
+	first = history->sightings.items +
+		vec_partition(&history->sightings, item, item->time < from);
+	last = history->sightings.items + history->sightings.nr;
+	for (const struct sighting *next = first; next < last && next->time <= end; next++) {
+		if (next->released) {
+			charge(holders, next->holder, &from, next->time);
+			release = next;
+		}
+	}
+	/* From the release that let it in, a waiter still has to be scheduled. */
+	if (release && wait->end == WAIT_ACQUIRED)
+		charge(holders, release->holder, &from, end);
+	else
+		charge_owners(holders, release ? release + 1 : first, last, release ? 0 : owner,
+			      &from, end);
+}
+
+static void settle_wait(struct holders *holders, struct tally *tally, const struct held_wait *wait)
+{
+	struct history *history = find_history(holders, wait->lock);
+	struct raw_key key = wait->key;
+	const struct share *largest;
+
+	holders->shares.nr = 0;
+	if (history)
+		split(holders, history, wait);
+	else
+		vec_push(&holders->shares, (struct share){ .ns = wait->ns });
+	largest = holders->shares.items;
+	vec_for_each(share, &holders->shares)
+		if (share->ns > largest->ns)
+			largest = share;
+	vec_for_each(share, &holders->shares) {
+		key.holder = share->holder;
+		if (share == largest)
+			figures_add_part(tally_figures(tally, &key), wait->ns, share->ns,
+					 wait->end);
+		else if (share->ns)
+			figures_add_time(tally_figures(tally, &key), share->ns);
+	}
+}
+
+struct forgetting {
+	struct holders *holders;
+	uint64_t quiet_before; /* locks that have not been seen since go altogether */
+};
+
+static bool forget_half(void *item, void *context)
+{
+	const struct forgetting *forgetting = context;
+	struct holders *holders = forgetting->holders;
+	struct history *history = item;
+	struct sighting *sightings = history->sightings.items;
+	size_t nr = history->sightings.nr, gone = nr > FEW_SIGHTINGS ? nr / 2 : 0;
+
+	sort_history(history);
+	if (sightings[nr - 1].time < forgetting->quiet_before) {
+		holders->known_from = MAX(holders->known_from, sightings[nr - 1].time);
+		holders->nr_sightings -= nr;
+		free_history(history);
+		return false;
+	}
+	if (gone) {
+		history->known_from = sightings[gone - 1].time;
+		memmove(sightings, sightings + gone, (nr - gone) * sizeof(*sightings));
+		history->sightings.items = must_resize(sightings, nr - gone, sizeof(*sightings));
+		history->sightings.nr = history->sightings.capacity = nr - gone;
+		holders->nr_sightings -= gone;
+	}
+	return true;
+}
+
+/* A stuck lock is a quiet one, so those go only if thinning the busy ones is not enough. */
+static void forget(struct holders *holders, uint64_t now)
+{
+	struct forgetting forgetting = { holders, 0 };
+
+	if (holders->nr_sightings <= holders->limit)
+		return;
+	do {
+		set_filter(&holders->histories, forget_half, &forgetting);
+		forgetting.quiet_before = MAX(forgetting.quiet_before, holders->known_from);
+		forgetting.quiet_before += (now - MIN(now, forgetting.quiet_before)) / 2 + 1;
+	} while (holders->nr_sightings > holders->limit * 3 / 4 && forgetting.quiet_before < now);
+}
+
+void holders_settle(struct holders *holders, struct tally *tally, uint64_t time)
+{
+	size_t kept = 0;
+
+	vec_for_each(wait, &holders->waits) {
+		if (wait->start + wait->ns <= time)
+			settle_wait(holders, tally, wait);
+		else
+			holders->waits.items[kept++] = *wait;
+	}
+	holders->waits.nr = kept;
+	if (time != UINT64_MAX)
+		forget(holders, time);
+}
