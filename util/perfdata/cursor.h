@@ -32,7 +32,7 @@ static inline const void *cursor_take(struct cursor *cursor, uint64_t size)
 {
 	const unsigned char *bytes = cursor->at;
 
-	if (size > cursor->left) {
+	if (__builtin_expect(size > cursor->left, 0)) {
 		cursor->failed = true;
 		cursor->left = 0;
 		return NULL;
@@ -88,6 +88,14 @@ CURSOR_READER(cursor_u8, uint8_t)
 CURSOR_READER(cursor_u16, uint16_t)
 CURSOR_READER(cursor_u32, uint32_t)
 CURSOR_READER(cursor_u64, uint64_t)
+
+/* Reads without moving, and gives `absent` for a word that is not there. */
+static inline uint64_t cursor_word_at(const struct cursor *cursor, size_t index, uint64_t absent)
+{
+	if (index < cursor->left / sizeof(absent))
+		memcpy(&absent, cursor->at + index * sizeof(absent), sizeof(absent));
+	return absent;
+}
 
 /* Text that ends with a NUL. Never NULL. */
 static inline const char *cursor_string(struct cursor *cursor)

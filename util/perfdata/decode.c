@@ -12,12 +12,14 @@
  * A record can be older than any of the round before its own, but not than those of the round
  * before that. With -z, perf can leave records in its compressor for one round more.
  */
-#define ROUNDS_HELD 3
+#define ROUNDS_HELD   3
+#define RECENT_STACKS 61
 
 /* Of a tracepoint's common_flags. */
-#define IN_HARDIRQ 0x08
-#define IN_SOFTIRQ 0x10
-#define IN_NMI	   0x40
+#define IN_HARDIRQ   0x08
+#define IN_SOFTIRQ   0x10
+#define IN_NMI	     0x40
+#define IN_INTERRUPT (IN_HARDIRQ | IN_SOFTIRQ | IN_NMI)
 
 #define MISC_DROPPED_BY_FILTER (1U << 15)
 
@@ -28,6 +30,8 @@ struct decoding {
 	bool started;
 	uint64_t round_ends[ROUNDS_HELD]; /* the latest time so far at each, newest first */
 	uint64_t cpu_times[MAX_CPUS + 1]; /* of each one's latest record */
+	const struct raw_stack *recent_stacks[RECENT_STACKS];
+	struct user_words user;
 	uint64_t lost_in_rings;
 	uint64_t lost_by_events;
 };
@@ -85,79 +89,101 @@ static enum status start(struct decoding *decoding, uint64_t ip)
 }
 
 /* A callchain is a marker and the kernel's frames, then a marker and the user's. */
-static const struct raw_stack *take_kernel_stack(struct tally *tally, struct cursor *chain,
+static const struct raw_stack *take_kernel_stack(struct decoding *decoding, struct cursor *chain,
 						 size_t limit)
 {
-	uint64_t frames[MAX_FRAMES];
-	struct cursor rest = *chain;
+	uint64_t frames[MAX_FRAMES], mixed = 0, address;
+	const struct raw_stack **recent;
+	struct cursor bytes;
+	bool truncated;
 	size_t nr = 0;
 
-	if (cursor_u64(&rest) != PERF_CONTEXT_KERNEL)
+	if (cursor_word_at(chain, 0, 0) != PERF_CONTEXT_KERNEL)
 		return NULL;
-	while (rest.left) {
-		uint64_t address = cursor_u64(&rest);
+	cursor_u64(chain);
+	for (; (address = cursor_word_at(chain, nr, UINT64_MAX)) < PERF_CONTEXT_MAX; nr++)
+		mixed += address;
+	bytes = cursor_part(chain, nr, sizeof(*frames));
+	truncated = nr > MAX_FRAMES || nr >= limit;
+	nr = MIN(nr, MAX_FRAMES);
 
-		if (address >= PERF_CONTEXT_MAX)
-			break;
-		if (nr++ < MAX_FRAMES)
-			frames[nr - 1] = address;
-	}
-	cursor_part(chain, 1 + nr, sizeof(uint64_t));
-	return tally_stack(tally, frames, (uint32_t)MIN(nr, MAX_FRAMES),
-			   nr > MAX_FRAMES || nr >= limit);
+	/* A storm repeats a few stacks, and comparing is much cheaper than hashing. */
+	recent = &decoding->recent_stacks[mixed % RECENT_STACKS];
+	if (*recent && (*recent)->nr == nr && (*recent)->truncated == truncated &&
+	    memcmp((*recent)->frames, bytes.at, nr * sizeof(*frames)) == 0)
+		return *recent;
+	cursor_copy(&bytes, frames, nr * sizeof(*frames));
+	return *recent = tally_stack(decoding->decoder->tally, frames, (uint32_t)nr, truncated);
 }
 
-static enum status queue_begin(struct decoding *decoding, const struct perf_event_attr *attr,
-			       struct sample *sample, struct begin_event *begin)
+/* Events are built where they will wait: copying one that has just been written stalls the CPU. */
+static void *queue_lock_event(struct decoding *decoding, enum edge edge, struct sample *sample,
+			      size_t size)
+{
+	const struct lock_format *format = &decoding->decoder->recording->formats[edge];
+	uint64_t context = sample_field(sample, format->context);
+	struct event *head = order_add(decoding->order, sample->origin.time, size);
+
+	if (!head)
+		return NULL;
+	head->kind = edge == EDGE_BEGIN ? EVENT_BEGIN : EVENT_END;
+	head->level = context & IN_NMI ? 3 : context & IN_HARDIRQ ? 2 : !!(context & IN_SOFTIRQ);
+	head->cpu = cpu_of(&sample->origin);
+	head->pid = sample->origin.pid;
+	head->tid = sample->origin.tid;
+	head->task = (uint32_t)sample_field(sample, format->task);
+	return head;
+}
+
+static enum status read_begin(struct decoding *decoding, const struct perf_event_attr *attr,
+			      struct sample *sample)
 {
 	const struct decoder *decoder = decoding->decoder;
+	const struct lock_format *format = &decoder->recording->formats[EDGE_BEGIN];
 	size_t limit = attr->sample_max_stack ?: PERF_MAX_STACK_DEPTH;
-	struct user_words user;
+	const struct raw_stack *stack = NULL;
+	struct user_words *user = &decoding->user;
+	struct begin_event *begin;
 
+	user->part = USER_NONE;
+	user->nr = 0;
 	if (decoder->kernel_stacks)
-		begin->stack = take_kernel_stack(decoder->tally, &sample->callchain, limit);
-	if (!decoder->user_stacks || begin->head.level)
-		return queue(decoding, sample->origin.time, begin, sizeof(*begin), NULL, 0);
-	user_words_take(decoder->recording, attr, sample,
-			limit - MIN(limit, begin->stack ? begin->stack->nr : 0), &user);
-	begin->user_part = (uint16_t)user.part;
-	begin->user_words = (uint16_t)user.nr;
-	return queue(decoding, sample->origin.time, begin, sizeof(*begin), user.words,
-		     user.nr * sizeof(*user.words));
+		stack = take_kernel_stack(decoding, &sample->callchain, limit);
+	if (decoder->user_stacks && !(sample_field(sample, format->context) & IN_INTERRUPT))
+		user_words_take(decoder->recording, attr, sample,
+				limit - MIN(limit, stack ? stack->nr : 0), user);
+	begin = queue_lock_event(decoding, EDGE_BEGIN, sample,
+				 sizeof(*begin) + user->nr * sizeof(*user->words));
+	if (!begin)
+		return STATUS_CANNOT;
+	begin->lock = sample_field(sample, format->lock);
+	begin->cgroup = sample->cgroup;
+	begin->stack = stack;
+	begin->flags = (uint32_t)sample_field(sample, format->value);
+	begin->user_part = (uint16_t)user->part;
+	begin->user_words = (uint16_t)user->nr;
+	if (user->nr)
+		memcpy(begin->user, user->words, user->nr * sizeof(*user->words));
+	return STATUS_OK;
 }
 
-static enum status read_lock_sample(struct decoding *decoding, const struct recorded_event *event,
-				    struct sample *sample)
+static enum status read_end(struct decoding *decoding, struct sample *sample)
 {
-	const struct recording *recording = decoding->decoder->recording;
-	const struct lock_format *format = &recording->formats[event->edge];
-	uint64_t context = sample_field(sample, format->context);
-	uint64_t lock = sample_field(sample, format->lock);
-	uint64_t value = sample_field(sample, format->value);
-	struct event head = head_of(EVENT_BEGIN, &sample->origin);
-	struct end_event end = { .lock = lock, .aborted = value >> (format->value.size * 8 - 1) };
+	const struct lock_format *format = &decoding->decoder->recording->formats[EDGE_END];
+	struct end_event *end = queue_lock_event(decoding, EDGE_END, sample, sizeof(*end));
 
-	head.task = (uint32_t)sample_field(sample, format->task);
-	head.level = context & IN_NMI ? 3 : context & IN_HARDIRQ ? 2 : !!(context & IN_SOFTIRQ);
-	if (sample->raw.failed)
-		return fail_corrupt(recording->name, sample->raw.offset,
-				    "a lock event is shorter than its format");
-	if (event->edge == EDGE_BEGIN)
-		return queue_begin(decoding, &event->attr, sample,
-				   &(struct begin_event){ .head = head,
-							  .lock = lock,
-							  .cgroup = sample->cgroup,
-							  .flags = (uint32_t)value });
-	end.head = head;
-	end.head.kind = EVENT_END;
-	return queue(decoding, sample->origin.time, &end, sizeof(end), NULL, 0);
+	if (!end)
+		return STATUS_CANNOT;
+	end->lock = sample_field(sample, format->lock);
+	end->aborted = sample_field(sample, format->value) >> (format->value.size * 8 - 1);
+	return STATUS_OK;
 }
 
 static enum status read_sample(struct decoding *decoding, struct cursor *body)
 {
 	const struct recording *recording = decoding->decoder->recording;
 	enum status status = prepare(decoding);
-	const struct recorded_event *event = sample_event(recording, *body);
+	const struct recorded_event *event = sample_event(recording, body);
 	struct sample sample;
 
 	if (status)
@@ -165,13 +191,20 @@ static enum status read_sample(struct decoding *decoding, struct cursor *body)
 	if (!event)
 		return fail_corrupt(recording->name, body->offset,
 				    "a sample belongs to none of the file's events");
-	sample_parse(&event->attr, body, &sample);
+	sample_parse(event, body, &sample);
 	if (body->failed)
 		return STATUS_OK;
 	note_time(decoding, &sample.origin);
 	if (event->edge == NR_EDGES)
 		return STATUS_OK;
-	return start(decoding, sample.ip) ?: read_lock_sample(decoding, event, &sample);
+	status = start(decoding, sample.ip);
+	if (!status)
+		status = event->edge == EDGE_BEGIN ? read_begin(decoding, &event->attr, &sample) :
+						     read_end(decoding, &sample);
+	if (!status && sample.raw.failed)
+		return fail_corrupt(recording->name, body->offset,
+				    "a lock event is shorter than its format");
+	return status;
 }
 
 static enum status read_name(struct decoding *decoding, struct perf_record *record,

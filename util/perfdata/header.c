@@ -1,5 +1,5 @@
 /* A perf.data file's header, and the table of events that it leads to. */
-#include "util/perfdata/recording.h"
+#include "util/perfdata/layout.h"
 
 #define PIPE_HEADER_BYTES 16
 #define FILE_HEADER_BYTES 104
@@ -54,6 +54,7 @@ enum status recording_add_event(struct recording *recording, struct cursor *attr
 		return fail_corrupt(recording->name, attributes->offset, "it has over %d events",
 				    MAX_EVENTS);
 	cursor_copy(&bytes, &event.attr, MIN(size, sizeof(event.attr)));
+	event.start = sample_start_of(event.attr.sample_type);
 	vec_push(&recording->events, must_copy(&event, sizeof(event)));
 	return STATUS_OK;
 }
@@ -67,11 +68,6 @@ void recording_add_ids(struct recording *recording, struct cursor ids)
 			set_add(&recording->events_by_id, hash_number(0, id),
 				recording->events.items[recording->events.nr - 1]);
 	}
-}
-
-const struct recorded_event *recording_event(const struct recording *recording, uint64_t id)
-{
-	return set_find(&recording->events_by_id, hash_number(0, id), NULL, NULL);
 }
 
 static enum status ends_in_header(const struct source *source)

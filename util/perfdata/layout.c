@@ -6,7 +6,9 @@
 #define BRANCH_COUNTERS (1U << 19)
 #define BRANCH_WORDS	3
 
-#define BEFORE_ID (PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR)
+#define SELDOM                                                                       \
+	(PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | \
+	 PERF_SAMPLE_CGROUP)
 #define IN_ORIGIN                                                                      \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -29,37 +31,45 @@ static inline void skip_words(struct cursor *cursor, uint64_t bits)
 	cursor_take(cursor, words(bits) * WORD);
 }
 
-/* perf makes sure that all of a file's events keep their ids in the same place. */
-const struct recorded_event *sample_event(const struct recording *recording, struct cursor record)
+struct sample_start sample_start_of(uint64_t type)
 {
-	uint64_t type;
+	static const uint64_t order[] = { PERF_SAMPLE_IDENTIFIER, PERF_SAMPLE_IP,
+					  PERF_SAMPLE_TID,	  PERF_SAMPLE_TIME,
+					  PERF_SAMPLE_ADDR,	  PERF_SAMPLE_ID,
+					  PERF_SAMPLE_STREAM_ID,  PERF_SAMPLE_CPU,
+					  PERF_SAMPLE_PERIOD };
+	const size_t nr = ARRAY_SIZE(order);
+	uint8_t at = 0, total = 0;
+	struct sample_start start;
 
-	if (recording->events.nr <= 1)
-		return recording->events.nr ? recording->events.items[0] : NULL;
-	type = recording->events.items[0]->attr.sample_type;
-	if (!(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)))
-		return NULL;
-	if (!(type & PERF_SAMPLE_IDENTIFIER))
-		skip_words(&record, type & BEFORE_ID);
-	return recording_event(recording, cursor_u64(&record));
+	for (size_t i = 0; i < nr; i++)
+		total = (uint8_t)(total + !!(type & order[i]));
+	start = (struct sample_start){ total, total, total, total, total, total };
+	for (size_t i = 0; i < nr; i++) {
+		uint64_t bit = type & order[i];
+
+		if (bit & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID))
+			start.id = MIN(start.id, at);
+		start.ip = bit == PERF_SAMPLE_IP ? at : start.ip;
+		start.task = bit == PERF_SAMPLE_TID ? at : start.task;
+		start.time = bit == PERF_SAMPLE_TIME ? at : start.time;
+		start.cpu = bit == PERF_SAMPLE_CPU ? at : start.cpu;
+		at = (uint8_t)(at + !!bit);
+	}
+	return start;
 }
 
-static inline struct origin take_origin(uint64_t type, struct cursor *cursor)
+/* The two ids, like the CPU and its padding, share a word. */
+static inline struct origin origin_in(const struct cursor *words, struct sample_start start)
 {
-	struct origin origin = { .cpu = NO_CPU, .pid = -1, .tid = -1 };
+	uint64_t task = cursor_word_at(words, start.task, UINT64_MAX);
+	uint64_t cpu = cursor_word_at(words, start.cpu, UINT64_MAX);
+	int32_t ids[2];
+	uint32_t cpus[2];
 
-	if (type & PERF_SAMPLE_TID) {
-		origin.pid = (int32_t)cursor_u32(cursor);
-		origin.tid = (int32_t)cursor_u32(cursor);
-	}
-	if (type & PERF_SAMPLE_TIME)
-		origin.time = cursor_u64(cursor);
-	skip_words(cursor, type & (PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID));
-	if (type & PERF_SAMPLE_CPU) {
-		origin.cpu = cursor_u32(cursor);
-		cursor_u32(cursor);
-	}
-	return origin;
+	memcpy(ids, &task, sizeof(ids));
+	memcpy(cpus, &cpu, sizeof(cpus));
+	return (struct origin){ cursor_word_at(words, start.time, 0), cpus[0], ids[0], ids[1] };
 }
 
 struct origin origin_take(const struct recording *recording, struct cursor *record)
@@ -77,7 +87,7 @@ struct origin origin_take(const struct recording *recording, struct cursor *reco
 	}
 	type = event && event->attr.sample_id_all ? event->attr.sample_type & IN_ORIGIN : 0;
 	tail = cursor_tail(record, words(type) * WORD);
-	return take_origin(type, &tail);
+	return origin_in(&tail, sample_start_of(type & ~(uint64_t)PERF_SAMPLE_IDENTIFIER));
 }
 
 static void skip_counters(uint64_t format, struct cursor *record)
@@ -115,27 +125,17 @@ static struct cursor take_stack(struct cursor *record)
 	return used;
 }
 
-void sample_parse(const struct perf_event_attr *attr, struct cursor *record, struct sample *sample)
+static void parse_rest(const struct perf_event_attr *attr, struct cursor *record,
+		       struct sample *sample)
 {
-	const struct cursor none = { 0 };
 	uint64_t type = attr->sample_type;
 
-	skip_words(record, type & PERF_SAMPLE_IDENTIFIER);
-	sample->ip = type & PERF_SAMPLE_IP ? cursor_u64(record) : 0;
-	sample->origin = take_origin(type, record);
-	skip_words(record, type & PERF_SAMPLE_PERIOD);
-	if (type & PERF_SAMPLE_READ)
-		skip_counters(attr->read_format, record);
-	sample->callchain =
-		type & PERF_SAMPLE_CALLCHAIN ? cursor_part(record, cursor_u64(record), WORD) : none;
-	sample->raw = type & PERF_SAMPLE_RAW ? cursor_part(record, cursor_u32(record), 1) : none;
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(attr->branch_sample_type, record);
-	sample->user_registers = type & PERF_SAMPLE_REGS_USER ?
-					 take_registers(attr->sample_regs_user, record) :
-					 none;
-	sample->user_stack = type & PERF_SAMPLE_STACK_USER ? take_stack(record) : none;
-	sample->cgroup = 0;
+	if (type & PERF_SAMPLE_REGS_USER)
+		sample->user_registers = take_registers(attr->sample_regs_user, record);
+	if (type & PERF_SAMPLE_STACK_USER)
+		sample->user_stack = take_stack(record);
 	if (!(type & PERF_SAMPLE_CGROUP))
 		return;
 	skip_words(record, type & AFTER_STACK);
@@ -143,4 +143,21 @@ void sample_parse(const struct perf_event_attr *attr, struct cursor *record, str
 		take_registers(attr->sample_regs_intr, record);
 	skip_words(record, type & PERF_SAMPLE_PHYS_ADDR);
 	sample->cgroup = cursor_u64(record);
+}
+
+void sample_parse(const struct recorded_event *event, struct cursor *record, struct sample *sample)
+{
+	uint64_t type = event->attr.sample_type;
+	struct cursor start = cursor_part(record, event->start.words, WORD);
+
+	sample->ip = cursor_word_at(&start, event->start.ip, 0);
+	sample->origin = origin_in(&start, event->start);
+	if (type & PERF_SAMPLE_READ)
+		skip_counters(event->attr.read_format, record);
+	sample->callchain =
+		cursor_part(record, type & PERF_SAMPLE_CALLCHAIN ? cursor_u64(record) : 0, WORD);
+	sample->raw = cursor_part(record, type & PERF_SAMPLE_RAW ? cursor_u32(record) : 0, 1);
+	sample->user_registers.left = sample->user_stack.left = sample->cgroup = 0;
+	if (type & SELDOM)
+		parse_rest(&event->attr, record, sample);
 }

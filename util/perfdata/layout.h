@@ -25,17 +25,35 @@ struct sample {
 	struct cursor user_stack;
 };
 
-/* NULL if the sample has an id that is no event's. */
-const struct recorded_event *sample_event(const struct recording *recording, struct cursor record);
+struct sample_start sample_start_of(uint64_t type);
+
+/*
+ * NULL if the sample has an id that is no event's. perf makes sure that all of a file's events keep
+ * their ids in the same place.
+ */
+static inline const struct recorded_event *sample_event(const struct recording *recording,
+							const struct cursor *record)
+{
+	const struct recorded_event *first =
+		recording->events.nr ? recording->events.items[0] : NULL;
+
+	if (recording->events.nr <= 1)
+		return first;
+	if (first->start.id == first->start.words)
+		return NULL;
+	return recording_event(recording, cursor_word_at(record, first->start.id, 0));
+}
+
 /* The record's cursor fails if it is too short. */
-void sample_parse(const struct perf_event_attr *attr, struct cursor *record, struct sample *sample);
+void sample_parse(const struct recorded_event *event, struct cursor *record, struct sample *sample);
 /* Cuts the origin off the end of any other record from the kernel. */
 struct origin origin_take(const struct recording *recording, struct cursor *record);
 
 /* The sample's `raw` fails if the field is not in it. */
-static inline uint64_t sample_field(struct sample *sample, struct raw_field field)
+static inline __attribute__((always_inline)) uint64_t sample_field(struct sample *sample,
+								   struct raw_field field)
 {
-	struct cursor raw = sample->raw;
+	struct cursor raw = cursor_over(sample->raw.at, sample->raw.left, 0);
 	uint64_t value;
 
 	cursor_take(&raw, field.offset);

@@ -7,6 +7,7 @@
 #include "util/base/file.h"
 #include "util/base/vec.h"
 
+#define PREFETCH_BYTES	512
 #define FIRST_RUN_BYTES 256U
 #define LONG_RUN_BYTES	(16U << 10)
 /* Also the buffer through which a run is written out and read back. */
@@ -18,6 +19,7 @@ struct item {
 };
 
 struct run {
+	uint64_t time;	 /* of its next item, once it is in a heap */
 	uint64_t serial; /* orders runs whose next items have the same time */
 	unsigned char *bytes;
 	size_t capacity;
@@ -102,15 +104,14 @@ static const struct item *next_item(const struct run *run)
 
 static bool comes_first(const struct run *a, const struct run *b)
 {
-	uint64_t first = next_item(a)->time, second = next_item(b)->time;
-
-	return first != second ? first < second : a->serial < b->serial;
+	return a->time != b->time ? a->time < b->time : a->serial < b->serial;
 }
 
 static void heap_push(struct heap *heap, struct run *run)
 {
 	size_t at = heap->nr;
 
+	run->time = next_item(run)->time;
 	vec_push(heap, run);
 	for (; at && comes_first(run, heap->items[(at - 1) / 2]); at = (at - 1) / 2)
 		heap->items[at] = heap->items[(at - 1) / 2];
@@ -170,6 +171,9 @@ static enum status advance(struct order *order, struct heap *heap)
 			return status;
 		run = heap->items[heap->nr];
 	}
+	run->time = next_item(run)->time;
+	/* A round can be much larger than the CPU's cache. */
+	__builtin_prefetch(run->bytes + MIN(run->next + PREFETCH_BYTES, run->end));
 	heap_replace_first(heap, run);
 	return status;
 }

@@ -1,5 +1,7 @@
 #include "util/perfdata/pairing.h"
 
+#include <string.h>
+
 #include "bpf/pairing.h"
 
 /* A wait in the task and in each kind of interrupt, and some to spare. */
@@ -9,6 +11,7 @@
 
 struct open_wait {
 	struct raw_key key;
+	struct figures *figures; /* of that key, if an earlier wait here had it too */
 	uint64_t lock;
 	uint64_t start;
 	__u64 state; /* a slot's flags */
@@ -93,16 +96,16 @@ static void leave_out(struct pairing *pairing, struct waiter *waiter, size_t kep
 		pairing->left_out += !(waiter->waits[--waiter->nr].state & SLOT_IGNORED);
 }
 
-static void count(struct pairing *pairing, const struct open_wait *wait, uint64_t time,
-		  enum wait_end end)
+static void count(struct pairing *pairing, struct open_wait *wait, uint64_t time, enum wait_end end)
 {
 	if (wait->state & SLOT_IGNORED)
 		return;
-	if (time < wait->start || is_in_doubt(pairing, wait))
+	if (time < wait->start || is_in_doubt(pairing, wait)) {
 		pairing->left_out++;
-	else if (time - wait->start >= pairing->rules.min_wait)
-		figures_add_wait(tally_figures(pairing->rules.tally, &wait->key),
-				 MIN(time - wait->start, INT64_MAX), end);
+	} else if (time - wait->start >= pairing->rules.min_wait) {
+		wait->figures = wait->figures ?: tally_figures(pairing->rules.tally, &wait->key);
+		figures_add_wait(wait->figures, MIN(time - wait->start, INT64_MAX), end);
+	}
 }
 
 static enum relation relate(const struct pairing *pairing, struct open_wait *open,
@@ -131,7 +134,7 @@ void pairing_begin(struct pairing *pairing, uint64_t time, const struct begin_ev
 {
 	struct waiter *waiter = waiter_for(pairing, &begin->head);
 	const struct pairing_rules *rules = &pairing->rules;
-	uint16_t type = (uint16_t)lock_type_of_flags(begin->flags);
+	struct raw_key key = { .type = (uint16_t)lock_type_of_flags(begin->flags) };
 	struct open_wait *wait;
 
 	while (waiter->nr) {
@@ -147,20 +150,21 @@ void pairing_begin(struct pairing *pairing, uint64_t time, const struct begin_ev
 		leave_out(pairing, waiter, 0);
 
 	wait = &waiter->waits[waiter->nr++];
-	*wait = (struct open_wait){
-		.key.type = type,
-		.lock = begin->lock,
-		.start = time,
-		.state = begin->flags & LOCK_F_SPIN ? SLOT_SPINNING : 0,
-		.cpu = begin->head.cpu,
-		.level = begin->head.level,
-		.may_move = !(begin->flags & LOCK_F_SPIN),
-		.late = time < pairing->now,
-	};
+	wait->lock = begin->lock;
+	wait->start = time;
+	wait->state = begin->flags & LOCK_F_SPIN ? SLOT_SPINNING : 0;
+	wait->cpu = begin->head.cpu;
+	wait->level = begin->head.level;
+	wait->may_move = !(begin->flags & LOCK_F_SPIN);
+	wait->late = time < pairing->now;
 	pairing->now = MAX(pairing->now, time);
-	if (!type_is_wanted(rules->types, type, begin->flags) ||
-	    !rules->describe(rules->context, begin, &wait->key))
+	if (!type_is_wanted(rules->types, key.type, begin->flags) ||
+	    !rules->describe(rules->context, begin, &key))
 		wait->state |= SLOT_IGNORED;
+	if (memcmp(&key, &wait->key, sizeof(key)) != 0) {
+		wait->key = key;
+		wait->figures = NULL;
+	}
 }
 
 void pairing_end(struct pairing *pairing, uint64_t time, const struct end_event *end)

@@ -40,8 +40,19 @@ struct lock_format {
 	struct raw_field value; /* a begin's flags, or an end's result */
 };
 
+/* The words that each of an event's samples starts with, and which of them hold what. */
+struct sample_start {
+	uint8_t words;
+	uint8_t id; /* each of these is `words` if it was not recorded */
+	uint8_t ip;
+	uint8_t task;
+	uint8_t time;
+	uint8_t cpu;
+};
+
 struct recorded_event {
 	struct perf_event_attr attr;
+	struct sample_start start;
 	enum edge edge; /* set by recording_find_locks() */
 };
 
@@ -91,8 +102,13 @@ void recording_free(struct recording *recording);
 enum status recording_add_event(struct recording *recording, struct cursor *attributes);
 /* Gives the latest event these ids. */
 void recording_add_ids(struct recording *recording, struct cursor ids);
+
 /* NULL for an id that no event has. */
-const struct recorded_event *recording_event(const struct recording *recording, uint64_t id);
+static inline const struct recorded_event *recording_event(const struct recording *recording,
+							   uint64_t id)
+{
+	return set_find(&recording->events_by_id, hash_number(0, id), NULL, NULL);
+}
 
 /* features.c. Features that lockstat has no use for are passed over. */
 bool feature_is_wanted(uint64_t feature);

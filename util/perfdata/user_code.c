@@ -43,8 +43,9 @@ static void take_copy(uint64_t mask, struct sample *sample, struct user_words *u
 		if (NEEDED_REGISTERS >> i & 1)
 			user->words[numbers[i]] = value;
 	}
-	cursor_copy(&sample->user_stack, user->words + UNWIND_REGISTERS,
-		    stack_words * sizeof(uint64_t));
+	if (stack_words)
+		cursor_copy(&sample->user_stack, user->words + UNWIND_REGISTERS,
+			    stack_words * sizeof(uint64_t));
 	user->part = USER_COPY;
 	user->nr = UNWIND_REGISTERS + stack_words;
 }
