@@ -7,7 +7,7 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE = $(MAKE) --no-print-directory -s $(JOBS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 VM_KERNELS ?= 6.1 6.12 6.12-rt
-FUZZ_TARGETS := profile elf kernel process options
+FUZZ_TARGETS := profile elf kernel process options perf_data
 SECONDS ?= 600
 export LOCKSTAT_OUT := $(abspath $(O))
 
@@ -128,8 +128,9 @@ bench:
 FUZZERS = $(addprefix $(O)/fuzz/,$(or $(ONLY),$(FUZZ_TARGETS)))
 
 fuzz:
-	@$(INSTALL_PACKAGES) build fuzz
+	@$(INSTALL_PACKAGES) build test fuzz
 	@$(SUBMAKE) $(USER_PROGRAMS) $(FUZZ_SAMPLES)
+	@$(PYTHON) -m tests.fuzz.recordings $(O)/tests/fuzz/recordings
 	@$(SUBMAKE) O=$(O)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer' $(FUZZERS)
 	@tests/fuzz/run $(SECONDS) $(FUZZERS)
 

@@ -31,6 +31,8 @@ static const struct {
 	{ "tally", add_tally_tests },
 	{ "reader", add_reader_tests },
 	{ "shortcut", add_shortcut_tests },
+	{ "holders", add_holders_tests },
+	{ "sleeper", add_sleeper_tests },
 	{ "probe", add_probe_tests },
 };
 

@@ -27,6 +27,8 @@ void add_user_stack_tests(TCase *tests);
 void add_tally_tests(TCase *tests);
 void add_reader_tests(TCase *tests);
 void add_shortcut_tests(TCase *tests);
+void add_holders_tests(TCase *tests);
+void add_sleeper_tests(TCase *tests);
 void add_probe_tests(TCase *tests);
 
 #endif

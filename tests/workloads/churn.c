@@ -1,6 +1,7 @@
 /* A mixed load: threads that map memory, use pipes and look up paths, on many kinds of lock. */
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@ struct churn {
 	int pipe[2];
 	int sockets[2];
 	uint64_t until;
+	_Atomic uint64_t turns;
 };
 
 static void touch_memory(void)
@@ -45,7 +47,7 @@ static void open_file(void)
 
 static void *churn_away(void *argument)
 {
-	const struct churn *churn = argument;
+	struct churn *churn = argument;
 
 	name_thread(churn->settings->name);
 	for (unsigned int turn = 0; clock_now() < churn->until; turn++) {
@@ -54,6 +56,7 @@ static void *churn_away(void *argument)
 		pass_byte(churn->pipe);
 		pass_byte(churn->sockets);
 		open_file();
+		churn->turns++;
 	}
 	return NULL;
 }
@@ -62,6 +65,7 @@ int run_churn(const struct settings *settings)
 {
 	struct churn churn = { .settings = settings };
 	pthread_t threads[THREADS];
+	char details[64];
 
 	CHECK(pipe(churn.pipe));
 	CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, churn.sockets));
@@ -70,6 +74,8 @@ int run_churn(const struct settings *settings)
 		CHECK_PTHREAD(pthread_create(&threads[i], NULL, churn_away, &churn));
 	for (int i = 0; i < THREADS; i++)
 		CHECK_PTHREAD(pthread_join(threads[i], NULL));
-	announce(settings, "done", "");
+	snprintf(details, sizeof(details), "\"per_second\": %.0f",
+		 (double)churn.turns / settings->seconds);
+	announce(settings, "done", details);
 	return 0;
 }

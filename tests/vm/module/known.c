@@ -8,6 +8,8 @@
  *   nest LOCK MS         the same, and make the waiter wait for the lock's inner spinlock too
  *   interrupt LOCK MS    the same, and make an interrupt on CPU 1 wait for known_irq_lock too
  *   wait LOCK            wait for the holder to be ready, then take the lock in known_take_LOCK()
+ *   cross 0|1            take the rwsem or the mutex and, once the other is taken too, wait for it;
+ *                        a signal ends the wait of 0
  *   stacks N             wait i % 3 + 1 times at the end of the ith of N different call chains
  *   storm N              wait N times for a held rwsem_r, while a timer interrupt on this CPU
  *                        waits as well; the writer must handle SIGUSR1
@@ -188,6 +190,24 @@ static void wait(const struct lock *lock)
 	lock->take();
 }
 
+/* Not for PREEMPT_RT, where both are rtmutexes, and the kernel notices the cycle itself. */
+static void cross(bool mutex_first)
+{
+	static atomic_t holding;
+
+	if (mutex_first)
+		mutex_lock(&known_mutex);
+	else
+		down_write(&known_rwsem);
+	for (atomic_inc(&holding); atomic_read(&holding) % 2;)
+		msleep(1);
+	if (mutex_first)
+		down_write(&known_rwsem);
+	if (mutex_first || !mutex_lock_interruptible(&known_mutex))
+		mutex_unlock(&known_mutex);
+	up_write(&known_rwsem);
+}
+
 /* With no time to wait, this fires both tracepoints at once, and never sleeps. */
 static noinline void known_time_out(struct semaphore *semaphore)
 {
@@ -268,6 +288,10 @@ static ssize_t known_write(struct file *file, const char __user *text, size_t si
 		return -EINVAL;
 	if (sscanf(line, "stacks %u", &number) == 1) {
 		make_stacks(number);
+		return size;
+	}
+	if (sscanf(line, "cross %u", &number) == 1) {
+		cross(number);
 		return size;
 	}
 	if (sscanf(line, "storm %u", &number) == 1) {
