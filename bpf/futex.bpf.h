@@ -39,11 +39,12 @@
 #define TASK_INTERRUPTIBLE 1
 #define VM_MAYSHARE	   0x80
 
-/* In thread_state.start. 0 is a call that began before lockstat attached. */
+/* In thread_state.uncharged. */
 #define NOT_WAITING 1
 
 struct thread_state {
-	__u64 start;
+	__u64 start;	 /* 0 for a call that began before lockstat attached */
+	__u64 uncharged; /* from when it is yet to be reported, by whoever changes this */
 	__u64 switches;
 	__u32 restarting; /* a timed wait was interrupted, and goes on under another number */
 	__u32 shared_device;
@@ -233,37 +234,58 @@ static __always_inline void finish_record(struct futex_record *record, struct ta
 	copy_stack(&record->stack, task, other_task, offset, sizeof(*record), size);
 }
 
-/* `start` has been taken out of the state, so that only one handler reports the wait. */
-static __always_inline void send_futex_wait(struct task_struct *task, bool other_task,
-					    struct thread_state *state, __u64 start, long result)
+/*
+ * The iterator takes the wait only once it has described it: until then the task may return, and
+ * leave other registers and another stack.
+ */
+static __always_inline __u16 take_open_wait(struct thread_state *state, __u64 uncharged, __u64 cut)
 {
-	__u64 since = ONCE(user_control.since), now = bpf_ktime_get_ns();
+	if (__sync_val_compare_and_swap(&state->uncharged, uncharged, cut ?: NOT_WAITING) !=
+	    uncharged)
+		return FUTEX_VOID;
+	return cut ? FUTEX_ONGOING : FUTEX_UNFINISHED;
+}
+
+static __always_inline void send_futex_wait(struct task_struct *task, bool other_task,
+					    struct thread_state *state, __u64 uncharged,
+					    long result)
+{
+	__u64 since = ONCE(user_control.since), start = ONCE(state->start);
+	__u64 cut = other_task ? ONCE(user_control.cut) : 0, now = cut ?: bpf_ktime_get_ns();
+	__u64 from = uncharged > since ? uncharged : since;
 	bool known_start = start >= since;
 	struct futex_record *record;
 	__u32 size;
 	int offset;
 
-	if (start == NOT_WAITING || !since || start > ONCE(user_control.until) ||
-	    (!start && !earlier_wait_in_scope(task)))
+	if (uncharged == NOT_WAITING || !since || start > ONCE(user_control.until) ||
+	    (cut && from >= cut) || (!start && !earlier_wait_in_scope(task)))
 		return;
-	start = start > since ? start : since;
-	now = now > start ? now : start;
+	start = known_start ? start : since;
+	now = now > from ? now : from;
 	if (now - start < config.min_wait || !is_64_bit(user_registers(task)))
 		return;
 
 	size = stack_copy_size(task);
 	record = ring_reserve_with_stack(sizeof(*record), &size, &offset);
 	if (!record) {
-		__sync_fetch_and_add(&user_control.dropped_waits, 1);
+		/* An interval that misses a part leaves it to the next. */
+		if (!other_task || (!cut && take_open_wait(state, uncharged, 0) != FUTEX_VOID))
+			__sync_fetch_and_add(&user_control.dropped_waits, 1);
 		return;
 	}
 	record->start = start;
 	record->duration = now - start;
-	record->end = other_task ? FUTEX_UNFINISHED : result < 0 ? FUTEX_GAVE_UP : FUTEX_WOKEN;
+	record->charged = from - start;
 	describe_any_waiter(&record->key, task);
 	if (wants_owners())
 		describe_owners(record, task, other_task, known_start ? state->owner : 0, result);
+	if (wants_owners() && !known_start)
+		record->key.owner = record->last_owner;
 	finish_record(record, task, other_task, state, result, offset, size);
+	record->end = other_task ? take_open_wait(state, uncharged, cut) :
+		      result < 0 ? FUTEX_GAVE_UP :
+				   FUTEX_WOKEN;
 	ring_commit(&record->head, task, RECORD_FUTEX, sizeof(*record) + size);
 }
 
@@ -346,7 +368,12 @@ int ls_call_enter(__u64 *ctx)
 		state->owner = read_owner(task, false);
 	}
 	state->switches = context_switches(task);
-	state->start = scope_has_moments() && !moment_in_scope() ? NOT_WAITING : bpf_ktime_get_ns();
+	if (scope_has_moments() && !moment_in_scope()) {
+		ONCE(state->uncharged) = NOT_WAITING;
+		return 0;
+	}
+	ONCE(state->start) = bpf_ktime_get_ns();
+	ONCE(state->uncharged) = state->start;
 	return 0;
 }
 
@@ -354,7 +381,7 @@ SEC("tp_btf/sys_exit")
 int ls_call_exit(__u64 *ctx)
 {
 	struct pt_regs *regs = (struct pt_regs *)ctx[0];
-	__u64 number = regs->orig_ax, start;
+	__u64 number = regs->orig_ax, uncharged;
 	long result = (long)ctx[1];
 	struct thread_state *state;
 	struct task_struct *task;
@@ -376,14 +403,13 @@ int ls_call_exit(__u64 *ctx)
 	if (!state)
 		return 0;
 	state->restarting = result == -ERESTART_RESTARTBLOCK;
-	start = __sync_lock_test_and_set(&state->start, NOT_WAITING);
-	if (has_slept(task, state, result))
-		send_futex_wait(task, false, state, start, result);
+	uncharged = __sync_lock_test_and_set(&state->uncharged, NOT_WAITING);
+	if (uncharged > state->start || has_slept(task, state, result))
+		send_futex_wait(task, false, state, uncharged, result);
 	return 0;
 }
 
-/* Run at the end: reports the threads that are still in a futex wait, however long they have been.
- */
+/* Run at each end: reports the threads that are in a futex wait, however long they have been. */
 SEC("iter.s/task")
 int ls_open_waits(struct bpf_iter__task *ctx)
 {
@@ -396,9 +422,10 @@ int ls_open_waits(struct bpf_iter__task *ctx)
 	regs = user_registers(task);
 	state = may_wait(regs, regs->orig_ax) ? state_of(task, regs->orig_ax) : NULL;
 	/* The registers of a task that is running may be those of a call that has long returned. */
-	if (!state || (!state->start && !(task->__state & TASK_INTERRUPTIBLE)))
+	if (!state ||
+	    ((!state->start || ONCE(user_control.cut)) && !(task->__state & TASK_INTERRUPTIBLE)))
 		return 0;
-	send_futex_wait(task, true, state, __sync_lock_test_and_set(&state->start, NOT_WAITING), 0);
+	send_futex_wait(task, true, state, ONCE(state->uncharged), 0);
 	/* The iterator pauses when its output is read, which lets the ring be emptied. */
 	bpf_seq_write(ctx->meta->seq, &state->restarting, 1);
 	return 0;

@@ -56,6 +56,8 @@ struct wait_key {
 	struct task_ref owner;
 };
 
+#define STACK_NUMBER	((1U << 28) - 1)
+#define STACK_CARRIED	(1U << 28) /* never set by the probe: see util/live/carried.h */
 #define USER_STACK_SENT (1U << 29) /* through the ring: see user_data.h */
 #define USER_STACK_LOST (1U << 30)
 
@@ -107,6 +109,9 @@ struct slot {
 	struct wait_key key;
 	__u64 pad[2];
 };
+
+/* In `reach`: the wait in this slot is for lockstat to take, once it has ended. */
+#define SLOT_CARRIED (1U << 31)
 
 #define SLOT_PHASE 3ULL
 #define SLOT_FREE  0ULL
@@ -228,7 +233,8 @@ struct cpu_state {
 	__u64 hash;
 	__u32 found; /* the result of a table search: an index plus one */
 	__u32 created;
-	__u16 generation;
+	__u8 generation;
+	__u8 stack_generation;
 	__u16 last_step;
 	__u16 nr_frames;
 	__u16 nr_walked;
@@ -253,7 +259,8 @@ struct probe_config {
 	__u32 max_entries; /* shared rows in a generation, and stacks */
 	__u32 key_words;   /* what rows are told apart by */
 	__u32 slot_words;  /* those, and what else lockstat wants to know of single waits */
-	__u32 holders;
+	__u16 holders;
+	__u16 intervals;   /* the stack table then has two generations too */
 	__u32 stack_depth; /* 0: no stacks */
 	__u32 audit_mask;  /* a shortcut is checked when its number has none of these bits */
 	__u32 task_scope;  /* enum task_scope */
@@ -282,11 +289,12 @@ struct probe_control {
 	__u32 stack_size;
 	__u64 ns;
 	__u64 lead[MAX_LEAD];
-	__u64 pad;
+	__u32 stack_generation;
+	__u32 pad;
 
 	__u64 rows_used[GENERATIONS]; /* these may overshoot max_entries */
-	__u64 stacks_used;
-	__u64 pad2[5];
+	__u64 stacks_used[GENERATIONS];
+	__u64 pad2[4];
 
 	struct stack_sample sample;
 	__u64 peeked;

@@ -59,6 +59,12 @@ static __always_inline struct slot *find_slot(__u32 owner)
 	return choice ? slot_choice(owner, choice) : NULL;
 }
 
+static __always_inline bool is_left_for_reader(struct slot *slot, __u64 state)
+{
+	return config.intervals && (state & SLOT_PHASE) == SLOT_DONE &&
+	       ONCE(slot->reach) & SLOT_CARRIED;
+}
+
 /* Returns whether the slot is now the caller's, with any wait that had ended in it accounted. */
 static __always_inline bool try_claim(struct cpu_state *cpu, __u32 index)
 {
@@ -70,13 +76,15 @@ static __always_inline bool try_claim(struct cpu_state *cpu, __u32 index)
 	state = ONCE(slot->state);
 	if ((state & SLOT_PHASE) != SLOT_FREE && (state & SLOT_PHASE) != SLOT_DONE)
 		return false;
+	if (is_left_for_reader(slot, state))
+		return false;
 	/*
 	 * The reader relies on this being a full barrier between the odd cpu_state.sequence and
-	 * the reads of control.enabled and control.generation.
+	 * the reads of control.enabled, control.generation and SLOT_CARRIED.
 	 */
 	if (__sync_val_compare_and_swap(&slot->state, state, SLOT_BUSY) != state)
 		return false;
-	if (!ONCE(control.enabled)) {
+	if (!ONCE(control.enabled) || is_left_for_reader(slot, state)) {
 		ONCE(slot->state) = state;
 		return false;
 	}

@@ -18,6 +18,11 @@ static __always_inline __u32 stack_depth(void)
 	return config.stack_depth < MAX_FRAMES ? config.stack_depth : MAX_FRAMES;
 }
 
+static __always_inline __u32 stack_generation(const struct cpu_state *cpu)
+{
+	return config.intervals ? cpu->stack_generation & 1 : 0;
+}
+
 /* The first test bounds the verifier's work, and it removes the turns beyond. */
 static __always_inline bool has_frame(const struct cpu_state *cpu, __u32 index)
 {
@@ -88,10 +93,17 @@ __noinline int stack_is(struct cpu_state *cpu, __u32 entry)
 
 __noinline int store_stack(struct cpu_state *cpu)
 {
-	__u32 entry = claim_entry(&control.stacks_used);
-	struct stack_record *stack = entry ? element(&ls_stacks, entry - 1) : NULL;
+	struct stack_record *stack;
+	__u32 entry;
 
-	if (!cpu || !stack)
+	if (!cpu)
+		return 0;
+	entry = claim_entry(&control.stacks_used[stack_generation(cpu)]);
+	if (!entry)
+		return 0;
+	entry += stack_generation(cpu) * config.max_entries;
+	stack = element(&ls_stacks, entry - 1);
+	if (!stack)
 		return 0;
 	if (bpf_probe_read_kernel(stack->frames, stack_depth() * 8, cpu->frames))
 		return 0;
@@ -114,7 +126,9 @@ static __always_inline __u32 stack_create(struct search *search)
 
 static long stack_search_turn(__u32 turn, struct search *search)
 {
-	return search_turn(search, turn, &ls_stack_index, 0, stack_matches, stack_create);
+	return search_turn(search, turn, &ls_stack_index,
+			   stack_generation(search->cpu) * (config.index_mask + 1), stack_matches,
+			   stack_create);
 }
 
 /* Returns the index plus one of cpu->frames, whose hash is cpu->hash, in the stack table, or 0. */
@@ -122,6 +136,8 @@ static __always_inline __u32 search_stacks(struct cpu_state *cpu)
 {
 	struct search search = { .cpu = cpu };
 
+	if (config.intervals)
+		cpu->stack_generation = ONCE(control.stack_generation);
 	return search_index(&search, cpu->hash, stack_search_turn);
 }
 

@@ -59,6 +59,7 @@ struct futex_record {
 	struct task_ref last_owner; /* of an unfinished wait */
 	__u64 start;
 	__u64 duration;
+	__u64 charged; /* the part of it that earlier intervals have had */
 	__u64 address;
 	__u64 shared_inode; /* with the next two, the futex in shared memory; 0 if it is private */
 	__u64 shared_offset;
@@ -73,6 +74,8 @@ struct futex_record {
 #define FUTEX_WOKEN	 0
 #define FUTEX_GAVE_UP	 1
 #define FUTEX_UNFINISHED 2
+#define FUTEX_ONGOING	 3
+#define FUTEX_VOID	 4 /* it ended while the iterator was describing it, and has another record */
 
 /* The user stack of a kernel lock wait that has just begun in that slot. */
 struct user_stack_record {
@@ -141,6 +144,7 @@ struct user_control {
 	__u64 tail;  /* bytes ever read */
 	__u64 since; /* futex waits count from then; 0 between runs */
 	__u64 until; /* and if they begin before then */
+	__u64 cut;   /* the end of an interval, while the iterator runs for that */
 	__u64 dropped_waits;
 	__u64 dropped_maps; /* after any, what lockstat knows of mappings may be wrong */
 	__u64 dropped_holds;
@@ -150,7 +154,7 @@ struct user_control {
 
 _Static_assert(sizeof(struct record) == 24, "record has no holes");
 _Static_assert(sizeof(struct stack_bytes) == 144, "stack_bytes has no holes");
-_Static_assert(sizeof(struct futex_record) == 392, "futex_record has no holes");
+_Static_assert(sizeof(struct futex_record) == 400, "futex_record has no holes");
 _Static_assert(sizeof(struct user_stack_record) == 184, "user_stack_record has no holes");
 _Static_assert(sizeof(struct kernel_wait_record) == 184, "kernel_wait_record has no holes");
 _Static_assert(sizeof(struct hold_record) == 208, "hold_record has no holes");

@@ -5,6 +5,7 @@
 #include "tools/budget.h"
 #include "tools/commands.h"
 #include "tools/input.h"
+#include "tools/intervals.h"
 #include "tools/repeat.h"
 #include "tools/report_options.h"
 #include "tools/trace_options.h"
@@ -65,12 +66,19 @@ static void complete_request(struct contention *contention)
 static enum status trace(struct contention *contention, struct profile **profile)
 {
 	struct request *request = &contention->request;
+	const struct budgets *budgets = &contention->budgets;
 	char **command = request->command;
 
 	complete_request(contention);
 	request->command_to_stderr = reporting_claims_stdout(&contention->reporting);
-	return trace_options_check_types(request) ?:
-		       repeat_trace(request, &contention->repeats, &command, 1, profile);
+	if (trace_options_check_types(request))
+		return STATUS_USAGE;
+	if (!request->interval)
+		return repeat_trace(request, &contention->repeats, &command, 1, profile);
+	/* The whole run takes ever more memory, so it is kept only for those who need it. */
+	return intervals_trace(
+		request, &contention->reporting,
+		contention->reporting.save || budgets->nr || budgets->no_loss ? profile : NULL);
 }
 
 /* In a saved profile, the kind of lock is one more filter on the type. */
@@ -168,7 +176,11 @@ static enum status run(struct contention *contention)
 	status = contention->input ? read_file(contention, &profile) : trace(contention, &profile);
 	/* A command that failed still gets its report. */
 	if (profile) {
-		status = reporting_deliver(&contention->reporting, profile) ?: status;
+		enum status written = contention->request.interval ?
+					      reporting_save(&contention->reporting, profile) :
+					      reporting_deliver(&contention->reporting, profile);
+
+		status = written ?: status;
 		status = budgets_judge(&contention->budgets, profile, status);
 	}
 	profile_free(profile);
@@ -184,6 +196,7 @@ enum status cmd_contention(char **argv)
 		LOCKS,
 		KEYS,
 		SCOPE,
+		INTERVAL,
 		INPUT,
 		FILTERS,
 		REPORT,
@@ -197,6 +210,7 @@ enum status cmd_contention(char **argv)
 		[LOCKS] = { "Locks", lock_options, request, NULL },
 		[KEYS] = { "Rows", key_options, request, NULL },
 		[SCOPE] = { "Scope", scope_options, request, NULL },
+		[INTERVAL] = { NULL, interval_options, request, NULL },
 		[INPUT] = { NULL, input_options, &contention, NULL },
 		[FILTERS] = { "Filters", filter_options, request, NULL },
 		[REPORT] = { "Report", report_options, &contention.reporting, NULL },
@@ -228,6 +242,11 @@ enum status cmd_contention(char **argv)
 					   request->command[0]);
 		else if (contention.input && groups[REPEAT].first_given)
 			status = refuse_with_input(groups[REPEAT].first_given->name, "a file");
+		else if (contention.input && request->interval)
+			status = refuse_with_input("interval", "a file");
+		else if (request->interval && groups[REPEAT].first_given)
+			status = fail_usage("-I and --%s cannot be combined: give one of them",
+					    groups[REPEAT].first_given->name);
 		status = status ?: trace_options_check(request);
 		status = status ?: run(&contention);
 	}

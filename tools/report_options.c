@@ -168,17 +168,24 @@ bool reporting_claims_stdout(const struct reporting *reporting)
 	       (output_is_stdout(reporting->output) && reporting->report.format != &format_text);
 }
 
-enum status reporting_deliver(struct reporting *reporting, struct profile *profile)
+enum status reporting_save(struct reporting *reporting, struct profile *profile)
 {
 	struct report whole = { .profile = profile, .format = &format_json, .max_rows = SIZE_MAX };
-	bool secret = profile_has_kernel_addresses(profile);
-	enum status saved = STATUS_OK, printed;
 
 	profile_sort(profile, &reporting->report.sort);
-	reporting->report.profile = profile;
+	if (!reporting->save)
+		return STATUS_OK;
+	return output_write(reporting->save, profile_has_kernel_addresses(profile), report_print,
+			    &whole);
+}
+
+enum status reporting_deliver(struct reporting *reporting, struct profile *profile)
+{
+	bool secret = profile_has_kernel_addresses(profile);
 	/* Each is written even if the other cannot be: the run may not be repeatable. */
-	if (reporting->save)
-		saved = output_write(reporting->save, secret, report_print, &whole);
+	enum status saved = reporting_save(reporting, profile), printed;
+
+	reporting->report.profile = profile;
 	printed = output_write(reporting->output, secret, report_print, &reporting->report);
 	notes_on_loss(profile);
 	notes_on_deadlock(profile);

@@ -29,7 +29,9 @@ enum status reporting_prepare(struct reporting *reporting);
 enum status reporting_spare(const struct reporting *reporting, const char *input);
 /* Whether stdout will carry something that a command's output would spoil. */
 bool reporting_claims_stdout(const struct reporting *reporting);
-/* Sorts the profile, saves it, prints it, and adds the notes. */
+/* Sorts the profile, and writes it where --save says. */
+enum status reporting_save(struct reporting *reporting, struct profile *profile);
+/* The same, and then prints it and adds the notes. */
 enum status reporting_deliver(struct reporting *reporting, struct profile *profile);
 void reporting_free(struct reporting *reporting);
 

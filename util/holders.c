@@ -15,7 +15,8 @@ struct sighting {
 struct history {
 	VEC(struct sighting) sightings;
 	bool sorted;
-	uint64_t known_from; /* what came before has been forgotten */
+	uint64_t known_from;  /* what came before has been forgotten */
+	uint64_t needed_from; /* the start of its oldest ongoing wait, or 0 */
 };
 
 struct share {
@@ -30,6 +31,7 @@ struct holders {
 	struct set histories;
 	VEC(struct held_wait) waits;
 	VEC(struct share) shares; /* of the wait that is being split */
+	uint64_t uncharged;	  /* and from when on */
 };
 
 struct holders *holders_new(size_t limit)
@@ -126,7 +128,7 @@ static bool is_known(struct raw_holder holder)
 /* Charges the time from *from up to `to`, and moves *from there. */
 static void charge(struct holders *holders, struct raw_holder holder, uint64_t *from, uint64_t to)
 {
-	uint64_t ns = to - *from;
+	uint64_t ns = MAX(to, holders->uncharged) - MAX(*from, holders->uncharged);
 
 	*from = to;
 	vec_for_each(share, &holders->shares) {
@@ -191,10 +193,13 @@ static void settle_wait(struct holders *holders, struct tally *tally, const stru
 	const struct share *largest;
 
 	holders->shares.nr = 0;
+	holders->uncharged = wait->start + wait->charged;
+	if (history && wait->end == WAIT_ONGOING)
+		history->needed_from = MIN(history->needed_from ?: UINT64_MAX, wait->start);
 	if (history)
 		split(holders, history, wait);
 	else
-		vec_push(&holders->shares, (struct share){ .ns = wait->ns });
+		vec_push(&holders->shares, (struct share){ .ns = wait->ns - wait->charged });
 	largest = holders->shares.items;
 	vec_for_each(share, &holders->shares)
 		if (share->ns > largest->ns)
@@ -211,46 +216,55 @@ static void settle_wait(struct holders *holders, struct tally *tally, const stru
 
 struct forgetting {
 	struct holders *holders;
-	uint64_t quiet_before; /* locks that have not been seen since go altogether */
+	uint64_t before;
+	struct tally *tally;
 };
+
+/* Returns whether any are left. If not, the history has been freed. */
+static bool forget_first(struct holders *holders, struct history *history, size_t gone)
+{
+	struct sighting *sightings = history->sightings.items;
+	size_t left = history->sightings.nr - gone;
+
+	if (!gone)
+		return true;
+	holders->nr_sightings -= gone;
+	history->known_from = sightings[gone - 1].time;
+	if (!left) {
+		holders->known_from = MAX(holders->known_from, history->known_from);
+		free_history(history);
+		return false;
+	}
+	memmove(sightings, sightings + gone, left * sizeof(*sightings));
+	history->sightings.items = must_resize(sightings, left, sizeof(*sightings));
+	history->sightings.nr = history->sightings.capacity = left;
+	return true;
+}
 
 static bool forget_half(void *item, void *context)
 {
 	const struct forgetting *forgetting = context;
-	struct holders *holders = forgetting->holders;
 	struct history *history = item;
-	struct sighting *sightings = history->sightings.items;
-	size_t nr = history->sightings.nr, gone = nr > FEW_SIGHTINGS ? nr / 2 : 0;
+	size_t nr = history->sightings.nr;
 
 	sort_history(history);
-	if (sightings[nr - 1].time < forgetting->quiet_before) {
-		holders->known_from = MAX(holders->known_from, sightings[nr - 1].time);
-		holders->nr_sightings -= nr;
-		free_history(history);
-		return false;
-	}
-	if (gone) {
-		history->known_from = sightings[gone - 1].time;
-		memmove(sightings, sightings + gone, (nr - gone) * sizeof(*sightings));
-		history->sightings.items = must_resize(sightings, nr - gone, sizeof(*sightings));
-		history->sightings.nr = history->sightings.capacity = nr - gone;
-		holders->nr_sightings -= gone;
-	}
-	return true;
+	if (history->sightings.items[nr - 1].time < forgetting->before)
+		return forget_first(forgetting->holders, history, nr);
+	return forget_first(forgetting->holders, history, nr > FEW_SIGHTINGS ? nr / 2 : 0);
 }
 
 /* A stuck lock is a quiet one, so those go only if thinning the busy ones is not enough. */
 static void forget(struct holders *holders, uint64_t now)
 {
-	struct forgetting forgetting = { holders, 0 };
+	struct forgetting forgetting = { .holders = holders };
 
 	if (holders->nr_sightings <= holders->limit)
 		return;
 	do {
 		set_filter(&holders->histories, forget_half, &forgetting);
-		forgetting.quiet_before = MAX(forgetting.quiet_before, holders->known_from);
-		forgetting.quiet_before += (now - MIN(now, forgetting.quiet_before)) / 2 + 1;
-	} while (holders->nr_sightings > holders->limit * 3 / 4 && forgetting.quiet_before < now);
+		forgetting.before = MAX(forgetting.before, holders->known_from);
+		forgetting.before += (now - MIN(now, forgetting.before)) / 2 + 1;
+	} while (holders->nr_sightings > holders->limit * 3 / 4 && forgetting.before < now);
 }
 
 void holders_settle(struct holders *holders, struct tally *tally, uint64_t time)
@@ -266,4 +280,28 @@ void holders_settle(struct holders *holders, struct tally *tally, uint64_t time)
 	holders->waits.nr = kept;
 	if (time != UINT64_MAX)
 		forget(holders, time);
+}
+
+static bool move_history(void *item, void *context)
+{
+	const struct forgetting *forgetting = context;
+	struct history *history = item;
+	uint64_t from = MIN(history->needed_from ?: UINT64_MAX, forgetting->before);
+
+	sort_history(history);
+	if (!forget_first(forgetting->holders, history,
+			  vec_partition(&history->sightings, seen, seen->time < from)))
+		return false;
+	history->needed_from = 0;
+	vec_for_each(seen, &history->sightings)
+		seen->holder = (struct raw_holder){
+			tally_adopt_stack(forgetting->tally, seen->holder.kernel_stack),
+			tally_adopt_user_stack(forgetting->tally, seen->holder.user_stack),
+		};
+	return true;
+}
+
+void holders_move(struct holders *holders, struct tally *tally, uint64_t time)
+{
+	set_filter(&holders->histories, move_history, &(struct forgetting){ holders, time, tally });
 }

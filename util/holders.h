@@ -15,7 +15,8 @@ struct held_wait {
 	uint64_t lock; /* any number that is the same for all that is told of one lock */
 	uint64_t start;
 	uint64_t ns;
-	uint32_t owner; /* the thread that held the lock at the start, or 0 */
+	uint64_t charged; /* the part of it that earlier intervals have had */
+	uint32_t owner;	  /* the thread that held the lock at the start, or 0 */
 	enum wait_end end;
 };
 
@@ -32,5 +33,10 @@ void holders_held(struct holders *holders, uint64_t lock, uint64_t time, uint32_
 void holders_add_wait(struct holders *holders, const struct held_wait *wait);
 /* Adds to the tally the waits that ended by that time, up to which it has been told everything. */
 void holders_settle(struct holders *holders, struct tally *tally, uint64_t time);
+/*
+ * For a new interval: moves to the new tally what the ongoing waits, and those that began after
+ * `time`, may still need, and forgets the rest. All waits must have been settled.
+ */
+void holders_move(struct holders *holders, struct tally *tally, uint64_t time);
 
 #endif

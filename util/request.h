@@ -33,6 +33,7 @@ struct request {
 	struct filters filters;
 	char **command;	   /* not owned; NULL for none */
 	uint64_t duration; /* 0 for no limit */
+	uint64_t interval; /* 0 for a run that is not cut into any */
 	uint32_t max_entries;
 	uint32_t max_stack;
 	bool want_stacks; /* even if no key or filter needs them */

@@ -113,6 +113,17 @@ const struct raw_user_stack *tally_user_stack(struct tally *tally, const struct 
 	return stack ?: intern_stack(&tally->user_stacks, &(struct stack_key){ 0 }, true);
 }
 
+const struct raw_stack *tally_adopt_stack(struct tally *tally, const struct raw_stack *stack)
+{
+	return stack ? tally_stack(tally, stack->frames, stack->nr, stack->truncated) : NULL;
+}
+
+const struct raw_user_stack *tally_adopt_user_stack(struct tally *tally,
+						    const struct raw_user_stack *stack)
+{
+	return stack ? tally_user_stack(tally, stack->frames, stack->nr, stack->truncated) : NULL;
+}
+
 const struct raw_lock *tally_lock(struct tally *tally, const struct raw_lock *lock)
 {
 	struct raw_lock *known = set_find(&tally->user_locks, lock->id, NULL, NULL);

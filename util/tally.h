@@ -100,6 +100,10 @@ const struct raw_user_stack *tally_user_stack(struct tally *tally, const struct 
 					      size_t nr, bool truncated);
 /* Returns NULL if the tally is full. */
 const struct raw_lock *tally_lock(struct tally *tally, const struct raw_lock *lock);
+/* These two take a stack from another tally, or NULL. */
+const struct raw_stack *tally_adopt_stack(struct tally *tally, const struct raw_stack *stack);
+const struct raw_user_stack *tally_adopt_user_stack(struct tally *tally,
+						    const struct raw_user_stack *stack);
 /* The figures to add a key's waits to: those of an overflow entry if the tally is full. */
 struct figures *tally_figures(struct tally *tally, const struct raw_key *key);
 

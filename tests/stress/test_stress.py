@@ -27,7 +27,7 @@ def resident_kib(pid):
     return int(status.split("RssAnon:")[1].split()[0])
 
 
-class Stress(LiveCase):
+class StressCase(LiveCase):
     def setUp(self):
         super().setUp()
         complaints, objects = kernel_complaints(), bpf_objects()
@@ -38,6 +38,8 @@ class Stress(LiveCase):
         words = [word for load in loads for word in (f"--{load}", 4)]
         return ["stress-ng", "-q", "--temp-path", self.tmp, "-t", seconds, *words]
 
+
+class Stress(StressCase):
     def assert_little_lost(self, name, profile):
         lost, waits = profile["lost"], profile["totals"]["contended"]
         print(f"    {name}: {waits} waits in {len(profile['entries'])} rows, {lost['total']} lost")

@@ -210,6 +210,20 @@ enum status output_write(struct output *output, bool secret,
 	return error ? cannot_write(output->name, error) : STATUS_OK;
 }
 
+enum status output_append(struct output *output, bool secret,
+			  void (*write)(FILE *stream, const void *data), const void *data)
+{
+	enum status status;
+
+	if (output->path && output->stream && secret && fchmod(fileno(output->stream), 0600))
+		return cannot_write(output->name, errno);
+	status = output_write(output, secret, write, data);
+	if (status || output->stream)
+		return status;
+	output->stream = fopen(output->path, "ae");
+	return output->stream ? STATUS_OK : cannot_write(output->name, errno);
+}
+
 void output_free(struct output *output)
 {
 	if (!output)

@@ -26,6 +26,9 @@ bool output_replaces(const struct output *output, const char *path);
  */
 enum status output_write(struct output *output, bool secret,
 			 void (*write)(FILE *stream, const void *data), const void *data);
+/* The same for one part of a stream. The first replaces a file, and the others are added to it. */
+enum status output_append(struct output *output, bool secret,
+			  void (*write)(FILE *stream, const void *data), const void *data);
 void output_free(struct output *output);
 
 /* Flushes stdout and reports any error that writing to it has met. */

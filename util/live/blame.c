@@ -1,10 +1,13 @@
 #include "util/live/blame.h"
 
+#include "util/base/clock.h"
 #include "util/live/drain.h"
 #include "util/live/sleeper.h"
 
 /* About 16 MB. */
 #define MAX_SIGHTINGS (1U << 19)
+/* How long before an interval's end a wait can begin, and yet not be seen to be open. */
+#define UNSEEN_START (10 * NS_PER_MS)
 
 struct blame {
 	struct drain *drain;
@@ -34,6 +37,13 @@ void blame_restart(struct blame *blame)
 {
 	holders_free(blame->holders);
 	blame->holders = holders_new(MAX_SIGHTINGS);
+}
+
+void blame_next_interval(struct blame *blame, uint64_t time)
+{
+	uint64_t unreported = blame->drain->probe->config.min_wait + UNSEEN_START;
+
+	holders_move(blame->holders, blame->drain->tally, time - MIN(time, unreported));
 }
 
 static const struct raw_stack *sleeping_stack(struct blame *blame, const struct hold_record *record)

@@ -15,6 +15,8 @@ struct blame *blame_new(struct drain *drain, const struct ksyms *ksyms);
 void blame_free(struct blame *blame);
 /* Forgets all that points into the last tally. */
 void blame_restart(struct blame *blame);
+/* Moves to the drain's new tally, for an interval that starts at that time. */
+void blame_next_interval(struct blame *blame, uint64_t time);
 
 /* `user` is the record's user stack, or NULL. */
 void blame_read_hold(struct blame *blame, const struct hold_record *record,

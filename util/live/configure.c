@@ -103,6 +103,7 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.futexes = request->locks != LOCKS_KERNEL,
 		.user_stacks = request_needs_user_frames(request),
 		.holders = keys_have(&request->keys, KEY_HOLDER),
+		.intervals = request->interval != 0,
 		.min_wait = request->filters.min_wait,
 	};
 	config->slot_words = config->key_words;

@@ -2,17 +2,11 @@
 
 #include <string.h>
 
-#include "bpf/pairing.h"
 #include "util/base/clock.h"
 #include "util/live/blame.h"
 #include "util/live/user.h"
 
 #define QUIESCE_SLEEP (20 * NS_PER_US)
-/* Long enough for a waiter whose lock has been released to reach its contention_end. */
-#define HANDOVER_TIME (20 * NS_PER_MS)
-/* For a contention_end that has read its slot's state to write it. */
-#define END_TIME     NS_PER_MS
-#define LOCK_SAMPLES 8
 
 static const struct raw_task *intern_task(struct tally *tally, const struct task_ref *ref,
 					  int32_t pid, uint64_t seen)
@@ -40,7 +34,8 @@ static void set_owner(struct tally *tally, struct raw_key *raw, const struct tas
 const struct raw_stack *drain_stack(struct drain *drain, uint32_t number)
 {
 	const struct stack_record *stack =
-		probe_stack(drain->probe, (number & ~(USER_STACK_SENT | USER_STACK_LOST)) - 1);
+		number & STACK_CARRIED ? carried_stack(&drain->carried, number) :
+					 probe_stack(drain->probe, (number & STACK_NUMBER) - 1);
 
 	if (!stack)
 		return NULL;
@@ -73,33 +68,42 @@ struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint32
 	return raw;
 }
 
-static struct raw_key key_of_slot(struct drain *drain, const struct slot *slot, size_t index)
+void drain_add_wait(struct drain *drain, const struct held_wait *wait, uint32_t waiter)
 {
-	struct raw_key key =
-		drain_key(drain, &slot->key, drain->probe->config.key_words, slot->start);
-
-	if (slot->key.stack & USER_STACK_SENT)
-		key.user_stack = user_trace_stack_of(drain->user, index, slot->start);
-	return key;
-}
-
-static void add_wait(struct drain *drain, const struct raw_key *raw, const struct wait_key *key,
-		     uint64_t start, uint64_t ns, enum wait_end end)
-{
-	if (drain->blame && TYPE_BIT(raw->type) & TYPES_OWNED)
-		blame_add_wait(
-			drain->blame,
-			&(struct held_wait){ *raw, key->lock, start, ns, key->owner.id, end },
-			key->thread.id);
+	if (drain->blame && TYPE_BIT(wait->key.type) & (TYPES_OWNED | TYPES_USER))
+		blame_add_wait(drain->blame, wait, waiter);
 	else
-		figures_add_wait(tally_figures(drain->tally, raw), ns, end);
+		figures_add_part(tally_figures(drain->tally, &wait->key), wait->ns,
+				 wait->ns - wait->charged, wait->end);
 }
 
-void drain_add_ended(struct drain *drain, const struct raw_key *raw, const struct wait_key *key,
-		     uint64_t start, uint64_t state)
+struct held_wait drain_kernel_wait(struct drain *drain, const struct wait_key *key, uint64_t start,
+				   uint64_t state)
 {
-	add_wait(drain, raw, key, start, state >> SLOT_DURATION_SHIFT,
-		 state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED);
+	return (struct held_wait){
+		.key = drain_key(drain, key, drain->probe->config.key_words, start),
+		.lock = key->lock,
+		.start = start,
+		.ns = state >> SLOT_DURATION_SHIFT,
+		.owner = key->owner.id,
+		.end = state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED,
+	};
+}
+
+void drain_add_slot(struct drain *drain, size_t index, struct slot *copy, uint64_t ns,
+		    enum wait_end end)
+{
+	uint64_t charged = carried_recall(&drain->carried, index, copy);
+	struct held_wait wait = drain_kernel_wait(drain, &copy->key, copy->start, 0);
+
+	if (copy->key.stack & USER_STACK_SENT)
+		wait.key.user_stack =
+			user_trace_stack_of(drain->user, index, copy->start, end != WAIT_ONGOING);
+	/* An end can read the clock just before an interval's, and store its result just after. */
+	wait.ns = MAX(ns, charged);
+	wait.charged = charged;
+	wait.end = end;
+	drain_add_wait(drain, &wait, copy->key.thread.id);
 }
 
 void drain_add_blocked(struct drain *drain, struct raw_key raw, const struct task_ref *owner,
@@ -136,8 +140,7 @@ static void add_row(struct figures *sum, const struct row *row, uint32_t band)
 	figures_add(sum, &figures);
 }
 
-/* Returns once every contention_begin that was running has finished. They never block. */
-static void wait_for_handlers(const struct probe *probe)
+void drain_wait_for_handlers(const struct probe *probe)
 {
 	for (uint32_t cpu = 0; cpu < probe_nr_states(probe); cpu++) {
 		const __u64 *sequence = &probe->cpus[cpu].sequence;
@@ -165,7 +168,7 @@ void drain_rows(struct drain *drain)
 	struct row *rows = probe->rows + generation * (fixed + config->max_entries);
 
 	SHARED_STORE(probe->control->generation, !generation);
-	wait_for_handlers(probe);
+	drain_wait_for_handlers(probe);
 
 	used = MIN(probe->control->rows_used[generation], config->max_entries);
 	for (uint32_t i = 0; i < fixed + used; i++) {
@@ -185,149 +188,47 @@ void drain_rows(struct drain *drain)
 	SHARED_STORE(probe->control->rows_used[generation], 0);
 }
 
-static void take_if_ended(struct drain *drain, struct slot *slot)
+void drain_slot_if_ended(struct drain *drain, struct slot *slot)
 {
 	__u64 state = SHARED_LOAD(slot->state);
-	struct raw_key key;
+	struct slot copy;
 
 	if ((state & SLOT_PHASE) != SLOT_DONE ||
 	    !__atomic_compare_exchange_n(&slot->state, &state, SLOT_BUSY, false, __ATOMIC_SEQ_CST,
 					 __ATOMIC_RELAXED))
 		return;
-	key = key_of_slot(drain, slot, (size_t)(slot - drain->probe->slots));
-	drain_add_ended(drain, &key, &slot->key, slot->start, state);
+	copy = *slot;
+	drain_add_slot(drain, (size_t)(slot - drain->probe->slots), &copy,
+		       state >> SLOT_DURATION_SHIFT,
+		       state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED);
 	SHARED_STORE(slot->state, SLOT_FREE);
 }
 
-void drain_ended(struct drain *drain)
+void drain_carried(struct drain *drain)
 {
-	wait_for_handlers(drain->probe);
-	for (size_t i = 0; i <= drain->probe->config.slot_mask; i++) {
-		struct slot *slot = &drain->probe->slots[i];
+	vec_for_each(index, &drain->carried.slots)
+		drain_slot_if_ended(drain, &drain->probe->slots[*index]);
+	carried_tidy(&drain->carried, drain->probe);
+}
 
-		take_if_ended(drain, slot);
-		if ((SHARED_LOAD(slot->state) & SLOT_PHASE) == SLOT_OPEN)
-			note_cgroup(drain, SHARED_LOAD(slot->key.cgroup));
-	}
+void drain_all_but_slots(struct drain *drain)
+{
+	carried_tidy(&drain->carried, drain->probe);
 	drain_rows(drain);
 	if (drain->user)
 		user_trace_read(drain->user);
 	name_new_cgroups(drain);
 }
 
-/* Whether the slot still holds the open wait that was copied from it. */
-static bool still_open(const struct slot *slot, const struct slot *copy)
+void drain_ended(struct drain *drain)
 {
-	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return (SHARED_LOAD(slot->state) & SLOT_PHASE) == SLOT_OPEN &&
-	       SHARED_LOAD(slot->start) == copy->start;
-}
+	drain_wait_for_handlers(drain->probe);
+	for (size_t i = 0; i <= drain->probe->config.slot_mask; i++) {
+		struct slot *slot = &drain->probe->slots[i];
 
-/* These locks start with a word that is zero when nobody holds them or waits for them. */
-static bool lock_is_free(struct probe *probe, const struct slot *wait)
-{
-	static const size_t word_size[NR_KERNEL_LOCK_TYPES] = {
-		[LOCK_SPINLOCK] = 4,   [LOCK_RWLOCK_READ] = 8, [LOCK_RWLOCK_WRITE] = 8,
-		[LOCK_RWSEM_READ] = 8, [LOCK_RWSEM_WRITE] = 8, [LOCK_MUTEX] = 8,
-	};
-	size_t size = word_size[wait->key.type];
-	uint64_t word = 0;
-
-	for (int i = 0; size && i < LOCK_SAMPLES; i++)
-		if (!probe_peek(probe, wait->lock, &word, size) || !word)
-			return true;
-	return false;
-}
-
-/* Whether a wait is open only because the kernel skipped its contention_end. */
-static bool is_phantom(struct probe *probe, const struct slot *slot, const struct slot *copy)
-{
-	uint32_t owner = (uint32_t)(copy->state >> SLOT_OWNER_SHIFT);
-	bool over = lock_is_free(probe, copy);
-
-	if (owner & OWNER_INTERRUPT)
-		over |= (uint32_t)SHARED_LOAD(probe->cpus[owner & OWNER_ID_MASK].epoch) !=
-			copy->epoch;
-	/* A real wait that has only just been granted its lock looks the same, but soon ends. */
-	for (uint64_t until = clock_now() + HANDOVER_TIME; over && clock_now() < until;) {
-		if (!still_open(slot, copy))
-			return false;
-		clock_sleep(QUIESCE_SLEEP);
+		drain_slot_if_ended(drain, slot);
+		if ((SHARED_LOAD(slot->state) & SLOT_PHASE) == SLOT_OPEN)
+			note_cgroup(drain, SHARED_LOAD(slot->key.cgroup));
 	}
-	return over;
-}
-
-/* The owner may well have changed since the wait began. */
-static void note_blocked(struct drain *drain, const struct slot *slot, const struct slot *copy,
-			 uint64_t now)
-{
-	const struct wait_key *key = &copy->key;
-	struct task_ref owner;
-	bool asleep = probe_find_owner(drain->probe, copy->lock, key->type, &owner);
-
-	/* A lock that has been handed to its waiter blocks nobody. */
-	if (!type_only_spins(key->type) && still_open(slot, copy) &&
-	    (asleep || owner.id != key->thread.id))
-		drain_add_blocked(
-			drain, drain_key(drain, key, drain->probe->config.slot_words, copy->start),
-			&owner, now - copy->start, asleep);
-}
-
-void drain_unfinished(struct drain *drain, bool ends_were_missed)
-{
-	struct probe *probe = drain->probe;
-	uint64_t now = clock_now();
-
-	for (size_t i = 0; i <= probe->config.slot_mask; i++) {
-		struct slot *slot = &probe->slots[i], copy;
-		__u64 state = SHARED_LOAD(slot->state);
-		bool phantom;
-
-		if ((state & SLOT_PHASE) != SLOT_OPEN || state & SLOT_IGNORED) {
-			take_if_ended(drain, slot);
-			continue;
-		}
-		copy = *slot;
-		copy.state = state;
-		phantom = ends_were_missed && is_phantom(probe, slot, &copy);
-		if (!still_open(slot, &copy)) {
-			take_if_ended(drain, slot);
-		} else if (!phantom && copy.start + probe->config.min_wait <= now) {
-			struct raw_key key = key_of_slot(drain, &copy, i);
-
-			add_wait(drain, &key, &copy.key, copy.start, now - copy.start,
-				 WAIT_UNFINISHED);
-			if (probe->config.key_words & KEY_WORDS_OF(owner))
-				note_blocked(drain, slot, &copy, now);
-		}
-	}
-	name_new_cgroups(drain);
-}
-
-/* Returns whether there were any. */
-static bool ignore_open_waits(struct probe *probe)
-{
-	bool found = false;
-
-	for (size_t i = 0; i <= probe->config.slot_mask; i++) {
-		__u64 *word = &probe->slots[i].state;
-		__u64 state = SHARED_LOAD(*word);
-
-		if ((state & SLOT_PHASE) != SLOT_OPEN || state & SLOT_IGNORED)
-			continue;
-		__atomic_compare_exchange_n(word, &state, state | SLOT_IGNORED, false,
-					    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
-		found = true;
-	}
-	return found;
-}
-
-void drain_disown(struct drain *drain)
-{
-	/* Handlers store a state without an exchange, so one that is running may undo the mark. */
-	while (ignore_open_waits(drain->probe)) {
-		wait_for_handlers(drain->probe);
-		clock_sleep(END_TIME);
-	}
-	drain_ended(drain);
+	drain_all_but_slots(drain);
 }

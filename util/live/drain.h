@@ -2,9 +2,9 @@
 #ifndef UTIL_LIVE_DRAIN_H
 #define UTIL_LIVE_DRAIN_H
 
-#include "util/live/probe.h"
+#include "util/holders.h"
+#include "util/live/carried.h"
 #include "util/symbol/cgroups.h"
-#include "util/tally.h"
 
 struct blame;
 struct user_trace;
@@ -14,6 +14,7 @@ struct drain {
 	struct tally *tally;
 	struct cgroups *cgroups; /* told of each cgroup that a key has */
 	bool cgroups_stale;
+	struct carried carried;
 	struct user_trace *user; /* NULL unless the probe has a ring */
 	struct blame *blame;	 /* NULL unless rows are by holder */
 };
@@ -23,9 +24,14 @@ struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint32
 			 uint64_t seen);
 /* NULL for no stack. `number` is as in a key. */
 const struct raw_stack *drain_stack(struct drain *drain, uint32_t number);
-/* Adds a kernel lock wait, given both of its keys. */
-void drain_add_ended(struct drain *drain, const struct raw_key *raw, const struct wait_key *key,
-		     uint64_t start, uint64_t state);
+/* A kernel lock wait, less its user stack, from the state of the slot that it ended in. */
+struct held_wait drain_kernel_wait(struct drain *drain, const struct wait_key *key, uint64_t start,
+				   uint64_t state);
+/* `waiter` is its thread's id in the initial PID namespace, for a kernel lock. */
+void drain_add_wait(struct drain *drain, const struct held_wait *wait, uint32_t waiter);
+/* Adds the wait that was copied from a slot, as long as it is so far. The copy is changed. */
+void drain_add_slot(struct drain *drain, size_t index, struct slot *copy, uint64_t ns,
+		    enum wait_end end);
 /* Tells who blocks an open wait now. The raw key must have been made from the slot's words. */
 void drain_add_blocked(struct drain *drain, struct raw_key raw, const struct task_ref *owner,
 		       uint64_t ns, bool asleep);
@@ -36,15 +42,12 @@ bool drain_is_due(const struct probe *probe);
 void drain_rows(struct drain *drain);
 /* Moves every wait that has ended. */
 void drain_ended(struct drain *drain);
-/*
- * Adds the waits that are open now as unfinished, and leaves them in the probe. If the kernel has
- * skipped any contention_end, it leaves out those that can be shown to be over.
- */
-void drain_unfinished(struct drain *drain, bool ends_were_missed);
-/*
- * Empties the idle probe into the tally, and has it drop the waits that are still open when they
- * end. They stay in their slots till then, to be paired.
- */
-void drain_disown(struct drain *drain);
+/* The same in two steps. */
+void drain_slot_if_ended(struct drain *drain, struct slot *slot);
+void drain_all_but_slots(struct drain *drain);
+/* Moves those that have ended of the waits from earlier intervals. */
+void drain_carried(struct drain *drain);
+/* Returns once every contention_begin that was running has finished. They never block. */
+void drain_wait_for_handlers(const struct probe *probe);
 
 #endif

@@ -31,7 +31,7 @@ static void list_tables(struct probe *probe, struct table tables[NR_TABLES])
 	typeof(probe->skeleton->maps) *maps = &probe->skeleton->maps;
 	size_t rows = OVERFLOW_ROWS + (size_t)config->nr_cpus * CACHE_ROWS + config->max_entries;
 	size_t cells = (size_t)config->index_mask + 1;
-	size_t stacks = config->stack_depth != 0;
+	size_t stacks = config->stack_depth ? 1U + config->intervals : 0;
 	bool owners = config->key_words & KEY_WORDS_OF(owner);
 	const struct table list[NR_TABLES] = {
 		{ maps->ls_cpus, probe_nr_states(probe), &probe->cpus },
@@ -39,8 +39,9 @@ static void list_tables(struct probe *probe, struct table tables[NR_TABLES])
 		{ maps->ls_rows, GENERATIONS * rows, &probe->rows },
 		{ maps->ls_row_index, GENERATIONS * cells, &probe->row_index },
 		{ maps->ls_stacks, stacks * config->max_entries, &probe->stacks },
-		{ maps->ls_stack_index, stacks * cells, NULL },
-		{ maps->ls_steps, stacks * STEP_CELLS, &probe->steps },
+		{ maps->ls_stack_index, stacks * cells,
+		  config->intervals ? &probe->stack_index : NULL },
+		{ maps->ls_steps, stacks ? STEP_CELLS : 0, &probe->steps },
 		{ maps->ls_ranges, config->nr_ranges, &probe->ranges },
 		{ maps->ls_tasks, config->task_scope ? PID_LIMIT / 64 : 0, &probe->tasks },
 		{ maps->ls_ring, 1, &probe->ring },
@@ -225,11 +226,29 @@ const struct stack_record *probe_stack(const struct probe *probe, uint32_t index
 {
 	const struct stack_record *stack;
 
-	if (!probe->config.stack_depth || index >= probe->config.max_entries)
+	if (!probe->config.stack_depth || index >= probe->config.max_entries
+							   << probe->config.intervals)
 		return NULL;
 	stack = (const void *)((const char *)probe->stacks +
 			       index * stack_record_size(&probe->config));
 	return SHARED_LOAD(stack->nr) ? stack : NULL;
+}
+
+bool probe_renew_stacks(struct probe *probe)
+{
+	struct probe_control *control = probe->control;
+	size_t entries = probe->config.max_entries, cells = (size_t)probe->config.index_mask + 1;
+	size_t size = stack_record_size(&probe->config);
+	uint32_t next = !control->stack_generation;
+
+	if (!probe->config.stack_depth || SHARED_LOAD(control->stacks_used[!next]) <= entries / 2)
+		return false;
+	memset((char *)probe->stacks + next * entries * size, 0,
+	       MIN(control->stacks_used[next], entries) * size);
+	memset(probe->stack_index + next * cells, 0, cells * sizeof(*probe->stack_index));
+	control->stacks_used[next] = 0;
+	SHARED_STORE(control->stack_generation, next);
+	return true;
 }
 
 struct probe_counters probe_counters(const struct probe *probe)

@@ -31,6 +31,7 @@ struct probe {
 	struct row *rows;
 	__u64 *row_index;
 	void *stacks;
+	__u64 *stack_index;
 	__u64 *steps;
 	struct code_range *ranges;
 	__u64 *tasks;
@@ -66,6 +67,11 @@ void probe_unmark_tasks(struct probe *probe);
 
 /* Returns NULL unless the stack table has a complete entry at that index. */
 const struct stack_record *probe_stack(const struct probe *probe, uint32_t index);
+/*
+ * If the stack table is over half full, empties its other generation and switches to that. Nothing
+ * may refer to that one any more, which a whole interval's end since the last switch sees to.
+ */
+bool probe_renew_stacks(struct probe *probe);
 struct probe_counters probe_counters(const struct probe *probe);
 /* How often the kernel has skipped a handler, because it was already running on that CPU. */
 enum status probe_misses(const struct probe *probe, uint64_t *begins, uint64_t *ends);

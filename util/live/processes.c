@@ -47,6 +47,19 @@ void processes_distrust(struct processes *processes)
 	vec_free(&processes->expected);
 }
 
+static bool keep_process(void *item, void *context __attribute__((unused)))
+{
+	if (((struct process *)item)->space)
+		return true;
+	free(item);
+	return false;
+}
+
+void processes_forget_exited(struct processes *processes)
+{
+	set_filter(&processes->by_id, keep_process, NULL);
+}
+
 void processes_free(struct processes *processes)
 {
 	if (!processes)

@@ -25,5 +25,6 @@ const struct process *processes_of(struct processes *processes, const struct rec
 void processes_apply(struct processes *processes, const struct record *record);
 /* After records were dropped: each process is read from procfs again when it is next met. */
 void processes_distrust(struct processes *processes);
+void processes_forget_exited(struct processes *processes);
 
 #endif

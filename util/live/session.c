@@ -13,6 +13,7 @@
 #include "util/live/configure.h"
 #include "util/live/drain.h"
 #include "util/live/machine.h"
+#include "util/live/open_waits.h"
 #include "util/live/shortcut.h"
 #include "util/live/support.h"
 #include "util/live/symbols.h"
@@ -48,6 +49,10 @@ struct session {
 	struct running_counts counted;
 	uint64_t started; /* what the next snapshot starts from */
 	uint64_t started_utc;
+	uint64_t run_started;
+	uint64_t nr_intervals;
+	uint64_t nap;
+	uint64_t swept;
 };
 
 static enum status open_cgroups(struct session *session)
@@ -102,6 +107,7 @@ void session_free(struct session *session)
 	blame_free(session->drain.blame);
 	probe_free(session->probe);
 	tally_free(session->drain.tally);
+	carried_free(&session->drain.carried);
 	user_trace_free(session->drain.user);
 	cgroups_free(session->cgroups);
 	live_symbols_free(&session->symbols);
@@ -122,7 +128,7 @@ static void forget_last_run(struct session *session)
 {
 	if (request_follows_command(session->request))
 		probe_unmark_tasks(session->probe);
-	drain_disown(&session->drain);
+	open_waits_disown(&session->drain);
 }
 
 static enum status begin_snapshot(struct session *session)
@@ -132,7 +138,8 @@ static enum status begin_snapshot(struct session *session)
 	if (session->drain.blame)
 		blame_restart(session->drain.blame);
 	session->started_utc = clock_time_of_day();
-	session->started = clock_now();
+	session->started = session->run_started = session->swept = clock_now();
+	session->nap = SHORTEST_NAP;
 	if (session->drain.user)
 		user_trace_start(session->drain.user, session->started);
 	return read_counts(session->probe, &session->counted);
@@ -160,45 +167,91 @@ static void describe_stacks(const struct session *session, const struct probe_co
 			 checked, wrong, unwound);
 }
 
-/* Names the waits since the last snapshot, and those that are open now. */
-static enum status snapshot(struct session *session, struct profile **result)
+/* Moves into the tally all that has happened up to that moment, and gives the probe's counts. */
+static enum status collect(struct session *session, uint64_t now, enum wait_end end,
+			   struct running_counts *counts)
 {
-	const struct request *request = session->request;
 	const struct running_counts *then = &session->counted;
-	struct tally *tally = session->drain.tally;
-	struct reader reader = reader_for(request, session->symbols.ksyms, session->cgroups);
-	struct running_counts now;
-	struct profile *profile;
-	uint64_t duration;
-	enum status status;
+	struct drain *drain = &session->drain;
+	enum status status = read_counts(session->probe, counts);
 
-	status = session->drain.user ? user_trace_stop(session->drain.user) : STATUS_OK;
-	drain_ended(&session->drain);
-	status = status ?: read_counts(session->probe, &now);
+	if (!status && drain->user)
+		status = user_trace_end(drain->user, now, end);
 	if (status)
 		return status;
-	drain_unfinished(&session->drain, now.missed_ends);
-	duration = clock_now() - session->started;
-	if (session->drain.blame)
-		blame_settle(session->drain.blame, UINT64_MAX);
-	tally->lost[LOST_SLOT] += now.probe.no_slot - then->probe.no_slot;
-	tally->lost[LOST_MISSED_EVENTS] = now.missed_begins - then->missed_begins +
-					  now.missed_ends - then->missed_ends +
-					  now.probe.reentered - then->probe.reentered;
+	open_waits_add(drain, now, end, counts->missed_ends);
+	if (drain->blame)
+		blame_settle(drain->blame, UINT64_MAX);
+	drain->tally->lost[LOST_SLOT] += counts->probe.no_slot - then->probe.no_slot;
+	drain->tally->lost[LOST_MISSED_EVENTS] = counts->missed_begins - then->missed_begins +
+						 counts->missed_ends - then->missed_ends +
+						 counts->probe.reentered - then->probe.reentered;
+	return STATUS_OK;
+}
 
+/* Names the waits since the last snapshot, and those that are open now. */
+static enum status snapshot(struct session *session, uint64_t now, enum wait_end end,
+			    struct profile **result)
+{
+	const struct request *request = session->request;
+	struct reader reader = reader_for(request, session->symbols.ksyms, session->cgroups);
+	struct running_counts counts;
+	enum status status = collect(session, now, end, &counts);
+	struct profile *profile;
+	uint64_t duration;
+
+	if (status)
+		return status;
+	/* Waits go on ending until they have been collected. */
+	duration = (end == WAIT_ONGOING ? now : clock_now()) - session->started;
 	live_symbols_refresh(&session->symbols);
-	profile = reader_read(&reader, tally);
+	profile = reader_read(&reader, session->drain.tally);
 	machine_describe(profile, session->started_utc, duration);
+	if (request->interval)
+		profile_mark_interval(profile, ++session->nr_intervals,
+				      session->started_utc + duration);
 	request_describe(request, profile);
 	if (request_needs_kernel_stacks(request))
-		describe_stacks(session, &now.probe, profile);
+		describe_stacks(session, &counts.probe, profile);
 	if (session->drain.user)
 		user_trace_describe(session->drain.user, profile);
+	profile_set_meta(profile, "exit_status", json_null());
+	session->counted = counts;
 	*result = profile;
 	return STATUS_OK;
 }
 
-static enum status start_tracing(struct session *session)
+/* Nothing outlives an interval that an open wait does not need, so no table fills for good. */
+enum status session_cut(struct session *session, struct profile **profile)
+{
+	uint64_t now = clock_now(), time_of_day = clock_time_of_day();
+	struct drain *drain = &session->drain;
+	struct tally *old = drain->tally;
+	enum status status = snapshot(session, now, WAIT_ONGOING, profile);
+
+	if (status)
+		return status;
+	session->started = now;
+	session->started_utc = time_of_day;
+	drain->tally = tally_new(old->limit);
+	if (drain->user)
+		user_trace_next_interval(drain->user);
+	if (drain->blame)
+		blame_next_interval(drain->blame, now);
+	tally_free(old);
+	if (session->cgroups)
+		cgroups_keep_none(session->cgroups);
+	if (probe_renew_stacks(session->probe))
+		shortcut_follow_generation(session->shortcut);
+	return STATUS_OK;
+}
+
+uint64_t session_next_cut(const struct session *session, uint64_t length)
+{
+	return session->run_started + ((clock_now() - session->run_started) / length + 1) * length;
+}
+
+enum status session_start(struct session *session)
 {
 	const struct request *request = session->request;
 	struct probe_control *control = session->probe->control;
@@ -252,48 +305,75 @@ static bool tend_probe(struct session *session)
 
 	if (due)
 		drain_rows(&session->drain);
+	drain_carried(&session->drain);
 	if (session->drain.user)
 		due |= user_trace_read(session->drain.user);
 	return shortcut_learn(session->shortcut) || due;
 }
 
-static enum status trace_until_over(struct session *session)
+static void sweep(struct session *session, uint64_t now)
 {
-	uint64_t duration = session->request->duration;
-	uint64_t deadline = duration ? session->started + duration : UINT64_MAX;
-	bool by_cgroup = keys_have(&session->request->keys, KEY_CGROUP);
-	uint64_t nap = SHORTEST_NAP, swept = session->started, now;
+	struct drain *drain = &session->drain;
 
-	while (!run_is_over(session) && (now = clock_now()) < deadline) {
-		struct pollfd signals = { .fd = session->signals.fd, .events = POLLIN };
-		struct timespec timeout = clock_span(MIN(nap, deadline - now));
-
-		if (ppoll(&signals, 1, &timeout, NULL) < 0 && errno != EINTR)
-			return fail_cannot("cannot wait for signals: %s", strerror(errno));
-		nap = tend_probe(session) ? SHORTEST_NAP : MIN(nap + nap / 4, LONGEST_NAP);
-		if ((by_cgroup || session->drain.blame) && now - swept > SWEEP_INTERVAL) {
-			drain_ended(&session->drain);
-			if (session->drain.blame)
-				blame_settle(session->drain.blame, now);
-			swept = now;
-		}
-	}
-	return STATUS_OK;
+	if (now - session->swept < SWEEP_INTERVAL ||
+	    (!drain->blame && !keys_have(&session->request->keys, KEY_CGROUP)))
+		return;
+	drain_ended(drain);
+	if (drain->blame)
+		blame_settle(drain->blame, now);
+	session->swept = now;
 }
 
-enum status session_run(struct session *session, struct profile **profile)
+enum status session_wait(struct session *session, uint64_t deadline, int fd, bool *over)
 {
-	enum status status = start_tracing(session) ?: trace_until_over(session);
+	uint64_t duration = session->request->duration;
+	uint64_t end = duration ? session->run_started + duration : UINT64_MAX;
+
+	for (bool woken = false;;) {
+		struct pollfd fds[] = { { session->signals.fd, POLLIN, 0 }, { fd, POLLIN, 0 } };
+		uint64_t now = clock_now();
+		struct timespec timeout;
+
+		*over = run_is_over(session) || now >= end;
+		if (*over || woken || now >= deadline)
+			return STATUS_OK;
+		timeout = clock_span(MIN(session->nap, MIN(deadline, end) - now));
+		woken = ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) < 0;
+		if (woken && errno != EINTR)
+			return fail_cannot("cannot wait for signals: %s", strerror(errno));
+		woken |= fds[1].revents != 0;
+		session->nap = tend_probe(session) ?
+				       SHORTEST_NAP :
+				       MIN(session->nap + session->nap / 4, LONGEST_NAP);
+		sweep(session, now);
+	}
+}
+
+enum status session_finish(struct session *session, struct profile **profile)
+{
+	enum status status;
 	int exit_status;
 
 	SHARED_STORE(session->probe->control->enabled, false);
 	/* Before the command is stopped, which would end the waits that it is stuck in. */
-	status = status ?: snapshot(session, profile);
+	status = snapshot(session, clock_now(), WAIT_UNFINISHED, profile);
 	command_stop(&session->command);
 	if (status)
 		return status;
 	exit_status = command_exit_status(&session->command);
-	profile_set_meta(*profile, "exit_status",
-			 exit_status < 0 ? json_null() : json_count((uint64_t)exit_status));
+	profile_set_meta(*profile, "exit_status", json_id(exit_status));
 	return command_verdict(&session->command);
+}
+
+enum status session_run(struct session *session, struct profile **profile)
+{
+	enum status status = session_start(session);
+
+	for (bool over = false; !status && !over;)
+		status = session_wait(session, UINT64_MAX, -1, &over);
+	if (!status)
+		return session_finish(session, profile);
+	SHARED_STORE(session->probe->control->enabled, false);
+	command_stop(&session->command);
+	return status;
 }

@@ -170,6 +170,13 @@ static void learn_address(struct shortcut *shortcut, uint64_t address)
 	}
 }
 
+void shortcut_follow_generation(struct shortcut *shortcut)
+{
+	const struct probe *probe = shortcut->probe;
+
+	shortcut->next_stack = probe->control->stack_generation * probe->config.max_entries;
+}
+
 bool shortcut_learn(struct shortcut *shortcut)
 {
 	const struct stack_record *stack;

@@ -14,6 +14,8 @@ struct shortcut;
 /* Keeps both arguments. Where the shortcut cannot work, says so and does nothing from then on. */
 struct shortcut *shortcut_new(struct probe *probe, const struct ksyms *ksyms);
 void shortcut_free(struct shortcut *shortcut);
+/* For when the probe has switched to an empty stack table. */
+void shortcut_follow_generation(struct shortcut *shortcut);
 
 /* Catches up with the probe. Returns whether there was anything new. */
 bool shortcut_learn(struct shortcut *shortcut);

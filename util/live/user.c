@@ -24,6 +24,7 @@
 struct pending_stack {
 	uint64_t start;
 	const struct raw_user_stack *stack;
+	bool used; /* its wait has ended */
 };
 
 /* What one run has added. */
@@ -32,7 +33,6 @@ struct user_counts {
 	uint64_t idle_ns;
 	uint64_t unwound;
 	uint64_t truncated;
-	uint64_t dropped_before;
 	uint64_t dropped_holds_before;
 	struct unwinder_counts before;
 };
@@ -46,6 +46,7 @@ struct user_trace {
 	struct futex_kinds *kinds;
 	struct pending_stack *pending; /* one for each slot */
 	uint64_t dropped_maps;
+	uint64_t dropped_so_far;
 	struct user_counts counts;
 };
 
@@ -89,17 +90,37 @@ static uint64_t dropped_waits(const struct user_trace *user)
 	return SHARED_LOAD(user->control->dropped_waits) + SHARED_LOAD(user->control->untracked);
 }
 
+static void reset_counts(struct user_trace *user)
+{
+	user->counts = (struct user_counts){
+		.dropped_holds_before = SHARED_LOAD(user->control->dropped_holds),
+		.before = unwinder_counts(user->unwinder),
+	};
+}
+
 void user_trace_start(struct user_trace *user, uint64_t now)
 {
 	free(user->pending);
 	user->pending =
 		must_alloc(user->drain->probe->config.slot_mask + 1, sizeof(*user->pending));
-	user->counts = (struct user_counts){ .dropped_before = dropped_waits(user),
-					     .dropped_holds_before =
-						     SHARED_LOAD(user->control->dropped_holds),
-					     .before = unwinder_counts(user->unwinder) };
+	user->dropped_so_far = dropped_waits(user);
+	reset_counts(user);
 	SHARED_STORE(user->control->until, UINT64_MAX);
 	SHARED_STORE(user->control->since, now);
+}
+
+void user_trace_next_interval(struct user_trace *user)
+{
+	const struct probe *probe = user->drain->probe;
+
+	for (size_t i = 0; i <= probe->config.slot_mask; i++) {
+		struct pending_stack *pending = &user->pending[i];
+
+		pending->stack = tally_adopt_user_stack(user->drain->tally,
+							pending->used ? NULL : pending->stack);
+	}
+	processes_forget_exited(user->processes);
+	reset_counts(user);
 }
 
 static void unwind_record(struct user_trace *user, const struct process *process,
@@ -184,11 +205,13 @@ static void read_futex(struct user_trace *user, const struct futex_record *recor
 {
 	static const enum wait_end ends[] = { [FUTEX_WOKEN] = WAIT_ACQUIRED,
 					      [FUTEX_GAVE_UP] = WAIT_ABORTED,
-					      [FUTEX_UNFINISHED] = WAIT_UNFINISHED };
+					      [FUTEX_UNFINISHED] = WAIT_UNFINISHED,
+					      [FUTEX_ONGOING] = WAIT_ONGOING };
 	struct futex_call call = { record->address, record->command, record->value };
 	struct held_wait wait = { .lock = blame_futex_id(record),
 				  .start = record->start,
 				  .ns = record->duration,
+				  .charged = record->charged,
 				  .end = ends[record->end] };
 	struct drain *drain = user->drain;
 	struct futex_kind kind;
@@ -198,18 +221,15 @@ static void read_futex(struct user_trace *user, const struct futex_record *recor
 	kind = futex_kind_of(user->kinds, &call, stack.frames, stack.nr);
 	if (!(TYPE_BIT(kind.type) & (user->request->filters.types ?: ~TYPES_IDLE))) {
 		if (TYPE_BIT(kind.type) & TYPES_IDLE) {
-			user->counts.idle_waits++;
-			user->counts.idle_ns += record->duration;
+			user->counts.idle_waits += wait.end != WAIT_ONGOING;
+			user->counts.idle_ns += wait.ns - wait.charged;
 		}
 		/* Without its stack it may have been of any type, a wanted one too. */
-		drain->tally->lost[LOST_SLOT] += !stack.nr;
+		drain->tally->lost[LOST_SLOT] += !stack.nr && wait.end != WAIT_ONGOING;
 		return;
 	}
 	wait.key = futex_key(user, record, &kind, &stack, drain->probe->config.key_words);
-	if (drain->blame)
-		blame_add_wait(drain->blame, &wait, 0);
-	else
-		figures_add_wait(tally_figures(drain->tally, &wait.key), wait.ns, wait.end);
+	drain_add_wait(drain, &wait, 0);
 	note_blocked(user, record, &kind, &stack);
 }
 
@@ -226,27 +246,30 @@ static const struct raw_user_stack *intern_stack(struct user_trace *user, const 
 
 static void read_user_stack(struct user_trace *user, const struct user_stack_record *record)
 {
-	user->pending[record->slot] =
-		(struct pending_stack){ record->start,
-					intern_stack(user, &record->head, &record->stack) };
+	user->pending[record->slot] = (struct pending_stack){
+		.start = record->start, .stack = intern_stack(user, &record->head, &record->stack)
+	};
 }
 
 static const struct raw_user_stack *pending_stack(struct user_trace *user, size_t slot,
-						  uint64_t start)
+						  uint64_t start, bool ended)
 {
-	if (user->pending[slot].start == start && user->pending[slot].stack)
-		return user->pending[slot].stack;
-	return tally_user_stack(user->drain->tally, NULL, 0, false);
+	struct pending_stack *pending = &user->pending[slot];
+
+	if (pending->start != start || !pending->stack)
+		return tally_user_stack(user->drain->tally, NULL, 0, false);
+	pending->used = ended;
+	return pending->stack;
 }
 
 static void read_kernel_wait(struct user_trace *user, const struct kernel_wait_record *record)
 {
-	struct raw_key key = drain_key(user->drain, &record->key,
-				       user->drain->probe->config.key_words, record->start);
+	struct held_wait wait =
+		drain_kernel_wait(user->drain, &record->key, record->start, record->state);
 
 	if (record->key.stack & USER_STACK_SENT)
-		key.user_stack = pending_stack(user, record->slot, record->start);
-	drain_add_ended(user->drain, &key, &record->key, record->start, record->state);
+		wait.key.user_stack = pending_stack(user, record->slot, record->start, true);
+	drain_add_wait(user->drain, &wait, record->key.thread.id);
 }
 
 static void read_record(struct user_trace *user, const struct record *record)
@@ -256,7 +279,8 @@ static void read_record(struct user_trace *user, const struct record *record)
 
 	switch (RECORD_KIND(record->stamp)) {
 	case RECORD_FUTEX:
-		read_futex(user, futex);
+		if (futex->end != FUTEX_VOID)
+			read_futex(user, futex);
 		break;
 	case RECORD_WAKE:
 		blame_read_wake(user->drain->blame, futex,
@@ -307,11 +331,11 @@ bool user_trace_read(struct user_trace *user)
 }
 
 const struct raw_user_stack *user_trace_stack_of(struct user_trace *user, size_t slot,
-						 uint64_t start)
+						 uint64_t start, bool ended)
 {
 	if (user->pending[slot].start != start)
 		user_trace_read(user);
-	return pending_stack(user, slot, start);
+	return pending_stack(user, slot, start, ended);
 }
 
 static enum status add_open_waits(struct user_trace *user)
@@ -332,18 +356,27 @@ static enum status add_open_waits(struct user_trace *user)
 		       STATUS_OK;
 }
 
-enum status user_trace_stop(struct user_trace *user)
+enum status user_trace_end(struct user_trace *user, uint64_t now, enum wait_end end)
 {
+	struct user_control *control = user->control;
 	enum status status = STATUS_OK;
+	uint64_t dropped;
 
-	SHARED_STORE(user->control->until, clock_now());
+	if (end == WAIT_ONGOING)
+		SHARED_STORE(control->cut, now);
+	else
+		SHARED_STORE(control->until, now);
 	if (user->drain->probe->config.futexes) {
 		status = add_open_waits(user);
 		clock_sleep(HANDLER_TIME);
 	}
-	SHARED_STORE(user->control->since, 0);
+	SHARED_STORE(control->cut, 0);
+	if (end != WAIT_ONGOING)
+		SHARED_STORE(control->since, 0);
 	user_trace_read(user);
-	user->drain->tally->lost[LOST_SLOT] += dropped_waits(user) - user->counts.dropped_before;
+	dropped = dropped_waits(user);
+	user->drain->tally->lost[LOST_SLOT] += dropped - user->dropped_so_far;
+	user->dropped_so_far = dropped;
 	return status;
 }
 

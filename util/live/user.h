@@ -18,12 +18,17 @@ void user_trace_free(struct user_trace *user);
 void user_trace_start(struct user_trace *user, uint64_t now);
 /* Reads all that is in the ring now. Returns whether there was anything. */
 bool user_trace_read(struct user_trace *user);
-/* Stops, and adds the futex waits that are still open, and those that were dropped. */
-enum status user_trace_stop(struct user_trace *user);
+/*
+ * Adds the futex waits that are still open, and those that were dropped. Unless `end` is
+ * WAIT_ONGOING, it also stops.
+ */
+enum status user_trace_end(struct user_trace *user, uint64_t now, enum wait_end end);
+/* Moves to the drain's new tally. The old one must still be there. */
+void user_trace_next_interval(struct user_trace *user);
 
 /* The user stack of the kernel lock wait that began in that slot at that time. */
 const struct raw_user_stack *user_trace_stack_of(struct user_trace *user, size_t slot,
-						 uint64_t start);
+						 uint64_t start, bool ended);
 /* Records in a profile's meta the idle waits that were left out, and how unwinding went. */
 void user_trace_describe(const struct user_trace *user, struct profile *profile);
 

@@ -69,12 +69,14 @@ void figures_add(struct figures *sum, const struct figures *part)
 
 void figures_add_part(struct figures *figures, uint64_t ns, uint64_t part_ns, enum wait_end end)
 {
+	figures->total = saturating_add(figures->total, part_ns);
+	figures->unfinished = saturating_add(figures->unfinished, end >= WAIT_UNFINISHED);
+	if (end == WAIT_ONGOING)
+		return;
 	figures->min = figures->contended ? MIN(figures->min, ns) : ns;
 	figures->max = MAX(figures->max, ns);
 	figures->contended = saturating_add(figures->contended, 1);
-	figures->unfinished = saturating_add(figures->unfinished, end == WAIT_UNFINISHED);
 	figures->aborted = saturating_add(figures->aborted, end == WAIT_ABORTED);
-	figures->total = saturating_add(figures->total, part_ns);
 	figures_add_bucket(figures, histogram_bucket(ns), 1);
 }
 

@@ -28,6 +28,7 @@ enum wait_end {
 	WAIT_ACQUIRED,
 	WAIT_ABORTED,
 	WAIT_UNFINISHED,
+	WAIT_ONGOING, /* at the end of an interval: it is counted in a later one */
 };
 
 void figures_add_wait(struct figures *figures, uint64_t ns, enum wait_end end);

@@ -24,6 +24,8 @@ extern const struct label_fields label_fields[NR_KEYS];
 
 /* Writes the first max_entries entries, one a line. Write errors stay in the stream. */
 void profile_write(FILE *stream, const struct profile *profile, size_t max_entries);
+/* The same on one line, for a profile without runs. */
+void profile_write_line(FILE *stream, const struct profile *profile, size_t max_entries);
 
 /*
  * Reads a profile, for the caller to free, from a file whose first bytes the caller has read

@@ -90,6 +90,11 @@ static enum status explain_bad_json(const char *name, const char *text, size_t s
 	if (is_cut_off(text, size, &error))
 		return fail_cannot("%s is cut off at line %d: copy or record it again", name,
 				   error.line);
+	if (json_error_code(&error) == json_error_end_of_input_expected &&
+	    memmem(text, (size_t)error.position, "\"interval\"", strlen("\"interval\"")))
+		return fail_cannot(
+			"%s has a profile for each interval: give one of its lines, or record the whole run with --save",
+			name);
 	if (json_error_code(&error) == json_error_null_character)
 		return fail_cannot("%s is damaged: line %d has a NUL (\\u0000) in a string", name,
 				   error.line);

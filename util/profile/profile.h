@@ -113,6 +113,12 @@ void run_totals_free(const struct profile *profile, struct figures *totals);
  * has several. `sum` may come straight from profile_new(), and has no key that `run` lacks.
  */
 void profile_add_run(struct profile *sum, const struct profile *run);
+/* Says which interval of a run a profile is, from 1, and the time of day that it ended at. */
+void profile_mark_interval(struct profile *profile, uint64_t number, uint64_t end);
+/* That time as text, or NULL. */
+const char *profile_interval_end(const struct profile *profile);
+/* Adds a run's next interval to the sum of those before, which may come from profile_new(). */
+void profile_add_interval(struct profile *sum, const struct profile *interval);
 
 /* Takes over the value. */
 void profile_set_meta(struct profile *profile, const char *name, json_t *value);

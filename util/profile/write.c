@@ -194,23 +194,35 @@ static void write_runs(FILE *stream, const struct profile *profile)
 }
 
 /* An entry at a time, so that memory does not grow with the document. */
-void profile_write(FILE *stream, const struct profile *profile, size_t max_entries)
+static void write_profile(FILE *stream, const struct profile *profile, size_t max_entries,
+			  bool one_line)
 {
+	const char *member = one_line ? ", " : ",\n ", *item = one_line ? "" : "\n  ";
 	size_t count = MIN(profile->entries.nr, max_entries);
 
-	fprintf(stream, "{\"format\": \"%s\", \"version\": %d,\n \"meta\": ", PROFILE_FORMAT,
-		PROFILE_VERSION);
+	fprintf(stream, "{\"format\": \"%s\", \"version\": %d%s\"meta\": ", PROFILE_FORMAT,
+		PROFILE_VERSION, member);
 	json_print(stream, meta_json(profile, count < profile->entries.nr), 0);
-	fputs(",\n \"totals\": ", stream);
+	fprintf(stream, "%s\"totals\": ", member);
 	json_print(stream, totals_json(profile), 0);
-	fputs(",\n \"lost\": ", stream);
+	fprintf(stream, "%s\"lost\": ", member);
 	json_print(stream, lost_json(profile->lost), 0);
 	if (profile->runs.nr)
 		write_runs(stream, profile);
-	fputs(",\n \"entries\": [", stream);
+	fprintf(stream, "%s\"entries\": [", member);
 	for (size_t i = 0; i < count && !ferror(stream); i++) {
-		fputs(i ? ",\n  " : "\n  ", stream);
+		fprintf(stream, "%s%s", i ? "," : "", item);
 		json_print(stream, entry_json(profile, profile->entries.items[i]), 0);
 	}
 	fputs("]}\n", stream);
+}
+
+void profile_write(FILE *stream, const struct profile *profile, size_t max_entries)
+{
+	write_profile(stream, profile, max_entries, false);
+}
+
+void profile_write_line(FILE *stream, const struct profile *profile, size_t max_entries)
+{
+	write_profile(stream, profile, max_entries, true);
 }

@@ -67,6 +67,8 @@ static void print_header(const struct table *table)
 
 	if (!csv)
 		fputs("# output: ", table->stream);
+	if (table->report->nr_intervals)
+		fprintf(table->stream, "time%sduration_ns%s", separator, separator);
 	for (size_t i = 0; i < table->fields.nr; i++) {
 		const struct field *field = table->fields.items[i];
 
@@ -95,7 +97,13 @@ static void print_line(const struct table *table, const struct entry *entry,
 		       const struct entry_stack *part)
 {
 	const struct dialect *dialect = table->dialect;
+	const struct profile *profile = table->report->profile;
 
+	if (table->report->nr_intervals) {
+		dialect->print_text(table->stream, profile_interval_end(profile), table->report);
+		fprintf(table->stream, "%s%" PRIu64 "%s", dialect->separator,
+			profile_duration(profile), dialect->separator);
+	}
 	for (size_t i = 0; i < table->fields.nr; i++)
 		fprintf(table->stream, "%s%" PRIu64, i ? dialect->separator : "",
 			table->fields.items[i]->value(part ? &part->figures : &entry->figures));
@@ -118,7 +126,7 @@ static void print_table(FILE *stream, const struct report *report, const struct 
 	};
 
 	/* CSV without its header cannot be read by name, so that one is not noise. */
-	if (!report->quiet || dialect->layout == LAYOUT_CSV)
+	if ((!report->quiet || dialect->layout == LAYOUT_CSV) && report->nr_intervals <= 1)
 		print_header(&table);
 	for (size_t row = 0; row < report_rows(report) && !ferror(stream); row++) {
 		const struct entry *entry = report->profile->entries.items[row];
@@ -146,5 +154,5 @@ static void print_separated(FILE *stream, const struct report *report)
 		&(struct dialect){ LAYOUT_SEPARATED, separator, ": ", "\n", print_separated_text });
 }
 
-const struct format format_csv = { "csv", print_csv };
-const struct format format_separated = { "separated", print_separated };
+const struct format format_csv = { "csv", print_csv, .streams = true };
+const struct format format_separated = { "separated", print_separated, .streams = true };

@@ -89,4 +89,4 @@ static void print_folded(FILE *stream, const struct report *report)
 	set_free(&lines.index, free);
 }
 
-const struct format format_folded = { "folded", print_folded };
+const struct format format_folded = { .name = "folded", .print = print_folded };

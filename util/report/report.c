@@ -7,10 +7,11 @@
 
 static void print_json(FILE *stream, const struct report *report)
 {
-	profile_write(stream, report->profile, report->max_rows);
+	(report->nr_intervals ? profile_write_line : profile_write)(stream, report->profile,
+								    report->max_rows);
 }
 
-const struct format format_json = { "json", print_json };
+const struct format format_json = { "json", print_json, .streams = true };
 
 static const struct format *const formats[] = { &format_text, &format_csv, &format_json,
 						&format_folded };

@@ -11,6 +11,7 @@ struct report;
 struct format {
 	const char *name;
 	void (*print)(FILE *stream, const struct report *report); /* errors stay in the stream */
+	bool streams; /* one interval's report can follow another's */
 };
 
 struct report {
@@ -20,6 +21,7 @@ struct report {
 	struct fields sort;
 	size_t max_rows;
 	const char *separator; /* for format_separated */
+	uint64_t nr_intervals; /* with this one; 0 for a whole run */
 	bool stacks;
 	bool histograms;
 	bool quiet;

@@ -156,7 +156,7 @@ static void print_idle(FILE *stream, const struct profile *profile)
 		.total = (uint64_t)json_integer_value(json_object_get(idle, "wait_total_ns")),
 	};
 
-	if (!figures.contended)
+	if (figures_are_empty(&figures))
 		return;
 	fputs("Left out as idle: ", stream);
 	print_sum(stream, &figures);
@@ -169,7 +169,7 @@ static void print_footer(FILE *stream, const struct report *report)
 	struct figures totals = profile_totals(profile);
 	struct short_text duration = text_of_time(profile_duration(profile));
 
-	if (totals.contended) {
+	if (!figures_are_empty(&totals)) {
 		print_sum(stream, &totals);
 		fprintf(stream, " in all, over %s", duration.text);
 		print_marks(stream, &(struct fields){ 0 }, &totals);
@@ -196,6 +196,9 @@ static void print_text(FILE *stream, const struct report *report)
 	size_t rows = report_rows(report);
 
 	measure(&table, report);
+	if (report->nr_intervals)
+		fprintf(stream, "%s%s\n", report->nr_intervals > 1 && !report->quiet ? "\n" : "",
+			profile_interval_end(report->profile));
 	if (rows && !report->quiet)
 		print_header(&table);
 	for (size_t row = 0; row < rows && !ferror(stream); row++) {
@@ -213,4 +216,4 @@ static void print_text(FILE *stream, const struct report *report)
 		print_footer(stream, report);
 }
 
-const struct format format_text = { "text", print_text };
+const struct format format_text = { "text", print_text, .streams = true };

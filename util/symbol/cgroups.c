@@ -125,6 +125,14 @@ bool cgroups_keep(struct cgroups *cgroups, uint64_t id)
 	return !known;
 }
 
+void cgroups_keep_none(struct cgroups *cgroups)
+{
+	struct cgroup *cgroup;
+
+	set_for_each(cgroup, &cgroups->known)
+		cgroup->kept = false;
+}
+
 const char *cgroups_path(const struct cgroups *cgroups, uint64_t id)
 {
 	const struct cgroup *cgroup = find(cgroups, id);

@@ -24,6 +24,7 @@ void cgroups_free(struct cgroups *cgroups);
 void cgroups_scan(struct cgroups *cgroups);
 /* Asks for a cgroup's path to be remembered. Returns whether a scan is needed for that. */
 bool cgroups_keep(struct cgroups *cgroups, uint64_t id);
+void cgroups_keep_none(struct cgroups *cgroups);
 /* From the root of the hierarchy, or NULL. */
 const char *cgroups_path(const struct cgroups *cgroups, uint64_t id);
 
