@@ -12,7 +12,9 @@
 #define FUTEX_TID_MASK	  0x3fffffffU
 #define FUTEX_HAS_WAITERS 0x80000000U
 #define GLIBC_CONTENDED	  2
-#define THREADS_TO_SEARCH 32768
+/* A search holds its CPU, so it stays under a millisecond, and is not repeated for a while. */
+#define THREADS_TO_SEARCH 4096
+#define SEARCH_HOLDS_NS	  100000000
 
 /* The start of glibc's pthread_mutex_t. */
 struct mutex_words {
@@ -70,6 +72,7 @@ __noinline int introduce_self(void)
 
 	describe_task(&self.ref, task);
 	self.seal = seal(&self.ref, ns, id);
+	self.searched = 0;
 	known = known_thread(ns, id);
 	if (known && known->seal != self.seal)
 		*known = self;
@@ -109,32 +112,33 @@ __noinline int describe_sibling(struct task_ref *ref, __u64 signal, __u32 id)
 	return describe_owner(ref, ONCE(search.found));
 }
 
-/* Leaves `ref` as it is if the thread is not in the table. */
-static __always_inline void describe_known(struct task_ref *ref, struct task_struct *waiter,
-					   __u32 id)
-{
-	const struct known_thread *known;
-	struct known_thread copy;
-	__u64 ns;
-
-	own_id(waiter, &ns);
-	known = known_thread(ns, id);
-	if (!id || !known)
-		return;
-	copy = *known;
-	barrier();
-	if (copy.seal == seal(&copy.ref, ns, id))
-		*ref = copy.ref;
-}
-
 /* The table may be out of date for an owner that has not released the mutex. */
 static __always_inline void describe_futex_owner(struct task_ref *ref, struct task_struct *waiter,
 						 __u32 id, bool released)
 {
-	if (!released)
+	struct known_thread *known, copy;
+	__u64 ns, now;
+
+	if (!id)
+		return;
+	own_id(waiter, &ns);
+	known = known_thread(ns, id);
+	if (!known)
+		return;
+	copy = *known;
+	barrier();
+	if (copy.seal != seal(&copy.ref, ns, id))
+		copy = (struct known_thread){ 0 };
+	now = released ? 0 : bpf_ktime_get_ns();
+	if (now && now - copy.searched > SEARCH_HOLDS_NS) {
 		describe_sibling(ref, (__u64)BPF_CORE_READ(waiter, signal), id);
-	if (!ref->id)
-		describe_known(ref, waiter, id);
+		if (ref->id)
+			copy.ref = *ref;
+		copy.seal = seal(&copy.ref, ns, id);
+		copy.searched = now;
+		*known = copy;
+	}
+	*ref = copy.ref;
 }
 
 #endif

@@ -112,6 +112,7 @@ struct hold_record {
 
 struct known_thread {
 	__u64 seal;
+	__u64 searched; /* when its process's threads last were, for it */
 	struct task_ref ref;
 };
 
@@ -158,7 +159,7 @@ _Static_assert(sizeof(struct futex_record) == 400, "futex_record has no holes");
 _Static_assert(sizeof(struct user_stack_record) == 184, "user_stack_record has no holes");
 _Static_assert(sizeof(struct kernel_wait_record) == 184, "kernel_wait_record has no holes");
 _Static_assert(sizeof(struct hold_record) == 208, "hold_record has no holes");
-_Static_assert(sizeof(struct known_thread) == 40, "known_thread has no holes");
+_Static_assert(sizeof(struct known_thread) == 48, "known_thread has no holes");
 _Static_assert(sizeof(struct map_record) == 96 + PATH_BYTES + NAME_BYTES, "nor has map_record");
 _Static_assert(sizeof(struct process_record) == 40, "process_record has no holes");
 
