@@ -11,7 +11,7 @@
 #include "bpf/stacks.bpf.h"
 #include "bpf/watch.bpf.h"
 
-#define REGISTER_BYTES (21 * 8) /* a whole struct pt_regs */
+#define REGISTER_BYTES (21 * 8ULL) /* a whole struct pt_regs */
 
 static __always_inline struct hold_record *reserve_hold(__u32 *size, int *offset)
 {

@@ -215,7 +215,7 @@ enum status output_append(struct output *output, bool secret,
 {
 	enum status status;
 
-	if (output->path && output->stream && secret && fchmod(fileno(output->stream), 0600))
+	if (output->stream && output->path && secret && fchmod(fileno(output->stream), 0600))
 		return cannot_write(output->name, errno);
 	status = output_write(output, secret, write, data);
 	if (status || output->stream)

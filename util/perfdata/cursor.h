@@ -92,7 +92,7 @@ CURSOR_READER(cursor_u64, uint64_t)
 /* Reads without moving, and gives `absent` for a word that is not there. */
 static inline uint64_t cursor_word_at(const struct cursor *cursor, size_t index, uint64_t absent)
 {
-	if (index < cursor->left / sizeof(absent))
+	if (cursor->at && index < cursor->left / sizeof(absent))
 		memcpy(&absent, cursor->at + index * sizeof(absent), sizeof(absent));
 	return absent;
 }

@@ -4,7 +4,7 @@
 
 #define HEADER_BYTES sizeof(struct perf_event_header)
 /* Room for the part of a record that is left over, and for as much again to be added. */
-#define INFLATED_BYTES (3 * (UINT16_MAX + 1))
+#define INFLATED_BYTES ((size_t)3 * (UINT16_MAX + 1))
 
 /* The records that perf adds to the kernel's. */
 enum {
