@@ -50,17 +50,10 @@ static const char examples[] =
 
 static void complete_request(struct contention *contention)
 {
-	struct request *request = &contention->request;
+	const struct report *report = &contention->reporting.report;
 
-	if (!request->keys.nr)
-		keys_add(&request->keys, KEY_CALLER);
-	request->want_stacks = contention->reporting.report.stacks;
-	if (contention->reporting.report.format == &format_folded) {
-		request->want_stacks = true;
-		if (!keys_have(&request->keys, KEY_PROCESS) &&
-		    !keys_show_holder_stacks(&request->keys))
-			keys_add(&request->keys, KEY_TASK);
-	}
+	format_complete_keys(report->format, &contention->request.keys);
+	contention->request.want_stacks = report_wants_stacks(report);
 }
 
 static enum status trace(struct contention *contention, struct profile **profile)

@@ -141,11 +141,15 @@ enum status reporting_prepare(struct reporting *reporting)
 				  report->format->name);
 	if (report->separator)
 		report->format = &format_separated;
-	if (report->histograms && report->format != &format_text && report->format != &format_json)
+	if (report->histograms && !report->format->has_histograms)
 		return fail_usage(
 			"--hist draws in the text format: use that, or --format json, which always has the histograms");
 
 	status = output_open(reporting->output_path, &reporting->output);
+	if (!status && report->format->is_binary && output_is_terminal(reporting->output))
+		return fail_usage(
+			"--format %s is binary, and would garble the terminal: give --output FILE, or a pipe",
+			report->format->name);
 	if (!status && reporting->save_path)
 		status = output_open(reporting->save_path, &reporting->save);
 	if (!status && reporting->save && output_is_same(reporting->output, reporting->save))
@@ -186,10 +190,11 @@ enum status reporting_deliver(struct reporting *reporting, struct profile *profi
 	enum status saved = reporting_save(reporting, profile), printed;
 
 	reporting->report.profile = profile;
+	secret &= !reporting->report.format->hides_addresses;
 	printed = output_write(reporting->output, secret, report_print, &reporting->report);
 	notes_on_loss(profile);
 	notes_on_deadlock(profile);
-	notes_on_gaps(profile, reporting->report.stacks);
+	notes_on_gaps(profile, report_wants_stacks(&reporting->report));
 	if (!printed)
 		notes_on_emptiness(profile);
 	return saved ?: printed;

@@ -143,6 +143,11 @@ bool output_is_stdout(const struct output *output)
 	return output && output->stream == stdout;
 }
 
+bool output_is_terminal(const struct output *output)
+{
+	return output->stream && isatty(fileno(output->stream));
+}
+
 bool output_replaces(const struct output *output, const char *path)
 {
 	AUTO_FREE char *real = realpath(path, NULL);

@@ -154,5 +154,7 @@ static void print_separated(FILE *stream, const struct report *report)
 		&(struct dialect){ LAYOUT_SEPARATED, separator, ": ", "\n", print_separated_text });
 }
 
-const struct format format_csv = { "csv", print_csv, .streams = true };
-const struct format format_separated = { "separated", print_separated, .streams = true };
+const struct format format_csv = { .name = "csv", .print = print_csv, .streams = true };
+const struct format format_separated = { .name = "separated",
+					 .print = print_separated,
+					 .streams = true };

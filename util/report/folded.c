@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
-#include "util/report/report.h"
+#include "util/report/paths.h"
 
 struct line {
 	char *frames;
@@ -24,15 +24,10 @@ static void add_name(char **frames, char *name)
 	free(name);
 }
 
-/* Without offsets, so that a function is one box wherever it makes its calls. */
 static char *frame_name(const struct frame *frame)
 {
-	char name[FRAME_NAME_MAX];
-	struct frame whole = *frame;
+	AUTO_FREE char *name = path_frame_name(frame);
 
-	if (whole.function)
-		whole.offset = 0;
-	frame_format_name(name, sizeof(name), &whole);
 	if (frame->kernel)
 		return must_format("%s_[k]", name);
 	return frame->dso ? must_format("%s (%s)", name, frame->dso) : must_strdup(name);
@@ -43,20 +38,16 @@ static bool same_line(const void *item, const void *frames)
 	return strcmp(((const struct line *)item)->frames, frames) == 0;
 }
 
-static void add_line(struct lines *lines, const struct entry *entry, const struct stack *stack,
-		     uint64_t ns)
+static void add_line(const struct path *path, void *context)
 {
-	const char *comm = entry->labels[KEY_TASK].name ?: entry->labels[KEY_PROCESS].name;
+	struct lines *lines = context;
+	uint64_t ns = path->figures->total;
 	char *frames = NULL;
 	struct line *line;
 
-	add_name(&frames, must_strdup(comm ?: "all"));
-	if (stack && stack->truncated)
-		add_name(&frames, must_strdup("[truncated]"));
-	for (size_t i = stack ? stack->nr : 0; i--;)
-		add_name(&frames, frame_name(stack->frames[i]));
-	if (!stack || !stack->nr)
-		add_name(&frames, must_strdup(NAME_NO_STACK));
+	add_name(&frames, must_strdup(path_task(path) ?: "all"));
+	for (size_t i = path->frames.nr; i--;)
+		add_name(&frames, frame_name(path->frames.items[i]));
 
 	line = set_find(&lines->index, hash_string(0, frames), same_line, frames);
 	if (line) {
@@ -73,14 +64,7 @@ static void print_folded(FILE *stream, const struct report *report)
 {
 	struct lines lines = { 0 };
 
-	for (size_t row = 0; row < report_rows(report); row++) {
-		const struct entry *entry = report->profile->entries.items[row];
-
-		if (!entry->stacks.nr)
-			add_line(&lines, entry, NULL, entry->figures.total);
-		vec_for_each(part, &entry->stacks)
-			add_line(&lines, entry, (*part)->stack, (*part)->figures.total);
-	}
+	paths_visit(report, add_line, &lines);
 	vec_for_each(line, &lines.in_order) {
 		fprintf(stream, "%s %" PRIu64 "\n", (*line)->frames, (*line)->ns);
 		free((*line)->frames);
@@ -89,4 +73,9 @@ static void print_folded(FILE *stream, const struct report *report)
 	set_free(&lines.index, free);
 }
 
-const struct format format_folded = { .name = "folded", .print = print_folded };
+const struct format format_folded = {
+	.name = "folded",
+	.print = print_folded,
+	.wants_stacks = true,
+	.wants_task = true,
+};

@@ -11,7 +11,12 @@ static void print_json(FILE *stream, const struct report *report)
 								    report->max_rows);
 }
 
-const struct format format_json = { "json", print_json, .streams = true };
+const struct format format_json = {
+	.name = "json",
+	.print = print_json,
+	.has_histograms = true,
+	.streams = true,
+};
 
 static const struct format *const formats[] = { &format_text, &format_csv, &format_json,
 						&format_folded };
@@ -28,6 +33,16 @@ enum status format_parse(const char *name, const struct format **result)
 		text_append(&known, ", ", (*format)->name);
 	}
 	return fail_usage("unknown format '%s': use %s", name, known);
+}
+
+void format_complete_keys(const struct format *format, struct keys *keys)
+{
+	if (!keys->nr)
+		*keys = format->default_keys;
+	if (!keys->nr)
+		keys_add(keys, KEY_CALLER);
+	if (format->wants_task && !keys_have(keys, KEY_PROCESS) && !keys_show_holder_stacks(keys))
+		keys_add(keys, KEY_TASK);
 }
 
 void report_print(FILE *stream, const void *data)
@@ -52,6 +67,11 @@ struct fields report_fields(const struct report *report, bool all_by_default)
 	for (size_t i = 0; i < report->sort.nr; i++)
 		fields_add(&fields, report->sort.items[i]);
 	return fields;
+}
+
+bool report_wants_stacks(const struct report *report)
+{
+	return report->stacks || report->format->wants_stacks;
 }
 
 size_t report_rows(const struct report *report)

@@ -11,7 +11,13 @@ struct report;
 struct format {
 	const char *name;
 	void (*print)(FILE *stream, const struct report *report); /* errors stay in the stream */
-	bool streams; /* one interval's report can follow another's */
+	bool streams;		  /* one interval's report can follow another's */
+	struct keys default_keys; /* where the user names none; if it has none, the caller */
+	bool wants_stacks;
+	bool wants_task; /* to put at the root of each waiter's stack, whatever the keys */
+	bool has_histograms;
+	bool is_binary;
+	bool hides_addresses; /* so its file need not be private */
 };
 
 struct report {
@@ -30,11 +36,14 @@ struct report {
 extern const struct format format_text, format_separated, format_csv, format_json, format_folded;
 
 enum status format_parse(const char *name, const struct format **result);
+/* Adds what the format needs to the keys that the user gave, if any, for a new recording. */
+void format_complete_keys(const struct format *format, struct keys *keys);
 /* Has the signature that output_write() wants, and takes a report. */
 void report_print(FILE *stream, const void *data);
 
 /* The figures to show: those asked for or else the format's, and then any that are sorted by. */
 struct fields report_fields(const struct report *report, bool all_by_default);
+bool report_wants_stacks(const struct report *report);
 size_t report_rows(const struct report *report);
 
 #endif

@@ -216,4 +216,9 @@ static void print_text(FILE *stream, const struct report *report)
 		print_footer(stream, report);
 }
 
-const struct format format_text = { "text", print_text, .streams = true };
+const struct format format_text = {
+	.name = "text",
+	.print = print_text,
+	.has_histograms = true,
+	.streams = true,
+};
