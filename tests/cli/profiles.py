@@ -33,6 +33,17 @@ def entry(waits=(1000,), **fields):
     return {"space": "kernel", "type": "mutex", **figures(waits), **fields}
 
 
+def stack(waits, *frames, truncated=False):
+    """Frames run from the caller outwards. A bare name is a kernel function."""
+    frames = [{"function": f, "offset": 1, "kernel": True} if isinstance(f, str) else f for f in frames]
+    return {"frames": frames, "truncated": truncated, **figures(waits)}
+
+
+def blocked(comm, tid, owner, owner_tid, deadlock=None):
+    lock = {"type": "mutex", "addr": "0xffff888000001000", "lock": None, "wait_ns": 10**9}
+    return {"comm": comm, "tid": tid, "owner": owner, "owner_tid": owner_tid, "deadlock": deadlock, **lock}
+
+
 def document(keys, entries, **meta):
     return {
         "format": "lockstat",

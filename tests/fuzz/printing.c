@@ -23,22 +23,31 @@ static bool has_controls(const char *text, size_t size)
 	return false;
 }
 
-char *printed(void (*print)(FILE *stream, const void *data), const void *data)
+static char *written(void (*print)(FILE *stream, const void *data), const void *data, size_t *size)
 {
-	char *text;
-	size_t size;
-	FILE *stream = must(open_memstream(&text, &size));
+	char *bytes;
+	FILE *stream = must(open_memstream(&bytes, size));
 
 	print(stream, data);
 	expect(fclose(stream) == 0);
+	return bytes;
+}
+
+char *printed(void (*print)(FILE *stream, const void *data), const void *data)
+{
+	size_t size;
+	char *text = written(print, data, &size);
+
 	expect(!has_controls(text, size));
 	return text;
 }
 
 void print_every_format(struct profile *profile)
 {
-	static const struct format *const formats[] = { &format_text, &format_separated,
-							&format_csv, &format_folded };
+	static const struct format *const formats[] = {
+		&format_text,	&format_separated, &format_csv,
+		&format_folded,
+	};
 	struct report report = { .profile = profile,
 				 .format = &format_json,
 				 .max_rows = SIZE_MAX,
@@ -59,6 +68,8 @@ void print_every_format(struct profile *profile)
 		report.format = *format;
 		free(printed(report_print, &report));
 	}
+	report.format = &format_pprof;
+	free(written(report_print, &report, &(size_t){ 0 }));
 	notes_on_loss(profile);
 	notes_on_gaps(profile, true);
 	notes_on_emptiness(profile);

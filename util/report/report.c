@@ -18,8 +18,9 @@ const struct format format_json = {
 	.streams = true,
 };
 
-static const struct format *const formats[] = { &format_text, &format_csv, &format_json,
-						&format_folded };
+static const struct format *const formats[] = {
+	&format_text, &format_csv,   &format_json,	 &format_folded, &format_pprof,
+};
 
 enum status format_parse(const char *name, const struct format **result)
 {
