@@ -38,6 +38,8 @@ $(O)/%.o: %.c Makefile | check-tools
 	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(O)/util/live/probe.o: $(SKELETONS)
+# The compiler does not know of the files that the assembler embeds.
+$(O)/util/report/html.o: $(wildcard util/report/html/*)
 
 # Linking drops the DWARF, which the kernel has no use for, and keeps the BTF.
 $(O)/%.bpf.o: %.bpf.c Makefile | check-tools

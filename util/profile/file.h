@@ -26,6 +26,9 @@ extern const struct label_fields label_fields[NR_KEYS];
 void profile_write(FILE *stream, const struct profile *profile, size_t max_entries);
 /* The same on one line, for a profile without runs. */
 void profile_write_line(FILE *stream, const struct profile *profile, size_t max_entries);
+/* For documents that embed a part of one: a new object with its `meta`, `totals` and `lost`. */
+json_t *profile_summary_json(const struct profile *profile);
+void profile_put_figures(json_t *object, const struct figures *figures);
 
 /*
  * Reads a profile, for the caller to free, from a file whose first bytes the caller has read

@@ -15,7 +15,7 @@ const struct label_fields label_fields[NR_KEYS] = {
 	[KEY_HOLDER] = { "holder", NULL, "holder_dso" },
 };
 
-static void put_figures(json_t *object, const struct figures *figures)
+void profile_put_figures(json_t *object, const struct figures *figures)
 {
 	json_t *histogram = must(json_array());
 
@@ -69,7 +69,7 @@ static json_t *stack_json(const struct entry_stack *part)
 		json_push(frames, frame_json(part->stack->frames[i]));
 	json_put(object, "frames", frames);
 	json_put(object, "truncated", json_boolean(part->stack->truncated));
-	put_figures(object, &part->figures);
+	profile_put_figures(object, &part->figures);
 	return object;
 }
 
@@ -115,7 +115,7 @@ static json_t *entry_runs_json(const struct profile *profile, const struct entry
 	for (size_t run = 0; run < profile->runs.nr; run++) {
 		json_t *object = must(json_object());
 
-		put_figures(object, entry_run(profile, entry, run));
+		profile_put_figures(object, entry_run(profile, entry, run));
 		json_push(runs, object);
 	}
 	return runs;
@@ -132,7 +132,7 @@ static json_t *entry_json(const struct profile *profile, const struct entry *ent
 	put_labels(object, &profile->keys, entry);
 	if (entry->boot)
 		json_put(object, "boot_id", json_text(entry->boot));
-	put_figures(object, &entry->figures);
+	profile_put_figures(object, &entry->figures);
 	if (profile->runs.nr)
 		json_put(object, "runs", entry_runs_json(profile, entry));
 	vec_for_each(part, &entry->stacks)
@@ -160,7 +160,7 @@ static json_t *totals_json(const struct profile *profile)
 	struct figures totals = profile_totals(profile);
 	json_t *object = must(json_object());
 
-	put_figures(object, &totals);
+	profile_put_figures(object, &totals);
 	figures_free(&totals);
 	return object;
 }
@@ -175,6 +175,16 @@ static json_t *lost_json(const uint64_t lost[NR_LOSSES])
 	return object;
 }
 
+json_t *profile_summary_json(const struct profile *profile)
+{
+	json_t *object = must(json_object());
+
+	json_put(object, "meta", meta_json(profile, false));
+	json_put(object, "totals", totals_json(profile));
+	json_put(object, "lost", lost_json(profile->lost));
+	return object;
+}
+
 static void write_runs(FILE *stream, const struct profile *profile)
 {
 	struct figures *totals = profile_run_totals(profile);
@@ -184,7 +194,7 @@ static void write_runs(FILE *stream, const struct profile *profile)
 		json_t *object = must(json_object());
 
 		json_put(object, "duration_ns", json_count(profile->runs.items[i].duration));
-		put_figures(object, &totals[i]);
+		profile_put_figures(object, &totals[i]);
 		json_put(object, "lost", lost_json(profile->runs.items[i].lost));
 		fputs(i ? ",\n  " : "\n  ", stream);
 		json_print(stream, object, 0);

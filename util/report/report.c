@@ -19,7 +19,8 @@ const struct format format_json = {
 };
 
 static const struct format *const formats[] = {
-	&format_text, &format_csv,   &format_json,	 &format_folded, &format_pprof,
+	&format_text, &format_csv,   &format_json,	 &format_folded,
+	&format_html, &format_pprof,
 };
 
 enum status format_parse(const char *name, const struct format **result)

@@ -1,0 +1,103 @@
+
+// The top of the page: what was traced, the totals, and all that makes them less than the truth.
+
+/** @type {Record<string, (count: number) => string>} */
+const LOSSES = {
+	stack: (count) => `${counted(count, "wait")} without a stack, under [no stack].`,
+	table: (count) => `${counted(count, "wait")} without a row, under [other].`,
+	slot: (count) => `${counted(count, "wait")} dropped for want of a slot.`,
+	input: (count) => `${counted(count, "record")} lost by perf.`,
+	missed_events: (count) => `${counted(count, "lock event")} skipped by the kernel, machine-wide.`,
+};
+
+/** @type {(value: unknown) => string} */
+function metaText(value) {
+	if (Array.isArray(value))
+		return value.map(metaText).join(" ");
+	if (value && typeof value === "object")
+		return Object.entries(value).map(([name, item]) => `${name}: ${metaText(item)}`).join("; ");
+	return String(value ?? "");
+}
+
+/** @type {(meta: Report["meta"]) => void} */
+function showFacts(meta) {
+	const scope = meta.scope?.all_cpus ? "the whole machine" : metaText(meta.scope);
+	const facts = [
+		["", meta.start], ["Linux ", meta.kernel], ["CPUs: ", meta.cpus], ["locks: ", meta.locks],
+		["by ", meta.aggregate], ["filtered by ", meta.filters], ["exit status ", meta.exit_status],
+	];
+	document.title = `lockstat: ${scope}`;
+	byId("scope").textContent = scope;
+	byId("facts").textContent = facts
+		.filter(([, value]) => metaText(value))
+		.map(([label, value]) => label + metaText(value))
+		.join(" · ");
+}
+
+/** @type {(report: Report) => void} */
+function showTotals({ meta, totals, lost }) {
+	const tiles = [
+		["total wait", timeText(totals.wait_total_ns)],
+		["waits", countText(totals.contended)],
+		["traced for", timeText(meta.duration_ns ?? 0)],
+		["median wait", timeText(totals.wait_p50_ns)],
+		["longest wait", timeText(totals.wait_max_ns)],
+		["unfinished", countText(totals.unfinished)],
+		["lost", countText(lost.total)],
+	];
+	for (const [title, value] of tiles)
+		byId("totals").append(element("div", "", element("dt", "", title), element("dd", "", value)));
+}
+
+/** @type {(level: "" | "warning" | "alarm", text: string) => void} */
+function notice(level, text) {
+	byId("notices").append(element("p", `notice ${level}`, text));
+}
+
+/** @type {(report: Report) => void} */
+function showNotices({ meta, lost, rows, all_rows }) {
+	const losses = Object.keys(LOSSES).filter((cause) => lost[cause]);
+	if (losses.length)
+		notice("warning", losses.map((cause) => LOSSES[cause](lost[cause])).join(" "));
+	if (meta.perf_data?.cut_short)
+		notice("warning", "The perf.data file was cut short.");
+	if (meta.perf_data?.left_out)
+		notice("warning", `Left out ${counted(Number(metaText(meta.perf_data.left_out)), "wait")} with no recorded end.`);
+	if (meta.truncated)
+		notice("warning", "The profile was trimmed by -E, so rows and their waits are missing.");
+	if (rows.length < all_rows)
+		notice("", `-E kept ${countText(rows.length)} of ${counted(all_rows, "row")} for the table and the flame graph.`);
+	if (meta.idle?.contended)
+		notice("", `Left out as idle: ${counted(Number(metaText(meta.idle.contended)), "wait")}, such as those on condition variables.`);
+	if (!all_rows)
+		notice("", "No lock contention seen.");
+}
+
+/** @type {(name: unknown, tid: unknown) => string} */
+const taskText = (name, tid) => metaText(name ?? "[unknown]") + (tid ? ` (${metaText(tid)})` : "");
+
+/** @type {(blocked: unknown) => void} */
+function showBlocked(blocked) {
+	const waits = Array.isArray(blocked) ? blocked.filter(Boolean) : [];
+	const deadlocked = waits.filter((wait) => wait.deadlock).length;
+	if (deadlocked)
+		notice("alarm", `Deadlock: ${counted(deadlocked, "thread")} in a cycle of waits.`);
+	byId("blocked").hidden = !waits.length;
+	for (const wait of waits) {
+		byId("blocked-rows").append(element("tr", wait.deadlock ? "alarm" : "",
+			element("td", "name", taskText(wait.comm, wait.tid)),
+			element("td", "time", timeText(Number(metaText(wait.wait_ns)))),
+			element("td", "name", metaText(wait.lock ?? wait.addr)),
+			element("td", "name", metaText(wait.type)),
+			element("td", "name", taskText(wait.owner, wait.owner_tid)),
+			element("td", "", wait.deadlock ? `deadlock ${metaText(wait.deadlock)}` : "")));
+	}
+}
+
+/** @type {(report: Report) => void} */
+function showSummary(report) {
+	showFacts(report.meta);
+	showTotals(report);
+	showBlocked(report.meta.blocked);
+	showNotices(report);
+}
