@@ -98,6 +98,7 @@ demo:
 # ONLY=TEXT runs the tests that have TEXT in their names.
 test:
 	@$(INSTALL_PACKAGES) build test viewers
+	@tests/fetch-prometheus > /dev/null
 	@$(SUBMAKE) test-programs
 	@$(SUBMAKE) O=$(O)/sanitized CFLAGS='$(SANITIZE)' unit-programs
 	@$(PYTHON) tests/run.py --only '$(ONLY)' unit cli live

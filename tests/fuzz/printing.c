@@ -46,7 +46,7 @@ void print_every_format(struct profile *profile)
 {
 	static const struct format *const formats[] = {
 		&format_text,	&format_separated, &format_csv,
-		&format_folded, &format_html,
+		&format_folded, &format_html,	   &format_prometheus,
 	};
 	struct report report = { .profile = profile,
 				 .format = &format_json,

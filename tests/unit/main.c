@@ -17,6 +17,7 @@ static const struct {
 	{ "profile", add_profile_tests },
 	{ "profile_file", add_profile_file_tests },
 	{ "diff", add_diff_tests },
+	{ "metrics", add_metrics_tests },
 	{ "runs", add_runs_tests },
 	{ "ksyms", add_ksyms_tests },
 	{ "vmlinux", add_vmlinux_tests },

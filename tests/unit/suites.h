@@ -13,6 +13,7 @@ void add_names_tests(TCase *tests);
 void add_profile_tests(TCase *tests);
 void add_profile_file_tests(TCase *tests);
 void add_diff_tests(TCase *tests);
+void add_metrics_tests(TCase *tests);
 void add_runs_tests(TCase *tests);
 void add_ksyms_tests(TCase *tests);
 void add_vmlinux_tests(TCase *tests);

@@ -20,7 +20,7 @@ const struct format format_json = {
 
 static const struct format *const formats[] = {
 	&format_text, &format_csv,   &format_json,	 &format_folded,
-	&format_html, &format_pprof,
+	&format_html, &format_pprof, &format_prometheus,
 };
 
 enum status format_parse(const char *name, const struct format **result)

@@ -34,7 +34,7 @@ struct report {
 };
 
 extern const struct format format_text, format_separated, format_csv, format_json, format_folded;
-extern const struct format format_html, format_pprof;
+extern const struct format format_html, format_pprof, format_prometheus;
 
 enum status format_parse(const char *name, const struct format **result);
 /* Adds what the format needs to the keys that the user gave, if any, for a new recording. */
