@@ -3,6 +3,7 @@
 #include "util/base/clock.h"
 #include "util/live/session.h"
 #include "util/report/notes.h"
+#include "util/report/prometheus.h"
 
 /* Ending an interval takes a millisecond or two. */
 #define SHORTEST_INTERVAL (10 * NS_PER_MS)
@@ -21,27 +22,44 @@ const struct option interval_options[] = {
 	{ 0 },
 };
 
-static enum status deliver(struct reporting *reporting, struct profile *interval)
+/* Where each interval goes. */
+struct sinks {
+	struct reporting *reporting;
+	struct metrics *metrics; /* NULL unless the report is of the run so far */
+	struct profile **whole;
+};
+
+static enum status write_metrics(const struct sinks *sinks)
 {
+	return output_write(sinks->reporting->output, false, metrics_print, sinks->metrics);
+}
+
+static enum status deliver(const struct sinks *sinks, struct profile *interval)
+{
+	struct reporting *reporting = sinks->reporting;
 	struct report *report = &reporting->report;
 	enum status status;
 
 	profile_sort(interval, &report->sort);
 	report->profile = interval;
 	report->nr_intervals++;
-	/* A format that replaces its file each time goes here, with output_write(). */
-	status = output_append(reporting->output, profile_has_kernel_addresses(interval),
-			       report_print, report);
+	if (sinks->metrics) {
+		metrics_add(sinks->metrics, interval);
+		status = write_metrics(sinks);
+	} else {
+		status = output_append(reporting->output, profile_has_kernel_addresses(interval),
+				       report_print, report);
+	}
 	notes_on_loss(interval);
 	notes_on_deadlock(interval);
 	return status;
 }
 
 /* Takes over the interval, which may be NULL. */
-static enum status take(struct reporting *reporting, struct profile *interval,
-			struct profile **whole)
+static enum status take(const struct sinks *sinks, struct profile *interval)
 {
-	enum status status = interval ? deliver(reporting, interval) : STATUS_OK;
+	enum status status = interval ? deliver(sinks, interval) : STATUS_OK;
+	struct profile **whole = sinks->whole;
 
 	if (whole && interval) {
 		*whole = *whole ?: profile_new(&interval->keys);
@@ -51,8 +69,7 @@ static enum status take(struct reporting *reporting, struct profile *interval,
 	return status;
 }
 
-static enum status run(struct session *session, uint64_t length, struct reporting *reporting,
-		       struct profile **whole)
+static enum status run(struct session *session, uint64_t length, const struct sinks *sinks)
 {
 	enum status status = session_start(session), written = STATUS_OK;
 	struct profile *last = NULL;
@@ -60,6 +77,9 @@ static enum status run(struct session *session, uint64_t length, struct reportin
 
 	if (status)
 		return status;
+	/* Or an earlier run's counters would pass for this one's until the first interval ends. */
+	if (sinks->metrics)
+		written = write_metrics(sinks);
 	while (!status && !written) {
 		uint64_t deadline = session_next_cut(session, length);
 		struct profile *interval = NULL;
@@ -69,27 +89,35 @@ static enum status run(struct session *session, uint64_t length, struct reportin
 		if (status || over)
 			break;
 		status = session_cut(session, &interval);
-		written = take(reporting, interval, whole);
+		written = take(sinks, interval);
 	}
 	/* Whatever went wrong, a COMMAND must not be left running. */
 	status = session_finish(session, &last) ?: status;
 	if (written)
 		profile_free(last);
-	return written ?: take(reporting, last, whole) ?: status;
+	return written ?: take(sinks, last) ?: status;
 }
 
 enum status intervals_trace(const struct request *request, struct reporting *reporting,
 			    struct profile **whole)
 {
+	struct sinks sinks = { .reporting = reporting, .whole = whole };
 	struct session *session = NULL;
 	enum status status;
 
-	if (!reporting->report.format->streams)
+	if (reporting->report.format == &format_prometheus) {
+		if (!output_is_file(reporting->output))
+			return fail_usage(
+				"-I with --format prometheus replaces a file each interval: give --output FILE");
+		sinks.metrics = metrics_new(reporting->report.max_rows);
+	} else if (!reporting->report.format->streams) {
 		return fail_usage(
 			"--format %s describes a whole run: leave out -I, or add --save FILE and report on that with -i",
 			reporting->report.format->name);
+	}
 	status = session_open(request, &session);
-	status = status ?: run(session, request->interval, reporting, whole);
+	status = status ?: run(session, request->interval, &sinks);
 	session_free(session);
+	metrics_free(sinks.metrics);
 	return status;
 }

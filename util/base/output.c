@@ -143,6 +143,11 @@ bool output_is_stdout(const struct output *output)
 	return output && output->stream == stdout;
 }
 
+bool output_is_file(const struct output *output)
+{
+	return output->path;
+}
+
 bool output_is_terminal(const struct output *output)
 {
 	return output->stream && isatty(fileno(output->stream));

@@ -15,6 +15,8 @@ struct output;
 /* Finds out now whether the path can be written, and leaves no trace. NULL or "-" is stdout. */
 enum status output_open(const char *path, struct output **result);
 bool output_is_stdout(const struct output *output);
+/* Whether each output_write() replaces what the last one wrote. */
+bool output_is_file(const struct output *output);
 bool output_is_terminal(const struct output *output);
 /* Whether writing one would overwrite the other, or mix with it. */
 bool output_is_same(const struct output *a, const struct output *b);
