@@ -1,5 +1,6 @@
 """Metrics from a running lockstat, through node_exporter and Prometheus, and live pprof profiles."""
 
+import gzip
 import json
 import os
 import re
@@ -149,8 +150,11 @@ class Fleet(LiveCase):
         subprocess.run(words, check=True, capture_output=True)
 
     def test_pprof_gets_its_labels_without_being_asked(self):
-        path = self.tmp / "waits.pb.gz"
-        result = self.lockstat("contention", "--format", "pprof", "--output", path, "--", WORKLOAD, "mutex")
+        path, saved = self.tmp / "waits.pb.gz", self.tmp / "saved.json"
+        options = ["--format", "pprof", "--output", path, "--save", saved]
+        result = self.lockstat("contention", *options, "--", WORKLOAD, "mutex")
+        self.assertEqual(json.loads(saved.read_text())["meta"]["aggregate"], ["caller", "lock", "task"])
+        self.assertNotIn(b"0xffff", gzip.decompress(path.read_bytes()))
         timed = self.only(timed_waits(result.stdout))["ns"]
-        for label in ("task=waiter", f"type={MUTEX}", "lock=."):
+        for label in ("task=waiter", f"type={MUTEX}"):
             self.assert_as_timed(flat(path, "-unit=ns", f"-tagfocus={label}")["pipe_ioctl"], timed, 0)

@@ -23,10 +23,8 @@ static bool is_nameless(const char *name)
 /* The caller frees it. */
 static char *stable_name(const struct entry *entry, enum key key)
 {
-	const char *name = entry->labels[key].name;
+	const char *name = key == KEY_LOCK ? entry_lock_name(entry) : entry->labels[key].name;
 
-	if (key == KEY_LOCK)
-		name = name ?: entry->labels[KEY_ADDR].name;
 	if (is_nameless(name))
 		return must_strdup(OTHER);
 	if (key == KEY_CALLER || key == KEY_UCALLER || key == KEY_HOLDER || key == KEY_LOCK)

@@ -161,7 +161,7 @@ static void put_labels(struct pprof *pprof, struct message *sample, const struct
 
 	put_label(pprof, sample, key_name(KEY_TYPE), types_name(entry->types));
 	put_label(pprof, sample, key_name(KEY_LOCK),
-		  labels[KEY_LOCK].name ?: labels[KEY_ADDR].name);
+		  entry_lock_name(entry) ?: labels[KEY_ADDR].name);
 	/* The caller is already the top of the stack. */
 	for (enum key key = 0; key < NR_KEYS; key++)
 		if (key != KEY_TYPE && key != KEY_LOCK && key != KEY_ADDR && key != KEY_CALLER)
