@@ -25,6 +25,7 @@ static const struct {
 	{ "dso_symbols", add_dso_symbols_tests },
 	{ "dso_dwarf", add_dso_dwarf_tests },
 	{ "kernel_stack", add_kernel_stack_tests },
+	{ "lock_names", add_lock_names_tests },
 	{ "address_space", add_address_space_tests },
 	{ "unwind", add_unwind_tests },
 	{ "futex_kind", add_futex_kind_tests },

@@ -21,6 +21,7 @@ void add_dso_files_tests(TCase *tests);
 void add_dso_symbols_tests(TCase *tests);
 void add_dso_dwarf_tests(TCase *tests);
 void add_kernel_stack_tests(TCase *tests);
+void add_lock_names_tests(TCase *tests);
 void add_address_space_tests(TCase *tests);
 void add_unwind_tests(TCase *tests);
 void add_futex_kind_tests(TCase *tests);

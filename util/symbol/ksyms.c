@@ -5,6 +5,8 @@
 #include "util/base/text.h"
 
 #define SMALLEST_PAGE 4096
+/* A wider gap is between sections, such as the per-CPU one and the rest. */
+#define LARGEST_VARIABLE (64U << 20)
 
 struct ksyms *ksyms_new(void)
 {
@@ -114,7 +116,10 @@ static void sort_symbols(struct ksym *symbols, size_t nr)
 	}
 }
 
-/* A function runs up to the next symbol. A module's last one is only known to fill its page. */
+/*
+ * A function, or a variable of the kernel's own, runs up to the next symbol. A module is in pieces,
+ * so its last function and its variables are only known to fill their pages.
+ */
 static void infer_ends(struct ksym *symbols, size_t nr)
 {
 	const struct ksym *next = NULL;
@@ -127,7 +132,9 @@ static void infer_ends(struct ksym *symbols, size_t nr)
 			next = &symbols[i + 1];
 		if (symbol->end)
 			continue;
-		if (next && next->is_code && text_compare(next->module, symbol->module) == 0)
+		if (next && text_compare(next->module, symbol->module) == 0 &&
+		    (next->is_code || (!symbol->is_code && !symbol->module &&
+				       next->start - symbol->start <= LARGEST_VARIABLE)))
 			symbol->end = next->start;
 		else
 			symbol->end = next ? MIN(next->start, page_end) : page_end;
@@ -148,6 +155,7 @@ const char *ksyms_finish(struct ksyms *ksyms)
 
 	sort_symbols(ksyms->symbols.items, ksyms->symbols.nr);
 	infer_ends(ksyms->symbols.items, ksyms->symbols.nr);
+	ksyms->has_variables = ksyms_address_of(ksyms, "init_task", NULL);
 	array_for_each(marker, markers) {
 		*marker->address = ksyms_address_of(ksyms, marker->name, NULL);
 		if (!*marker->address)
@@ -235,6 +243,15 @@ const struct ksym *ksyms_variable_at(const struct ksyms *ksyms, uint64_t address
 	const struct ksym *symbol = symbol_before(ksyms, address);
 
 	return symbol && !symbol->is_code && symbol->start == address ? symbol : NULL;
+}
+
+const struct ksym *ksyms_variable_around(const struct ksyms *ksyms, uint64_t address)
+{
+	const struct ksym *symbol = symbol_before(ksyms, address);
+
+	if (!ksyms->has_variables)
+		return ksyms_variable_at(ksyms, address);
+	return symbol && !symbol->is_code && address < symbol->end ? symbol : NULL;
 }
 
 uint64_t ksyms_address_of(const struct ksyms *ksyms, const char *name, const char *module)

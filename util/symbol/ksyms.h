@@ -29,6 +29,7 @@ struct ksyms {
 	VEC(struct ksym) symbols; /* by address, the best name first among aliases */
 	struct strings storage;	  /* the memory that the names are in */
 	struct text_section lock_text[2];
+	bool has_variables; /* all of them, so that what lies between two belongs to the first */
 };
 
 struct ksyms *ksyms_new(void);
@@ -52,6 +53,8 @@ void ksyms_update_modules(struct ksyms *ksyms, struct ksyms *later);
 const struct ksym *ksyms_function_at(const struct ksyms *ksyms, uint64_t address);
 /* The variable that starts exactly there. */
 const struct ksym *ksyms_variable_at(const struct ksyms *ksyms, uint64_t address);
+/* The same, or the one that the address is inside, if the table has them all. */
+const struct ksym *ksyms_variable_around(const struct ksyms *ksyms, uint64_t address);
 /* Returns 0 if there is no such symbol in that module, or in the kernel itself for NULL. */
 uint64_t ksyms_address_of(const struct ksyms *ksyms, const char *name, const char *module);
 

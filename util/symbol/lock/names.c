@@ -1,0 +1,246 @@
+#include "util/symbol/lock/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/symbol/kernel_stack.h"
+#include "util/symbol/lock/facts.h"
+
+/* One place in one kind of object, and what has been worked out about it. */
+struct site {
+	struct slab_cache cache;
+	struct lock_members members;
+	const char *name; /* whoever takes the lock */
+	char *fallback;
+	char *candidates;
+	struct set by_caller; /* the name that a function vouches for, or else the fallback */
+};
+
+struct lock_names {
+	const struct ksyms *ksyms;
+	const struct lock_places *places;
+	struct catalog *catalog; /* made when it is first needed, since that takes a while */
+	struct set sites;
+	struct set globals;
+};
+
+struct lock_names *lock_names_new(const struct ksyms *ksyms, const struct lock_places *places)
+{
+	return must_copy(&(struct lock_names){ .ksyms = ksyms, .places = places },
+			 sizeof(struct lock_names));
+}
+
+static void free_site(void *item)
+{
+	struct site *site = item;
+
+	set_free(&site->by_caller, NULL);
+	lock_members_free(&site->members);
+	free(site->fallback);
+	free(site->candidates);
+	free(site);
+}
+
+void lock_names_free(struct lock_names *names)
+{
+	if (!names)
+		return;
+	set_free(&names->sites, free_site);
+	set_free(&names->globals, free);
+	catalog_free(names->catalog);
+	free(names);
+}
+
+static const struct catalog *catalog_of(struct lock_names *names)
+{
+	if (!names->catalog)
+		names->catalog = catalog_new(names->places->btf, names->places->module_directory);
+	return names->catalog;
+}
+
+/* Returns whether the site is new, and so is for the caller to fill in. */
+static bool find_site(struct lock_names *names, uint64_t home, uint64_t offset, enum lock_type type,
+		      struct site **site)
+{
+	uint64_t hash = hash_number(hash_number(hash_number(0, home), offset), type);
+
+	*site = set_find(&names->sites, hash, NULL, NULL);
+	if (*site)
+		return false;
+	*site = must_alloc(1, sizeof(**site));
+	set_add(&names->sites, hash, *site);
+	return true;
+}
+
+static const char *name_in_type(struct lock_names *names, uint32_t id, uint64_t offset,
+				enum lock_type type)
+{
+	struct site *site;
+
+	if (find_site(names, id, offset, type, &site)) {
+		lock_members_at(names->places->btf, id, offset, type, &site->members);
+		site->name = objects_only_name(&site->members);
+	}
+	return site->name;
+}
+
+static int compare_members(const void *left, const void *right)
+{
+	const struct lock_member *a = left, *b = right;
+
+	return strcmp(a->name, b->name);
+}
+
+static void describe_slab_site(struct lock_names *names, const struct lock_evidence *evidence,
+			       struct site *site)
+{
+	const struct lock_places *places = names->places;
+	uint32_t offset = evidence->offset & ORIGIN_OFFSET_MASK;
+	struct slab_cache *cache = &site->cache;
+
+	if (!places->read_cache(places->context, evidence->home,
+				evidence->offset & ORIGIN_CHECK_MASK, cache))
+		return;
+	cache->shared = evidence->offset & ORIGIN_SHARED;
+	objects_candidates(catalog_of(names), cache, offset, evidence->type, &site->members);
+	vec_sort(&site->members, compare_members);
+	vec_for_each(member, &site->members)
+		if (member == site->members.items || compare_members(member - 1, member))
+			text_append(&site->candidates, ", ", member->name);
+	if (!cache->shared)
+		site->name = objects_name_by_cache(&site->members, cache->name);
+	/* A merged cache keeps the name of whichever was made first, which would mislead. */
+	if (cache->shared && !slab_cache_is_kmalloc(cache))
+		site->fallback = must_format("merged-%u+0x%x", cache->object_size, offset);
+	else
+		site->fallback = must_format("%s+0x%x", cache->name, offset);
+}
+
+/* The function that chose the lock, without a compiler's suffix, for the caller to free; or NULL.
+ */
+static char *find_caller(const struct ksyms *ksyms, const struct lock_evidence *evidence)
+{
+	size_t i = kernel_stack_skip_internal(ksyms, evidence->frames, evidence->nr_frames, false);
+
+	for (; i < evidence->nr_frames; i++) {
+		const char *symbol = kernel_frame_at(ksyms, evidence->frames, i).function;
+		char *function = symbol ? must(strndup(symbol, strcspn(symbol, "."))) : NULL;
+
+		if (!function || !fact_is_lock_helper(function))
+			return function;
+		free(function);
+	}
+	return NULL;
+}
+
+/* A table starts at a multiple of its elements' size, if that is a power of two. */
+static const char *name_in_table(struct lock_names *names, const char *function, uint64_t place,
+				 enum lock_type type)
+{
+	const struct btf *btf = names->places->btf;
+	const char *element = fact_table_locked_by(function);
+	uint32_t id = 0, size;
+
+	if (!element)
+		return NULL;
+	vec_for_each(item, &catalog_of(names)->structs)
+		if (!id && item->btf == btf && strcmp(item->name, element) == 0)
+			id = item->id;
+	size = btf__type_by_id(btf, id)->size;
+	return size && !(size & (size - 1)) ? name_in_type(names, id, place % size, type) : NULL;
+}
+
+static const char *name_by_caller(struct lock_names *names, const struct lock_evidence *evidence,
+				  struct site *site)
+{
+	AUTO_FREE char *function = find_caller(names->ksyms, evidence);
+	uint64_t hash = hash_string(0, function);
+	const char *name = set_find(&site->by_caller, hash, NULL, NULL);
+
+	if (!name && function) {
+		name = objects_name_by_caller(&site->members, catalog_of(names), function);
+		if (!name && slab_cache_is_kmalloc(&site->cache))
+			name = name_in_table(names, function, evidence->offset & ORIGIN_OFFSET_MASK,
+					     evidence->type);
+		set_add(&site->by_caller, hash, (void *)(name ?: site->fallback));
+	}
+	return name ?: site->fallback;
+}
+
+static struct lock_name name_in_slab(struct lock_names *names, const struct lock_evidence *evidence)
+{
+	struct site *site;
+	const char *text;
+
+	if (find_site(names, evidence->home, evidence->offset, evidence->type, &site))
+		describe_slab_site(names, evidence, site);
+	if (!site->fallback)
+		return (struct lock_name){ 0 };
+	text = site->name ?: name_by_caller(names, evidence, site);
+	return (struct lock_name){ text, site->cache.name,
+				   text == site->fallback ? site->candidates : NULL };
+}
+
+static const char *name_of_global(struct lock_names *names, uint64_t address)
+{
+	const struct ksym *symbol = ksyms_variable_around(names->ksyms, address);
+	uint64_t hash;
+	char *name;
+
+	if (!symbol || symbol->start == address)
+		return symbol ? symbol->name : NULL;
+	hash = hash_number(hash_string(0, symbol->name), address - symbol->start);
+	name = set_find(&names->globals, hash, NULL, NULL);
+	if (!name) {
+		name = must_format("%s+0x%" PRIx64, symbol->name, address - symbol->start);
+		set_add(&names->globals, hash, name);
+	}
+	return name;
+}
+
+static const char *name_by_address(struct lock_names *names, const struct lock_evidence *evidence)
+{
+	AUTO_FREE char *function = NULL;
+	const char *global;
+
+	if (!names->places)
+		return name_of_global(names, evidence->address);
+	vec_for_each(region, &names->places->regions)
+		if (evidence->address - region->start < region->size)
+			return name_in_type(names, region->type_id,
+					    evidence->address - region->start, evidence->type);
+	global = name_of_global(names, evidence->address);
+	function = global ? NULL : find_caller(names->ksyms, evidence);
+	return function ? name_in_table(names, function, evidence->address, evidence->type) :
+			  global;
+}
+
+struct lock_name lock_names_find(struct lock_names *names, const struct lock_evidence *evidence)
+{
+	const struct lock_places *places = names->places;
+	uint64_t home = evidence->home;
+
+	if (!places || home == HOME_UNKNOWN)
+		return (struct lock_name){ .text = name_by_address(names, evidence) };
+	if (home >= NR_HOMES)
+		return name_in_slab(names, evidence);
+	return (struct lock_name){
+		.text = name_in_type(names, places->homes[home].type_id, evidence->offset,
+				     evidence->type),
+		.cache = *places->homes[home].cache.name ? places->homes[home].cache.name : NULL,
+	};
+}
+
+bool lock_names_have_member(struct lock_names *names, const char *name)
+{
+	size_t length = strcspn(name, ".");
+	const struct btf *btf = names->places->btf;
+	int percpu = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
+
+	vec_for_each(item, &catalog_of(names)->structs)
+		if (name[length] && strncmp(item->name, name, length) == 0 && !item->name[length] &&
+		    lock_member_exists(item->btf, item->id, name))
+			return true;
+	return percpu > 0 && lock_variable_exists(btf, (uint32_t)percpu, name);
+}
