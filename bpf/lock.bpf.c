@@ -8,6 +8,7 @@
  */
 #include "bpf/futex.bpf.h"
 #include "bpf/holders.bpf.h"
+#include "bpf/origin.bpf.h"
 #include "bpf/pairing.h"
 #include "bpf/slots.bpf.h"
 #include "bpf/stacks.bpf.h"
@@ -136,12 +137,14 @@ static __always_inline void open_wait(void *ctx, struct cpu_state *cpu, int owne
 	slot->frame = cpu->begin_context;
 	slot->epoch = cpu->epoch;
 	slot->key.type = type;
-	if (wanted && config.stack_depth) {
+	if (wanted && config.row_stacks) {
 		slot->key.stack = current_stack(ctx, cpu, !(owner & OWNER_INTERRUPT));
 		wanted = stack_is_wanted(cpu, slot->key.stack);
 	}
 	if (wanted) {
-		if (config.slot_words & KEY_WORDS_OF(lock))
+		if (config.slot_words & KEY_WORDS_OF(origin))
+			note_origin(ctx, cpu, slot, owner);
+		else if (config.slot_words & KEY_WORDS_OF(lock))
 			slot->key.lock = lock;
 		if (config.slot_words & WAITER_WORDS)
 			describe_waiter(&slot->key);

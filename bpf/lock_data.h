@@ -32,9 +32,9 @@ struct task_ref {
 
 /* What the probe could tell of the memory that a lock is in, from which the lock is named. */
 struct lock_origin {
-	__u64 home;
+	__u64 home; /* these two: see origin_data.h */
 	__u32 offset;
-	__u32 stack;
+	__u32 stack; /* as in a key, where memory alone does not tell */
 };
 
 /* In the `start` of an owner whose id is 0, which is otherwise one that is not known. */
@@ -107,7 +107,8 @@ struct slot {
 	__u32 epoch; /* cpu_state.epoch at the start */
 	__u32 reach; /* bit N: an owner whose home is this slot has used its Nth alternative */
 	struct wait_key key;
-	__u64 pad[2];
+	__u64 sighting; /* a hash of the owner, lock and type that key.origin was found for */
+	__u64 sighted;	/* and when */
 };
 
 /* In `reach`: the wait in this slot is for lockstat to take, once it has ended. */
@@ -260,10 +261,12 @@ struct probe_config {
 	__u32 key_words;   /* what rows are told apart by */
 	__u32 slot_words;  /* those, and what else lockstat wants to know of single waits */
 	__u16 holders;
-	__u16 intervals;   /* the stack table then has two generations too */
-	__u32 stack_depth; /* 0: no stacks */
-	__u32 audit_mask;  /* a shortcut is checked when its number has none of these bits */
-	__u32 task_scope;  /* enum task_scope */
+	__u16 intervals;      /* the stack table then has two generations too */
+	__u32 stack_depth;    /* 0: no stacks */
+	__u32 row_stacks;     /* every wait takes one, and not only those whose origin needs it */
+	__u32 lock_instances; /* locks that have an origin are told apart by address too */
+	__u32 audit_mask;     /* a shortcut is checked when its number has none of these bits */
+	__u32 task_scope;     /* enum task_scope */
 	__u32 filter_cpus;
 	__u32 nr_comms;
 	__u32 nr_cgroups;
@@ -311,7 +314,7 @@ _Static_assert(sizeof(struct slot) == 192, "a slot is three cache lines");
 _Static_assert(sizeof(struct stack_record) == 8, "frames follow an 8-byte head");
 _Static_assert(sizeof(struct cpu_state) == 2176, "cpu_state has no holes");
 _Static_assert(sizeof(struct cpu_state) % CACHE_LINE == 0, "CPUs share no cache line");
-_Static_assert(sizeof(struct probe_config) == 1936, "probe_config has no holes");
+_Static_assert(sizeof(struct probe_config) == 1944, "probe_config has no holes");
 _Static_assert(__builtin_offsetof(struct probe_control, rows_used) == CACHE_LINE,
 	       "the counters start a cache line");
 

@@ -25,6 +25,7 @@ typedef __u32 __wsum;
 /* From the BPF system call's interface, which never changes. */
 enum {
 	BPF_MAP_TYPE_ARRAY = 2,
+	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_CGROUP_ARRAY = 8,
 	BPF_MAP_TYPE_TASK_STORAGE = 29,
 	BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
@@ -198,6 +199,7 @@ struct task_struct {
 	struct fs_struct *fs;
 	struct files_struct *files;
 	struct signal_struct *signal;
+	struct sighand_struct *sighand;
 	struct css_set *cgroups;
 	struct thread_struct thread;
 };

@@ -42,6 +42,7 @@ static enum status examine(const struct doctor *doctor)
 		return status;
 	checkup_kernel(&checkup);
 	checkup_self_test(&checkup);
+	checkup_lock_members(&checkup);
 	status = output_write(output, false, doctor->json ? checkup_print_json : checkup_print_text,
 			      &checkup);
 	if (checkup_failed(&checkup))

@@ -22,6 +22,7 @@ struct lock_use {
 struct reading {
 	const struct reader *reader;
 	struct profile *profile;
+	struct lock_names *lock_names;
 	struct set stacks;	 /* a named_stack for each pair of raw ones */
 	struct set lock_uses;	 /* by lock and function */
 	struct set main_callers; /* the largest of each lock's uses */
@@ -115,6 +116,35 @@ static void format_user_lock(char *out, size_t size, const struct reading *readi
 		snprintf(out, size, "0x%" PRIx64, lock->address);
 }
 
+static struct lock_name kernel_lock_name(const struct reading *reading, const struct raw_key *raw)
+{
+	const struct raw_origin *origin = raw->origin ?: &(struct raw_origin){ 0 };
+	struct lock_evidence evidence = {
+		.address = raw->lock,
+		.type = raw->type,
+		.home = origin->home,
+		.offset = (uint32_t)origin->offset,
+		.frames = origin->stack ? origin->stack->frames : NULL,
+		.nr_frames = origin->stack ? origin->stack->nr : 0,
+	};
+
+	return lock_names_find(reading->lock_names, &evidence);
+}
+
+/* Gives the address of a lock that has no name. */
+static void format_lock(char *out, size_t size, const struct reading *reading,
+			const struct raw_key *raw)
+{
+	const char *name = raw->user_lock ? NULL : kernel_lock_name(reading, raw).text;
+
+	if (raw->user_lock)
+		format_user_lock(out, size, reading, raw->user_lock);
+	else if (name)
+		snprintf(out, size, "%s", name);
+	else
+		snprintf(out, size, "0x%" PRIx64, raw->lock);
+}
+
 /*
  * Names an entry for one key, skipping the lock's own frames to find a caller. The result is never
  * NULL, and is in a static buffer that the next call overwrites. That is safe because lockstat
@@ -125,7 +155,6 @@ static const char *get_name(struct reading *reading, const struct raw_key *raw, 
 	static char name[NAME_SIZE];
 	const struct reader *reader = reading->reader;
 	const struct named_stack *stack;
-	const struct ksym *symbol;
 	const struct frame *frame;
 	const char *known = NULL;
 	char made[NAME_SIZE];
@@ -167,12 +196,9 @@ static const char *get_name(struct reading *reading, const struct raw_key *raw, 
 		break;
 	case KEY_ADDR:
 	case KEY_LOCK:
-		if (raw->user_lock)
-			format_user_lock(made, sizeof(made), reading, raw->user_lock);
-		else if ((symbol = ksyms_variable_at(reader->ksyms, raw->lock)))
-			known = symbol->name;
-		else
-			snprintf(made, sizeof(made), "0x%" PRIx64, raw->lock);
+		format_lock(made, sizeof(made), reading, raw);
+		if (key == KEY_LOCK && text_starts_with(made, "0x"))
+			known = NAME_UNNAMED;
 		break;
 	case KEY_CGROUP:
 		known = cgroups_path(reader->cgroups, raw->cgroup);
@@ -226,24 +252,32 @@ static void identify(struct reading *reading, const struct keys *keys, struct en
 	if (keys_have(keys, KEY_ADDR)) {
 		entry->addr = raw->user_lock ? raw->user_lock->address : raw->lock;
 		labels[KEY_ADDR].id = raw->user_lock ? raw->user_lock->id : raw->lock;
-		entry->derived = raw->user_lock && main_caller(reading, raw->user_lock);
 	}
+	if (keys_name_locks(keys) && raw->user_lock)
+		entry->derived = main_caller(reading, raw->user_lock);
+	else if (keys_name_locks(keys))
+		entry->candidates = pool_string(&reading->profile->pool,
+						kernel_lock_name(reading, raw).candidates);
 }
 
-/* The kernel has applied -L to its own locks. A user lock has no name until now. */
-static bool lock_is_wanted(const struct reading *reading, const struct raw_lock *lock)
+/* A source can apply -L only by address. Waits that lost their lock may well have matched. */
+static bool lock_is_wanted(const struct reading *reading, const struct raw_key *raw)
 {
 	const struct strings *wanted = &reading->reader->filters->locks;
 	char made[NAME_SIZE], printed[NAME_SIZE];
-	uint64_t address;
+	struct filtered_lock lock = { .address = raw->lock };
 
-	if (!lock || !wanted->nr)
+	if (!wanted->nr || raw->overflow || (!raw->user_lock && !reading->reader->filters_locks))
 		return true;
-	format_user_lock(made, sizeof(made), reading, lock);
+	format_lock(made, sizeof(made), reading, raw);
 	text_escape(printed, sizeof(printed), made);
+	lock.name = text_starts_with(printed, "0x") ? NULL : printed;
+	if (raw->user_lock)
+		lock.address = raw->user_lock->address;
+	else
+		lock.cache = kernel_lock_name(reading, raw).cache;
 	vec_for_each(item, wanted)
-		if (filter_lock_address(*item, &address) ? address == lock->address :
-							   strcmp(*item, printed) == 0)
+		if (filter_is_lock(*item, &lock))
 			return true;
 	return false;
 }
@@ -271,7 +305,7 @@ static struct entry name_entry(struct reading *reading, const struct keys *keys,
 static bool is_wanted(struct reading *reading, const struct raw_key *raw)
 {
 	return filters_pass_stack(reading->reader->filters, stack_of(reading, raw)->visible) &&
-	       lock_is_wanted(reading, raw->user_lock);
+	       lock_is_wanted(reading, raw);
 }
 
 static void read_entry(struct reading *reading, const struct raw_entry *raw)
@@ -333,6 +367,7 @@ struct profile *reader_read(const struct reader *reader, const struct tally *tal
 	struct reading reading = { .reader = reader, .profile = profile_new(reader->keys) };
 	const struct raw_entry *raw;
 
+	reading.lock_names = reader->lock_names ?: lock_names_new(reader->ksyms, NULL);
 	memcpy(reading.profile->lost, tally->lost, sizeof(tally->lost));
 	set_for_each(raw, &tally->entries)
 		if (raw->key.user_lock)
@@ -348,5 +383,7 @@ struct profile *reader_read(const struct reader *reader, const struct tally *tal
 	set_free(&reading.main_callers, free);
 	set_free(&reading.lock_uses, free);
 	set_free(&reading.stacks, free);
+	if (!reader->lock_names)
+		lock_names_free(reading.lock_names);
 	return reading.profile;
 }

@@ -51,7 +51,6 @@ bool request_needs_symbols(const struct request *request)
 const char *request_option_needing_symbols(const struct request *request)
 {
 	const struct filters *filters = &request->filters;
-	uint64_t address;
 
 	if (keys_have(&request->keys, KEY_HOLDER) && request->locks != LOCKS_USER)
 		return "-a holder";
@@ -59,34 +58,25 @@ const char *request_option_needing_symbols(const struct request *request)
 	if (request_sees_user_code(request))
 		return NULL;
 	vec_for_each(lock, &filters->locks)
-		if (!filter_lock_address(*lock, &address))
+		if (filter_lock_may_be_global(*lock))
 			return "-L NAME";
 	return filters->functions.nr ? "-S" : filters->skip_frames.nr ? "--skip-frame" : NULL;
 }
 
-enum status request_lock_addresses(const struct request *request, const struct ksyms *ksyms,
-				   struct numbers *addresses)
+bool request_resolve_lock(const char *item, const struct ksyms *ksyms, struct numbers *addresses)
 {
-	vec_for_each(item, &request->filters.locks) {
-		size_t before = addresses->nr;
-		uint64_t address;
+	size_t before = addresses->nr;
+	uint64_t address, offset;
+	AUTO_FREE char *name = filter_lock_base(item, &offset);
 
-		if (filter_lock_address(*item, &address))
-			vec_push(addresses, address);
-		/* Static locks in different files can share a name, and then it means them all. */
-		vec_for_each(symbol, &ksyms->symbols)
-			if (!symbol->is_code && strcmp(symbol->name, *item) == 0)
-				vec_push(addresses, symbol->start);
-		if (addresses->nr > before)
-			continue;
-		if (request->locks == LOCKS_KERNEL)
-			return fail_usage(
-				"unknown lock '%s': give -L an address or a name from -a addr (global locks have names only with CONFIG_KALLSYMS_ALL or --vmlinux)",
-				*item);
-		/* It may be a user lock's name, and no kernel lock is at this address. */
-		vec_push(addresses, 0);
-	}
-	return STATUS_OK;
+	if (filter_lock_address(item, &address))
+		vec_push(addresses, address);
+	/* Static locks in different files can share a name, and then it means them all. */
+	vec_for_each(symbol, &ksyms->symbols)
+		if (!symbol->is_code && strcmp(symbol->name, name) == 0 &&
+		    (!offset || ksyms_variable_around(ksyms, symbol->start + offset) == symbol))
+			vec_push(addresses, symbol->start + offset);
+	return addresses->nr > before;
 }
 
 size_t request_tally_limit(const struct request *request)

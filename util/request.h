@@ -55,9 +55,8 @@ bool request_sees_user_code(const struct request *request);
 bool request_needs_symbols(const struct request *request);
 /* The option that cannot work without the kernel's symbols, or NULL. */
 const char *request_option_needing_symbols(const struct request *request);
-/* Adds the addresses of the kernel locks that -L names. */
-enum status request_lock_addresses(const struct request *request, const struct ksyms *ksyms,
-				   struct numbers *addresses);
+/* Adds what an item of -L means if it is an address or a global lock. Returns whether it is. */
+bool request_resolve_lock(const char *item, const struct ksyms *ksyms, struct numbers *addresses);
 /* How many rows there is room for. */
 size_t request_tally_limit(const struct request *request);
 bool scope_is_set(const struct scope *scope);

@@ -28,6 +28,7 @@ void tally_free(struct tally *tally)
 	set_free(&tally->user_stacks, free);
 	set_free(&tally->user_locks, free);
 	vec_free(&tally->blocked);
+	set_free(&tally->origins, free);
 	free(tally);
 }
 
@@ -133,6 +134,23 @@ const struct raw_lock *tally_lock(struct tally *tally, const struct raw_lock *lo
 	} else if (tally->user_locks.nr < tally->limit) {
 		known = must_copy(lock, sizeof(*lock));
 		set_add(&tally->user_locks, lock->id, known);
+	}
+	return known;
+}
+
+static bool same_origin(const void *item, const void *key)
+{
+	return memcmp(item, key, sizeof(struct raw_origin)) == 0;
+}
+
+const struct raw_origin *tally_origin(struct tally *tally, const struct raw_origin *origin)
+{
+	uint64_t hash = hash_bytes(0, origin, sizeof(*origin));
+	struct raw_origin *known = set_find(&tally->origins, hash, same_origin, origin);
+
+	if (!known && tally->origins.nr < tally->limit) {
+		known = must_copy(origin, sizeof(*origin));
+		set_add(&tally->origins, hash, known);
 	}
 	return known;
 }

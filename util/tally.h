@@ -47,6 +47,13 @@ struct raw_holder {
 	const struct raw_user_stack *user_stack;
 };
 
+/* A struct lock_origin, with its stack interned. */
+struct raw_origin {
+	uint64_t home;
+	uint64_t offset;
+	const struct raw_stack *stack;
+};
+
 /* What is not aggregated by stays zero. Keys are compared as bytes, so this has no holes. */
 struct raw_key {
 	const struct raw_task *thread;
@@ -54,7 +61,8 @@ struct raw_key {
 	const struct raw_stack *kernel_stack;
 	const struct raw_user_stack *user_stack; /* NULL: not wanted, or there is no user code */
 	const struct raw_lock *user_lock;
-	uint64_t lock; /* the address of a kernel lock */
+	const struct raw_origin *origin; /* of a kernel lock, or NULL */
+	uint64_t lock; /* its address; may be 0 if it has an origin, and rows are not by address */
 	uint64_t cgroup;
 	uint16_t type; /* enum lock_type */
 	uint16_t held_by_readers;
@@ -83,6 +91,7 @@ struct tally {
 	struct set stacks;
 	struct set user_stacks;
 	struct set user_locks;
+	struct set origins;
 	VEC(struct raw_blocked) blocked;
 	uint64_t lost[NR_LOSSES]; /* waits that are in no entry */
 };
@@ -104,6 +113,8 @@ const struct raw_lock *tally_lock(struct tally *tally, const struct raw_lock *lo
 const struct raw_stack *tally_adopt_stack(struct tally *tally, const struct raw_stack *stack);
 const struct raw_user_stack *tally_adopt_user_stack(struct tally *tally,
 						    const struct raw_user_stack *stack);
+/* Returns NULL if the tally is full. */
+const struct raw_origin *tally_origin(struct tally *tally, const struct raw_origin *origin);
 /* The figures to add a key's waits to: those of an overflow entry if the tally is full. */
 struct figures *tally_figures(struct tally *tally, const struct raw_key *key);
 

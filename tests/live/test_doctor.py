@@ -9,7 +9,7 @@ from tests.live.support import GUEST, LiveCase
 
 CHECKS = (
     "privileges btf tracepoints lock-types symbols lock-names cgroups "
-    "self-test stack-shortcut spinlocks"
+    "self-test stack-shortcut spinlocks lock-members"
 ).split()
 TRACING = "/sys/kernel/tracing"
 

@@ -22,7 +22,7 @@ class Filters(LiveCase):
         finder = self.tracer("-a", "addr,caller", "-p", kept.pid)
         kept.resume()
         kept.reach("armed")
-        address = self.only([e for e in rows(finder.stop(), "pipe_ioctl") if e["type"] == MUTEX])["name"]
+        address = self.only([e for e in rows(finder.stop(), "pipe_ioctl") if e["type"] == MUTEX])["addr"]
 
         def load():
             self.subject("rwsem-read", "--waiters", 3, "--hold", 1).finish()

@@ -98,7 +98,7 @@ class KnownWaits(LiveCase):
             self.assert_consistent(profile)
         self.assertEqual(function(found["caller"]), "pipe_ioctl")
         self.assertEqual((found["task"]["name"], found["task"]["tid"]), ("waiter", tid))
-        self.assertEqual(found["addr"]["name"], found["addr"]["addr"])
+        self.assertEqual(found["addr"]["name"], "pipe_inode_info.mutex")
         self.assertEqual(
             (found["process"]["name"], found["process"]["pid"]), ("workload", workload.pid)
         )

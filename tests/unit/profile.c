@@ -8,7 +8,7 @@
 #include "util/profile/regroup.h"
 #include "util/profile/types.h"
 
-#define ALL_KEYS "caller,ucaller,task,addr,process,cgroup,type"
+#define ALL_KEYS "caller,ucaller,task,addr,process,cgroup,type,lock,owner,holder"
 
 static const struct selection everything;
 

@@ -122,6 +122,9 @@ static struct entry random_row(const struct keys *keys, const struct frame *call
 		[KEY_PROCESS] = "server",
 		[KEY_CGROUP] = process ? "/jobs" : "/",
 		[KEY_TYPE] = types_name(row.types),
+		[KEY_LOCK] = lock & 64 ? "big_lock" : NAME_UNNAMED,
+		[KEY_OWNER] = thread & 2 ? NAME_READERS : NAME_UNKNOWN,
+		[KEY_HOLDER] = thread & 4 ? "reload" : NAME_UNKNOWN,
 	};
 	const uint64_t ids[NR_KEYS] = {
 		[KEY_TASK] = ~thread, [KEY_ADDR] = lock, [KEY_PROCESS] = ~process

@@ -151,7 +151,7 @@ static char *match_lock(const struct matching *matching, enum side side, const c
 static char *match_name(const struct matching *matching, enum side side, const struct entry *entry,
 			enum key key)
 {
-	const char *name = entry->labels[key].name;
+	const char *name = entry_name_by(entry, key);
 
 	switch (key) {
 	case KEY_CALLER:
@@ -159,6 +159,7 @@ static char *match_name(const struct matching *matching, enum side side, const s
 	case KEY_HOLDER:
 		return match_function(text_starts_with(name, "0x") ? NAME_UNNAMED : name);
 	case KEY_ADDR:
+	case KEY_LOCK:
 		return entry_lock_name(entry) ? match_lock(matching, side, name) :
 						must_strdup(NAME_UNNAMED);
 	case KEY_TASK:
@@ -167,8 +168,6 @@ static char *match_name(const struct matching *matching, enum side side, const s
 		return must_strdup(is_renamed_program(matching, side, name) ? NAME_PROGRAM : name);
 	case KEY_CGROUP:
 		return must_strdup(text_starts_with(name, "[cgroup ") ? NAME_UNNAMED : name);
-	case KEY_TYPE:
-		return must_strdup(types_name(entry->types));
 	default:
 		return must_strdup(name);
 	}
@@ -196,7 +195,7 @@ static void match_entry(struct matching *matching, enum side side, const struct 
 
 	if (keys_split_types(keys))
 		like.type = types_name(entry->types);
-	else if (keys_have(keys, KEY_ADDR))
+	else if (keys_name_locks(keys))
 		like.type = types_name(types_family(entry->types));
 	hash = hash_string(0, like.type);
 	for (size_t i = 0; i < keys->nr; i++) {

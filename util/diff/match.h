@@ -4,7 +4,6 @@
 
 #include "util/diff/diff.h"
 
-#define NAME_UNNAMED "[unnamed]" /* all that is known only by an address or an id */
 #define NAME_PROGRAM "[program]" /* a program whose name is different on each side */
 
 /* Makes the diff's rows, with their keys and entries, from its profiles and keys. */

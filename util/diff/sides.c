@@ -7,7 +7,7 @@
 
 static bool answers(const struct profile *profile, enum key key)
 {
-	return key == KEY_TYPE ? keys_split_types(&profile->keys) : keys_have(&profile->keys, key);
+	return keys_answer(&profile->keys, key);
 }
 
 static void choose_keys(const struct profile *old, const struct profile *new, struct keys *keys)
@@ -19,6 +19,8 @@ static void choose_keys(const struct profile *old, const struct profile *new, st
 	for (size_t i = 0; i < old->keys.nr; i++)
 		if (answers(new, old->keys.items[i]))
 			keys_add(keys, old->keys.items[i]);
+	if (!keys_name_locks(keys) && answers(old, KEY_LOCK) && answers(new, KEY_LOCK))
+		keys_add(keys, KEY_LOCK);
 	if (!keys->nr && answers(old, KEY_TYPE) && answers(new, KEY_TYPE))
 		keys_add(keys, KEY_TYPE);
 }

@@ -34,9 +34,10 @@ void checkup_add(struct checkup *checkup, const char *name, enum finding finding
 bool checkup_failed(const struct checkup *checkup);
 void checkup_free(struct checkup *checkup);
 
-/* Each adds its checks. The self-test is skipped if an earlier check has failed. */
+/* Each adds its checks. The last two are skipped if an earlier check has failed. */
 void checkup_kernel(struct checkup *checkup);
 void checkup_self_test(struct checkup *checkup);
+void checkup_lock_members(struct checkup *checkup);
 
 /* These have the signature that output_write() wants, and take a checkup. */
 void checkup_print_text(FILE *stream, const void *data);

@@ -124,7 +124,7 @@ static void check_shortcut(struct checkup *checkup, const struct profile *profil
 	else
 		checkup_add(
 			checkup, "stack-shortcut", FINDING_WARNING,
-			"it is off, so a wait's stack costs a few microseconds: it needs kernel symbols, and x86-64 with CONFIG_UNWINDER_ORC=y; -a task and -a addr take no stacks");
+			"it is off, so a wait's stack costs a few microseconds: it needs kernel symbols, and x86-64 with CONFIG_UNWINDER_ORC=y; -a task takes no stacks");
 }
 
 static void check_spinlocks(struct checkup *checkup, const struct outcome *outcome)

@@ -16,6 +16,8 @@
 /* One shortcut in this many is checked against the unwinder in every run. */
 #define AUDIT_INTERVAL 1024
 
+#define LOCK_WORDS (KEY_WORDS_OF(lock) | KEY_WORDS_OF(origin))
+
 struct ranges {
 	VEC_MEMBERS(struct code_range);
 };
@@ -33,10 +35,10 @@ static uint32_t key_words(const struct keys *keys)
 {
 	static const uint32_t words[NR_KEYS] = {
 		[KEY_TASK] = KEY_WORDS_OF(thread) | KEY_WORDS_OF(process.ns_id),
-		[KEY_ADDR] = KEY_WORDS_OF(lock),
+		[KEY_ADDR] = LOCK_WORDS,
 		[KEY_PROCESS] = KEY_WORDS_OF(process),
 		[KEY_CGROUP] = KEY_WORDS_OF(cgroup),
-		[KEY_LOCK] = KEY_WORDS_OF(lock),
+		[KEY_LOCK] = LOCK_WORDS,
 		[KEY_OWNER] = KEY_WORDS_OF(owner),
 	};
 	uint32_t used = KEY_WORDS_OF(type) | KEY_WORDS_OF(stack);
@@ -46,12 +48,10 @@ static uint32_t key_words(const struct keys *keys)
 	return used;
 }
 
-static uint32_t stack_depth(const struct request *request)
+static uint32_t stack_depth(uint32_t kept)
 {
-	long depth = (long)request->max_stack + INTERNAL_FRAMES, limit;
+	long depth = (long)kept + INTERNAL_FRAMES, limit;
 
-	if (!request_needs_kernel_stacks(request))
-		return 0;
 	if (file_read_number("/proc/sys/kernel/perf_event_max_stack", &limit))
 		depth = MIN(depth, MAX(limit, 1));
 	return (uint32_t)depth;
@@ -97,7 +97,9 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.index_mask = power_of_two_from(request->max_entries * 3 / 2 + 1) - 1,
 		.max_entries = request->max_entries,
 		.key_words = key_words(&request->keys),
-		.stack_depth = stack_depth(request),
+		.stack_depth =
+			request_needs_kernel_stacks(request) ? stack_depth(request->max_stack) : 0,
+		.row_stacks = request_needs_kernel_stacks(request),
 		.audit_mask = request->self_check ? 0 : AUDIT_INTERVAL - 1,
 		.types = request->filters.types ?: TYPES_KERNEL,
 		.futexes = request->locks != LOCKS_KERNEL,
@@ -120,18 +122,36 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 	return configure_scope(request, config);
 }
 
+/* The probe knows only addresses. If any item is another kind of name, the reader applies -L. */
 static enum status resolve_locks(const struct request *request, const struct ksyms *ksyms,
 				 struct probe_config *config)
 {
 	struct numbers addresses = { 0 };
-	enum status status = request_lock_addresses(request, ksyms, &addresses);
+	enum status status = STATUS_OK;
+	bool by_name = false;
 
-	if (!status && addresses.nr > MAX_LOCK_FILTERS)
+	vec_for_each(item, &request->filters.locks)
+		by_name |= !request_resolve_lock(*item, ksyms, &addresses);
+	if (by_name) {
+		config->key_words |= LOCK_WORDS;
+		config->slot_words |= LOCK_WORDS;
+		config->lock_instances = addresses.nr != 0;
+	} else if (addresses.nr > MAX_LOCK_FILTERS) {
 		status = too_many("-L", MAX_LOCK_FILTERS);
-	for (size_t i = 0; i < addresses.nr && !status; i++)
-		config->locks[config->nr_locks++] = addresses.items[i];
+	} else {
+		vec_for_each(address, &addresses)
+			config->locks[config->nr_locks++] = *address;
+	}
 	vec_free(&addresses);
 	return status;
+}
+
+static void configure_origins(const struct keys *keys, struct probe_config *config)
+{
+	config->lock_instances |=
+		keys_have(keys, KEY_ADDR) || keys_have(keys, KEY_OWNER) || config->holders;
+	if (probe_notes_origins(config) && !config->stack_depth)
+		config->stack_depth = stack_depth(0);
 }
 
 /*
@@ -208,6 +228,8 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 		return fail_cannot("%s", support_user_code_problem());
 	status = configure_tables(request, (uint32_t)nr_cpus, &config);
 	status = status ?: resolve_locks(request, ksyms, &config);
+	if (!status)
+		configure_origins(&request->keys, &config);
 	/* User frames have no names in the kernel, so with any the reader applies -S alone. */
 	if (!request_sees_user_code(request))
 		status = status ?: resolve_functions(&request->filters, ksyms, &ranges);

@@ -54,6 +54,13 @@ struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint32
 		raw.lock = key->lock;
 	if (words & KEY_WORDS_OF(owner))
 		set_owner(drain->tally, &raw, &key->owner, seen);
+	if (words & KEY_WORDS_OF(origin) && (key->origin.home || key->origin.stack)) {
+		struct raw_origin origin = { key->origin.home, key->origin.offset,
+					     drain_stack(drain, key->origin.stack) };
+
+		raw.origin = tally_origin(drain->tally, &origin);
+		raw.overflow |= !raw.origin;
+	}
 	if (words & KEY_WORDS_OF(thread)) {
 		raw.thread = intern_task(drain->tally, &key->thread, key->process.ns_id, seen);
 		raw.overflow |= !raw.thread;

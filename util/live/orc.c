@@ -1,7 +1,8 @@
 #include "util/live/orc.h"
 
-#include <bpf/btf.h>
 #include <string.h>
+
+#include "util/live/peek.h"
 
 /* Sorted code addresses, each as a 32-bit distance from where it is stored, and their entries. */
 struct orc_table {
@@ -45,28 +46,13 @@ void orc_free(struct orc *orc)
 	free(orc);
 }
 
-/* Moves *address from a struct to one of its members. */
-static bool find_member(const struct btf *btf, const char *type_name, const char *member,
-			uint64_t *address)
-{
-	int id = btf__find_by_name_kind(btf, type_name, BTF_KIND_STRUCT);
-	const struct btf_type *type = id > 0 ? btf__type_by_id(btf, (uint32_t)id) : NULL;
-
-	for (uint32_t i = 0; type && i < btf_vlen(type); i++) {
-		if (strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), member) == 0) {
-			*address += btf_member_bit_offset(type, i) / 8;
-			return true;
-		}
-	}
-	return false;
-}
-
 static bool read_module_field(struct orc *orc, uint64_t module, const char *member, void *value,
 			      size_t size)
 {
-	return find_member(orc->btf, "module", "arch", &module) &&
-	       find_member(orc->btf, "mod_arch_specific", member, &module) &&
-	       probe_peek(orc->probe, module, value, size);
+	uint64_t address =
+		peek_address(&(struct peeker){ orc->probe, orc->btf }, module, "module", member);
+
+	return address && probe_peek(orc->probe, address, value, size);
 }
 
 /* An empty table if the module's cannot be found, as without CONFIG_KALLSYMS_ALL. */
@@ -78,9 +64,10 @@ static struct orc_table read_module_table(struct orc *orc, const char *name)
 	if (module && !orc->btf)
 		orc->btf = btf__load_vmlinux_btf();
 	if (module && orc->btf &&
-	    read_module_field(orc, module, "orc_unwind_ip", &table.addresses, sizeof(uint64_t)) &&
-	    read_module_field(orc, module, "orc_unwind", &table.entries, sizeof(uint64_t)) &&
-	    read_module_field(orc, module, "num_orcs", &table.nr, sizeof(table.nr)))
+	    read_module_field(orc, module, "arch.orc_unwind_ip", &table.addresses,
+			      sizeof(uint64_t)) &&
+	    read_module_field(orc, module, "arch.orc_unwind", &table.entries, sizeof(uint64_t)) &&
+	    read_module_field(orc, module, "arch.num_orcs", &table.nr, sizeof(table.nr)))
 		return table;
 	return (struct orc_table){ .module = name };
 }

@@ -77,6 +77,7 @@ static int choose_programs(const struct probe *probe)
 	} programs[] = {
 		{ probe->skeleton->progs.ls_lock_begin, config->slot_mask },
 		{ probe->skeleton->progs.ls_lock_end, config->slot_mask },
+		{ probe->skeleton->progs.ls_locate, probe_notes_origins(config) },
 		{ probe->skeleton->progs.ls_new_task,
 		  user || config->task_scope != SCOPE_ALL_TASKS },
 		{ probe->skeleton->progs.ls_exec, user || config->task_scope == SCOPE_DESCENDANTS },
@@ -162,6 +163,7 @@ static int map_tables(struct probe *probe)
 		memcpy(table->mapped, &mapping.start, sizeof(mapping.start));
 	}
 	probe->control = &probe->skeleton->bss->control;
+	probe->layout = &probe->skeleton->bss->layout;
 	probe->user_control = &probe->skeleton->bss->user_control;
 	return 0;
 }
@@ -319,6 +321,15 @@ bool probe_find_owner(struct probe *probe, uint64_t lock, uint32_t type, struct 
 		return false;
 	*owner = probe->control->found_owner;
 	return probe->control->peeked;
+}
+
+struct location probe_locate(struct probe *probe, uint64_t address, uint32_t cpu)
+{
+	const uint64_t arguments[] = { address, cpu };
+
+	if (run_program(probe->skeleton->progs.ls_locate, arguments, sizeof(arguments)))
+		return (struct location){ 0 };
+	return probe->skeleton->bss->location;
 }
 
 enum status probe_known_function(uint64_t *address)

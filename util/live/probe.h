@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "bpf/origin_data.h"
 #include "bpf/user_data.h"
 #include "util/base/vec.h"
 
@@ -37,6 +38,7 @@ struct probe {
 	__u64 *tasks;
 	struct user_control *user_control;
 	char *ring;
+	struct memory_layout *layout;
 };
 
 #define SHARED_LOAD(word)	  __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
@@ -83,6 +85,14 @@ int probe_list_open_waits(const struct probe *probe);
 bool probe_peek(struct probe *probe, uint64_t address, void *value, size_t size);
 /* Gives who holds a kernel lock now. Returns whether that is a thread that is asleep. */
 bool probe_find_owner(struct probe *probe, uint64_t lock, uint32_t type, struct task_ref *owner);
+
+static inline bool probe_notes_origins(const struct probe_config *config)
+{
+	return config->slot_mask && config->slot_words & KEY_WORDS_OF(origin);
+}
+
+/* Only for a probe that notes origins. All zeros if the kernel refuses. */
+struct location probe_locate(struct probe *probe, uint64_t address, uint32_t cpu);
 
 /* The address of PROBE_KNOWN_FUNCTION in the running kernel, even where kallsyms is hidden. */
 #define PROBE_KNOWN_FUNCTION "do_no_restart_syscall"

@@ -13,6 +13,7 @@
 #include "util/live/configure.h"
 #include "util/live/drain.h"
 #include "util/live/machine.h"
+#include "util/live/naming.h"
 #include "util/live/open_waits.h"
 #include "util/live/shortcut.h"
 #include "util/live/support.h"
@@ -43,6 +44,7 @@ struct session {
 	struct cgroups *cgroups;
 	struct probe *probe;
 	struct shortcut *shortcut;
+	struct live_naming naming;
 	struct command command;
 
 	struct drain drain;
@@ -82,6 +84,9 @@ enum status session_open(const struct request *request, struct session **result)
 	status = status ?:
 			  configure_probe(request, session->symbols.ksyms, session->cgroups,
 					  &session->probe);
+	if (!status)
+		status = live_naming_start(&session->naming, request, session->probe,
+					   session->symbols.ksyms);
 	status = status ?: probe_attach(session->probe);
 	if (status) {
 		session_free(session);
@@ -105,6 +110,7 @@ void session_free(struct session *session)
 		return;
 	shortcut_free(session->shortcut);
 	blame_free(session->drain.blame);
+	live_naming_free(&session->naming);
 	probe_free(session->probe);
 	tally_free(session->drain.tally);
 	carried_free(&session->drain.carried);
@@ -205,6 +211,8 @@ static enum status snapshot(struct session *session, uint64_t now, enum wait_end
 	/* Waits go on ending until they have been collected. */
 	duration = (end == WAIT_ONGOING ? now : clock_now()) - session->started;
 	live_symbols_refresh(&session->symbols);
+	reader.lock_names = session->naming.names;
+	reader.filters_locks = !session->probe->config.nr_locks;
 	profile = reader_read(&reader, session->drain.tally);
 	machine_describe(profile, session->started_utc, duration);
 	if (request->interval)

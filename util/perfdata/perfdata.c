@@ -57,9 +57,13 @@ static enum status start(void *context, uint64_t ip)
 	struct waits *waits = &reading->waits;
 	enum status status = load_symbols(reading, ip);
 
-	status = status ?: request_lock_addresses(request, reading->ksyms, &waits->locks);
 	if (status)
 		return status;
+	vec_for_each(item, &request->filters.locks)
+		if (!request_resolve_lock(*item, reading->ksyms, &waits->locks))
+			return fail_usage(
+				"unknown lock '%s': give -L an address or a name from -a addr (in perf.data only global locks have names, with CONFIG_KALLSYMS_ALL or --vmlinux)",
+				*item);
 	if (request_needs_user_frames(request))
 		waits->code = user_code_new(recording, reading->source.last_change,
 					    kernel_is_running(recording));

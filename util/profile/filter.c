@@ -36,6 +36,53 @@ bool filter_lock_address(const char *item, uint64_t *address)
 	       parse_hex(item, address);
 }
 
+const char *filter_lock_name(const char *item)
+{
+	static const struct {
+		const char *in_perf;
+		const char *name;
+	} spellings[] = {
+		{ "mmap_lock", "mm_struct.mmap_lock" },
+		{ "rq_lock", "rq.__lock" },
+		{ "siglock", "sighand_struct.siglock" },
+		{ "zone_lock", "zone.lock" },
+	};
+
+	array_for_each(spelling, spellings)
+		if (strcmp(item, spelling->in_perf) == 0)
+			return spelling->name;
+	return item;
+}
+
+char *filter_lock_base(const char *item, uint64_t *offset)
+{
+	const char *plus = strrchr(item, '+');
+
+	if (plus && text_starts_with(plus, "+0x") && parse_hex(plus + 1, offset))
+		return must(strndup(item, (size_t)(plus - item)));
+	*offset = 0;
+	return must_strdup(item);
+}
+
+bool filter_lock_may_be_global(const char *item)
+{
+	uint64_t address;
+
+	return !filter_lock_address(item, &address) && !strpbrk(filter_lock_name(item), ".-&[");
+}
+
+bool filter_is_lock(const char *item, const struct filtered_lock *lock)
+{
+	const char *name = lock->name ?: NAME_UNNAMED;
+	uint64_t address;
+
+	if (filter_lock_address(item, &address))
+		return address == lock->address;
+	if (*item == '&' && lock->cache)
+		return strcmp(item + 1, lock->cache) == 0;
+	return strcmp(item, name) == 0 || strcmp(filter_lock_name(item), name) == 0;
+}
+
 void filters_describe(const struct filters *filters, struct profile *profile)
 {
 	const struct {

@@ -14,12 +14,25 @@ struct filters {
 	struct strings skip_frames; /* globs of functions to treat as lock internals */
 };
 
+struct filtered_lock {
+	uint64_t address;
+	const char *name;  /* NULL if it has none */
+	const char *cache; /* the slab cache that it is in, or NULL */
+};
+
 void filters_free(struct filters *filters);
 bool filters_drop_waits(const struct filters *filters);
 /* A stack that was lost passes: its wait may well have matched, and is reported as lost. */
 bool filters_pass_stack(const struct filters *filters, const struct stack *stack);
 /* Whether an item of `locks` is an address rather than a name. */
 bool filter_lock_address(const char *item, uint64_t *address);
+/* The name that one of perf's spellings stands for; any other item stands for itself. */
+const char *filter_lock_name(const char *item);
+/* The item without a final "+0x28", for the caller to free. *offset is 0 if it has none. */
+char *filter_lock_base(const char *item, uint64_t *offset);
+/* Whether an item may be a global kernel lock's name, and so needs the kernel's symbols. */
+bool filter_lock_may_be_global(const char *item);
+bool filter_is_lock(const char *item, const struct filtered_lock *lock);
 /* Records the filters in a profile's meta, beside any that are there already. */
 void filters_describe(const struct filters *filters, struct profile *profile);
 

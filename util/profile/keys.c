@@ -62,6 +62,13 @@ bool keys_show_holder_stacks(const struct keys *keys)
 	       !keys_have(keys, KEY_UCALLER);
 }
 
+bool keys_answer(const struct keys *keys, enum key key)
+{
+	if (key == KEY_TYPE)
+		return keys_split_types(keys);
+	return key == KEY_LOCK ? keys_name_locks(keys) : keys_have(keys, key);
+}
+
 char *keys_text(const struct keys *keys)
 {
 	char *text = NULL;

@@ -42,6 +42,8 @@ bool keys_split_types(const struct keys *keys);
 bool keys_name_locks(const struct keys *keys);
 /* Whether rows have their holders' stacks, since no key is about their waiters' code. */
 bool keys_show_holder_stacks(const struct keys *keys);
+/* Whether rows by these keys can be regrouped by that one. */
+bool keys_answer(const struct keys *keys, enum key key);
 /* Adds a comma-separated list of names. */
 enum status keys_parse(const char *list, struct keys *keys);
 /* The names with commas between them, for the caller to free. */

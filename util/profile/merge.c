@@ -19,9 +19,9 @@ static struct keys common_keys(const struct keys *a, const struct keys *b)
 	if (same_keys(a, b))
 		return *a;
 	for (enum key key = 0; key < NR_KEYS; key++) {
-		/* Rows by caller are also by type. */
-		bool implied = key == KEY_TYPE && !keys_have(&common, KEY_CALLER) &&
-			       keys_split_types(a) && keys_split_types(b);
+		/* Rows by caller are also by type, and rows by address also by lock. */
+		bool implied =
+			!keys_answer(&common, key) && keys_answer(a, key) && keys_answer(b, key);
 
 		if (implied || (keys_have(a, key) && keys_have(b, key)))
 			keys_add(&common, key);

@@ -59,7 +59,7 @@ static uint32_t row_types(const struct keys *keys, const struct entry *entry)
 {
 	if (keys_split_types(keys))
 		return entry->types;
-	return keys_have(keys, KEY_ADDR) ? types_family(entry->types) : 0;
+	return keys_name_locks(keys) ? types_family(entry->types) : 0;
 }
 
 struct row_key {
@@ -112,6 +112,8 @@ struct entry *profile_row(struct profile *profile, struct entry *like)
 		entry->owner_tid = MAX(entry->owner_tid, like->owner_tid);
 		entry->addr = MAX(entry->addr, like->addr);
 		entry->derived |= like->derived;
+		if (text_compare(like->candidates, entry->candidates) > 0)
+			entry->candidates = like->candidates;
 		free_names(like);
 		return entry;
 	}
@@ -136,16 +138,17 @@ struct entry *profile_row_like(struct profile *profile, const struct entry *othe
 		.pid = task || keys_have(keys, KEY_PROCESS) ? other->pid : NO_ID,
 		.owner_tid = keys_have(keys, KEY_OWNER) ? other->owner_tid : NO_ID,
 		.addr = keys_have(keys, KEY_ADDR) ? other->addr : 0,
-		.derived = keys_have(keys, KEY_ADDR) && other->derived,
+		.derived = keys_name_locks(keys) && other->derived,
 	};
 
+	if (keys_name_locks(keys))
+		like.candidates = pool_string(&profile->pool, other->candidates);
 	for (size_t i = 0; i < keys->nr; i++) {
 		enum key key = keys->items[i];
 		const struct label *label = &other->labels[key];
 
 		like.labels[key] = (struct label){
-			.name = must_strdup(key == KEY_TYPE ? types_name(other->types) :
-							      label->name),
+			.name = must_strdup(entry_name_by(other, key)),
 			.dso = pool_string(&profile->pool, label->dso),
 			.file = pool_string(&profile->pool, label->file),
 			.line = label->line,
@@ -280,7 +283,17 @@ const char *loss_name(enum loss loss)
 
 const char *entry_lock_name(const struct entry *entry)
 {
-	const char *name = entry->labels[KEY_ADDR].name;
+	const char *name = entry->labels[KEY_ADDR].name ?: entry->labels[KEY_LOCK].name;
 
-	return name && !text_starts_with(name, "0x") ? name : NULL;
+	return name && !text_starts_with(name, "0x") && strcmp(name, NAME_UNNAMED) != 0 ? name :
+											  NULL;
+}
+
+const char *entry_name_by(const struct entry *entry, enum key key)
+{
+	if (key == KEY_TYPE)
+		return types_name(entry->types);
+	if (key == KEY_LOCK)
+		return entry_lock_name(entry) ?: NAME_UNNAMED;
+	return entry->labels[key].name;
 }

@@ -20,6 +20,8 @@
 /* And of those whose lock no one thread is known to have held. */
 #define NAME_READERS "[readers]"
 #define NAME_UNKNOWN "[unknown]"
+/* And of all that is known only by an address or an id, where those do not tell rows apart. */
+#define NAME_UNNAMED "[unnamed]"
 
 #define NO_ID (-1) /* a task that is outside lockstat's PID namespace, or not known */
 
@@ -51,8 +53,9 @@ struct entry {
 	int32_t pid;
 	int32_t owner_tid;
 	uint64_t addr;
-	const char *boot; /* interned: whose ids these are, in a profile of several boots */
-	bool derived;	  /* the lock is named after its main caller */
+	const char *boot;	/* interned: whose ids these are, in a profile of several boots */
+	const char *candidates; /* interned: what the lock may be, with commas between, or NULL */
+	bool derived;		/* the lock is named after its main caller */
 	struct figures figures;
 	VEC(struct entry_stack *) stacks; /* none, or they add up to the figures */
 	VEC(struct entry_part) runs;	  /* only those that it has waits in, in order */
@@ -136,8 +139,10 @@ int label_compare(const struct label *a, const struct label *b);
 /* Whether the row is of a task or an address, which mean nothing in another boot. */
 bool entry_has_ids(const struct entry *entry);
 const char *loss_name(enum loss loss);
-/* The name of the lock at an entry's address, or NULL. */
+/* The name of an entry's lock, or NULL. */
 const char *entry_lock_name(const struct entry *entry);
+/* For any key that its profile's keys answer. */
+const char *entry_name_by(const struct entry *entry, enum key key);
 
 static inline const char *entry_name(const struct profile *profile, const struct entry *entry)
 {

@@ -114,6 +114,9 @@ static struct label read_label(struct reading *reading, const json_t *object, en
 			text_at(reading, object, "addr");
 		label.name = lock ? text_escaped(lock) : must_format("0x%" PRIx64, entry->addr);
 		label.id = hex_at(reading, object, "lock_id") ?: entry->addr;
+	} else if (key == KEY_LOCK) {
+		label.name =
+			text_escaped(optional_text_at(reading, object, "lock") ?: NAME_UNNAMED);
 	} else {
 		label.name = text_escaped(text_at(reading, object, fields->name));
 	}
@@ -126,6 +129,28 @@ static struct label read_label(struct reading *reading, const json_t *object, en
 	if (!label.id && pid != NO_ID)
 		label.id = hash_number(0, (uint64_t)pid);
 	return label;
+}
+
+static const char *read_candidates(struct reading *reading, const json_t *object)
+{
+	AUTO_FREE char *text = NULL;
+	const json_t *list, *name;
+	size_t i, size;
+	FILE *stream;
+
+	if (!is_set(object, "candidates"))
+		return NULL;
+	list = typed(reading, object, "candidates", JSON_ARRAY);
+	/* A stream, because appending to a string takes the square of a long list's length. */
+	stream = must(open_memstream(&text, &size));
+	json_array_foreach(list, i, name) {
+		if (!json_is_string(name))
+			complain(reading, "candidates", "holds something that is not a name");
+		fprintf(stream, "%s%s", i ? ", " : "", json_string_value(name) ?: "");
+	}
+	if (fclose(stream))
+		out_of_memory();
+	return size ? pool_string(&reading->profile->pool, text) : NULL;
 }
 
 static struct entry *read_row(struct reading *reading, const json_t *object)
@@ -142,6 +167,8 @@ static struct entry *read_row(struct reading *reading, const json_t *object)
 
 	for (size_t i = 0; i < keys->nr; i++)
 		like.labels[keys->items[i]] = read_label(reading, object, keys->items[i], &like);
+	if (keys_name_locks(keys))
+		like.candidates = read_candidates(reading, object);
 	if (entry_has_ids(&like))
 		like.boot = pool_string(&reading->profile->pool,
 					optional_text_at(reading, object, "boot_id"));

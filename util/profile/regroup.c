@@ -7,11 +7,8 @@
 
 static bool is_lock(const struct entry *entry, const char *item)
 {
-	uint64_t address;
-
-	if (filter_lock_address(item, &address))
-		return entry->addr == address;
-	return text_compare(entry_lock_name(entry), item) == 0;
+	return filter_is_lock(item, &(struct filtered_lock){ .address = entry->addr,
+							     .name = entry_lock_name(entry) });
 }
 
 static bool is_overflow(const struct entry *entry)
@@ -86,8 +83,7 @@ static enum status check_keys(const struct profile *source, const char *name,
 		enum key key = keys->items[i];
 		AUTO_FREE char *what = must_format("-a %s", key_name(key));
 
-		if (key == KEY_TYPE ? !keys_split_types(&source->keys) :
-				      !keys_have(&source->keys, key))
+		if (!keys_answer(&source->keys, key))
 			return needs_key(source, name, what, key);
 	}
 	return STATUS_OK;
@@ -99,6 +95,23 @@ static bool has_lock(const struct profile *profile, const char *item)
 		if (is_lock(*entry, item))
 			return true;
 	return false;
+}
+
+static enum status check_lock(const struct profile *source, const char *name, const char *item)
+{
+	uint64_t address;
+	bool by_address = filter_lock_address(item, &address);
+
+	if (!keys_answer(&source->keys, by_address ? KEY_ADDR : KEY_LOCK))
+		return needs_key(source, name, "-L", KEY_ADDR);
+	if (by_address || has_lock(source, item))
+		return STATUS_OK;
+	if (*item == '&')
+		return fail_usage(
+			"%s does not say which slab cache a lock is in, so it cannot answer -L %s: give that when recording",
+			name, item);
+	return fail_usage("%s has no lock named '%s': -a addr or -a lock lists its locks", name,
+			  item);
 }
 
 /* Such waits are only counted, unless -Y asks for them. */
@@ -123,7 +136,7 @@ static enum status check_filters(const struct profile *source, const char *name,
 			       filters->skip_frames.nr		? "--skip-frame" :
 			       filters->types & TYPE_MUTEX_SPIN ? "-Y mutex-spin" :
 								  NULL;
-	uint64_t address;
+	enum status status = STATUS_OK;
 
 	if (per_wait)
 		return fail_usage(
@@ -136,16 +149,12 @@ static enum status check_filters(const struct profile *source, const char *name,
 		return fail_usage(
 			"%s has no rows for waits that are not for a lock, so it cannot answer this -Y: give that when recording",
 			name);
-	if (filters->locks.nr && !keys_have(&source->keys, KEY_ADDR))
-		return needs_key(source, name, "-L", KEY_ADDR);
 	if (filters->functions.nr &&
 	    (!profile_has_stacks(source) || json_object_get(source->meta, "stacks_of")))
 		return needs_key(source, name, "-S", KEY_CALLER);
 	vec_for_each(lock, &filters->locks)
-		if (!filter_lock_address(*lock, &address) && !has_lock(source, *lock))
-			return fail_usage("%s has no lock named '%s': -a addr lists its locks",
-					  name, *lock);
-	return STATUS_OK;
+		status = status ?: check_lock(source, name, *lock);
+	return status;
 }
 
 enum status profile_regroup(const struct profile *source, const char *source_name,

@@ -1,10 +1,11 @@
 #include "util/profile/file.h"
 
+#include "util/base/text.h"
 #include "util/profile/fields.h"
 #include "util/profile/json_value.h"
 #include "util/profile/types.h"
 
-/* The type and the address have fields of their own. */
+/* The type, the lock and its address have fields of their own. */
 const struct label_fields label_fields[NR_KEYS] = {
 	[KEY_CALLER] = { "caller", NULL, "dso" },
 	[KEY_TASK] = { "comm", "task_id", NULL },
@@ -73,6 +74,26 @@ static json_t *stack_json(const struct entry_stack *part)
 	return object;
 }
 
+static void put_lock(json_t *object, bool by_address, const struct entry *entry)
+{
+	const char *lock = entry_lock_name(entry);
+	struct strings candidates = { 0 };
+
+	if (by_address)
+		json_put(object, "addr",
+			 entry->addr || !lock ? json_hex(entry->addr) : json_null());
+	json_put(object, "lock", json_text(lock));
+	if (by_address && entry->types & TYPES_USER)
+		json_put(object, "lock_id", json_hex(entry->labels[KEY_ADDR].id));
+	if (entry->types & TYPES_USER)
+		json_put(object, "derived", json_boolean(entry->derived));
+	if (entry->candidates) {
+		text_split(entry->candidates, &candidates);
+		json_put(object, "candidates", json_texts(&candidates));
+		strings_free(&candidates);
+	}
+}
+
 static void put_labels(json_t *object, const struct keys *keys, const struct entry *entry)
 {
 	for (enum key key = 0; key < NR_KEYS; key++) {
@@ -95,17 +116,8 @@ static void put_labels(json_t *object, const struct keys *keys, const struct ent
 		json_put(object, "pid", json_id(entry->pid));
 	if (keys_have(keys, KEY_OWNER))
 		json_put(object, "owner_tid", json_id(entry->owner_tid));
-	if (keys_have(keys, KEY_ADDR)) {
-		const char *lock = entry_lock_name(entry);
-
-		json_put(object, "addr",
-			 entry->addr || !lock ? json_hex(entry->addr) : json_null());
-		json_put(object, "lock", json_text(lock));
-		if (entry->types & TYPES_USER) {
-			json_put(object, "lock_id", json_hex(entry->labels[KEY_ADDR].id));
-			json_put(object, "derived", json_boolean(entry->derived));
-		}
-	}
+	if (keys_name_locks(keys))
+		put_lock(object, keys_have(keys, KEY_ADDR), entry);
 }
 
 static json_t *entry_runs_json(const struct profile *profile, const struct entry *entry)

@@ -15,6 +15,7 @@
 LABEL_CELL(comm_cell, KEY_TASK, name)
 LABEL_CELL(process_cell, KEY_PROCESS, name)
 LABEL_CELL(cgroup_cell, KEY_CGROUP, name)
+LABEL_CELL(lock_name_cell, KEY_LOCK, name)
 LABEL_CELL(dso_cell, KEY_CALLER, dso)
 LABEL_CELL(file_cell, KEY_CALLER, file)
 LABEL_CELL(ucaller_dso_cell, KEY_UCALLER, dso)
@@ -107,6 +108,7 @@ static const struct column process = { "process", "process", 0, process_cell };
 static const struct column address = { "addr", "address", 16, address_cell };
 static const struct column lock = { "lock", "symbol", 0, lock_cell };
 static const struct column typed_lock = { "lock", "symbol", 0, typed_lock_cell };
+static const struct column lock_name = { "lock", "lock", 0, lock_name_cell };
 static const struct column cgroup = { "cgroup", "cgroup", 0, cgroup_cell };
 static const struct column owner_tid_as_perf = { "owner_tid", "pid", 10, owner_tid_cell };
 static const struct column owner_tid = { "owner_tid", "owner tid", 10, owner_tid_cell };
@@ -128,6 +130,7 @@ struct columns columns_for(const struct profile *profile, enum layout layout)
 	const struct keys *keys = &profile->keys;
 	bool where = layout == LAYOUT_CSV && profile_has_locks(profile, "user");
 	bool lock_shows_type = layout == LAYOUT_TEXT && !keys_split_types(keys);
+	bool by_address = keys_have(keys, KEY_ADDR); /* which shows the lock's name already */
 	const struct column *const of_key[NR_KEYS][5] = {
 		[KEY_CALLER] = { &type, &caller, where ? &dso : NULL, where ? &file : NULL,
 				 where ? &line : NULL },
@@ -139,6 +142,7 @@ struct columns columns_for(const struct profile *profile, enum layout layout)
 		[KEY_PROCESS] = { &pid, &process },
 		[KEY_CGROUP] = { &cgroup },
 		[KEY_TYPE] = { &type },
+		[KEY_LOCK] = { by_address ? NULL : &type, by_address ? NULL : &lock_name },
 		[KEY_OWNER] = { keys->nr == 1 ? &owner_tid_as_perf : &owner_tid, &owner },
 		[KEY_HOLDER] = { &holder, layout == LAYOUT_CSV ? &holder_dso : NULL },
 	};

@@ -207,6 +207,8 @@ static void print_text(FILE *stream, const struct report *report)
 		print_row(&table, entry);
 		if (report->histograms)
 			print_histogram(stream, &entry->figures);
+		if (report->stacks && entry->candidates)
+			fprintf(stream, DETAIL_INDENT "candidates: %s\n", entry->candidates);
 		if (report->stacks)
 			print_stacks(stream, entry);
 		if (row + 1 < rows ? details : !report->quiet)

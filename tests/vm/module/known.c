@@ -11,6 +11,7 @@
  *   cross 0|1            take the rwsem or the mutex and, once the other is taken too, wait for it;
  *                        a signal ends the wait of 0
  *   stacks N             wait i % 3 + 1 times at the end of the ith of N different call chains
+ *   places               wait 1 to 6 times for semaphores in six kinds of memory
  *   storm N              wait N times for a held rwsem_r, while a timer interrupt on this CPU
  *                        waits as well; the writer must handle SIGUSR1
  *
@@ -24,6 +25,7 @@
 #include <linux/rtmutex.h>
 #include <linux/semaphore.h>
 #include <linux/seq_file.h>
+#include <linux/slab.h>
 
 #define CHAIN_BITS   12
 #define TIMER_PERIOD (200 * NSEC_PER_USEC)
@@ -251,6 +253,53 @@ static void make_stacks(unsigned int count)
 	}
 }
 
+struct box {
+	char before[0x40];
+	struct semaphore semaphore;
+};
+
+#define BOX_BYTES 3000 /* no cache of the kernel's is merged with one of this size */
+
+static struct box known_box;
+static struct kmem_cache *lasting_caches[3];
+
+static void wait_in_box(struct box *box, int times)
+{
+	if (WARN_ON(!box))
+		return;
+	sema_init(&box->semaphore, 0);
+	while (times--)
+		known_time_out(&box->semaphore);
+	if (box != &known_box)
+		kfree(box);
+	msleep(2);
+}
+
+/* A cache that has a constructor is never merged. */
+static void construct(void *box)
+{
+}
+
+static void wait_in_places(void)
+{
+	struct kmem_cache *brief;
+
+	if (lasting_caches[0])
+		return;
+	known_time_out(&known_empty);
+	wait_in_box(&known_box, 2);
+	lasting_caches[0] = kmem_cache_create("known_first", BOX_BYTES, 0, 0, NULL);
+	lasting_caches[1] = kmem_cache_create("known_second", BOX_BYTES, 0, 0, NULL);
+	wait_in_box(kmem_cache_alloc(lasting_caches[1], GFP_KERNEL), 3);
+	/* The later cache is likely to get this one's address, and its object this one's page. */
+	brief = kmem_cache_create("known_brief", BOX_BYTES, 0, 0, construct);
+	wait_in_box(kmem_cache_alloc(brief, GFP_KERNEL), 4);
+	kmem_cache_destroy(brief);
+	lasting_caches[2] = kmem_cache_create("known_later", BOX_BYTES, 0, 0, construct);
+	wait_in_box(kmem_cache_alloc(lasting_caches[2], GFP_KERNEL), 5);
+	wait_in_box(kmalloc(BOX_BYTES, GFP_KERNEL), 6);
+}
+
 static enum hrtimer_restart known_timer(struct hrtimer *timer)
 {
 	known_time_out(&known_timer_empty);
@@ -292,6 +341,10 @@ static ssize_t known_write(struct file *file, const char __user *text, size_t si
 	}
 	if (sscanf(line, "cross %u", &number) == 1) {
 		cross(number);
+		return size;
+	}
+	if (!strcmp(line, "places")) {
+		wait_in_places();
 		return size;
 	}
 	if (sscanf(line, "storm %u", &number) == 1) {
@@ -341,6 +394,8 @@ static int __init known_init(void)
 static void __exit known_exit(void)
 {
 	remove_proc_entry("known", NULL);
+	for (int i = 0; i < ARRAY_SIZE(lasting_caches); i++)
+		kmem_cache_destroy(lasting_caches[i]);
 }
 
 module_init(known_init);

@@ -1,0 +1,32 @@
+/*
+ * Following the running kernel's pointers from lockstat, by the names that BTF gives. Every result
+ * is 0 where a type, a member or the memory is missing, and an address of 0 gives 0 in turn.
+ */
+#ifndef UTIL_LIVE_PEEK_H
+#define UTIL_LIVE_PEEK_H
+
+#include <bpf/btf.h>
+
+#include "util/live/probe.h"
+
+struct peeker {
+	struct probe *probe;
+	struct btf *btf;
+};
+
+uint32_t peek_struct_id(const struct peeker *peeker, const char *type);
+uint32_t peek_struct_size(const struct peeker *peeker, const char *type);
+/* These two return false if there is no such thing. */
+bool peek_offset(const struct peeker *peeker, const char *type, const char *path, uint32_t *offset);
+bool peek_enumerator(const struct peeker *peeker, const char *type, const char *name,
+		     uint32_t *value);
+
+uint64_t peek_word(const struct peeker *peeker, uint64_t address);
+/* The address of a member, such as "a.b", of the struct at `object`. */
+uint64_t peek_address(const struct peeker *peeker, uint64_t object, const char *type,
+		      const char *path);
+/* The value of a member that is a pointer or a long. */
+uint64_t peek_member(const struct peeker *peeker, uint64_t object, const char *type,
+		     const char *path);
+
+#endif

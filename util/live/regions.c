@@ -1,0 +1,95 @@
+#include "util/live/regions.h"
+
+#include "util/base/text.h"
+
+#define MAX_ZONES 8192 /* on all nodes together */
+
+/* Returns the variable's place in the section, or NULL. */
+static const struct btf_var_secinfo *find_variable(const struct btf *btf,
+						   const struct btf_type *section, const char *name)
+{
+	for (uint32_t i = 0; i < btf_vlen(section); i++) {
+		const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
+		const struct btf_type *variable = btf__type_by_id(btf, place->type);
+
+		if (variable && !text_compare(btf__name_by_offset(btf, variable->name_off), name))
+			return place;
+	}
+	return NULL;
+}
+
+/*
+ * The copies of every per-CPU variable are the same distances apart, so one run queue and a
+ * variable of the probe's give them all. A run queue says which CPU it is for, and that proves each
+ * result.
+ */
+bool regions_add_percpu(const struct peeker *peeker, uint64_t task, struct lock_places *places)
+{
+	int id = btf__find_by_name_kind(peeker->btf, ".data..percpu", BTF_KIND_DATASEC);
+	const struct btf_type *section = btf__type_by_id(peeker->btf, (uint32_t)MAX(id, 0));
+	const struct btf_var_secinfo *queues = find_variable(peeker->btf, section, "runqueues");
+	uint64_t fair = peek_member(peeker, task, "task_struct", "se.cfs_rq");
+	uint64_t own = peek_member(peeker, fair, "cfs_rq", "rq"), distance;
+	struct probe *probe = peeker->probe;
+	size_t before = places->regions.nr;
+	uint32_t member, said;
+
+	if (!queues || !own || !peek_offset(peeker, "rq", "cpu", &member) ||
+	    !probe_peek(probe, own + member, &said, sizeof(said)))
+		return false;
+	distance = own - probe_locate(probe, 0, said).percpu;
+	for (uint32_t cpu = 0; cpu < probe->config.nr_cpus; cpu++) {
+		uint64_t variable = probe_locate(probe, 0, cpu).percpu, queue = variable + distance;
+
+		if (variable && probe_peek(probe, queue + member, &said, sizeof(said)) &&
+		    said == cpu)
+			vec_push(&places->regions, (struct region){ queue - queues->offset,
+								    section->size, (uint32_t)id });
+	}
+	return places->regions.nr > before;
+}
+
+/* The first node's pglist_data, by a symbol or else through lockstat's memory cgroup. */
+static uint64_t find_first_node(const struct peeker *peeker, uint64_t task,
+				const struct ksyms *ksyms)
+{
+	uint64_t at = peek_word(peeker, ksyms_address_of(ksyms, "node_data", NULL));
+	uint32_t memory;
+
+	at = at ?: ksyms_address_of(ksyms, "contig_page_data", NULL);
+	if (at || !peek_enumerator(peeker, "cgroup_subsys_id", "memory_cgrp_id", &memory))
+		return at;
+	at = peek_member(peeker, task, "task_struct", "cgroups");
+	at = peek_address(peeker, at, "css_set", "subsys");
+	at = at ? peek_word(peeker, at + memory * sizeof(uint64_t)) : 0;
+	/* The state that cgroups share comes first in a mem_cgroup. */
+	at = peek_member(peeker, at, "mem_cgroup", "nodeinfo");
+	return peek_member(peeker, at, "mem_cgroup_per_node", "lruvec.pgdat");
+}
+
+/* Each node lists the zones of all, to fall back on, and each zone lies inside its own node. */
+bool regions_add_nodes(const struct peeker *peeker, uint64_t task, const struct ksyms *ksyms,
+		       struct lock_places *places)
+{
+	uint64_t list = peek_address(peeker, find_first_node(peeker, task, ksyms), "pglist_data",
+				     "node_zonelists");
+	struct region node = { .size = peek_struct_size(peeker, "pglist_data"),
+			       .type_id = peek_struct_id(peeker, "pglist_data") };
+	uint64_t stride = peek_struct_size(peeker, "zoneref");
+	uint32_t member;
+
+	if (!list || !stride || !peek_offset(peeker, "zone", "zone_pgdat", &member))
+		return false;
+	for (uint64_t i = 0; i < MAX_ZONES; i++) {
+		uint64_t zone = peek_word(peeker, list + i * stride);
+		uint64_t start = zone ? peek_word(peeker, zone + member) : 0;
+
+		if (!start || zone - start >= node.size)
+			break;
+		if (start == node.start)
+			continue;
+		node.start = start;
+		vec_push(&places->regions, node);
+	}
+	return node.start;
+}
