@@ -128,3 +128,18 @@ uint64_t figures_percentile(const struct figures *figures, unsigned int percent)
 	}
 	return figures->max;
 }
+
+struct doublings figures_doublings(const struct figures *figures)
+{
+	struct doublings doublings = { .highest = 1, .first = NR_DOUBLINGS, .last = -1 };
+
+	vec_for_each(bucket, &figures->histogram) {
+		int at = 63 - __builtin_clzll(bucket_lower_bound(bucket->index) | 1);
+
+		doublings.first = MIN(doublings.first, at);
+		doublings.last = at;
+		doublings.counts[at] += bucket->count;
+		doublings.highest = MAX(doublings.highest, doublings.counts[at]);
+	}
+	return doublings;
+}

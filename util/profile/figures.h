@@ -47,6 +47,17 @@ uint64_t figures_average(const struct figures *figures);
 /* The middle of the bucket that holds that rank, kept between min and max. */
 uint64_t figures_percentile(const struct figures *figures, unsigned int percent);
 
+#define NR_DOUBLINGS 64
+
+/* A histogram that is coarse enough to draw: counts[i] is of the waits from 2^i ns. */
+struct doublings {
+	uint64_t counts[NR_DOUBLINGS];
+	uint64_t highest; /* at least 1 */
+	int first, last;  /* of those in use; with none, the first is after the last */
+};
+
+struct doublings figures_doublings(const struct figures *figures);
+
 uint64_t bucket_lower_bound(uint32_t index);
 uint64_t saturating_add(uint64_t a, uint64_t b);
 

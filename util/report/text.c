@@ -10,7 +10,6 @@
 #define COUNT_WIDTH   10
 #define TIME_WIDTH    12
 #define BAR_WIDTH     40
-#define DOUBLINGS     64
 #define DETAIL_INDENT "\t\t\t"
 
 struct table {
@@ -125,23 +124,18 @@ static void print_stacks(FILE *stream, const struct entry *entry)
 /* A bar for each doubling, from the shortest wait to the longest. */
 static void print_histogram(FILE *stream, const struct figures *figures)
 {
-	uint64_t counts[DOUBLINGS] = { 0 }, highest = 1;
-	int first = DOUBLINGS, last = -1;
+	struct doublings doublings = figures_doublings(figures);
 
-	vec_for_each(bucket, &figures->histogram) {
-		last = 63 - __builtin_clzll(bucket_lower_bound(bucket->index) | 1);
-		first = MIN(first, last);
-		counts[last] += bucket->count;
-		highest = MAX(highest, counts[last]);
-	}
-	for (int i = first; i <= last && i < DOUBLINGS; i++) {
-		int length = (int)((double)counts[i] / (double)highest * BAR_WIDTH) ?: !!counts[i];
+	for (int i = doublings.first; i <= doublings.last; i++) {
+		uint64_t count = doublings.counts[i];
+		int length =
+			(int)((double)count / (double)doublings.highest * BAR_WIDTH) ?: !!count;
 
 		fputc('\t', stream);
 		print_time(stream, TIME_WIDTH, i ? UINT64_C(1) << i : 0);
 		fputs(" to ", stream);
 		print_time(stream, COUNT_WIDTH, UINT64_C(2) << i);
-		fprintf(stream, " %*" PRIu64 " |", COUNT_WIDTH, counts[i]);
+		fprintf(stream, " %*" PRIu64 " |", COUNT_WIDTH, count);
 		for (int column = 0; column < BAR_WIDTH; column++)
 			fputc(column < length ? '#' : ' ', stream);
 		fputs("|\n", stream);
