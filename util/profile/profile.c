@@ -86,6 +86,20 @@ static bool same_row(const void *item, const void *wanted)
 	return a->boot == b->boot && row_types(key->keys, a) == row_types(key->keys, b);
 }
 
+uint64_t profile_row_id(const struct profile *profile, const struct entry *entry)
+{
+	uint64_t id = hash_string(row_types(&profile->keys, entry), entry->boot);
+
+	array_for_each(label, entry->labels) {
+		if (!label->name)
+			continue;
+		id = hash_string(hash_number(id, label->id), label->name);
+		id = hash_string(hash_string(hash_number(id, label->line), label->dso),
+				 label->file);
+	}
+	return id;
+}
+
 bool entry_has_ids(const struct entry *entry)
 {
 	array_for_each(label, entry->labels)

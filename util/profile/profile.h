@@ -97,6 +97,8 @@ void profile_free(struct profile *profile);
 struct entry *profile_row(struct profile *profile, struct entry *like);
 /* The same for an entry of another profile, which may have more keys and is left as it is. */
 struct entry *profile_row_like(struct profile *profile, const struct entry *other);
+/* A hash of what tells a row from the others, which is the same in any profile by those keys. */
+uint64_t profile_row_id(const struct profile *profile, const struct entry *entry);
 /* Adds waits to a row, and to its stack unless that is NULL. The stack must be from its pool. */
 void profile_add(struct profile *profile, struct entry *entry, const struct stack *stack,
 		 const struct figures *figures);

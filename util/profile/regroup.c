@@ -11,7 +11,7 @@ static bool is_lock(const struct entry *entry, const char *item)
 							     .name = entry_lock_name(entry) });
 }
 
-static bool is_overflow(const struct entry *entry)
+bool entry_is_overflow(const struct entry *entry)
 {
 	array_for_each(label, entry->labels)
 		if (!label->id && text_compare(label->name, NAME_OTHER) == 0)
@@ -27,7 +27,7 @@ static bool entry_passes(const struct entry *entry, const struct filters *filter
 		if (is_lock(entry, *lock))
 			return true;
 	/* Waits that lost their lock may well have matched. */
-	return !filters->locks.nr || is_overflow(entry);
+	return !filters->locks.nr || entry_is_overflow(entry);
 }
 
 static void add_runs(const struct profile *profile, struct entry *row, const struct profile *source,
@@ -41,29 +41,65 @@ static void add_runs(const struct profile *profile, struct entry *row, const str
 		entry_add_to_run(row, first + part->run, &part->figures);
 }
 
+void profile_add_entry(struct profile *profile, const struct profile *source,
+		       const struct entry *entry, const struct filters *filters)
+{
+	struct entry *row = NULL;
+
+	if (!entry_passes(entry, filters))
+		return;
+	if (!entry->stacks.nr) {
+		row = profile_row_like(profile, entry);
+		profile_add(profile, row, NULL, &entry->figures);
+	}
+	vec_for_each(part, &entry->stacks) {
+		if (!filters_pass_stack(filters, (*part)->stack))
+			continue;
+		row = row ?: profile_row_like(profile, entry);
+		profile_add(profile, row, pool_copy_stack(&profile->pool, (*part)->stack),
+			    &(*part)->figures);
+	}
+	if (row && profile->runs.nr)
+		add_runs(profile, row, source, entry);
+}
+
 void profile_add_rows(struct profile *profile, const struct profile *source,
 		      const struct filters *filters)
 {
-	vec_for_each(item, &source->entries) {
-		const struct entry *entry = *item;
-		struct entry *row = NULL;
+	vec_for_each(entry, &source->entries)
+		profile_add_entry(profile, source, *entry, filters);
+}
 
-		if (!entry_passes(entry, filters))
-			continue;
-		if (!entry->stacks.nr) {
-			row = profile_row_like(profile, entry);
-			profile_add(profile, row, NULL, &entry->figures);
-		}
-		vec_for_each(part, &entry->stacks) {
-			if (!filters_pass_stack(filters, (*part)->stack))
-				continue;
-			row = row ?: profile_row_like(profile, entry);
-			profile_add(profile, row, pool_copy_stack(&profile->pool, (*part)->stack),
-				    &(*part)->figures);
-		}
-		if (row && profile->runs.nr)
-			add_runs(profile, row, source, entry);
-	}
+struct profile *profile_new_like(const struct profile *source, const struct keys *keys)
+{
+	struct profile *profile = profile_new(keys);
+
+	if (json_object_update(profile->meta, source->meta))
+		out_of_memory();
+	memcpy(profile->lost, source->lost, sizeof(profile->lost));
+	return profile;
+}
+
+struct profile *profile_copy(const struct profile *source)
+{
+	struct profile *profile = profile_new_like(source, &source->keys);
+
+	vec_for_each(run, &source->runs)
+		vec_push(&profile->runs, *run);
+	profile_add_rows(profile, source, &(struct filters){ 0 });
+	return profile;
+}
+
+struct profile *profile_select_row(const struct profile *source, const struct keys *keys,
+				   uint64_t id)
+{
+	struct profile *rows = profile_new(keys), *part = profile_new_like(source, &source->keys);
+
+	vec_for_each(entry, &source->entries)
+		if (profile_row_id(rows, profile_row_like(rows, *entry)) == id)
+			profile_add_entry(part, source, *entry, &(struct filters){ 0 });
+	profile_free(rows);
+	return part;
 }
 
 static enum status needs_key(const struct profile *source, const char *name, const char *what,
@@ -76,8 +112,8 @@ static enum status needs_key(const struct profile *source, const char *name, con
 		keys, what, keys, key_name(key));
 }
 
-static enum status check_keys(const struct profile *source, const char *name,
-			      const struct keys *keys)
+enum status profile_check_keys(const struct profile *source, const char *name,
+			       const struct keys *keys)
 {
 	for (size_t i = 0; i < keys->nr; i++) {
 		enum key key = keys->items[i];
@@ -161,16 +197,13 @@ enum status profile_regroup(const struct profile *source, const char *source_nam
 			    const struct keys *keys, const struct filters *filters,
 			    struct profile **result)
 {
-	enum status status = check_keys(source, source_name, keys) ?:
+	enum status status = profile_check_keys(source, source_name, keys) ?:
 				     check_filters(source, source_name, filters);
 	struct profile *profile;
 
 	if (status)
 		return status;
-	profile = profile_new(keys);
-	if (json_object_update(profile->meta, source->meta))
-		out_of_memory();
-	memcpy(profile->lost, source->lost, sizeof(profile->lost));
+	profile = profile_new_like(source, keys);
 	filters_describe(filters, profile);
 	if (!filters->functions.nr) {
 		vec_for_each(run, &source->runs)

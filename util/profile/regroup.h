@@ -18,5 +18,21 @@ enum status profile_regroup(const struct profile *source, const char *source_nam
  */
 void profile_add_rows(struct profile *profile, const struct profile *source,
 		      const struct filters *filters);
+/* The same for one of them. */
+void profile_add_entry(struct profile *profile, const struct profile *source,
+		       const struct entry *entry, const struct filters *filters);
+
+/* Fails as profile_regroup() would for those keys. */
+enum status profile_check_keys(const struct profile *source, const char *name,
+			       const struct keys *keys);
+/* Whether a row holds waits whose own row is not known. */
+bool entry_is_overflow(const struct entry *entry);
+
+/* The caller frees what these return. The first has the source's meta and losses, and no rows. */
+struct profile *profile_new_like(const struct profile *source, const struct keys *keys);
+struct profile *profile_copy(const struct profile *source);
+/* The entries that make up the row with that profile_row_id() when regrouped by `keys`. */
+struct profile *profile_select_row(const struct profile *source, const struct keys *keys,
+				   uint64_t id);
 
 #endif
