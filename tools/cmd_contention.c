@@ -9,8 +9,6 @@
 #include "tools/repeat.h"
 #include "tools/report_options.h"
 #include "tools/trace_options.h"
-#include "util/profile/regroup.h"
-#include "util/profile/types.h"
 
 struct contention {
 	struct request request;
@@ -18,8 +16,7 @@ struct contention {
 	struct repeats repeats;
 	struct budgets budgets;
 	const char *input;
-	bool locks_given;
-	const struct option *needs_waits; /* one given that rows alone cannot answer */
+	struct input_question question;
 };
 
 OPTION_HANDLER(set_input, struct contention, contention)
@@ -74,74 +71,16 @@ static enum status trace(struct contention *contention, struct profile **profile
 		contention->reporting.save || budgets->nr || budgets->no_loss ? profile : NULL);
 }
 
-/* In a saved profile, the kind of lock is one more filter on the type. */
-static enum status select_locks(struct request *request, const struct profile *saved,
-				const char *name)
-{
-	bool kernel = profile_has_locks(saved, "kernel"), user = profile_has_locks(saved, "user");
-	uint32_t wanted = request->locks == LOCKS_USER ? TYPES_USER : TYPES_KERNEL;
-
-	if ((request->locks != LOCKS_USER && !kernel) || (request->locks != LOCKS_KERNEL && !user))
-		return fail_usage("%s has no %s locks: record again with --locks kernel,user", name,
-				  user ? "kernel" : "user");
-	if (kernel && user && request->locks != LOCKS_BOTH && !request->filters.types)
-		request->filters.types = wanted;
-	return trace_options_check_types(request);
-}
-
-static enum status refuse_with_input(const char *option, const char *file)
-{
-	if (!option)
-		return STATUS_OK;
-	return fail_usage(
-		"--%s applies while tracing, and %s cannot answer it: give it when recording",
-		option, file);
-}
-
-static enum status read_saved(struct contention *contention, struct input *input,
-			      struct profile **profile)
-{
-	const struct option *option = contention->needs_waits;
-	struct request *request = &contention->request;
-	struct profile *saved = NULL;
-	enum status status = refuse_with_input(option ? option->name : NULL, "a saved profile") ?:
-				     input_read(input, request, &saved);
-
-	if (status)
-		return status;
-	if (contention->locks_given)
-		status = select_locks(request, saved, input->name);
-	status = status ?:
-			  profile_regroup(saved, input->name,
-					  request->keys.nr ? &request->keys : &saved->keys,
-					  &request->filters, profile);
-	profile_free(saved);
-	return status;
-}
-
-static enum status read_perf_data(struct contention *contention, struct input *input,
-				  struct profile **profile)
-{
-	struct request *request = &contention->request;
-	const char *option = request->duration	 ? "duration" :
-			     request->self_check ? "self-check" :
-						   NULL;
-
-	complete_request(contention);
-	return refuse_with_input(option, "a perf.data file") ?:
-		       trace_options_check_types(request)    ?:
-							       input_read(input, request, profile);
-}
-
 static enum status read_file(struct contention *contention, struct profile **profile)
 {
 	struct input input = { 0 };
 	enum status status = reporting_spare(&contention->reporting, contention->input) ?:
 				     input_open(contention->input, &input);
 
-	if (!status)
-		status = input_is_perf_data(&input) ? read_perf_data(contention, &input, profile) :
-						      read_saved(contention, &input, profile);
+	if (!status && input_is_perf_data(&input))
+		complete_request(contention);
+	status = status ?:
+			  input_answer(&input, &contention->request, &contention->question, profile);
 	input_close(&input);
 	return status;
 }
@@ -223,20 +162,16 @@ enum status cmd_contention(char **argv)
 	};
 	enum status status = options_parse(&line, argv);
 
-	contention.locks_given = groups[LOCKS].first_given;
-	contention.needs_waits = groups[SCOPE].first_given ?: groups[PROBE].first_given;
+	contention.question.locks_given = groups[LOCKS].first_given;
+	contention.question.needs_waits = groups[SCOPE].first_given ?: groups[PROBE].first_given;
 	request->command = line.nr_operands ? line.operands : NULL;
 	if (!status && !line.help_shown)
 		status = check_stray_file(&line, request);
 	if (!status && !line.help_shown) {
-		if (contention.input && request->command)
-			status =
-				fail_usage("-i reads a file and runs nothing: leave out -i or '%s'",
-					   request->command[0]);
-		else if (contention.input && groups[REPEAT].first_given)
-			status = refuse_with_input(groups[REPEAT].first_given->name, "a file");
-		else if (contention.input && request->interval)
-			status = refuse_with_input("interval", "a file");
+		if (contention.input && groups[REPEAT].first_given)
+			status = input_refuse(groups[REPEAT].first_given->name, "a file");
+		else if (contention.input)
+			status = input_check_request(request);
 		else if (request->interval && groups[REPEAT].first_given)
 			status = fail_usage("-I and --%s cannot be combined: give one of them",
 					    groups[REPEAT].first_given->name);

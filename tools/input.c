@@ -7,6 +7,8 @@
 
 #include "tools/trace_options.h"
 #include "util/profile/file.h"
+#include "util/profile/regroup.h"
+#include "util/profile/types.h"
 
 static enum status cannot_read(const char *path, const char *name)
 {
@@ -65,4 +67,76 @@ enum status input_load(const char *path, const struct keys *keys, struct profile
 	status = status ?: input_read(&input, &request, profile);
 	input_close(&input);
 	return status;
+}
+
+/* In a saved profile, the kind of lock is one more filter on the type. */
+static enum status select_locks(struct request *request, const struct profile *saved,
+				const char *name)
+{
+	bool kernel = profile_has_locks(saved, "kernel"), user = profile_has_locks(saved, "user");
+	uint32_t wanted = request->locks == LOCKS_USER ? TYPES_USER : TYPES_KERNEL;
+
+	if ((request->locks != LOCKS_USER && !kernel) || (request->locks != LOCKS_KERNEL && !user))
+		return fail_usage("%s has no %s locks: record again with --locks kernel,user", name,
+				  user ? "kernel" : "user");
+	if (kernel && user && request->locks != LOCKS_BOTH && !request->filters.types)
+		request->filters.types = wanted;
+	return trace_options_check_types(request);
+}
+
+enum status input_refuse(const char *option, const char *file)
+{
+	if (!option)
+		return STATUS_OK;
+	return fail_usage(
+		"--%s applies while tracing, and %s cannot answer it: give it when recording",
+		option, file);
+}
+
+static enum status read_saved(struct input *input, struct request *request,
+			      const struct input_question *question, struct profile **profile)
+{
+	const struct option *option = question->needs_waits;
+	struct profile *saved = NULL;
+	enum status status = input_refuse(option ? option->name : NULL, "a saved profile") ?:
+				     input_read(input, request, &saved);
+
+	if (status)
+		return status;
+	if (question->locks_given)
+		status = select_locks(request, saved, input->name);
+	status = status ?:
+			  profile_regroup(saved, input->name,
+					  request->keys.nr ? &request->keys : &saved->keys,
+					  &request->filters, profile);
+	profile_free(saved);
+	return status;
+}
+
+static enum status read_perf_data(struct input *input, const struct request *request,
+				  struct profile **profile)
+{
+	const char *option = request->duration	 ? "duration" :
+			     request->self_check ? "self-check" :
+						   NULL;
+	enum status status = input_refuse(option, "a perf.data file");
+
+	status = status ?: trace_options_check_types(request);
+	return status ?: input_read(input, request, profile);
+}
+
+enum status input_answer(struct input *input, struct request *request,
+			 const struct input_question *question, struct profile **profile)
+{
+	if (input_is_perf_data(input))
+		return read_perf_data(input, request, profile);
+	return read_saved(input, request, question, profile);
+}
+
+enum status input_check_request(const struct request *request)
+{
+	if (request->command)
+		return fail_usage("-i reads a file and runs nothing: leave out -i or '%s'",
+				  request->command[0]);
+	return input_refuse(request->interval ? "interval" : NULL, "a file");
 }

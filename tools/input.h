@@ -2,6 +2,7 @@
 #ifndef TOOLS_INPUT_H
 #define TOOLS_INPUT_H
 
+#include "tools/options.h"
 #include "util/perfdata/perfdata.h"
 
 /* All zeros is closed. */
@@ -21,5 +22,22 @@ enum status input_read(struct input *input, const struct request *request,
 		       struct profile **profile);
 /* All of the above, reading any perf.data by those keys. */
 enum status input_load(const char *path, const struct keys *keys, struct profile **profile);
+
+/* What the command line says beyond its request. */
+struct input_question {
+	bool locks_given;
+	const struct option *needs_waits; /* one given that rows alone cannot answer */
+};
+
+/*
+ * Gives the profile that the request asks for, for the caller to free, or refuses. With no keys, a
+ * saved profile keeps its own.
+ */
+enum status input_answer(struct input *input, struct request *request,
+			 const struct input_question *question, struct profile **profile);
+/* Refuses what no file can answer. */
+enum status input_check_request(const struct request *request);
+/* Refuses a long option, unless it is NULL, that `file` cannot answer. */
+enum status input_refuse(const char *option, const char *file);
 
 #endif
