@@ -12,6 +12,12 @@
 
 static enum log_level current_level = LOG_NORMAL;
 static int progress_width;
+static log_sink_fn *current_sink;
+
+void log_divert(log_sink_fn *sink)
+{
+	current_sink = sink;
+}
 
 void log_set_level(enum log_level level)
 {
@@ -36,7 +42,10 @@ void log_line(enum log_level level, const char *prefix, const char *format, ...)
 	va_end(args);
 	text_escape(safe, sizeof(safe), message);
 	log_progress_end();
-	fprintf(stderr, "lockstat: %s%s\n", prefix, safe);
+	if (current_sink)
+		current_sink(prefix, safe);
+	else
+		fprintf(stderr, "lockstat: %s%s\n", prefix, safe);
 	errno = saved_errno;
 }
 

@@ -19,6 +19,10 @@ enum log_level {
 	LOG_DEBUG,
 };
 
+typedef void log_sink_fn(const char *prefix, const char *message);
+
+/* Sends messages to a function instead of stderr, until it is called with NULL. */
+void log_divert(log_sink_fn *sink);
 void log_set_level(enum log_level level);
 bool log_enabled(enum log_level level);
 void log_line(enum log_level level, const char *prefix, const char *format, ...) PRINTF_LIKE(3);

@@ -301,9 +301,14 @@ static bool run_is_over(struct session *session)
 	return exited || session->signals.stop || targets_have_ended(&session->targets);
 }
 
+bool session_was_signalled(struct session *session)
+{
+	return signals_poll(&session->signals);
+}
+
 bool session_is_over(struct session *session)
 {
-	return signals_poll(&session->signals) || targets_have_ended(&session->targets);
+	return session_was_signalled(session) || targets_have_ended(&session->targets);
 }
 
 /* Returns whether there was anything to do. */

@@ -34,6 +34,7 @@ enum status session_finish(struct session *session, struct profile **profile);
  * would trace nothing.
  */
 bool session_is_over(struct session *session);
+bool session_was_signalled(struct session *session);
 void session_free(struct session *session);
 
 #endif
