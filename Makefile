@@ -6,12 +6,12 @@ BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-LIBRARIES := libbpf libelf libdw libtraceevent libzstd zlib jansson
+LIBRARIES := libbpf libelf libdw libtraceevent libzstd zlib jansson ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith $(if $(WERROR),-Werror)
 # The warnings are not for libraries' headers, nor for the skeletons, which are generated.
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(O)/bpf $(WARNINGS) \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES)))
 PROJECT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -ffreestanding -std=gnu11 -I. -Wall -Wextra -Wshadow \
 	-fdebug-prefix-map=$(CURDIR)=. $(if $(WERROR),-Werror) $(shell $(PKG_CONFIG) --cflags libbpf)

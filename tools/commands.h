@@ -10,5 +10,6 @@ enum status cmd_compare(char **argv);
 enum status cmd_doctor(char **argv);
 enum status cmd_merge(char **argv);
 enum status cmd_record(char **argv);
+enum status cmd_top(char **argv);
 
 #endif

@@ -19,6 +19,7 @@ static const struct subcommand {
 	enum status (*run)(char **argv);
 } subcommands[] = {
 	{ "contention", "con", "trace lock waits, or read a profile, and report", cmd_contention },
+	{ "top", NULL, "watch lock waits live, or browse a profile", cmd_top },
 	{ "record", NULL, "save a profile by several keys, to report on later", cmd_record },
 	{ "merge", NULL, "add up profiles from many runs or hosts", cmd_merge },
 	{ "diff", NULL, "compare two profiles, and gate on the change", cmd_diff },

@@ -1,0 +1,61 @@
+#include "util/top/timeline.h"
+
+#include "util/profile/fold.h"
+#include "util/profile/regroup.h"
+
+struct views views_for(const struct keys *recorded, const struct keys *first)
+{
+	static const enum key order[NR_KEYS] = {
+		KEY_CALLER,  KEY_UCALLER, KEY_LOCK,   KEY_ADDR, KEY_TASK,
+		KEY_PROCESS, KEY_OWNER,	  KEY_HOLDER, KEY_TYPE, KEY_CGROUP,
+	};
+	struct views views = { 0 };
+
+	if (first->nr)
+		views.items[views.nr++] = *first;
+	array_for_each(key, order)
+		if (keys_answer(recorded, *key) && !(first->nr == 1 && first->items[0] == *key))
+			views.items[views.nr++] = (struct keys){ { *key }, 1 };
+	return views;
+}
+
+struct timeline *timeline_new(struct profile *whole)
+{
+	struct timeline *timeline = must_alloc(1, sizeof(*timeline));
+
+	timeline->whole = whole;
+	return timeline;
+}
+
+void timeline_add(struct timeline *timeline, struct profile *interval, const struct views *views,
+		  size_t limit)
+{
+	for (size_t i = 0; i < views->nr; i++)
+		history_add(&timeline->histories[i], interval, &views->items[i]);
+	profile_add_interval(timeline->whole, interval);
+	timeline->is_folded |= profile_fold(&timeline->whole, limit, &timeline->folded_waits);
+	profile_free(timeline->last);
+	timeline->last = interval;
+}
+
+struct timeline *timeline_copy(const struct timeline *timeline)
+{
+	struct timeline *copy = must_copy(timeline, sizeof(*timeline));
+
+	copy->whole = profile_copy(timeline->whole);
+	copy->last = timeline->last ? profile_copy(timeline->last) : NULL;
+	for (size_t i = 0; i < MAX_VIEWS; i++)
+		history_copy(&copy->histories[i], &timeline->histories[i]);
+	return copy;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+	if (!timeline)
+		return;
+	profile_free(timeline->whole);
+	profile_free(timeline->last);
+	array_for_each(history, timeline->histories)
+		history_free(history);
+	free(timeline);
+}
