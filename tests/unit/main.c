@@ -18,6 +18,7 @@ static const struct {
 	{ "profile_file", add_profile_file_tests },
 	{ "diff", add_diff_tests },
 	{ "metrics", add_metrics_tests },
+	{ "top", add_top_tests },
 	{ "runs", add_runs_tests },
 	{ "ksyms", add_ksyms_tests },
 	{ "vmlinux", add_vmlinux_tests },

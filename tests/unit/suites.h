@@ -14,6 +14,7 @@ void add_profile_tests(TCase *tests);
 void add_profile_file_tests(TCase *tests);
 void add_diff_tests(TCase *tests);
 void add_metrics_tests(TCase *tests);
+void add_top_tests(TCase *tests);
 void add_runs_tests(TCase *tests);
 void add_ksyms_tests(TCase *tests);
 void add_vmlinux_tests(TCase *tests);
