@@ -156,5 +156,5 @@ class Fleet(LiveCase):
         self.assertEqual(json.loads(saved.read_text())["meta"]["aggregate"], ["caller", "lock", "task"])
         self.assertNotIn(b"0xffff", gzip.decompress(path.read_bytes()))
         timed = self.only(timed_waits(result.stdout))["ns"]
-        for label in ("task=waiter", f"type={MUTEX}"):
+        for label in ("task=waiter", f"type={MUTEX}", "lock=pipe_inode_info.mutex"):
             self.assert_as_timed(flat(path, "-unit=ns", f"-tagfocus={label}")["pipe_ioctl"], timed, 0)

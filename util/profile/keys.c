@@ -51,11 +51,6 @@ bool keys_split_types(const struct keys *keys)
 	return keys_have(keys, KEY_CALLER) || keys_have(keys, KEY_TYPE);
 }
 
-bool keys_answer(const struct keys *keys, enum key key)
-{
-	return key == KEY_TYPE ? keys_split_types(keys) : keys_have(keys, key);
-}
-
 bool keys_name_locks(const struct keys *keys)
 {
 	return keys_have(keys, KEY_ADDR) || keys_have(keys, KEY_LOCK);

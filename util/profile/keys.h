@@ -38,8 +38,6 @@ bool keys_have(const struct keys *keys, enum key key);
 void keys_add(struct keys *keys, enum key key);
 /* Whether each row has a single lock type. */
 bool keys_split_types(const struct keys *keys);
-/* Whether rows by these keys can be regrouped by that one. */
-bool keys_answer(const struct keys *keys, enum key key);
 /* Whether each row has a single lock name. */
 bool keys_name_locks(const struct keys *keys);
 /* Whether rows have their holders' stacks, since no key is about their waiters' code. */
