@@ -62,11 +62,13 @@ enum status recording_add_event(struct recording *recording, struct cursor *attr
 void recording_add_ids(struct recording *recording, struct cursor ids)
 {
 	while (ids.left >= sizeof(uint64_t) && recording->events_by_id.nr < MAX_IDS) {
+		struct recorded_event *event = recording->events.items[recording->events.nr - 1];
 		uint64_t id = cursor_u64(&ids);
 
-		if (!recording_event(recording, id))
-			set_add(&recording->events_by_id, hash_number(0, id),
-				recording->events.items[recording->events.nr - 1]);
+		if (recording_event(recording, id))
+			continue;
+		set_add(&recording->events_by_id, hash_number(0, id), event);
+		recording->quick_ids[id % QUICK_IDS] = (struct quick_id){ id, event };
 	}
 }
 

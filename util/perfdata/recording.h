@@ -18,6 +18,7 @@
 #define PERF_KERNEL_NAME   "[kernel.kallsyms]"
 
 #define FEATURE_TRACING_DATA 1
+#define QUICK_IDS	     1024
 
 enum edge {
 	EDGE_BEGIN,
@@ -78,6 +79,11 @@ struct recording {
 
 	VEC(struct recorded_event *) events;
 	struct set events_by_id;
+	/* The kernel hands ids out in order, so nearly all are also here, by their low bits. */
+	struct quick_id {
+		uint64_t id;
+		const struct recorded_event *event;
+	} quick_ids[QUICK_IDS];
 	struct lock_format formats[NR_EDGES];
 	struct set cpus; /* those that events were opened on; none if they follow tasks anywhere */
 	bool follows_tasks;
@@ -107,6 +113,10 @@ void recording_add_ids(struct recording *recording, struct cursor ids);
 static inline const struct recorded_event *recording_event(const struct recording *recording,
 							   uint64_t id)
 {
+	const struct quick_id *quick = &recording->quick_ids[id % QUICK_IDS];
+
+	if (quick->id == id && quick->event)
+		return quick->event;
 	return set_find(&recording->events_by_id, hash_number(0, id), NULL, NULL);
 }
 
