@@ -9,27 +9,9 @@
 #ifndef BPF_FUTEX_BPF_H
 #define BPF_FUTEX_BPF_H
 
-#include "bpf/futex_owners.bpf.h"
+#include "bpf/futex_call.bpf.h"
 #include "bpf/mappings.bpf.h"
 #include "bpf/watch.bpf.h"
-
-#define SYS_MMAP	    9
-#define SYS_MUNMAP	    11
-#define SYS_FUTEX	    202
-#define SYS_RESTART_SYSCALL 219
-#define SYS_FUTEX_WAITV	    449
-#define SYS_FUTEX_WAKE	    454
-#define SYS_FUTEX_WAIT	    455
-
-#define FUTEX_WAIT	      0
-#define FUTEX_LOCK_PI	      6
-#define FUTEX_WAIT_BITSET     9
-#define FUTEX_WAIT_REQUEUE_PI 11
-#define FUTEX_LOCK_PI2	      13
-/* WAKE, REQUEUE, CMP_REQUEUE, WAKE_OP, UNLOCK_PI, WAKE_BITSET and CMP_REQUEUE_PI. */
-#define FUTEX_WAKERS  (1 << 1 | 1 << 3 | 1 << 4 | 1 << 5 | 1 << 7 | 1 << 10 | 1 << 12)
-#define FUTEX_PRIVATE 128
-#define FUTEX_COMMAND 127
 
 #define EINTR		      4
 #define ETIMEDOUT	      110
@@ -61,60 +43,9 @@ struct {
 	__type(value, struct thread_state);
 } ls_threads SEC(".maps");
 
-struct futex_waitv {
-	__u64 value;
-	__u64 address;
-	__u32 flags;
-	__u32 reserved;
-};
-
-static __always_inline bool may_wait(struct pt_regs *regs, __u64 number)
-{
-	const __u32 waits = 1 << FUTEX_WAIT | 1 << FUTEX_LOCK_PI | 1 << FUTEX_WAIT_BITSET |
-			    1 << FUTEX_WAIT_REQUEUE_PI | 1 << FUTEX_LOCK_PI2;
-	__u32 command;
-
-	if (number != SYS_FUTEX && number != SYS_RESTART_SYSCALL)
-		return number == SYS_FUTEX_WAITV || number == SYS_FUTEX_WAIT;
-	command = regs->si & FUTEX_COMMAND;
-	return command <= FUTEX_LOCK_PI2 && waits >> command & 1;
-}
-
-static __always_inline bool may_wake(struct pt_regs *regs, __u64 number)
-{
-	__u32 command = regs->si & FUTEX_COMMAND;
-
-	if (number != SYS_FUTEX)
-		return number == SYS_FUTEX_WAKE;
-	return command <= FUTEX_LOCK_PI2 && FUTEX_WAKERS >> command & 1;
-}
-
 static __always_inline bool wants_owners(void)
 {
 	return config.key_words & KEY_WORDS_OF(owner);
-}
-
-/* What a waiter and its waker agree on without looking the mapping up. */
-static __always_inline __u64 watch_key(struct task_struct *task, struct pt_regs *regs, __u64 number)
-{
-	__u64 flags = number == SYS_FUTEX_WAIT || number == SYS_FUTEX_WAKE ? regs->r10 : regs->si;
-
-	return flags & FUTEX_PRIVATE ? hash_word(task->tgid, regs->di) : regs->di % PAGE_BYTES;
-}
-
-static __always_inline __u32 read_owner(struct task_struct *task, bool other_task)
-{
-	struct pt_regs *regs = user_registers(task);
-	__u32 command = regs->orig_ax == SYS_FUTEX ? regs->si & FUTEX_COMMAND : FUTEX_WAIT;
-	bool inherits = command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2;
-	struct mutex_words words = { 0 };
-	__u32 size = inherits ? sizeof(words.futex) : sizeof(words);
-
-	if (other_task)
-		bpf_copy_from_user_task(&words, size, (void *)regs->di, task, 0);
-	else
-		bpf_probe_read_user(&words, size, (void *)regs->di);
-	return owner_in(&words, inherits);
 }
 
 /* Returns NULL unless the task is in a futex wait, or the kernel has no memory for its state. */
@@ -190,29 +121,6 @@ static __always_inline void find_shared(struct futex_record *record, struct task
 		record->shared_device = state->shared_device;
 		record->shared_offset = state->shared_offset;
 	}
-}
-
-/* Returns the call's flags. Of several futexes, it takes the one that woke it, or else the first.
- */
-static __always_inline __u32 describe_call(struct futex_record *record, struct task_struct *task,
-					   bool other_task, long result)
-{
-	struct pt_regs *regs = user_registers(task);
-	struct futex_waitv one = { regs->si, regs->di, regs->r10, 0 };
-	const void *item = (void *)(regs->di + (result > 0 ? result : 0) * sizeof(one));
-
-	record->command = FUTEX_WAIT_BITSET;
-	if (regs->orig_ax == SYS_FUTEX_WAITV && other_task) {
-		bpf_copy_from_user_task(&one, sizeof(one), item, task, 0);
-	} else if (regs->orig_ax == SYS_FUTEX_WAITV) {
-		bpf_probe_read_user(&one, sizeof(one), item);
-	} else if (regs->orig_ax != SYS_FUTEX_WAIT && regs->orig_ax != SYS_FUTEX_WAKE) {
-		one = (struct futex_waitv){ regs->dx, regs->di, regs->si, 0 };
-		record->command = regs->si & FUTEX_COMMAND;
-	}
-	record->address = one.address;
-	record->value = one.value;
-	return one.flags;
 }
 
 static __always_inline void describe_owners(struct futex_record *record, struct task_struct *task,

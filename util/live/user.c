@@ -1,60 +1,19 @@
-#include "util/live/user.h"
+#include "util/live/user_state.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <linux/futex.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "util/base/clock.h"
 #include "util/live/blame.h"
-#include "util/live/processes.h"
 #include "util/profile/json_value.h"
-#include "util/symbol/futex_kind.h"
 
-/* Room for the frames of the lock and the C library, which come before those that are kept. */
-#define INTERNAL_FRAMES 24
-#define MAX_USER_FRAMES (LIMIT_MAX_STACK + INTERNAL_FRAMES)
-#define COMMIT_SLEEP	(20 * NS_PER_US)
+#define COMMIT_SLEEP (20 * NS_PER_US)
 /* For a handler that has taken a wait over to reach the ring. */
 #define HANDLER_TIME NS_PER_MS
 /* The iterator writes a byte for each open wait, so reading this many at a time paces it. */
 #define OPEN_WAITS_A_TIME 64
-
-struct pending_stack {
-	uint64_t start;
-	const struct raw_user_stack *stack;
-	bool used; /* its wait has ended */
-};
-
-/* What one run has added. */
-struct user_counts {
-	uint64_t idle_waits;
-	uint64_t idle_ns;
-	uint64_t unwound;
-	uint64_t truncated;
-	uint64_t dropped_holds_before;
-	struct unwinder_counts before;
-};
-
-struct user_trace {
-	const struct request *request;
-	struct drain *drain;
-	struct user_control *control;
-	struct processes *processes;
-	struct unwinder *unwinder;
-	struct futex_kinds *kinds;
-	struct pending_stack *pending; /* one for each slot */
-	uint64_t dropped_maps;
-	uint64_t dropped_so_far;
-	struct user_counts counts;
-};
-
-struct unwound {
-	struct user_frame frames[MAX_USER_FRAMES];
-	size_t nr;
-	bool truncated;
-};
 
 struct user_trace *user_trace_new(const struct request *request, struct drain *drain)
 {
@@ -123,9 +82,10 @@ void user_trace_next_interval(struct user_trace *user)
 	reset_counts(user);
 }
 
-static void unwind_record(struct user_trace *user, const struct process *process,
-			  const struct stack_bytes *stack, struct unwound *result)
+void user_unwind(struct user_trace *user, const struct record *head,
+		 const struct stack_bytes *stack, struct unwound *result)
 {
+	const struct process *process = processes_of(user->processes, head);
 	struct stack_copy copy = { (const uint64_t *)stack->registers, stack->bytes, stack->size,
 				   stack->in_system_call };
 
@@ -139,100 +99,6 @@ static void unwind_record(struct user_trace *user, const struct process *process
 	user->counts.truncated += result->truncated;
 }
 
-static const struct raw_lock *intern_lock(struct tally *tally, const struct process *process,
-					  const struct futex_record *record, uint64_t address)
-{
-	struct raw_lock lock = { .address = address, .shared = record->shared_inode };
-
-	if (lock.shared)
-		lock.id = hash_number(hash_number(record->shared_device, record->shared_inode),
-				      record->shared_offset - (record->address - address));
-	else
-		lock.id = hash_number(process->serial, address);
-	lock.place = address_space_data(process->space, address);
-	/* A library that is loaded where another was has locks of its own. */
-	lock.id = hash_number(lock.id, (uintptr_t)lock.place.dso);
-	return tally_lock(tally, &lock);
-}
-
-/* Any other futex's words only happen to look like a mutex's. */
-static bool names_its_owner(const struct futex_record *record, enum lock_type type)
-{
-	return type == LOCK_PTHREAD_MUTEX || record->command == FUTEX_LOCK_PI ||
-	       record->command == FUTEX_LOCK_PI2;
-}
-
-static struct raw_key futex_key(struct user_trace *user, const struct futex_record *record,
-				const struct futex_kind *kind, const struct unwound *stack,
-				uint32_t words)
-{
-	const struct request *request = user->request;
-	bool by_lock = words & KEY_WORDS_OF(lock) || keys_name_locks(&request->keys) ||
-		       request->filters.locks.nr;
-	struct tally *tally = user->drain->tally;
-	struct raw_key key;
-
-	if (!names_its_owner(record, kind->type))
-		words &= ~KEY_WORDS_OF(owner);
-	key = drain_key(user->drain, &record->key, words, record->start);
-	key.type = (uint16_t)kind->type;
-	/* A lock on the heap is named after its callers. */
-	if (request_needs_stacks(request) || by_lock || !stack->nr)
-		key.user_stack =
-			tally_user_stack(tally, stack->frames, stack->nr, stack->truncated);
-	if (by_lock) {
-		key.user_lock = intern_lock(tally, processes_of(user->processes, &record->head),
-					    record, kind->lock);
-		key.overflow |= !key.user_lock;
-	}
-	return key;
-}
-
-static void note_blocked(struct user_trace *user, const struct futex_record *record,
-			 const struct futex_kind *kind, const struct unwound *stack)
-{
-	const struct task_ref nobody = { 0 };
-
-	if (record->asleep)
-		drain_add_blocked(
-			user->drain,
-			futex_key(user, record, kind, stack, user->drain->probe->config.slot_words),
-			names_its_owner(record, kind->type) ? &record->last_owner : &nobody,
-			record->duration, true);
-}
-
-static void read_futex(struct user_trace *user, const struct futex_record *record)
-{
-	static const enum wait_end ends[] = { [FUTEX_WOKEN] = WAIT_ACQUIRED,
-					      [FUTEX_GAVE_UP] = WAIT_ABORTED,
-					      [FUTEX_UNFINISHED] = WAIT_UNFINISHED,
-					      [FUTEX_ONGOING] = WAIT_ONGOING };
-	struct futex_call call = { record->address, record->command, record->value };
-	struct held_wait wait = { .lock = blame_futex_id(record),
-				  .start = record->start,
-				  .ns = record->duration,
-				  .charged = record->charged,
-				  .end = ends[record->end] };
-	struct drain *drain = user->drain;
-	struct futex_kind kind;
-	struct unwound stack;
-
-	unwind_record(user, processes_of(user->processes, &record->head), &record->stack, &stack);
-	kind = futex_kind_of(user->kinds, &call, stack.frames, stack.nr);
-	if (!(TYPE_BIT(kind.type) & (user->request->filters.types ?: ~TYPES_IDLE))) {
-		if (TYPE_BIT(kind.type) & TYPES_IDLE) {
-			user->counts.idle_waits += wait.end != WAIT_ONGOING;
-			user->counts.idle_ns += wait.ns - wait.charged;
-		}
-		/* Without its stack it may have been of any type, a wanted one too. */
-		drain->tally->lost[LOST_SLOT] += !stack.nr && wait.end != WAIT_ONGOING;
-		return;
-	}
-	wait.key = futex_key(user, record, &kind, &stack, drain->probe->config.key_words);
-	drain_add_wait(drain, &wait, 0);
-	note_blocked(user, record, &kind, &stack);
-}
-
 static const struct raw_user_stack *intern_stack(struct user_trace *user, const struct record *head,
 						 const struct stack_bytes *bytes)
 {
@@ -240,7 +106,7 @@ static const struct raw_user_stack *intern_stack(struct user_trace *user, const 
 
 	if (!bytes->size)
 		return NULL;
-	unwind_record(user, processes_of(user->processes, head), bytes, &stack);
+	user_unwind(user, head, bytes, &stack);
 	return tally_user_stack(user->drain->tally, stack.frames, stack.nr, stack.truncated);
 }
 
@@ -280,7 +146,7 @@ static void read_record(struct user_trace *user, const struct record *record)
 	switch (RECORD_KIND(record->stamp)) {
 	case RECORD_FUTEX:
 		if (futex->end != FUTEX_VOID)
-			read_futex(user, futex);
+			futex_wait_read(user, futex);
 		break;
 	case RECORD_WAKE:
 		blame_read_wake(user->drain->blame, futex,
