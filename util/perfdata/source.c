@@ -48,13 +48,11 @@ enum status source_open(struct source *source, const char *name, int fd, const v
 	source->buffer = must_alloc(source->capacity, 1);
 	source->unread = cursor_over(memcpy(source->buffer, start, start_size), start_size, 0);
 
-	/* sigaction() cannot fail for these signals. One that is being ignored stays so. */
+	/* This cannot fail for these signals. As when tracing, they count even if they were
+	 * ignored. */
 	urgency = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++) {
-		sigaction(stop_signals[i], NULL, &source->old_actions[i]);
-		if (source->old_actions[i].sa_handler != SIG_IGN)
-			sigaction(stop_signals[i], &action, NULL);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(stop_signals); i++)
+		sigaction(stop_signals[i], &action, &source->old_actions[i]);
 	return STATUS_OK;
 }
 
