@@ -1,6 +1,7 @@
 #include "util/perfdata/source.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +12,8 @@
 /* Small enough to stay in the CPU's cache between being read and being parsed. */
 #define BUFFER_BYTES	  (192U << 10)
 #define PROGRESS_INTERVAL (250 * NS_PER_MS)
+/* A signal that comes just before a wait for a pipe does not end that wait. */
+#define SIGNAL_CHECK_MS 100
 
 static const int stop_signals[] = { SIGINT, SIGTERM };
 /* A Ctrl-C counts one, and a SIGTERM two. */
@@ -80,6 +83,24 @@ static void show_progress(struct source *source)
 		log_progress("reading: %" PRIu64 " MB", done / 1000000);
 }
 
+/* Returns whether a read can go ahead. */
+static bool await_bytes(struct source *source)
+{
+	struct pollfd input = { source->fd, POLLIN, 0 };
+	int ready;
+
+	if (source->seekable)
+		return true;
+	if (urgency == 1 && !source->told_to_wait) {
+		log_note("reading on until perf has finished; press Ctrl-C again to stop");
+		source->told_to_wait = true;
+	}
+	ready = poll(&input, 1, SIGNAL_CHECK_MS);
+	if (ready < 0 && errno != EINTR)
+		source->error = errno;
+	return ready > 0;
+}
+
 void source_fill(struct source *source, size_t size)
 {
 	struct cursor *unread = &source->unread;
@@ -93,17 +114,18 @@ void source_fill(struct source *source, size_t size)
 	}
 	unread->at = source->buffer;
 	while (unread->left < size && !source->error && !source_was_stopped(source)) {
-		ssize_t got = read(source->fd, source->buffer + unread->left,
-				   source->capacity - unread->left);
+		ssize_t got;
 
+		if (!await_bytes(source))
+			continue;
+		got = read(source->fd, source->buffer + unread->left,
+			   source->capacity - unread->left);
 		if (!got)
 			break;
 		if (got > 0)
 			unread->left += (size_t)got;
 		else if (errno != EINTR)
 			source->error = errno;
-		else if (!source_was_stopped(source))
-			log_note("reading on until perf has finished; press Ctrl-C again to stop");
 	}
 	show_progress(source);
 }

@@ -24,6 +24,7 @@ struct source {
 	int error;	      /* an errno value */
 
 	uint64_t shown; /* when the progress line was last drawn */
+	bool told_to_wait;
 	struct sigaction old_actions[2];
 };
 
