@@ -11,12 +11,13 @@ MINUTES = float(os.environ.get("MINUTES") or 1)
 
 class Churn(StressCase):
     def test_memory_stays_flat_and_no_table_fills_for_good(self):
-        # Small tables, which this load would fill within seconds if they were never emptied.
+        # Small tables, which this load would fill if they were never emptied.
         keys = "caller,task,addr,owner,holder"
-        load = self.stress_ng("fork", "pthread", "pipe", "dentry", "mutex", seconds=int(MINUTES * 60))
+        load = self.stress_ng("fork", "pthread", "pipe", "dentry", seconds=int(MINUTES * 60))
+        load = ["nice", "-n", 19, *load, "--pthread-max", 16]
         tracer = self.spawn(
-            *(self.program, "contention", "-I", "1s", "--format", "json", "-E", 1, "-M", 2048),
-            *("--locks", "kernel,user", "-a", keys, "--min-wait", "20us", "--", *load),
+            *(self.program, "contention", "-I", "1s", "--format", "json", "-E", 1, "-M", 1024),
+            *("--locks", "kernel,user", "-a", keys, "--", *load),
             stderr=(self.tmp / "messages").open("w"),
         )
         memory, waits, lost = [], [], []
