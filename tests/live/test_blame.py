@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from tests import schema
-from tests.live.support import GUEST, MS, MUTEX, Workload, count
+from tests.live.support import GUEST, MS, MUTEX, Workload, count, host_only
 from tests.live.user_support import PROGRAMS, WAITS, UserCase, functions
 
 BLAME = PROGRAMS / "blame"
@@ -105,34 +105,33 @@ class UserLocks(BlameCase):
         self.assertGreater(entry["owner_tid"], 1)
 
 
-if not GUEST:
+@host_only
+class HostOnly(BlameCase):
+    """These judge by the clock, or do not depend on the kernel."""
 
-    class HostOnly(BlameCase):
-        """These judge by the clock, or do not depend on the kernel."""
+    def test_the_blame_for_a_mutex_follows_the_time_that_it_is_held(self):
+        profile = self.blame(["-u", "-a", "holder"], BLAME, "split")
+        long, short = (total(held_in(profile, name)) for name in ("rebuild_table", "look_up"))
+        self.assertAlmostEqual(long / (long + short), 0.9, delta=0.05)
+        self.assertGreater(long + short, 0.97 * profile["totals"]["wait_total_ns"])
 
-        def test_the_blame_for_a_mutex_follows_the_time_that_it_is_held(self):
-            profile = self.blame(["-u", "-a", "holder"], BLAME, "split")
-            long, short = (total(held_in(profile, name)) for name in ("rebuild_table", "look_up"))
-            self.assertAlmostEqual(long / (long + short), 0.9, delta=0.05)
-            self.assertGreater(long + short, 0.97 * profile["totals"]["wait_total_ns"])
+    def test_splitting_by_holder_keeps_each_waiters_figures(self):
+        saved = self.tmp / "saved.json"
+        workload = self.workload("mutex", "--waiters", 4, "--rounds", 2, "--pause", "start")
+        workload.reach("start")
+        tracer = self.tracer("-a", "task,holder", "-p", workload.pid, "-Y", MUTEX, "--save", saved)
+        timed = workload.finish()
+        self.assertGreater(total(held_in(tracer.result(), "handle_userfault")), 800 * MS)
+        by_task = self.profile("-i", saved, "-a", "task")
+        self.assert_consistent(by_task)
+        waiters = [e for e in by_task["entries"] if e["comm"] == "waiter"]
+        self.assertEqual(count(waiters), 8)
+        self.assert_as_timed(total(waiters), sum(w["ns"] for w in timed), 800 * MS)
+        self.refused(["contention", "-i", saved, "-S", "pipe"], 2, "cannot answer -S")
 
-        def test_splitting_by_holder_keeps_each_waiters_figures(self):
-            saved = self.tmp / "saved.json"
-            workload = self.workload("mutex", "--waiters", 4, "--rounds", 2, "--pause", "start")
-            workload.reach("start")
-            tracer = self.tracer("-a", "task,holder", "-p", workload.pid, "-Y", MUTEX, "--save", saved)
-            timed = workload.finish()
-            self.assertGreater(total(held_in(tracer.result(), "handle_userfault")), 800 * MS)
-            by_task = self.profile("-i", saved, "-a", "task")
-            self.assert_consistent(by_task)
-            waiters = [e for e in by_task["entries"] if e["comm"] == "waiter"]
-            self.assertEqual(count(waiters), 8)
-            self.assert_as_timed(total(waiters), sum(w["ns"] for w in timed), 800 * MS)
-            self.refused(["contention", "-i", saved, "-S", "pipe"], 2, "cannot answer -S")
-
-        def test_only_a_mutex_has_an_owner(self):
-            scenes = dict.fromkeys(("mutex", "timed", "timeout", "pi", "retake"), True)
-            scenes |= dict.fromkeys(("read", "stdio"), False)
-            profile = self.blame(["-u", "-a", "task,owner"], WAITS, *scenes)
-            owners = {e["comm"]: e["owner"] for e in profile["entries"] if e["comm"] in scenes}
-            self.assertEqual(owners, {s: "waits" if owned else "[unknown]" for s, owned in scenes.items()})
+    def test_only_a_mutex_has_an_owner(self):
+        scenes = dict.fromkeys(("mutex", "timed", "timeout", "pi", "retake"), True)
+        scenes |= dict.fromkeys(("read", "stdio"), False)
+        profile = self.blame(["-u", "-a", "task,owner"], WAITS, *scenes)
+        owners = {e["comm"]: e["owner"] for e in profile["entries"] if e["comm"] in scenes}
+        self.assertEqual(owners, {s: "waits" if owned else "[unknown]" for s, owned in scenes.items()})

@@ -6,7 +6,7 @@ import json
 import time
 
 from tests import schema
-from tests.live.support import GUEST, MS, MUTEX, WORKLOAD, count, function, timed_waits
+from tests.live.support import MS, MUTEX, WORKLOAD, count, function, host_only, timed_waits
 from tests.live.user_support import PROGRAMS, WAITS, UserCase, functions
 
 SUMS = ("contended", "aborted", "wait_total_ns")
@@ -77,73 +77,72 @@ class Intervals(IntervalCase):
         self.assertAlmostEqual(count(added["entries"]), count(whole["entries"]), delta=skipped)
 
 
-if not GUEST:
+@host_only
+class HostOnly(IntervalCase):
+    def test_a_futex_storm_adds_up_too(self):
+        process = self.spawn("sh", "-c", f"read go; exec {PROGRAMS / 'loads'} sleepers 1")
+        options = ["-u", "-p", process.pid]
+        whole, cut = self.tracers(options, [*options, "-I", "10ms", "--output", self.tmp / "stream"])
+        process.communicate("\n")
+        whole = whole.result()
+        self.assertEqual(cut.process.wait(), 0)
+        found = [json.loads(line) for line in (self.tmp / "stream").read_text().splitlines()]
 
-    class HostOnly(IntervalCase):
-        def test_a_futex_storm_adds_up_too(self):
-            process = self.spawn("sh", "-c", f"read go; exec {PROGRAMS / 'loads'} sleepers 1")
-            options = ["-u", "-p", process.pid]
-            whole, cut = self.tracers(options, [*options, "-I", "10ms", "--output", self.tmp / "stream"])
-            process.communicate("\n")
-            whole = whole.result()
-            self.assertEqual(cut.process.wait(), 0)
-            found = [json.loads(line) for line in (self.tmp / "stream").read_text().splitlines()]
+        def waits(profiles):
+            return sum(p["totals"]["contended"] + p["lost"]["slot"] for p in profiles)
 
-            def waits(profiles):
-                return sum(p["totals"]["contended"] + p["lost"]["slot"] for p in profiles)
+        self.assertGreater(waits([whole]), 1000)
+        self.assertEqual(waits(found), waits([whole]))
 
-            self.assertGreater(waits([whole]), 1000)
-            self.assertEqual(waits(found), waits([whole]))
+    def test_a_holder_is_charged_in_each_interval_that_it_holds_on(self):
+        found = self.intervals("100ms", "-a", "holder,owner", "-Y", MUTEX, "--", WORKLOAD, "mutex", "--hold", 500)
+        (timed,) = timed_waits(self.stderr)
+        self.assert_spread(found, lambda e: e["holder"].startswith("handle_userfault"), timed["ns"], 500 * MS)
+        self.assertGreaterEqual(sum("blocked" in i["meta"] for i in found), 3)
+        for interval in found:
+            self.assertEqual(schema.problems(interval), [])
 
-        def test_a_holder_is_charged_in_each_interval_that_it_holds_on(self):
-            found = self.intervals("100ms", "-a", "holder,owner", "-Y", MUTEX, "--", WORKLOAD, "mutex", "--hold", 500)
-            (timed,) = timed_waits(self.stderr)
-            self.assert_spread(found, lambda e: e["holder"].startswith("handle_userfault"), timed["ns"], 500 * MS)
-            self.assertGreaterEqual(sum("blocked" in i["meta"] for i in found), 3)
-            for interval in found:
-                self.assertEqual(schema.problems(interval), [])
+    def test_a_wait_that_outlasts_the_run_is_counted_in_the_last_interval(self):
+        found = self.intervals("100ms", "-d", "0.5", "-Y", MUTEX, "--", WORKLOAD, "mutex", "--hold", 5000)
+        rows = [r for each in entries_of(found, lambda e: function(e) == "pipe_ioctl") for r in each]
+        self.assertEqual([(r["contended"], r["unfinished"]) for r in rows[-2:]], [(0, 1), (1, 1)])
+        self.assertEqual(rows[-1]["wait_max_ns"], sum(r["wait_total_ns"] for r in rows))
 
-        def test_a_wait_that_outlasts_the_run_is_counted_in_the_last_interval(self):
-            found = self.intervals("100ms", "-d", "0.5", "-Y", MUTEX, "--", WORKLOAD, "mutex", "--hold", 5000)
-            rows = [r for each in entries_of(found, lambda e: function(e) == "pipe_ioctl") for r in each]
-            self.assertEqual([(r["contended"], r["unfinished"]) for r in rows[-2:]], [(0, 1), (1, 1)])
-            self.assertEqual(rows[-1]["wait_max_ns"], sum(r["wait_total_ns"] for r in rows))
+    def test_a_small_stack_table_is_renewed_and_a_stuck_wait_keeps_its_stack(self):
+        script = f"{WORKLOAD} mutex --hold 1500 & sleep 0.3; {WORKLOAD} churn --seconds 1; wait"
+        saved = self.tmp / "whole.json"
+        found = self.intervals("20ms", "-M", 8, "--save", saved, "--", "sh", "-c", script)
+        stuck = [e for rows in entries_of(found, lambda e: function(e) == "pipe_ioctl") for e in rows]
+        self.assertEqual(count(stuck), 1)
+        self.assertEqual(sum(e["wait_total_ns"] for e in stuck), stuck[-1]["wait_max_ns"])
+        self.assertEqual(len({json.dumps(e["stacks"][0]["frames"]) for e in stuck}), 1)
+        entries = json.loads(saved.read_text())["entries"]
+        self.assertGreater(sum(len(entry["stacks"]) for entry in entries), 2 * 8)
 
-        def test_a_small_stack_table_is_renewed_and_a_stuck_wait_keeps_its_stack(self):
-            script = f"{WORKLOAD} mutex --hold 1500 & sleep 0.3; {WORKLOAD} churn --seconds 1; wait"
-            saved = self.tmp / "whole.json"
-            found = self.intervals("20ms", "-M", 8, "--save", saved, "--", "sh", "-c", script)
-            stuck = [e for rows in entries_of(found, lambda e: function(e) == "pipe_ioctl") for e in rows]
-            self.assertEqual(count(stuck), 1)
-            self.assertEqual(sum(e["wait_total_ns"] for e in stuck), stuck[-1]["wait_max_ns"])
-            self.assertEqual(len({json.dumps(e["stacks"][0]["frames"]) for e in stuck}), 1)
-            entries = json.loads(saved.read_text())["entries"]
-            self.assertGreater(sum(len(entry["stacks"]) for entry in entries), 2 * 8)
+    def test_text_and_csv_say_when(self):
+        command = ["-I", "100ms", "-Y", MUTEX, "--", WORKLOAD, "mutex", "--hold", 300]
+        text = self.lockstat("contention", *command).stdout
+        self.assertRegex(text, r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z\n.*\n\n +0 .*pipe_ioctl.*\(1 unfinished\)")
+        rows = list(csv.DictReader(io.StringIO(self.lockstat("contention", "--format", "csv", *command).stdout)))
+        rows = [row for row in rows if row["caller"].startswith("pipe_ioctl")]
+        self.assertEqual([row["contended"] for row in rows], ["0"] * (len(rows) - 1) + ["1"])
+        self.assertEqual([row["time"] for row in rows], sorted({row["time"] for row in rows}))
+        self.assertEqual(rows[1]["wait_total_ns"], rows[1]["duration_ns"])
 
-        def test_text_and_csv_say_when(self):
-            command = ["-I", "100ms", "-Y", MUTEX, "--", WORKLOAD, "mutex", "--hold", 300]
-            text = self.lockstat("contention", *command).stdout
-            self.assertRegex(text, r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z\n.*\n\n +0 .*pipe_ioctl.*\(1 unfinished\)")
-            rows = list(csv.DictReader(io.StringIO(self.lockstat("contention", "--format", "csv", *command).stdout)))
-            rows = [row for row in rows if row["caller"].startswith("pipe_ioctl")]
-            self.assertEqual([row["contended"] for row in rows], ["0"] * (len(rows) - 1) + ["1"])
-            self.assertEqual([row["time"] for row in rows], sorted({row["time"] for row in rows}))
-            self.assertEqual(rows[1]["wait_total_ns"], rows[1]["duration_ns"])
+    def test_each_interval_is_in_the_file_before_the_run_ends(self):
+        stream = self.tmp / "stream"
+        tracer = self.tracer("-I", "20ms", "-a", "addr", "--output", stream)
+        while not stream.exists() or len(stream.read_text().splitlines()) < 3:
+            time.sleep(0.02)
+        tracer.process.terminate()
+        self.assertEqual(tracer.process.wait(), 0)
+        self.assertEqual(stream.stat().st_mode & 0o777, 0o600)
+        self.refused(["contention", "-i", stream], 3, "a profile for each interval")
 
-        def test_each_interval_is_in_the_file_before_the_run_ends(self):
-            stream = self.tmp / "stream"
-            tracer = self.tracer("-I", "20ms", "-a", "addr", "--output", stream)
-            while not stream.exists() or len(stream.read_text().splitlines()) < 3:
-                time.sleep(0.02)
-            tracer.process.terminate()
-            self.assertEqual(tracer.process.wait(), 0)
-            self.assertEqual(stream.stat().st_mode & 0o777, 0o600)
-            self.refused(["contention", "-i", stream], 3, "a profile for each interval")
-
-        def test_a_budget_is_of_the_whole_run_and_bad_options_are_refused(self):
-            command = ["-I", "50ms", "-Y", MUTEX, "--", WORKLOAD, "mutex", "--hold", 300]
-            self.lockstat("contention", "--fail-if", "wait_total>200ms", *command, status=1)
-            self.refused(["contention", "-I", "1ms"], 2, "at least 10ms")
-            self.refused(["contention", "-I", 1, "--format", "folded"], 2, "whole run")
-            self.refused(["contention", "-I", 1, "--repeat", 2, "-d", 1], 2, "cannot be combined")
-            self.refused(["contention", "-I", 1, "-i", "any"], 2, "--interval")
+    def test_a_budget_is_of_the_whole_run_and_bad_options_are_refused(self):
+        command = ["-I", "50ms", "-Y", MUTEX, "--", WORKLOAD, "mutex", "--hold", 300]
+        self.lockstat("contention", "--fail-if", "wait_total>200ms", *command, status=1)
+        self.refused(["contention", "-I", "1ms"], 2, "at least 10ms")
+        self.refused(["contention", "-I", 1, "--format", "folded"], 2, "whole run")
+        self.refused(["contention", "-I", 1, "--repeat", 2, "-d", 1], 2, "cannot be combined")
+        self.refused(["contention", "-I", 1, "-i", "any"], 2, "--interval")

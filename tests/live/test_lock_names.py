@@ -1,6 +1,6 @@
 """Locks that the workloads pin down have their struct and field as names, also in -L."""
 
-from tests.live.support import GUEST, KINDS, REALTIME, WORKLOAD, LiveCase, count, rows
+from tests.live.support import GUEST, KINDS, REALTIME, WORKLOAD, LiveCase, count, host_only, rows
 
 NAMES = {
     "mutex": "pipe_inode_info.mutex",
