@@ -1,6 +1,6 @@
 """Locks that the workloads pin down have their struct and field as names, also in -L."""
 
-from tests.live.support import GUEST, KINDS, REALTIME, WORKLOAD, LiveCase, count, host_only, rows
+from tests.live.support import GUEST, KINDS, WORKLOAD, LiveCase, count, host_only, rows
 
 NAMES = {
     "mutex": "pipe_inode_info.mutex",
@@ -29,12 +29,8 @@ class LockNames(LiveCase):
         self.assertIn("mm_struct.mmap_lock", names(profile["entries"]))
 
 
+@host_only
 class OnOneKernel(LiveCase):
-    def setUp(self):
-        super().setUp()
-        if GUEST or REALTIME:
-            self.skipTest("it is the same on every kernel, and a guest's time is short")
-
     def test_filters_by_name_work_under_any_key(self):
         for item in ("mmap_lock", "mm_struct.mmap_lock,0x10", "&mm_struct"):
             profile = self.profile("-a", "lock", "-L", item, "--", WORKLOAD, "churn", "--seconds", 0.3)
