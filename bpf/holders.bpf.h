@@ -132,6 +132,9 @@ static __always_inline void send_release(void *ctx, struct cpu_state *cpu, __u64
 	record->lock = lock;
 	record->time = time;
 	record->stack = stack;
+	if (bpf_core_field_exists(struct rw_semaphore___rt, rwbase.rtmutex))
+		record->queue_offset =
+			bpf_core_field_offset(struct rw_semaphore___rt, rwbase.rtmutex);
 	if (size)
 		copy_stack(&record->user, task, false, offset, sizeof(*record), size);
 	ring_commit(&record->head, task, RECORD_RELEASE, sizeof(*record) + size);

@@ -106,7 +106,7 @@ struct hold_record {
 	__u32 kernel_size;
 	__u32 stack;
 	__u32 owner;
-	__u32 owner_pad;
+	__u32 queue_offset; /* on PREEMPT_RT, of the rtmutex that an rwsem's writers queue on */
 	struct stack_bytes user;
 };
 

@@ -69,6 +69,10 @@ void blame_read_hold(struct blame *blame, const struct hold_record *record,
 	if (RECORD_KIND(record->head.stamp) == RECORD_RELEASE) {
 		holder.kernel_stack = drain_stack(blame->drain, record->stack);
 		holders_released(blame->holders, record->lock, record->time, holder);
+		/* That queue's own owner is only the first of the waiters. */
+		if (record->queue_offset)
+			holders_released(blame->holders, record->lock + record->queue_offset,
+					 record->time, holder);
 		return;
 	}
 	if (record->kernel_size)
