@@ -78,7 +78,7 @@ static void name_stack(const struct ksyms *ksyms)
 	}
 	while (ksyms_empty(ksyms) && rest.size && nr < MAX_DEPTH)
 		frames[nr++] = take_number(&rest);
-	expect(kernel_stack_skip_internal(ksyms, frames, nr) <= nr);
+	expect(kernel_stack_skip_internal(ksyms, frames, nr, nr % 2) <= nr);
 	for (size_t i = 0; i < nr; i++) {
 		struct frame frame = kernel_frame_at(ksyms, frames, i);
 

@@ -9,6 +9,7 @@
 #include "tools/budget.h"
 #include "tools/gate_options.h"
 #include "tools/repeat.h"
+#include "tools/input.h"
 #include "tools/report_options.h"
 #include "tools/trace_options.h"
 #include "util/base/parse.h"
@@ -20,7 +21,8 @@ static struct profile *saved_profile(void)
 	static struct profile *profile;
 
 	if (!profile)
-		expect(profile_load("tests/data/profile-v1.json", &profile) == STATUS_OK);
+		expect(input_load("tests/data/profile-v1.json", &recorded_keys, &profile) ==
+		       STATUS_OK);
 	return profile;
 }
 
