@@ -9,9 +9,9 @@
 #include "tools/budget.h"
 #include "tools/gate_options.h"
 #include "tools/repeat.h"
-#include "tools/input.h"
 #include "tools/report_options.h"
 #include "tools/trace_options.h"
+#include "util/base/file.h"
 #include "util/base/parse.h"
 #include "util/profile/file.h"
 #include "util/profile/regroup.h"
@@ -20,9 +20,13 @@ static struct profile *saved_profile(void)
 {
 	static struct profile *profile;
 
-	if (!profile)
-		expect(input_load("tests/data/profile-v1.json", &recorded_keys, &profile) ==
-		       STATUS_OK);
+	if (!profile) {
+		size_t size;
+		AUTO_FREE char *text =
+			file_read("tests/data/profile-v1.json", PROFILE_MAX_BYTES, &size);
+
+		expect(text && profile_parse("it", text, size, &profile) == STATUS_OK);
+	}
 	return profile;
 }
 
