@@ -44,7 +44,8 @@ class KernelLocks(BlameCase):
         tracer = self.tracer("-a", "owner,holder", "--user-stacks", "--tid", waiter, "-Y", MUTEX)
         workload.resume()
         workload.reach("blocked")
-        time.sleep(0.2)
+        # The waiter may have been seen asleep for another reason, just before its wait.
+        time.sleep(0.3)
         profile = tracer.stop()
 
         entry = self.only([e for e in profile["entries"] if e["unfinished"]])

@@ -87,7 +87,8 @@ class KnownWaits(LiveCase):
         tracers = self.tracers(*(["-a", key, "--tid", tid, "-Y", MUTEX] for key in keys))
         workload.resume()
         workload.reach("blocked")
-        time.sleep(0.2)
+        # The waiter may have been seen asleep for another reason, just before its wait.
+        time.sleep(0.3)
 
         found = {}
         for key, tracer in zip(keys, tracers):
