@@ -120,7 +120,9 @@ class HostOnly(BlameCase):
         saved = self.tmp / "saved.json"
         workload = self.workload("mutex", "--waiters", 4, "--rounds", 2, "--pause", "start")
         workload.reach("start")
-        tracer = self.tracer("-a", "task,holder", "-p", workload.pid, "-Y", MUTEX, "--save", saved)
+        # A thread can also wait for a mutex as it exits.
+        only_the_pipe = ["-Y", MUTEX, "-S", "pipe_ioctl"]
+        tracer = self.tracer("-a", "task,holder", "-p", workload.pid, *only_the_pipe, "--save", saved)
         timed = workload.finish()
         self.assertGreater(total(held_in(tracer.result(), "handle_userfault")), 800 * MS)
         by_task = self.profile("-i", saved, "-a", "task")
