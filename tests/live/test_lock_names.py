@@ -35,7 +35,9 @@ class OnOneKernel(LiveCase):
         for item in ("mmap_lock", "mm_struct.mmap_lock,0x10", "&mm_struct"):
             profile = self.profile("-a", "lock", "-L", item, "--", WORKLOAD, "churn", "--seconds", 0.3)
             self.assertIn("mm_struct.mmap_lock", names(profile["entries"]))
-            self.assertEqual({name.split(".")[0] for name in names(profile["entries"])}, {"mm_struct"})
+            # The cache also has the locks of the structs inside an mm_struct, under their own names.
+            others = names(profile["entries"]) - {"mm_struct.mmap_lock"}
+            self.assertEqual([name for name in others if item[0] != "&" or "mm_" not in name], [])
         kept, _ = self.trace(["-L", "inode.i_rwsem"], "rwsem-read", "--hold", 10)
         left_out, _ = self.trace(["-L", "rq_lock,siglock,zone_lock"], "rwsem-read", "--hold", 10)
         self.assertEqual([count(rows(p, "iterate_dir")) for p in (kept, left_out)], [1, 0])
