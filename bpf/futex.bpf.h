@@ -185,7 +185,7 @@ static __always_inline void send_futex_wait(struct task_struct *task, bool other
 	record->start = start;
 	record->duration = now - start;
 	record->charged = from - start;
-	describe_any_waiter(&record->key, task);
+	describe_waiter(&record->key, task);
 	if (wants_owners())
 		describe_owners(record, task, other_task, known_start ? state->owner : 0, result);
 	if (wants_owners() && !known_start)

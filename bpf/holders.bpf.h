@@ -1,14 +1,12 @@
 /*
  * x86 only: what the holder of a kernel lock is doing. lockstat is sent a copy of a sleeping
- * owner's stack, and the stack of whoever releases an mmap_lock that is waited for. It does the
- * charging itself, in util/holders.c.
+ * owner's stack, and does the charging itself, in util/holders.c.
  */
 #ifndef BPF_HOLDERS_BPF_H
 #define BPF_HOLDERS_BPF_H
 
-#include "bpf/mappings.bpf.h"
 #include "bpf/owners.bpf.h"
-#include "bpf/stacks.bpf.h"
+#include "bpf/user_stack.bpf.h"
 #include "bpf/watch.bpf.h"
 
 #define REGISTER_BYTES (21 * 8ULL) /* a whole struct pt_regs */
@@ -31,7 +29,7 @@ static __always_inline __u64 sleep_number(struct task_struct *task)
 }
 
 /* Only this process's memory can be read from here. Leaves the registers in cpu->window. */
-__noinline int owner_user_stack_size(struct cpu_state *cpu, __u64 owner)
+EXTRA_FUNCTION int owner_user_stack_size(struct cpu_state *cpu, __u64 owner)
 {
 	struct task_struct *task = (struct task_struct *)owner;
 	struct task_struct *waiter = bpf_get_current_task_btf();
@@ -50,7 +48,7 @@ __noinline int owner_user_stack_size(struct cpu_state *cpu, __u64 owner)
 }
 
 /* Puts the stack's bytes that far into the record, if they can be read. */
-__noinline int copy_kernel_stack(int offset, __u32 skip, __u64 sp, __u32 bytes)
+EXTRA_FUNCTION int copy_kernel_stack(int offset, __u32 skip, __u64 sp, __u32 bytes)
 {
 	char *record = ring_record(offset);
 	__u64 at = skip, size = bytes;
@@ -63,7 +61,7 @@ __noinline int copy_kernel_stack(int offset, __u32 skip, __u64 sp, __u32 bytes)
 }
 
 /* For a waiter that is about to sleep. An owner that is running is reported without a stack. */
-__noinline int send_owner(struct cpu_state *cpu, __u64 lock, __u32 type)
+EXTRA_FUNCTION int send_owner(struct cpu_state *cpu, __u64 lock, __u32 type)
 {
 	__u64 owner = owner_of(lock, type), sleep = 0, sp = 0, kernel_size = 0;
 	struct task_struct *task = (struct task_struct *)owner;
@@ -102,62 +100,6 @@ __noinline int send_owner(struct cpu_state *cpu, __u64 lock, __u32 type)
 		record->kernel_size = kernel_size;
 	}
 	ring_commit(&record->head, bpf_get_current_task_btf(), RECORD_HELD, sizeof(*record) + size);
-	return 0;
-}
-
-static __always_inline bool has_waiters(__u64 lock)
-{
-	return is_watched(lock) &&
-	       (!bpf_core_field_exists(struct rw_semaphore, count) ||
-		LOCK_WORD(lock, struct rw_semaphore, count) & RWSEM_HAS_WAITERS);
-}
-
-static __always_inline void send_release(void *ctx, struct cpu_state *cpu, __u64 lock)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 time = bpf_ktime_get_ns();
-	long bytes = bpf_get_stack(ctx, cpu->frames, stack_depth() * 8, 0);
-	struct hold_record *record;
-	__u32 size = 0, stack;
-	int offset;
-
-	cpu->nr_frames = bytes > 0 ? (__u64)bytes / 8 : 0;
-	stack = bytes > 0 ? record_stack(cpu) : 0;
-	if (config.user_stacks && mappings_matter(task) && runs_user_code(task) &&
-	    is_64_bit(user_registers(task)) && on_task_stack(ctx, cpu, task))
-		size = stack_copy_size(task);
-	record = reserve_hold(&size, &offset);
-	if (!record)
-		return;
-	record->lock = lock;
-	record->time = time;
-	record->stack = stack;
-	if (bpf_core_field_exists(struct rw_semaphore___rt, rwbase.rtmutex))
-		record->queue_offset =
-			bpf_core_field_offset(struct rw_semaphore___rt, rwbase.rtmutex);
-	if (size)
-		copy_stack(&record->user, task, false, offset, sizeof(*record), size);
-	ring_commit(&record->head, task, RECORD_RELEASE, sizeof(*record) + size);
-}
-
-/* It fires just before the release, for readers too. An interrupt's begin can cut in at any point.
- */
-SEC("tp_btf/mmap_lock_released")
-int ls_mmap_release(__u64 *ctx)
-{
-	struct cpu_state *cpu = element(&ls_cpus, config.nr_cpus + bpf_get_smp_processor_id());
-	__u64 lock;
-
-	if (!cpu)
-		return 0;
-	lock = address_of((void *)ctx[0], &cpu->cursor) +
-	       bpf_core_field_offset(struct mm_struct, mmap_lock);
-	if (!has_waiters(lock))
-		return 0;
-	__sync_fetch_and_add(&cpu->sequence, 1);
-	if (ONCE(control.enabled))
-		send_release(ctx, cpu, lock);
-	ONCE(cpu->sequence)++;
 	return 0;
 }
 

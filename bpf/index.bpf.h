@@ -9,16 +9,6 @@
 
 #include "bpf/maps.bpf.h"
 
-struct search {
-	struct cpu_state *cpu;
-	/*
-	 * What a row search looks for. Not the row itself: clang 14 leaves a struct out of the BTF
-	 * if it first meets it behind a member, and the verifier then refuses functions that take
-	 * one.
-	 */
-	const struct wait_key *key;
-};
-
 /* Claims the next entry of a table. Returns its index plus one, or 0 when the table is full. */
 static __always_inline __u32 claim_entry(__u64 *used)
 {
@@ -30,18 +20,32 @@ static __always_inline __u32 claim_entry(__u64 *used)
 	return index < config.max_entries ? index + 1 : 0;
 }
 
+static __always_inline __u64 *index_cell(void *index, __u32 base, __u64 hash, __u32 turn)
+{
+	return element(index, base + (((hash >> 32) + turn) & config.index_mask));
+}
+
+/* Returns the index plus one of the entry that a search would look at first, or 0. */
+static __always_inline __u32 likely_entry(void *index, __u32 base, __u64 hash)
+{
+	const __u64 *cell = index_cell(index, base, hash, 0);
+	__u64 seen = cell ? ONCE(*cell) : 0;
+
+	return seen >> 32 == hash >> 32 ? (__u32)seen : 0;
+}
+
 /*
  * One turn of a search for cpu->hash, which leaves its result in cpu->found. At an empty cell,
  * create() makes the entry. If another CPU fills that cell first, the search goes on with the entry
  * in hand.
  */
-static __always_inline long search_turn(struct search *search, __u32 turn, void *index, __u32 base,
-					bool (*matches)(struct search *, __u32 entry),
-					__u32 (*create)(struct search *))
+static __always_inline long search_turn(struct turns *search, __u32 turn, void *index, __u32 base,
+					bool (*matches)(struct turns *, __u32 entry),
+					__u32 (*create)(struct turns *))
 {
 	struct cpu_state *cpu = search->cpu;
 	__u64 tag = cpu->hash >> 32;
-	__u64 *cell = element(index, base + ((tag + turn) & config.index_mask));
+	__u64 *cell = index_cell(index, base, cpu->hash, turn);
 	__u64 seen;
 
 	if (!cell)
@@ -65,8 +69,8 @@ static __always_inline long search_turn(struct search *search, __u32 turn, void 
 }
 
 /* Returns the index plus one of the entry that turn() finds or creates, or 0. */
-static __always_inline __u32 search_index(struct search *search, __u64 hash,
-					  long (*turn)(__u32, struct search *))
+static __always_inline __u32 search_index(struct turns *search, __u64 hash,
+					  long (*turn)(__u32, struct turns *))
 {
 	search->cpu->hash = hash;
 	search->cpu->found = 0;

@@ -105,9 +105,9 @@ struct slot {
 	__u64 start;
 	__u64 frame; /* the handler's context, which tells the stack and the depth of the wait */
 	__u32 epoch; /* cpu_state.epoch at the start */
-	__u32 reach; /* bit N: an owner whose home is this slot has used its Nth alternative */
+	__u32 reach; /* bit N: a tenant whose home is this slot has used its Nth alternative */
 	struct wait_key key;
-	__u64 sighting; /* a hash of the owner, lock and type that key.origin was found for */
+	__u64 sighting; /* a hash of the tenant, lock and type that key.origin was found for */
 	__u64 sighted;	/* and when */
 };
 
@@ -120,22 +120,22 @@ struct slot {
 #define SLOT_OPEN  2ULL
 #define SLOT_DONE  3ULL
 
-/* An open slot's state holds its owner and these flags. */
-#define SLOT_OWNER_SHIFT 32
-#define SLOT_INNER	 (1ULL << 2) /* waiting for an inner lock that has the same address */
-#define SLOT_IGNORED	 (1ULL << 3) /* filtered out, and held only to be paired */
-#define SLOT_SPINNING	 (1ULL << 4) /* a mutex whose latest begin had SPIN set */
+/* An open slot's state holds its tenant and these flags. */
+#define SLOT_TENANT_SHIFT 32
+#define SLOT_INNER	  (1ULL << 2) /* waiting for an inner lock that has the same address */
+#define SLOT_IGNORED	  (1ULL << 3) /* filtered out, and held only to be paired */
+#define SLOT_SPINNING	  (1ULL << 4) /* a mutex whose latest begin had SPIN set */
 
 /* A done slot's state holds the length of the wait and this flag. */
 #define SLOT_DURATION_SHIFT 3
 #define SLOT_ABORTED	    (1ULL << 2)
 
-/* An owner is a thread id or a CPU, and how many interrupts deep the wait is. */
-#define OWNER_ID_MASK	(PID_LIMIT - 1)
-#define OWNER_IDLE	(PID_LIMIT << 0) /* that CPU's idle task */
-#define OWNER_INTERRUPT (PID_LIMIT << 1) /* that CPU's interrupt stacks */
-#define OWNER_LEVEL	(PID_LIMIT << 2)
-#define OWNER_LEVELS	3 /* softirq, hardirq, NMI */
+/* A tenant is whose wait a slot holds: a thread id or a CPU, and how many interrupts deep. */
+#define TENANT_ID_MASK	 (PID_LIMIT - 1)
+#define TENANT_IDLE	 (PID_LIMIT << 0) /* that CPU's idle task */
+#define TENANT_INTERRUPT (PID_LIMIT << 1) /* that CPU's interrupt stacks */
+#define TENANT_LEVEL	 (PID_LIMIT << 2)
+#define TENANT_LEVELS	 3 /* softirq, hardirq, NMI */
 
 /* An element of the stack table, with room for probe_config.stack_depth frames. */
 struct stack_record {
@@ -160,6 +160,10 @@ struct code_range {
 #define STEP_BITS   16
 #define STEP_MASK   ((1ULL << STEP_BITS) - 1)
 
+struct step_table {
+	__u64 cells[STEP_CELLS];
+};
+
 /*
  * The next return address is `words` above this one or, with STEP_BY_POINTER, above where the frame
  * pointer points. The function keeps its caller's frame pointer `saved` words under that, or for 0
@@ -175,7 +179,7 @@ struct code_range {
 
 static inline __u32 step_cell(__u64 address, __u32 probe)
 {
-	return ((__u32)((address * 0x9e3779b97f4a7c15ULL) >> 40) + probe) & (STEP_CELLS - 1);
+	return (((__u32)address * 0x9e3779b1U >> 16) + probe) & (STEP_CELLS - 1);
 }
 
 /* Raw stack words next to the unwinder's result for them, from which the shortcut is calibrated. */
@@ -227,7 +231,7 @@ struct cpu_state {
 	struct probe_counters counters;
 
 	__u64 begin_context;
-	__u64 end_context;
+	__u64 displaced; /* the state of a slot before it was claimed */
 	__u64 stack_top;
 	__u64 cursor; /* where the walk's next return address is */
 	__u64 frame_pointer;
@@ -238,7 +242,8 @@ struct cpu_state {
 	__u8 stack_generation;
 	__u16 last_step;
 	__u16 nr_frames;
-	__u16 nr_walked;
+	__u8 was_walked; /* `frames` is the shortcut's work, and complete */
+	__u8 is_wanted;
 
 	__u64 frames[MAX_FRAMES];
 	__u64 window[WINDOW_WORDS]; /* a copy of the part of the stack that is being walked */
@@ -261,12 +266,14 @@ struct probe_config {
 	__u32 key_words;   /* what rows are told apart by */
 	__u32 slot_words;  /* those, and what else lockstat wants to know of single waits */
 	__u16 holders;
-	__u16 intervals;      /* the stack table then has two generations too */
-	__u32 stack_depth;    /* 0: no stacks */
-	__u32 row_stacks;     /* every wait takes one, and not only those whose origin needs it */
-	__u32 lock_instances; /* locks that have an origin are told apart by address too */
-	__u32 audit_mask;     /* a shortcut is checked when its number has none of these bits */
-	__u32 task_scope;     /* enum task_scope */
+	__u16 intervals;       /* the stack table then has two generations too */
+	__u32 stack_depth;     /* 0: no stacks */
+	__u16 stack_in_place;  /* the kernel lets the shortcut read a stack without copying it */
+	__u16 stores_in_order; /* other CPUs see this one's stores in the order made, as on x86 */
+	__u16 row_stacks;      /* every wait takes one, and not only those whose origin needs it */
+	__u16 lock_instances;  /* locks that have an origin are told apart by address too */
+	__u32 audit_mask;      /* a shortcut is checked when its number has none of these bits */
+	__u32 task_scope;      /* enum task_scope */
 	__u32 filter_cpus;
 	__u32 nr_comms;
 	__u32 nr_cgroups;

@@ -16,7 +16,7 @@
 /* A thread in scope may run code that any other thread of its process maps. */
 static __always_inline bool mappings_matter(struct task_struct *task)
 {
-	return (config.futexes || config.user_stacks) &&
+	return (extra(futexes) || extra(user_stacks)) &&
 	       (config.task_scope == SCOPE_THREADS || task_in_scope(task));
 }
 
@@ -71,7 +71,7 @@ static long path_turn(__u32 turn __attribute__((unused)), const int *offset)
 }
 
 /* `file` is the address of a struct file, or 0 to say that the range holds no file's code now. */
-__noinline int send_mapping(__u64 file_address, __u64 start, __u64 end, __u64 file_offset)
+EXTRA_FUNCTION int send_mapping(__u64 file_address, __u64 start, __u64 end, __u64 file_offset)
 {
 	struct file *file = (struct file *)file_address;
 	__u32 size =

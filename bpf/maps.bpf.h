@@ -16,6 +16,17 @@
 /* Linux 6.1 refuses some of the ways that a compiler lays out a loop, so none is left to it. */
 #define UNROLLED _Pragma("clang loop unroll(full)")
 
+/*
+ * The probe is compiled twice. The lean one takes the settings that extra() reads to be off, and so
+ * has none of the functions that only they lead to. probe_needs_extras() must list them all.
+ */
+#define extra(setting) (FULL_PROBE ? config.setting : 0)
+#if FULL_PROBE
+#define EXTRA_FUNCTION __noinline
+#else
+#define EXTRA_FUNCTION static __always_inline
+#endif
+
 /* What a bpf_loop() callback returns. */
 #define LOOP_ON	  0
 #define LOOP_STOP 1
@@ -35,7 +46,7 @@ SHARED_ARRAY(ls_rows, sizeof(struct row));
 SHARED_ARRAY(ls_row_index, sizeof(__u64));
 SHARED_ARRAY(ls_stacks, sizeof(struct stack_record));
 SHARED_ARRAY(ls_stack_index, sizeof(__u64));
-SHARED_ARRAY(ls_steps, sizeof(__u64));
+SHARED_ARRAY(ls_steps, sizeof(__u64)); /* one struct step_table, if there are stacks */
 SHARED_ARRAY(ls_ranges, sizeof(struct code_range));
 SHARED_ARRAY(ls_tasks, sizeof(__u64));
 
@@ -46,8 +57,29 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } ls_cgroups SEC(".maps");
 
-const volatile struct probe_config config = {};
-struct probe_control control;
+/* A section of its own makes a variable a map, which lockstat finds by that name. */
+const volatile struct probe_config config SEC(".rodata.config") = {};
+struct probe_control control SEC(".data.control");
+
+char LICENSE[] SEC("license") = "GPL"; /* the kernel offers its tracing helpers to no other */
+
+/* What a bpf_loop() callback is given. */
+struct turns {
+	struct cpu_state *cpu;
+	/*
+	 * What a row search looks for. Not the row itself: clang 14 leaves a struct out of the BTF
+	 * if it first meets it behind a member, and the verifier then refuses functions that take
+	 * one.
+	 */
+	const struct wait_key *key;
+};
+
+/* Keeps the compiler from merging a test of the value with another, which the verifier needs. */
+static __always_inline __u64 opaque(__u64 value)
+{
+	barrier_var(value);
+	return value;
+}
 
 static __always_inline void *element(void *array, __u32 index)
 {
@@ -72,8 +104,8 @@ static __always_inline bool on_task_stack(void *ctx, struct cpu_state *cpu,
 {
 	__u64 context = address_of(ctx, &cpu->begin_context);
 
-	return address_of((void *)bpf_task_pt_regs(task), &cpu->stack_top) - context <
-	       control.stack_size;
+	cpu->stack_top = address_of(task->stack, &cpu->stack_top) + control.stack_size;
+	return cpu->stack_top - context < control.stack_size;
 }
 
 static __always_inline bool bitmap_has(void *bitmap, __u32 number)

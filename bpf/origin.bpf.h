@@ -5,9 +5,8 @@
 #ifndef BPF_ORIGIN_BPF_H
 #define BPF_ORIGIN_BPF_H
 
+#include "bpf/maps.bpf.h"
 #include "bpf/origin_data.h"
-#include "bpf/slots.bpf.h"
-#include "bpf/stacks.bpf.h"
 
 /* A thread that waits for the same lock again this soon is spared the look-up. */
 #define SIGHTING_NS 1000000
@@ -16,8 +15,8 @@
 #define OBJECTS_MASK 0x7fff		   /* slab.objects is a bit field */
 #define KMALLOC_NAME 0x2d636f6c6c616d6bULL /* "kmalloc-" */
 
-struct memory_layout layout;
-struct location location;
+struct memory_layout layout SEC(".data.layout");
+struct location location SEC(".data.location");
 
 /* Only there to have an address on each CPU. */
 struct {
@@ -121,37 +120,24 @@ static __always_inline bool origin_needs_callers(const struct lock_origin *origi
 	return lock - control.known_function + IMAGE_REACH > 2 * IMAGE_REACH;
 }
 
-/* For a slot whose lock, start, type and, if rows have one, stack are filled in. */
-static __always_inline void note_origin(void *ctx, struct cpu_state *cpu, struct slot *slot,
-					__u32 owner)
+/*
+ * For a slot whose lock, start and type are filled in. Returns whether the origin needs the current
+ * stack.
+ */
+static __always_inline bool note_origin(struct cpu_state *cpu, struct slot *slot, __u32 tenant)
 {
 	struct lock_origin *origin = &slot->key.origin;
-	__u64 sighting = hash_word(hash_word(slot->key.type, owner), slot->lock);
+	__u64 sighting = hash_word(hash_word(slot->key.type, tenant), slot->lock);
+	bool is_new = sighting != slot->sighting || slot->start - slot->sighted >= SIGHTING_NS;
 
-	if (sighting != slot->sighting || slot->start - slot->sighted >= SIGHTING_NS) {
+	if (is_new) {
 		slot->sighting = sighting;
 		slot->sighted = slot->start;
 		find_origin(cpu, origin, slot->lock);
-		if (!config.row_stacks && origin_needs_callers(origin, slot->lock))
-			origin->stack = current_stack(ctx, cpu, !(owner & OWNER_INTERRUPT));
 	}
-	if (config.row_stacks && origin_needs_callers(origin, slot->lock))
-		origin->stack = slot->key.stack;
 	/* So that a million dentries are one row. */
 	slot->key.lock = config.lock_instances || !origin->home ? slot->lock : 0;
-}
-
-/* Never attached: fills in `location` for the address ctx[0] and the CPU ctx[1]. */
-SEC("raw_tp")
-int ls_locate(const __u64 *ctx)
-{
-	__u32 first = 0;
-
-	location.task = bpf_get_current_task();
-	location.percpu = (__u64)bpf_map_lookup_percpu_elem(&ls_percpu, &first, ctx[1]);
-	location.origin = (struct lock_origin){ 0 };
-	find_in_slab(&location.origin, ctx[0]);
-	return 0;
+	return (is_new || config.row_stacks) && origin_needs_callers(origin, slot->lock);
 }
 
 #endif

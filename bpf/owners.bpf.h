@@ -61,7 +61,7 @@ static __always_inline __u64 owner_of(__u64 lock, __u32 type)
 }
 
 /* `owner` is what owner_of() returns. */
-__noinline int describe_owner(struct task_ref *ref, __u64 owner)
+EXTRA_FUNCTION int describe_owner(struct task_ref *ref, __u64 owner)
 {
 	struct task_struct *task = (struct task_struct *)owner;
 	__u32 id = 0;
@@ -77,18 +77,6 @@ __noinline int describe_owner(struct task_ref *ref, __u64 owner)
 	ref->ns_id = control.ns_level ? id_in_namespace(task) : (__s32)id;
 	bpf_core_read(ref->comm, sizeof(ref->comm), &task->comm);
 	ONCE(ref->id) = id;
-	return 0;
-}
-
-/* Never attached: tells lockstat who holds the lock at ctx[0], of type ctx[1], now. */
-SEC("raw_tp")
-int ls_find_owner(const __u64 *ctx)
-{
-	__u64 owner = owner_of(ctx[0], ctx[1]);
-	struct task_struct *task = (struct task_struct *)owner;
-
-	describe_owner(&control.found_owner, owner);
-	control.peeked = owner > HELD_BY_READERS && BPF_CORE_READ(task, __state);
 	return 0;
 }
 

@@ -17,7 +17,7 @@
 
 SHARED_ARRAY(ls_ring, sizeof(__u64));
 
-struct user_control user_control __attribute__((aligned(CACHE_LINE)));
+struct user_control user_control SEC(".data.user");
 
 /* When user code is not traced the ring is tiny, and this keeps the verifier away from it. */
 static __always_inline void *ring_at(__u32 offset)
@@ -48,7 +48,7 @@ static long reserve_turn(__u32 turn __attribute__((unused)), struct reservation 
 }
 
 /* Returns the offset of that many zeroed bytes, a multiple of 8, or -1. */
-__noinline int ring_reserve(__u32 size, __u32 limit)
+EXTRA_FUNCTION int ring_reserve(__u32 size, __u32 limit)
 {
 	struct reservation wanted = { size, limit, -1 };
 

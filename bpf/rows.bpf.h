@@ -10,27 +10,28 @@
 /* A compare-and-swap fails only when another CPU has just set a new record. */
 #define RAISE_TRIES 4096
 
-static __always_inline bool word_in_use(__u32 word)
-{
-	return config.key_words & (1U << word);
-}
+/*
+ * The verifier removes a test that it can decide, but not the work that leads up to it. So this
+ * reads the setting once, and passes over four unused words at a time.
+ */
+#define for_each_key_word(i)                                                      \
+	UNROLLED for (__u32 words = config.key_words, four = 0; four < KEY_WORDS; \
+		      four += 4) if (opaque(words) & 0xfU << four)                \
+		UNROLLED for (__u32 i = four; i < four + 4 && i < KEY_WORDS;      \
+			      i++) if (words & 1U << i)
 
 static __always_inline void key_copy(struct wait_key *to, const struct wait_key *from)
 {
-	UNROLLED
-	for (__u32 i = 0; i < KEY_WORDS; i++)
-		if (word_in_use(i))
-			((__u64 *)to)[i] = ((const __u64 *)from)[i];
+	for_each_key_word(i)
+		((__u64 *)to)[i] = ((const __u64 *)from)[i];
 }
 
 static __always_inline bool key_equal(const struct wait_key *a, const struct wait_key *b)
 {
 	__u64 difference = 0;
 
-	UNROLLED
-	for (__u32 i = 0; i < KEY_WORDS; i++)
-		if (word_in_use(i))
-			difference |= ((const __u64 *)a)[i] ^ ((const __u64 *)b)[i];
+	for_each_key_word(i)
+		difference |= ((const __u64 *)a)[i] ^ ((const __u64 *)b)[i];
 	return !difference;
 }
 
@@ -38,10 +39,8 @@ static __always_inline __u64 key_hash(const struct wait_key *key)
 {
 	__u64 hash = 0;
 
-	UNROLLED
-	for (__u32 i = 0; i < KEY_WORDS; i++)
-		if (word_in_use(i))
-			hash = hash_word(hash, ((const __u64 *)key)[i]);
+	for_each_key_word(i)
+		hash = hash_word(hash, ((const __u64 *)key)[i]);
 	return hash_word(hash, 0);
 }
 
@@ -57,14 +56,14 @@ static __always_inline struct row *shared_row(const struct cpu_state *cpu, __u32
 	return row_at(cpu, OVERFLOW_ROWS + config.nr_cpus * CACHE_ROWS + entry);
 }
 
-static __always_inline bool row_matches(struct search *search, __u32 entry)
+static __always_inline bool row_matches(struct turns *search, __u32 entry)
 {
 	const struct row *row = shared_row(search->cpu, entry);
 
 	return row && key_equal(&row->key, search->key);
 }
 
-static __always_inline __u32 row_create(struct search *search)
+static __always_inline __u32 row_create(struct turns *search)
 {
 	__u32 entry = claim_entry(&control.rows_used[search->cpu->generation & 1]);
 	struct row *row = entry ? shared_row(search->cpu, entry - 1) : NULL;
@@ -75,7 +74,7 @@ static __always_inline __u32 row_create(struct search *search)
 	return entry;
 }
 
-static long row_search_turn(__u32 turn, struct search *search)
+static long row_search_turn(__u32 turn, struct turns *search)
 {
 	return search_turn(search, turn, &ls_row_index,
 			   search->cpu->generation * (config.index_mask + 1), row_matches,
@@ -111,7 +110,7 @@ static __always_inline void raise_to(__u64 *record, __u64 value)
  */
 __noinline int evict_row(struct cpu_state *cpu, struct row *cached)
 {
-	struct search search = { .cpu = cpu };
+	struct turns search = { .cpu = cpu };
 	struct row *row;
 	__u32 entry;
 
@@ -141,26 +140,49 @@ __noinline int evict_row(struct cpu_state *cpu, struct row *cached)
 	return 0;
 }
 
-/* Adds the wait that ended in a slot, which the caller now owns, to its row. */
-__noinline int account_wait(struct cpu_state *cpu, struct slot *slot, __u64 done_state)
+static __always_inline struct row *cached_row(const struct cpu_state *cpu, __u32 place)
+{
+	return row_at(cpu, OVERFLOW_ROWS + bpf_get_smp_processor_id() * CACHE_ROWS + place);
+}
+
+/*
+ * For a key that is not at its place in the cache. Returns that place or the one next to it, with
+ * the key in it. With only one, two keys of a storm could push each other out at every wait.
+ */
+__noinline int make_place(struct cpu_state *cpu, struct slot *slot, __u32 place)
+{
+	struct row *row = cpu ? cached_row(cpu, place) : NULL;
+	struct row *next = cpu ? cached_row(cpu, place ^ 1) : NULL;
+
+	if (!slot || !row || !next)
+		return (int)place;
+	if (key_equal(&next->key, &slot->key))
+		return (int)place ^ 1;
+	if (next->seen < row->seen) {
+		row = next;
+		place ^= 1;
+	}
+	if (row->seen)
+		evict_row(cpu, row);
+	key_copy(&row->key, &slot->key);
+	return (int)place;
+}
+
+/* Adds the wait that ended in a slot, which the caller has claimed, to its row. */
+static __always_inline void account_wait(struct cpu_state *cpu, struct slot *slot, __u64 done_state)
 {
 	__u64 ns = done_state >> SLOT_DURATION_SHIFT;
-	__u32 bucket = histogram_bucket(ns);
+	__u32 bucket = histogram_bucket(ns), place;
 	struct row *row;
 
-	if (!cpu || !slot)
-		return 0;
 	slot->key.band = bucket / BAND_BUCKETS;
 	cpu->generation = ONCE(control.generation);
-	row = row_at(cpu, OVERFLOW_ROWS + bpf_get_smp_processor_id() * CACHE_ROWS +
-				  (key_hash(&slot->key) >> 48) % CACHE_ROWS);
+	place = (key_hash(&slot->key) >> 48) % CACHE_ROWS;
+	row = cached_row(cpu, place);
+	if (row && !key_equal(&row->key, &slot->key))
+		row = cached_row(cpu, make_place(cpu, slot, place));
 	if (!row)
-		return 0;
-	if (!key_equal(&row->key, &slot->key)) {
-		if (row->seen)
-			evict_row(cpu, row);
-		key_copy(&row->key, &slot->key);
-	}
+		return;
 
 	row->seen = slot->start;
 	row->total += ns;
@@ -170,7 +192,6 @@ __noinline int account_wait(struct cpu_state *cpu, struct slot *slot, __u64 done
 		row->max = ns;
 	if (~ns > row->inverted_min)
 		row->inverted_min = ~ns;
-	return 0;
 }
 
 #endif

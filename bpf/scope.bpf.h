@@ -95,11 +95,11 @@ static __always_inline bool cgroup_in_scope(void)
 
 static __always_inline bool scope_has_moments(void)
 {
-	return config.filter_cpus || config.nr_comms || config.nr_cgroups;
+	return extra(filter_cpus) || extra(nr_comms) || extra(nr_cgroups);
 }
 
 /* The rest of the scope, which is judged once, when a wait begins. */
-__noinline int moment_in_scope(void)
+EXTRA_FUNCTION int moment_in_scope(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
@@ -121,7 +121,7 @@ static __always_inline void describe_task(struct task_ref *ref, struct task_stru
 }
 
 /* Fills in the parts of a key that describe a task. */
-static __always_inline void describe_any_waiter(struct wait_key *key, struct task_struct *task)
+static __always_inline void describe_waiter(struct wait_key *key, struct task_struct *task)
 {
 	if (config.slot_words & KEY_WORDS_OF(cgroup))
 		key->cgroup = task->cgroups->dfl_cgrp->kn->id;
@@ -131,13 +131,6 @@ static __always_inline void describe_any_waiter(struct wait_key *key, struct tas
 		key->process.ns_id = process_id(task);
 	if (config.slot_words & KEY_WORDS_OF(thread))
 		describe_task(&key->thread, task);
-}
-
-__noinline int describe_waiter(struct wait_key *key)
-{
-	if (key)
-		describe_any_waiter(key, bpf_get_current_task_btf());
-	return 0;
 }
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * Where a wait is kept between its begin and its end. An owner has a home slot and a few
+ * Where a wait is kept between its begin and its end. A tenant has a home slot and a few
  * alternatives. A slot that holds an ended wait is as good as free: whoever claims it adds that
  * wait to its row first, which keeps that work out of contention_end.
  */
@@ -13,50 +13,61 @@
 #define NO_SLOT	     (~0U)
 
 /* Thread ids come in runs, which fill neighbouring homes, so the alternatives lie far apart. */
-static __always_inline __u32 slot_index(__u32 owner, __u32 choice)
+static __always_inline __u32 slot_index(__u32 tenant, __u32 choice)
 {
-	__u32 home = owner + owner / PID_LIMIT * 0x9e3779b1U;
+	__u32 home = tenant + tenant / PID_LIMIT * 0x9e3779b1U;
 
 	return (home + choice * 0x85ebca6bU) & config.slot_mask;
 }
 
-static __always_inline struct slot *slot_choice(__u32 owner, __u32 choice)
+static __always_inline struct slot *slot_choice(__u32 tenant, __u32 choice)
 {
-	return element(&ls_slots, slot_index(owner, choice));
+	return element(&ls_slots, slot_index(tenant, choice));
 }
 
-static __always_inline __u64 open_state(__u32 owner)
+static __always_inline __u64 open_state(__u32 tenant)
 {
-	return (__u64)owner << SLOT_OWNER_SHIFT | SLOT_OPEN;
+	return (__u64)tenant << SLOT_TENANT_SHIFT | SLOT_OPEN;
 }
 
-static __always_inline bool slot_is_open_for(const struct slot *slot, __u32 owner)
+static __always_inline bool slot_is_open_for(const struct slot *slot, __u32 tenant)
 {
-	return (ONCE(slot->state) & (~0ULL << SLOT_OWNER_SHIFT | SLOT_PHASE)) == open_state(owner);
+	return (ONCE(slot->state) & (~0ULL << SLOT_TENANT_SHIFT | SLOT_PHASE)) ==
+	       open_state(tenant);
 }
 
-/* Returns which of the alternatives in reach holds the owner's wait, or 0. */
-__noinline int find_alternative(__u32 owner, __u32 reach)
-{
-	UNROLLED
-	for (__u32 choice = 1; choice < SLOT_CHOICES; choice++) {
-		const struct slot *slot = reach & 1U << choice ? slot_choice(owner, choice) : NULL;
+struct hunt {
+	struct cpu_state *cpu;
+	__u32 tenant;
+	__u32 reach;
+};
 
-		if (slot && slot_is_open_for(slot, owner))
-			return (int)choice;
-	}
-	return 0;
+static long find_turn(__u32 turn, struct hunt *hunt)
+{
+	__u32 choice = turn + 1, rest = hunt->reach >> choice % 32;
+	const struct slot *slot = rest & 1 ? slot_choice(hunt->tenant, choice) : NULL;
+
+	return !rest || (slot && slot_is_open_for(slot, hunt->tenant)) ? LOOP_STOP : LOOP_ON;
 }
 
-static __always_inline struct slot *find_slot(__u32 owner)
+/* Returns the alternative in reach that holds the tenant's wait, or else any. */
+__noinline int find_alternative(__u32 tenant, __u32 reach)
 {
-	struct slot *home = slot_choice(owner, 0);
-	int choice;
+	struct hunt hunt = { .tenant = tenant, .reach = reach };
 
-	if (!home || slot_is_open_for(home, owner))
-		return home;
-	choice = home->reach ? find_alternative(owner, home->reach) : 0;
-	return choice ? slot_choice(owner, choice) : NULL;
+	return (int)bpf_loop(SLOT_CHOICES - 1, find_turn, &hunt, 0);
+}
+
+static __always_inline struct slot *find_slot(__u32 tenant)
+{
+	struct slot *slot = slot_choice(tenant, 0);
+	__u32 reach;
+
+	if (!slot || slot_is_open_for(slot, tenant))
+		return slot;
+	reach = slot->reach & ~SLOT_CARRIED;
+	slot = reach ? slot_choice(tenant, find_alternative(tenant, reach)) : NULL;
+	return slot && slot_is_open_for(slot, tenant) ? slot : NULL;
 }
 
 static __always_inline bool is_left_for_reader(struct slot *slot, __u64 state)
@@ -65,7 +76,7 @@ static __always_inline bool is_left_for_reader(struct slot *slot, __u64 state)
 	       ONCE(slot->reach) & SLOT_CARRIED;
 }
 
-/* Returns whether the slot is now the caller's, with any wait that had ended in it accounted. */
+/* Returns whether the slot is now the caller's, and then leaves its old state in `cpu`. */
 static __always_inline bool try_claim(struct cpu_state *cpu, __u32 index)
 {
 	struct slot *slot = element(&ls_slots, index);
@@ -88,49 +99,62 @@ static __always_inline bool try_claim(struct cpu_state *cpu, __u32 index)
 		ONCE(slot->state) = state;
 		return false;
 	}
+	cpu->displaced = state;
+	return true;
+}
+
+/* Leaves the slot's index plus one in cpu->found. */
+static long claim_turn(__u32 turn, struct hunt *hunt)
+{
+	struct slot *home = slot_choice(hunt->tenant, 0);
+	__u32 choice = (turn + 1) % 32, index = slot_index(hunt->tenant, choice);
+
+	if (!home || !try_claim(hunt->cpu, index))
+		return LOOP_ON;
+	if (!(home->reach & 1U << choice))
+		__sync_fetch_and_or(&home->reach, 1U << choice);
+	hunt->cpu->found = index + 1;
+	return LOOP_STOP;
+}
+
+/* Returns the index of the slot that was claimed, or NO_SLOT. Call settle_slot() next. */
+static __always_inline __u32 claim_slot(struct cpu_state *cpu, __u32 tenant)
+{
+	__u32 home = slot_index(tenant, 0);
+	struct hunt hunt = { .cpu = cpu, .tenant = tenant };
+
+	if (try_claim(cpu, home))
+		return home;
+	cpu->found = 0;
+	bpf_loop(SLOT_CHOICES - 1, claim_turn, &hunt, 0);
+	return ONCE(cpu->found) - 1;
+}
+
+/* Passes on the wait that had ended in a slot that has just been claimed, if there was one. */
+static __always_inline void settle_slot(struct cpu_state *cpu, struct slot *slot, __u32 index)
+{
+	__u64 state = ONCE(cpu->displaced);
+
 	if ((state & SLOT_PHASE) != SLOT_DONE)
-		return true;
-	if ((config.user_stacks && slot->key.stack & USER_STACK_SENT) ||
-	    (config.holders && TYPE_BIT(slot->key.type % 32) & TYPES_OWNED)) {
+		return;
+	if ((extra(user_stacks) && slot->key.stack & USER_STACK_SENT) ||
+	    (extra(holders) && TYPE_BIT(slot->key.type % 32) & TYPES_OWNED)) {
 		if (send_kernel_wait(slot, index, state))
-			return true;
+			return;
 		if (slot->key.stack & USER_STACK_SENT)
 			slot->key.stack ^= USER_STACK_SENT | USER_STACK_LOST;
 	}
 	account_wait(cpu, slot, state);
-	return true;
 }
 
-__noinline int try_alternative(struct cpu_state *cpu, __u32 owner, __u32 choice)
+/* Makes all that has been written to a claimed slot visible, and then its new state. */
+static __always_inline void publish_slot(struct slot *slot, __u64 state)
 {
-	struct slot *home = slot_choice(owner, 0);
-
-	if (!home || !try_claim(cpu, slot_index(owner, choice)))
-		return false;
-	if (!(home->reach & 1U << choice))
-		__sync_fetch_and_or(&home->reach, 1U << choice);
-	return true;
-}
-
-/* Returns the alternative that was claimed, or 0. */
-__noinline int claim_alternative(struct cpu_state *cpu, __u32 owner)
-{
-	UNROLLED
-	for (__u32 choice = 1; choice < SLOT_CHOICES; choice++)
-		if (try_alternative(cpu, owner, choice))
-			return (int)choice;
-	return 0;
-}
-
-/* Returns the index of the slot that was claimed, or NO_SLOT. */
-static __always_inline __u32 claim_slot(struct cpu_state *cpu, __u32 owner)
-{
-	int choice;
-
-	if (try_claim(cpu, slot_index(owner, 0)))
-		return slot_index(owner, 0);
-	choice = claim_alternative(cpu, owner);
-	return choice ? slot_index(owner, choice) : NO_SLOT;
+	barrier();
+	if (config.stores_in_order)
+		ONCE(slot->state) = state;
+	else
+		__sync_lock_test_and_set(&slot->state, state);
 }
 
 #endif

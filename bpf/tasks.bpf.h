@@ -37,6 +37,7 @@ int ls_exec(void *ctx __attribute__((unused)))
 	return 0;
 }
 
+#if FULL_PROBE
 SEC("tp_btf/sched_process_exit")
 int ls_exit(void *ctx __attribute__((unused)))
 {
@@ -46,5 +47,6 @@ int ls_exit(void *ctx __attribute__((unused)))
 		send_process(task, RECORD_EXIT);
 	return 0;
 }
+#endif
 
 #endif

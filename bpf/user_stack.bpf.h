@@ -128,7 +128,7 @@ static __always_inline void copy_stack(struct stack_bytes *stack, struct task_st
 }
 
 /* For a kernel lock wait that has begun in that slot. Returns the flag for its key's stack. */
-__noinline int send_user_stack(__u32 slot, __u64 start)
+EXTRA_FUNCTION int send_user_stack(__u32 slot, __u64 start)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct user_stack_record *record;
@@ -152,7 +152,7 @@ __noinline int send_user_stack(__u32 slot, __u64 start)
 }
 
 /* Returns whether there was room. */
-__noinline int send_kernel_wait(struct slot *slot, __u32 index, __u64 done_state)
+EXTRA_FUNCTION int send_kernel_wait(struct slot *slot, __u32 index, __u64 done_state)
 {
 	struct kernel_wait_record *record;
 

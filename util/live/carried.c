@@ -1,5 +1,7 @@
 #include "util/live/carried.h"
 
+#include "util/live/tables.h"
+
 static void forget(struct carried *carried, size_t slot)
 {
 	struct carried_wait *wait = carried->by_slot[slot];
@@ -38,7 +40,7 @@ static struct carried_wait *find(const struct carried *carried, size_t slot, uin
 
 static struct stack_record *copy_of_stack(const struct probe *probe, uint32_t number)
 {
-	const struct stack_record *stack = probe_stack(probe, (number & STACK_NUMBER) - 1);
+	const struct stack_record *stack = tables_stack(probe, (number & STACK_NUMBER) - 1);
 
 	return stack ? must_copy(stack, sizeof(*stack) + stack->nr * sizeof(*stack->frames)) : NULL;
 }

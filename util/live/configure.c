@@ -8,6 +8,7 @@
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/live/support.h"
+#include "util/live/tables.h"
 
 /* Even a small -M must not drop waits, and one without a slot is dropped. */
 #define MIN_SLOTS 16384
@@ -107,6 +108,9 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.holders = keys_have(&request->keys, KEY_HOLDER),
 		.intervals = request->interval != 0,
 		.min_wait = request->filters.min_wait,
+#ifdef __x86_64__
+		.stores_in_order = true,
+#endif
 	};
 	config->slot_words = config->key_words;
 	/* For saying who blocks whom. */
@@ -197,9 +201,9 @@ static enum status fill_tables(struct probe *probe, const struct scope *scope,
 	for (size_t i = 0; i < ranges->nr; i++)
 		probe->ranges[i] = ranges->items[i];
 	vec_for_each(pid, &scope->pids)
-		probe_mark_task(probe, (uint32_t)*pid);
+		tables_mark_task(probe, (uint32_t)*pid);
 	vec_for_each(tid, &scope->tids)
-		probe_mark_task(probe, (uint32_t)*tid);
+		tables_mark_task(probe, (uint32_t)*tid);
 	for (uint32_t i = 0; i < scope->cgroups.nr && !status; i++) {
 		int directory = -1;
 
@@ -234,6 +238,7 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	if (!request_sees_user_code(request))
 		status = status ?: resolve_functions(&request->filters, ksyms, &ranges);
 	config.nr_ranges = (uint32_t)ranges.nr;
+	config.stack_in_place = !status && config.stack_depth && probe_can_read_stacks_in_place();
 	status = status ?: probe_open(&config, probe);
 	status = status ?: probe_load(*probe);
 	status = status ?: fill_tables(*probe, &request->scope, &ranges, cgroups);

@@ -4,6 +4,7 @@
 
 #include "util/base/clock.h"
 #include "util/live/blame.h"
+#include "util/live/tables.h"
 #include "util/live/user.h"
 
 #define QUIESCE_SLEEP (20 * NS_PER_US)
@@ -35,7 +36,7 @@ const struct raw_stack *drain_stack(struct drain *drain, uint32_t number)
 {
 	const struct stack_record *stack =
 		number & STACK_CARRIED ? carried_stack(&drain->carried, number) :
-					 probe_stack(drain->probe, (number & STACK_NUMBER) - 1);
+					 tables_stack(drain->probe, (number & STACK_NUMBER) - 1);
 
 	if (!stack)
 		return NULL;

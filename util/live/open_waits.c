@@ -37,11 +37,11 @@ static bool lock_is_free(struct probe *probe, const struct slot *wait)
 /* Whether a wait is open only because the kernel skipped its contention_end. */
 static bool is_phantom(struct probe *probe, const struct slot *slot, const struct slot *copy)
 {
-	uint32_t owner = (uint32_t)(copy->state >> SLOT_OWNER_SHIFT);
+	uint32_t tenant = (uint32_t)(copy->state >> SLOT_TENANT_SHIFT);
 	bool over = lock_is_free(probe, copy);
 
-	if (owner & OWNER_INTERRUPT)
-		over |= (uint32_t)SHARED_LOAD(probe->cpus[owner & OWNER_ID_MASK].epoch) !=
+	if (tenant & TENANT_INTERRUPT)
+		over |= (uint32_t)SHARED_LOAD(probe->cpus[tenant & TENANT_ID_MASK].epoch) !=
 			copy->epoch;
 	/* A real wait that has only just been granted its lock looks the same, but soon ends. */
 	for (uint64_t until = clock_now() + HANDOVER_TIME; over && clock_now() < until;) {

@@ -1,5 +1,5 @@
 /*
- * The BPF object: opened, loaded, then attached, and the only user of the skeleton. Nothing is
+ * The BPF object: opened, loaded, then attached, and the only user of the skeletons. Nothing is
  * pinned, so the kernel frees it all when lockstat exits, however that happens.
  */
 #ifndef UTIL_LIVE_PROBE_H
@@ -13,7 +13,27 @@
 #include "bpf/user_data.h"
 #include "util/base/vec.h"
 
-struct lock_bpf;
+struct bpf_link;
+struct bpf_object;
+
+/* The probe's programs, in the order of attaching. */
+enum program {
+	PROGRAM_SET_UP,
+	PROGRAM_PEEK,
+	PROGRAM_LOCATE,
+	PROGRAM_FIND_OWNER,
+	FIRST_HANDLER,
+	PROGRAM_NEW_TASK = FIRST_HANDLER,
+	PROGRAM_EXEC,
+	PROGRAM_EXIT,
+	PROGRAM_CALL_EXIT,
+	PROGRAM_CALL_ENTER,
+	PROGRAM_OPEN_WAITS,
+	PROGRAM_MMAP_RELEASE,
+	PROGRAM_LOCK_END,
+	PROGRAM_LOCK_BEGIN,
+	NR_PROGRAMS,
+};
 
 struct mapping {
 	void *start;
@@ -21,7 +41,9 @@ struct mapping {
 };
 
 struct probe {
-	struct lock_bpf *skeleton;
+	struct bpf_object *object;
+	struct bpf_program *programs[NR_PROGRAMS]; /* NULL for those that the run does not need */
+	struct bpf_link *links[NR_PROGRAMS];
 	struct probe_config config;
 	VEC(struct mapping) mappings;
 
@@ -33,12 +55,13 @@ struct probe {
 	__u64 *row_index;
 	void *stacks;
 	__u64 *stack_index;
-	__u64 *steps;
+	struct step_table *steps;
 	struct code_range *ranges;
 	__u64 *tasks;
 	struct user_control *user_control;
 	char *ring;
 	struct memory_layout *layout;
+	struct location *location;
 };
 
 #define SHARED_LOAD(word)	  __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
@@ -52,6 +75,11 @@ enum status probe_attach(struct probe *probe);
 void probe_free(struct probe *probe);
 
 bool probe_has_ring(const struct probe_config *config);
+/* Whether the run needs bpf/full.bpf.c, which has the settings that the probe reads with extra().
+ */
+bool probe_needs_extras(const struct probe_config *config);
+/* Tries whether the kernel allows probe_config.stack_in_place. */
+bool probe_can_read_stacks_in_place(void);
 
 /* How many elements `cpus` has. */
 static inline uint32_t probe_nr_states(const struct probe *probe)
@@ -59,22 +87,16 @@ static inline uint32_t probe_nr_states(const struct probe *probe)
 	return probe->config.nr_cpus * (probe->config.holders ? 2 : 1);
 }
 
+static inline size_t probe_stack_size(const struct probe_config *config)
+{
+	return sizeof(struct stack_record) + config->stack_depth * sizeof(uint64_t);
+}
+
 /* The kernel memory that the tables take, from their definitions. */
 size_t probe_memory(const struct probe *probe);
 
 /* The directory can be closed afterwards. */
 enum status probe_add_cgroup(struct probe *probe, uint32_t index, int directory);
-void probe_mark_task(struct probe *probe, uint32_t id);
-void probe_unmark_tasks(struct probe *probe);
-
-/* Returns NULL unless the stack table has a complete entry at that index. */
-const struct stack_record *probe_stack(const struct probe *probe, uint32_t index);
-/*
- * If the stack table is over half full, empties its other generation and switches to that. Nothing
- * may refer to that one any more, which a whole interval's end since the last switch sees to.
- */
-bool probe_renew_stacks(struct probe *probe);
-struct probe_counters probe_counters(const struct probe *probe);
 /* How often the kernel has skipped a handler, because it was already running on that CPU. */
 enum status probe_misses(const struct probe *probe, uint64_t *begins, uint64_t *ends);
 

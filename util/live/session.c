@@ -12,6 +12,7 @@
 #include "util/live/open_waits.h"
 #include "util/live/snapshot.h"
 #include "util/live/support.h"
+#include "util/live/tables.h"
 #include "util/live/user.h"
 #include "util/profile/json_value.h"
 
@@ -91,7 +92,7 @@ void session_free(struct session *session)
 static void forget_last_run(struct session *session)
 {
 	if (request_follows_command(session->request))
-		probe_unmark_tasks(session->probe);
+		tables_unmark_tasks(session->probe);
 	open_waits_disown(&session->drain);
 }
 

@@ -4,6 +4,7 @@
 
 #include "util/base/set.h"
 #include "util/live/orc.h"
+#include "util/live/tables.h"
 
 /* The function that calls the probe, whose frame holds the probe's context. */
 #define DISPATCHER	"bpf_trace_run2"
@@ -161,7 +162,7 @@ static void learn_address(struct shortcut *shortcut, uint64_t address)
 	step = step_after(shortcut, address);
 	/* If its cells are all taken, stacks through this address go on being unwound. */
 	for (uint32_t probe = 0; step && probe < STEP_PROBES; probe++) {
-		__u64 *cell = &shortcut->probe->steps[step_cell(address, probe)];
+		__u64 *cell = &shortcut->probe->steps->cells[step_cell(address, probe)];
 
 		if (!*cell) {
 			SHARED_STORE(*cell, address << STEP_BITS | step);
@@ -187,7 +188,7 @@ bool shortcut_learn(struct shortcut *shortcut)
 	if (!shortcut->calibrated)
 		return take_sample(shortcut);
 	while (learnt < STACKS_PER_CALL &&
-	       (stack = probe_stack(shortcut->probe, shortcut->next_stack))) {
+	       (stack = tables_stack(shortcut->probe, shortcut->next_stack))) {
 		for (uint32_t i = 0; i < stack->nr; i++)
 			learn_address(shortcut, stack->frames[i]);
 		shortcut->next_stack++;

@@ -1,7 +1,7 @@
 /*
- * Teaches the probe's stack shortcut (bpf/stacks.bpf.h) the step past each frame that the unwinder
- * has met. The shortcut stays off until a real stack has shown that the kernel's unwind tables mean
- * what lockstat takes them to mean.
+ * Teaches the probe's stack shortcut (bpf/shortcut.bpf.h) the step past each frame that the
+ * unwinder has met. The shortcut stays off until a real stack has shown that the kernel's unwind
+ * tables mean what lockstat takes them to mean.
  */
 #ifndef UTIL_LIVE_SHORTCUT_H
 #define UTIL_LIVE_SHORTCUT_H

@@ -6,13 +6,14 @@
 #include "util/live/blame.h"
 #include "util/live/machine.h"
 #include "util/live/open_waits.h"
+#include "util/live/tables.h"
 #include "util/live/user.h"
 #include "util/profile/json_value.h"
 #include "util/reader.h"
 
 static enum status read_counts(const struct probe *probe, struct running_counts *counts)
 {
-	counts->probe = probe_counters(probe);
+	counts->probe = tables_counters(probe);
 	return probe_misses(probe, &counts->missed_begins, &counts->missed_ends);
 }
 
@@ -122,6 +123,6 @@ void snapshot_begin_next(struct session *session, uint64_t now, uint64_t time_of
 	tally_free(old);
 	if (session->cgroups)
 		cgroups_keep_none(session->cgroups);
-	if (probe_renew_stacks(session->probe))
+	if (tables_renew_stacks(session->probe))
 		shortcut_follow_generation(session->shortcut);
 }

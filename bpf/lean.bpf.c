@@ -1,0 +1,9 @@
+/*
+ * The probe for the usual run: kernel locks, with none of the settings that extra() reads. It is a
+ * quarter of the full one, so it loads sooner, and its handlers do not even look at those settings.
+ */
+#define FULL_PROBE 0
+
+#include "bpf/queries.bpf.h"
+#include "bpf/tasks.bpf.h"
+#include "bpf/waits.bpf.h"

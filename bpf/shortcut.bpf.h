@@ -1,0 +1,178 @@
+/*
+ * The shortcut past the kernel's unwinder. It reads the return addresses where the kernel's own
+ * unwind tables say they are, using steps that util/live/shortcut.c has looked up for each. It
+ * gives up at an address that it has no step for, and its result counts only if the unwinder has
+ * produced that very stack before.
+ */
+#ifndef BPF_SHORTCUT_BPF_H
+#define BPF_SHORTCUT_BPF_H
+
+#include "bpf/stacks.bpf.h"
+
+#define LARGEST_STACK 65536
+
+/* Returns the step if that cell is the address's, and otherwise more than STEP_MASK. */
+static __always_inline __u64 step_in_cell(const struct step_table *steps, __u64 address,
+					  __u32 probe)
+{
+	return ONCE(steps->cells[step_cell(address, probe)]) ^ address << STEP_BITS;
+}
+
+/* For an address whose first cell is not its own. Returns 0 if it has no step. */
+__noinline int displaced_step(__u64 address)
+{
+	const struct step_table *steps = element(&ls_steps, 0);
+
+	if (!steps || !config.stack_depth)
+		return 0;
+	UNROLLED
+	for (__u32 probe = 1; probe < STEP_PROBES; probe++) {
+		__u64 step = step_in_cell(steps, address, probe);
+
+		if (step <= STEP_MASK)
+			return (int)step;
+	}
+	return 0;
+}
+
+/* The part of the stack that one turn of the walk can read. */
+struct view {
+	const char *bytes;
+	__u64 start; /* the address on the stack of the first of them */
+	__u64 size;
+	__u64 mask; /* changes no offset under the size, but proves it to the verifier */
+};
+
+/* Where the stack must be copied, each call costs far more than each word, hence a window. */
+static __always_inline bool view_stack(struct cpu_state *cpu, struct view *view)
+{
+	__u64 bottom = cpu->stack_top - control.stack_size;
+
+	if (config.stack_in_place) {
+		*view = (struct view){ bpf_get_current_task_btf()->stack, bottom,
+				       control.stack_size, LARGEST_STACK - 8 };
+	} else {
+		*view = (struct view){ (const char *)cpu->window, cpu->cursor - WINDOW_BELOW * 8ULL,
+				       0, sizeof(cpu->window) - 8 };
+		view->size = cpu->stack_top - view->start;
+		barrier_var(view->size);
+		if (view->size > sizeof(cpu->window))
+			view->size = sizeof(cpu->window);
+		if (view->start < bottom ||
+		    bpf_probe_read_kernel(cpu->window, view->size, (void *)view->start))
+			return false;
+	}
+	return cpu->cursor >= bottom + WINDOW_BELOW * 8ULL && cpu->cursor < cpu->stack_top;
+}
+
+static __always_inline __u64 word_in(const struct view *view, __u64 offset)
+{
+	return *(const __u64 *)(view->bytes + (offset & view->mask));
+}
+
+/* Takes frames for as long as the view has them. Sets cpu->was_walked at the last one. */
+static long walk_turn(__u32 turn __attribute__((unused)), struct turns *turns)
+{
+	const struct step_table *steps = element(&ls_steps, 0);
+	struct cpu_state *cpu = turns->cpu;
+	__u64 offset, step = cpu->last_step, nr = cpu->nr_frames, hash = cpu->hash;
+	struct view view;
+
+	if (!steps || !view_stack(cpu, &view))
+		return LOOP_STOP;
+	offset = cpu->cursor - view.start;
+	UNROLLED
+	for (int i = 0; i < FRAMES_A_TURN; i++) {
+		__u64 address = word_in(&view, offset);
+
+		if (STEP_SAVED(step))
+			cpu->frame_pointer = word_in(&view, offset - STEP_SAVED(step) * 8);
+		cpu->frames[nr++ % MAX_FRAMES] = address;
+		hash = hash_word(hash, address);
+		if (view.start + offset == cpu->stack_top - 8 || nr >= config.stack_depth) {
+			cpu->was_walked = true;
+			break;
+		}
+		step = step_in_cell(steps, address, 0);
+		if (step > STEP_MASK) {
+			step = (__u32)displaced_step(address);
+			if (!step)
+				return LOOP_STOP;
+		}
+		if (step & STEP_BY_POINTER)
+			offset = cpu->frame_pointer - view.start;
+		offset += STEP_WORDS(step) * 8;
+		if (offset >= view.size)
+			break;
+	}
+	cpu->cursor = view.start + offset;
+	cpu->last_step = step;
+	cpu->nr_frames = nr;
+	cpu->hash = hash;
+	return cpu->was_walked ? LOOP_STOP : LOOP_ON;
+}
+
+/* Returns the stack's index plus one, or 0 to ask for the unwinder. */
+static __always_inline __u32 walk_stack(struct cpu_state *cpu, __u32 shortcut)
+{
+	struct turns turns = { .cpu = cpu };
+	__u64 hash = 0;
+
+	UNROLLED
+	for (__u32 i = 0; i < MAX_LEAD && i < opaque(SHORTCUT_LEAD(shortcut)); i++) {
+		cpu->frames[i] = control.lead[i];
+		hash = hash_word(hash, cpu->frames[i]);
+	}
+	cpu->hash = hash;
+	cpu->nr_frames = SHORTCUT_LEAD(shortcut);
+	cpu->cursor = cpu->begin_context - SHORTCUT_ANCHOR(shortcut) * 8ULL;
+	cpu->last_step = STEP(0, 1);
+	cpu->was_walked = false;
+	bpf_loop(MAX_FRAMES, walk_turn, &turns, 0);
+	return ONCE(cpu->was_walked) ? search_stacks(cpu) : 0;
+}
+
+__noinline int offer_sample(struct cpu_state *cpu)
+{
+	struct stack_sample *sample = &control.sample;
+	__u64 words;
+
+	if (!cpu || __sync_val_compare_and_swap(&sample->state, SAMPLE_WANTED, SAMPLE_TAKING) !=
+			    SAMPLE_WANTED)
+		return 0;
+	sample->base = cpu->begin_context - SAMPLE_BELOW * 8ULL;
+	words = (cpu->stack_top - sample->base) / 8;
+	if (words > SAMPLE_WORDS)
+		words = SAMPLE_WORDS;
+	if (bpf_probe_read_kernel(sample->words, words * 8, (void *)sample->base) ||
+	    bpf_probe_read_kernel(sample->frames, sizeof(sample->frames), cpu->frames))
+		words = 0;
+	sample->nr_words = words;
+	sample->nr_frames = cpu->nr_frames < SAMPLE_FRAMES ? cpu->nr_frames : SAMPLE_FRAMES;
+	__sync_lock_test_and_set(&sample->state, SAMPLE_READY);
+	return 0;
+}
+
+/* Returns the current stack's index plus one, or 0 with cpu->frames holding what is known. */
+static __always_inline __u32 current_stack(void *ctx, struct cpu_state *cpu, bool in_task)
+{
+	__u32 shortcut = ONCE(control.shortcut);
+	__u32 walked = shortcut && in_task ? walk_stack(cpu, shortcut) : 0;
+
+	if ((walked && ++cpu->counters.shortcuts & config.audit_mask) || !unwind(ctx, cpu))
+		return walked;
+	if (walked) {
+		cpu->counters.checked++;
+		if (stack_is(cpu, walked - 1))
+			return walked;
+		cpu->counters.wrong++;
+		ONCE(control.shortcut) = 0;
+	} else {
+		cpu->counters.unwinds++;
+		if (in_task && ONCE(control.sample.state) == SAMPLE_WANTED)
+			offer_sample(cpu);
+	}
+	return record_stack(cpu);
+}
+
+#endif
