@@ -3,10 +3,11 @@
  *
  *   helper empty COMMAND...    runs the command with empty handlers attached
  *   helper stats COMMAND...    runs it with the kernel timing BPF programs, then prints, as JSON,
- *                              each tracing program's figures and the memory of all maps
+ *                              the figures of the parent's tracing programs and its maps' memory
  */
 #include <bpf/bpf.h>
 #include <err.h>
+#include <glob.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,58 +39,57 @@ static int with_empty_handlers(char **command)
 	return status;
 }
 
-static void print_programs(void)
+/* Returns the number after that label in what procfs says of a descriptor, or 0. */
+static unsigned long long field_of(const char *path, const char *label)
 {
-	const char *separator = "";
+	unsigned long long value = 0;
+	FILE *info = fopen(path, "re");
+	char line[256];
 
-	for (__u32 id = 0; bpf_prog_get_next_id(id, &id) == 0;) {
-		struct bpf_prog_info info = { 0 };
-		__u32 size = sizeof(info);
-		int fd = bpf_prog_get_fd_by_id(id);
-
-		if (fd < 0)
-			continue;
-		if (!bpf_obj_get_info_by_fd(fd, &info, &size) &&
-		    info.type == BPF_PROG_TYPE_TRACING) {
-			printf("%s{\"name\": \"%s\", \"ns\": %llu, \"runs\": %llu}", separator,
-			       info.name, info.run_time_ns, info.run_cnt);
-			separator = ", ";
-		}
-		close(fd);
-	}
-}
-
-static unsigned long long memory_of_map(int fd)
-{
-	static const char field[] = "memlock:";
-	unsigned long long bytes = 0;
-	char text[256];
-	FILE *info;
-
-	snprintf(text, sizeof(text), "/proc/self/fdinfo/%d", fd);
-	info = fopen(text, "re");
 	if (!info)
-		err(1, "%s", text);
-	while (fgets(text, sizeof(text), info))
-		if (strncmp(text, field, strlen(field)) == 0)
-			bytes = strtoull(text + strlen(field), NULL, 10);
+		return 0;
+	while (fgets(line, sizeof(line), info))
+		if (strncmp(line, label, strlen(label)) == 0)
+			value = strtoull(line + strlen(label), NULL, 10);
 	fclose(info);
-	return bytes;
+	return value;
 }
 
-static unsigned long long memory_of_maps(void)
+static void print_program(__u32 id, const char *separator)
 {
-	unsigned long long bytes = 0;
+	struct bpf_prog_info info = { 0 };
+	__u32 size = sizeof(info);
+	int fd = bpf_prog_get_fd_by_id(id);
 
-	for (__u32 id = 0; bpf_map_get_next_id(id, &id) == 0;) {
-		int fd = bpf_map_get_fd_by_id(id);
+	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &size))
+		err(1, "cannot ask about program %u", id);
+	printf("%s{\"name\": \"%s\", \"ns\": %llu, \"runs\": %llu}", separator, info.name,
+	       info.run_time_ns, info.run_cnt);
+	close(fd);
+}
 
-		if (fd < 0)
+/* Only the parent's, because some other tracer may be running too. */
+static void print_figures(void)
+{
+	unsigned long long map_bytes = 0;
+	const char *separator = "";
+	char pattern[64];
+	glob_t descriptors;
+
+	snprintf(pattern, sizeof(pattern), "/proc/%d/fdinfo/*", getppid());
+	if (glob(pattern, 0, NULL, &descriptors))
+		errx(1, "cannot list %s", pattern);
+	fputs("{\"event\": \"stats\", \"programs\": [", stdout);
+	for (char **path = descriptors.gl_pathv; *path; path++) {
+		if (field_of(*path, "map_type:"))
+			map_bytes += field_of(*path, "memlock:");
+		if (field_of(*path, "prog_type:") != BPF_PROG_TYPE_TRACING)
 			continue;
-		bytes += memory_of_map(fd);
-		close(fd);
+		print_program((__u32)field_of(*path, "prog_id:"), separator);
+		separator = ", ";
 	}
-	return bytes;
+	printf("], \"map_bytes\": %llu}\n", map_bytes);
+	globfree(&descriptors);
 }
 
 static int with_statistics(char **command)
@@ -100,9 +100,7 @@ static int with_statistics(char **command)
 		err(1, "cannot turn on BPF statistics");
 	status = run(command);
 	close(statistics);
-	fputs("{\"event\": \"stats\", \"programs\": [", stdout);
-	print_programs();
-	printf("], \"map_bytes\": %llu}\n", memory_of_maps());
+	print_figures();
 	return status;
 }
 
