@@ -174,7 +174,7 @@ struct step_table {
 #define STEP_SAVED(step)   ((step) >> 10 & 7)
 #define STEP_BY_POINTER	   0x8000
 
-#define WINDOW_WORDS 128
+#define WINDOW_WORDS 256
 #define WINDOW_BELOW 7 /* words under the first return address, for a saved frame pointer */
 
 static inline __u32 step_cell(__u64 address, __u32 probe)
@@ -319,7 +319,7 @@ _Static_assert(sizeof(struct wait_key) == 136, "wait_key has no holes");
 _Static_assert(sizeof(struct row) == 320, "a row is five cache lines");
 _Static_assert(sizeof(struct slot) == 192, "a slot is three cache lines");
 _Static_assert(sizeof(struct stack_record) == 8, "frames follow an 8-byte head");
-_Static_assert(sizeof(struct cpu_state) == 2176, "cpu_state has no holes");
+_Static_assert(sizeof(struct cpu_state) == 3200, "cpu_state has no holes");
 _Static_assert(sizeof(struct cpu_state) % CACHE_LINE == 0, "CPUs share no cache line");
 _Static_assert(sizeof(struct probe_config) == 1944, "probe_config has no holes");
 _Static_assert(__builtin_offsetof(struct probe_control, rows_used) == CACHE_LINE,

@@ -99,12 +99,20 @@ static inline __u32 histogram_bucket(__u64 ns)
 	__u32 shift = 0;
 
 	/* Halve the search each turn: BPF has no instruction that counts leading zeros. */
-	for (__u32 bits = 32; bits; bits /= 2) {
-		/* The top bit of the difference compares without a branch for the verifier. */
-		__u32 move = (__u32)((7 - (ns >> bits)) >> 63) * bits;
+	for (__u32 bits = 32; bits >= 16; bits /= 2) {
+		if (ns >> bits > 7) {
+			ns >>= bits;
+			shift += bits;
+		}
+	}
+	/* No CPU predicts the rest, so the top bit of a difference stands in for the branch. */
+	for (__u32 bits = 8; bits; bits /= 2) {
+		__u64 move = 7 - (ns >> bits);
 
+		__asm__("" : "+r"(move)); /* or the compiler brings the branch back */
+		move = (move >> 63) * bits;
 		ns >>= move;
-		shift += move;
+		shift += (__u32)move;
 	}
 	return shift * 8 + (__u32)ns;
 }

@@ -40,8 +40,10 @@ static __always_inline __u64 key_hash(const struct wait_key *key)
 	__u64 hash = 0;
 
 	for_each_key_word(i)
-		hash = hash_word(hash, ((const __u64 *)key)[i]);
-	return hash_word(hash, 0);
+		if (i)
+			hash = hash_word(hash, ((const __u64 *)key)[i]);
+	/* Last, as its band has only just been worked out. */
+	return hash_word(hash, *(const __u64 *)key);
 }
 
 static __always_inline struct row *row_at(const struct cpu_state *cpu, __u32 index)

@@ -9,7 +9,8 @@
 
 #include "bpf/stacks.bpf.h"
 
-#define LARGEST_STACK 65536
+/* Where the stack must be copied, a call costs as much as a hundred words. */
+#define COPY_BYTES 1024
 
 /* Returns the step if that cell is the address's, and otherwise more than STEP_MASK. */
 static __always_inline __u64 step_in_cell(const struct step_table *steps, __u64 address,
@@ -35,81 +36,91 @@ __noinline int displaced_step(__u64 address)
 	return 0;
 }
 
-/* The part of the stack that one turn of the walk can read. */
+/* The part of the stack that one turn of the walk can read: up to a window's worth. */
 struct view {
 	const char *bytes;
 	__u64 start; /* the address on the stack of the first of them */
 	__u64 size;
-	__u64 mask; /* changes no offset under the size, but proves it to the verifier */
 };
 
-/* Where the stack must be copied, each call costs far more than each word, hence a window. */
 static __always_inline bool view_stack(struct cpu_state *cpu, struct view *view)
 {
-	__u64 bottom = cpu->stack_top - control.stack_size;
+	__u64 most = config.stack_in_place ? sizeof(cpu->window) : COPY_BYTES;
 
+	view->start = cpu->cursor - WINDOW_BELOW * 8ULL;
+	view->size = cpu->stack_top - view->start;
+	if (view->size > control.stack_size || view->size <= WINDOW_BELOW * 8ULL)
+		return false;
 	if (config.stack_in_place) {
-		*view = (struct view){ bpf_get_current_task_btf()->stack, bottom,
-				       control.stack_size, LARGEST_STACK - 8 };
-	} else {
-		*view = (struct view){ (const char *)cpu->window, cpu->cursor - WINDOW_BELOW * 8ULL,
-				       0, sizeof(cpu->window) - 8 };
-		view->size = cpu->stack_top - view->start;
-		barrier_var(view->size);
-		if (view->size > sizeof(cpu->window))
-			view->size = sizeof(cpu->window);
-		if (view->start < bottom ||
-		    bpf_probe_read_kernel(cpu->window, view->size, (void *)view->start))
-			return false;
+		view->bytes = bpf_get_current_task_btf()->stack;
+		view->bytes += (__u16)(control.stack_size - view->size);
 	}
-	return cpu->cursor >= bottom + WINDOW_BELOW * 8ULL && cpu->cursor < cpu->stack_top;
+	view->size = opaque(view->size);
+	if (view->size > most)
+		view->size = most;
+	if (config.stack_in_place)
+		return true;
+	view->bytes = (const char *)cpu->window;
+	return !bpf_probe_read_kernel(cpu->window, view->size, (void *)view->start);
 }
 
 static __always_inline __u64 word_in(const struct view *view, __u64 offset)
 {
-	return *(const __u64 *)(view->bytes + (offset & view->mask));
+	return *(const __u64 *)(view->bytes + (offset & (WINDOW_WORDS - 1) * 8));
 }
 
-/* Takes frames for as long as the view has them. Sets cpu->was_walked at the last one. */
+/* From the offset of a return address in the view to that of the next. */
+static __always_inline __u64 take_step(const struct cpu_state *cpu, const struct view *view,
+				       __u64 offset, __u64 step)
+{
+	if (step & STEP_BY_POINTER)
+		offset = ONCE(cpu->frame_pointer) - view->start;
+	return offset + STEP_WORDS(step) * 8;
+}
+
+/*
+ * Takes frames for as long as all is plain, and sets cpu->was_walked at the last one. The loop has
+ * no call, so that its state stays in registers.
+ */
 static long walk_turn(__u32 turn __attribute__((unused)), struct turns *turns)
 {
 	const struct step_table *steps = element(&ls_steps, 0);
 	struct cpu_state *cpu = turns->cpu;
-	__u64 offset, step = cpu->last_step, nr = cpu->nr_frames, hash = cpu->hash;
+	__u64 next = WINDOW_BELOW * 8ULL, offset, step, hash, room, taken, address, *frames;
 	struct view view;
 
 	if (!steps || !view_stack(cpu, &view))
 		return LOOP_STOP;
-	offset = cpu->cursor - view.start;
+	step = cpu->last_step;
+	hash = cpu->hash;
+	room = stack_depth() - cpu->nr_frames;
+	frames = &cpu->frames[cpu->nr_frames % MAX_FRAMES];
 	UNROLLED
 	for (int i = 0; i < FRAMES_A_TURN; i++) {
-		__u64 address = word_in(&view, offset);
-
+		offset = next;
+		taken = i + 1;
+		address = frames[i] = word_in(&view, offset);
+		hash = hash_frame(hash, address);
 		if (STEP_SAVED(step))
-			cpu->frame_pointer = word_in(&view, offset - STEP_SAVED(step) * 8);
-		cpu->frames[nr++ % MAX_FRAMES] = address;
-		hash = hash_word(hash, address);
-		if (view.start + offset == cpu->stack_top - 8 || nr >= config.stack_depth) {
-			cpu->was_walked = true;
-			break;
-		}
+			ONCE(cpu->frame_pointer) = word_in(&view, offset - STEP_SAVED(step) * 8);
 		step = step_in_cell(steps, address, 0);
-		if (step > STEP_MASK) {
-			step = (__u32)displaced_step(address);
-			if (!step)
-				return LOOP_STOP;
-		}
-		if (step & STEP_BY_POINTER)
-			offset = cpu->frame_pointer - view.start;
-		offset += STEP_WORDS(step) * 8;
-		if (offset >= view.size)
+		if (step > STEP_MASK || taken >= opaque(room))
+			break;
+		next = take_step(cpu, &view, offset, step);
+		if (next >= view.size)
 			break;
 	}
-	cpu->cursor = view.start + offset;
-	cpu->last_step = step;
-	cpu->nr_frames = nr;
 	cpu->hash = hash;
-	return cpu->was_walked ? LOOP_STOP : LOOP_ON;
+	cpu->nr_frames += taken;
+	if (view.start + offset == cpu->stack_top - 8 || taken >= room) {
+		cpu->was_walked = true;
+		return LOOP_STOP;
+	}
+	if (step > STEP_MASK)
+		step = (__u32)displaced_step(address);
+	cpu->last_step = step;
+	cpu->cursor = view.start + take_step(cpu, &view, offset, step);
+	return step ? LOOP_ON : LOOP_STOP;
 }
 
 /* Returns the stack's index plus one, or 0 to ask for the unwinder. */
@@ -121,7 +132,7 @@ static __always_inline __u32 walk_stack(struct cpu_state *cpu, __u32 shortcut)
 	UNROLLED
 	for (__u32 i = 0; i < MAX_LEAD && i < opaque(SHORTCUT_LEAD(shortcut)); i++) {
 		cpu->frames[i] = control.lead[i];
-		hash = hash_word(hash, cpu->frames[i]);
+		hash = hash_frame(hash, cpu->frames[i]);
 	}
 	cpu->hash = hash;
 	cpu->nr_frames = SHORTCUT_LEAD(shortcut);

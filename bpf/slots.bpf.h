@@ -12,10 +12,13 @@
 #define SLOT_CHOICES 24
 #define NO_SLOT	     (~0U)
 
-/* Thread ids come in runs, which fill neighbouring homes, so the alternatives lie far apart. */
+/*
+ * Thread ids come in runs. Their homes are a few slots apart, or each CPU's prefetcher would take
+ * cache lines from the others, and the alternatives lie far beyond the run.
+ */
 static __always_inline __u32 slot_index(__u32 tenant, __u32 choice)
 {
-	__u32 home = tenant + tenant / PID_LIMIT * 0x9e3779b1U;
+	__u32 home = tenant * 5 + tenant / PID_LIMIT * 0x9e3779b1U;
 
 	return (home + choice * 0x85ebca6bU) & config.slot_mask;
 }

@@ -20,6 +20,12 @@ static __always_inline __u32 stack_generation(const struct cpu_state *cpu)
 	return config.intervals ? cpu->stack_generation & 1 : 0;
 }
 
+/* Two instructions. Code addresses differ only in their low bits, which this carries upwards. */
+static __always_inline __u64 hash_frame(__u64 hash, __u64 address)
+{
+	return (hash ^ address) * 0x5851f42dU;
+}
+
 static long hash_turn(__u32 turn, struct turns *turns)
 {
 	struct cpu_state *cpu = turns->cpu;
@@ -29,7 +35,7 @@ static long hash_turn(__u32 turn, struct turns *turns)
 	for (__u64 i = 0; i < FRAMES_A_TURN; i++) {
 		if (first + i >= ONCE(cpu->nr_frames))
 			return LOOP_STOP;
-		cpu->hash = hash_word(cpu->hash, cpu->frames[first + i]);
+		cpu->hash = hash_frame(cpu->hash, cpu->frames[first + i]);
 	}
 	return LOOP_ON;
 }
@@ -45,8 +51,7 @@ __noinline int stack_is(struct cpu_state *cpu, __u32 entry)
 	nr = stack->nr;
 	UNROLLED
 	for (__u64 i = 0; i < MAX_FRAMES; i++) {
-		/* The verifier knows the depth, removes the turns beyond, and needs it tested
-		 * alone. */
+		/* The verifier knows the depth, and removes the turns beyond. */
 		if (i >= opaque(depth) || i >= opaque(nr))
 			break;
 		if (stack->frames[i] != cpu->frames[i])

@@ -185,8 +185,11 @@ bool shortcut_learn(struct shortcut *shortcut)
 
 	if (!shortcut->orc)
 		return false;
-	if (!shortcut->calibrated)
-		return take_sample(shortcut);
+	if (!shortcut->calibrated) {
+		learnt = take_sample(shortcut);
+		if (!shortcut->calibrated)
+			return learnt;
+	}
 	while (learnt < STACKS_PER_CALL &&
 	       (stack = tables_stack(shortcut->probe, shortcut->next_stack))) {
 		for (uint32_t i = 0; i < stack->nr; i++)
