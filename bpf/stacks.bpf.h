@@ -52,7 +52,11 @@ __noinline int stack_is(struct cpu_state *cpu, __u32 entry)
 	UNROLLED
 	for (__u64 i = 0; i < MAX_FRAMES; i++) {
 		/* The verifier knows the depth, and removes the turns beyond. */
-		if (i >= opaque(depth) || i >= opaque(nr))
+		barrier_var(depth);
+		if (i >= depth)
+			break;
+		barrier_var(nr);
+		if (i >= nr)
 			break;
 		if (stack->frames[i] != cpu->frames[i])
 			return false;

@@ -2,6 +2,7 @@
  * The parts of the benchmark that need libbpf.
  *
  *   helper empty COMMAND...    runs the command with empty handlers attached
+ *   helper clock COMMAND...    the same, with handlers that read the clock
  *   helper stats COMMAND...    runs it with the kernel timing BPF programs, then prints, as JSON,
  *                              the figures of the parent's tracing programs and its maps' memory
  */
@@ -27,12 +28,15 @@ static int run(char **command)
 	return status != 0;
 }
 
-static int with_empty_handlers(char **command)
+static int with_empty_handlers(char **command, bool read_clock)
 {
-	struct empty_bpf *skeleton = empty_bpf__open_and_load();
+	struct empty_bpf *skeleton = empty_bpf__open();
 	int status;
 
-	if (!skeleton || empty_bpf__attach(skeleton))
+	if (!skeleton)
+		err(1, "cannot open the empty handlers");
+	skeleton->rodata->read_clock = read_clock;
+	if (empty_bpf__load(skeleton) || empty_bpf__attach(skeleton))
 		err(1, "cannot attach the empty handlers");
 	status = run(command);
 	empty_bpf__destroy(skeleton);
@@ -107,8 +111,10 @@ static int with_statistics(char **command)
 int main(int argc, char **argv)
 {
 	if (argc > 2 && strcmp(argv[1], "empty") == 0)
-		return with_empty_handlers(argv + 2);
+		return with_empty_handlers(argv + 2, false);
+	if (argc > 2 && strcmp(argv[1], "clock") == 0)
+		return with_empty_handlers(argv + 2, true);
 	if (argc > 2 && strcmp(argv[1], "stats") == 0)
 		return with_statistics(argv + 2);
-	errx(2, "usage: helper empty|stats COMMAND...");
+	errx(2, "usage: helper empty|clock|stats COMMAND...");
 }

@@ -2,9 +2,14 @@
 
 import json
 import os
+import signal
+import subprocess
+import tempfile
+import time
 
 from tests.bench.measure import (
     HELPER,
+    ROUNDS,
     WORKLOAD,
     Figures,
     Words,
@@ -18,12 +23,13 @@ from tests.bench.measure import (
 from tests.support import LOCKSTAT
 
 PERF = os.environ.get("PERF")
+ROWS = 100_000
 STACKS_TO_CHECK = 5_000_000
 
 
 def tracers() -> dict[str, Words]:
     """Each traces the whole machine while the words that follow it run."""
-    found: dict[str, Words] = {"no tracer": [], "empty handlers": [HELPER, "empty"]}
+    found: dict[str, Words] = {"empty handlers": [HELPER, "empty"], "reading the clock": [HELPER, "clock"]}
     for key, perf_option in (("caller", []), ("task", ["-t"]), ("addr", ["-l"])):
         found[f"lockstat by {key}"] = [LOCKSTAT, "contention", "--all-cpus", "-a", key, "--"]
         if PERF:
@@ -31,34 +37,61 @@ def tracers() -> dict[str, Words]:
     return found
 
 
+def handler_times(tracer: Words, load: Words) -> Figures:
+    programs = events([*tracer, HELPER, "stats", *load])["stats"]["programs"]
+    # The kernel cuts names to 15 characters.
+    (begin,) = (p for p in programs if "_begi" in p["name"])
+    (end,) = (p for p in programs if p["name"].endswith("_end"))
+    waits = end["runs"]
+    return {"waits": waits, "begin + end ns": (begin["ns"] + end["ns"]) / waits, "end ns": end["ns"] / waits}
+
+
+def compare_handlers(title: str, load: Words, limits: Figures) -> dict[str, Figures]:
+    """The limits are on begin + end, to perf's, for each key."""
+    table = medians(tracers(), lambda tracer: handler_times(tracer, load))
+    print_table(title, table)
+    for key, limit in limits.items() if PERF else ():
+        ours, theirs = (table[f"{tool} by {key}"]["begin + end ns"] for tool in ("lockstat", "perf"))
+        print_target(f"begin + end by {key}, to perf's", ours / theirs, limit)
+    return table
+
+
 def storm(name: str) -> None:
-    load: Words = [WORKLOAD, name, "--seconds", 1]
+    limits = {"caller": 1 / 6, "task": 0.6, "addr": 0.6}
+    table = compare_handlers(name, [WORKLOAD, name, "--seconds", 1], limits)
+    for key in limits:
+        ratio = table[f"lockstat by {key}"]["end ns"] / table["empty handlers"]["end ns"]
+        print_target(f"end by {key}, to the empty handler's", ratio, 2)
 
-    def measure(tracer: Words) -> Figures:
-        # Timing the handlers slows them, so throughput has a run of its own.
-        figures = {"operations/s": events([*tracer, *load])["done"]["per_second"]}
-        if tracer:
-            programs = events([*tracer, HELPER, "stats", *load])["stats"]["programs"]
-            # The kernel cuts names to 15 characters.
-            begin = max((p for p in programs if "_begi" in p["name"]), key=lambda p: p["runs"])
-            end = max((p for p in programs if p["name"].endswith("_end")), key=lambda p: p["runs"])
-            figures["begin ns"] = begin["ns"] / end["runs"]
-            figures["end ns"] = end["ns"] / end["runs"]
-            figures["ns a wait"] = figures["begin ns"] + figures["end ns"]
-        return figures
 
-    table = medians(tracers(), measure)
-    print_table(name, table)
+def mixed_load() -> None:
+    load = ["perf", "bench", "sched", "messaging", "--nr_loops", "1000"]
+    compare_handlers("perf bench sched messaging", load, {"caller": 0.5})
+
+
+def throughput(name: str) -> None:
+    """Timing the handlers slows them, so this has runs of its own: many, as the losses are small."""
+    load: Words = [WORKLOAD, name, "--seconds", 0.25]
+    by_caller = {title: words for title, words in tracers().items() if title.endswith("by caller")}
+    table = medians(
+        {"no tracer": [], **by_caller},
+        lambda tracer: {"operations/s": events([*tracer, *load])["done"]["per_second"]},
+        8 * ROUNDS,
+    )
+    for figures in table.values():
+        figures["lost, in 1000"] = 1000 - 1000 * figures["operations/s"] / table["no tracer"]["operations/s"]
+    print_table(f"{name}'s throughput", table)
     if PERF:
-        ours, theirs = table["lockstat by caller"], table["perf by caller"]
-        print_target("begin + end, to perf's", ours["ns a wait"] / theirs["ns a wait"], 1 / 3)
-        print_target("end, to perf's", ours["end ns"] / theirs["end ns"], 0.6)
+        ours, theirs = (table[f"{tool} by caller"]["lost, in 1000"] for tool in ("lockstat", "perf"))
+        print_target("lost, in 1000", ours, theirs / 2)
 
 
 def start_up() -> None:
     def measure(tracer: Words) -> Figures:
-        figures = time_and_memory([*tracer, "true"])
-        figures["maps MB"] = events([*tracer, HELPER, "stats", "true"])["stats"]["map_bytes"] / 2**20
+        # Not `true`: perf waits for ever if its command ends before perf has begun to wait.
+        figures = time_and_memory([*tracer, "sleep", 0.01])
+        figures["maps MB"] = events([*tracer, HELPER, "stats", "sleep", 0.01])["stats"]["map_bytes"] / 2**20
+        figures["both MB"] = figures["peak MB"] + figures["maps MB"]
         return figures
 
     contenders: dict[str, Words] = {
@@ -68,12 +101,40 @@ def start_up() -> None:
     }
     if PERF:
         contenders["perf"] = [PERF, "lock", "contention", "-b", "--"]
-    table = medians(contenders, measure)
+    table = medians(contenders, measure, 3 * ROUNDS)
     print_table("start and stop", table)
-    if PERF:
-        print_target("time, to perf's", table["lockstat"]["wall ms"] / table["perf"]["wall ms"], 0.5)
+    for figure, limit in {"wall ms": 1 / 3, "peak MB": 0.5, "both MB": 0.5}.items() if PERF else ():
+        print_target(f"{figure}, to perf's", table["lockstat"][figure] / table["perf"][figure], limit)
     for figure, value in table["lockstat, -M ten times"].items():
         print_target(f"{figure} at ten times -M, to the default's", value / table["lockstat"][figure], 10)
+
+
+def read_out() -> None:
+    """lockstat is stopped while its table fills, and timed from when it goes on until it exits."""
+
+    def measure(options: Words) -> Figures:
+        with tempfile.NamedTemporaryFile("r") as report:
+            words = [LOCKSTAT, "contention", "-a", "task", "-M", 2 * ROWS, "--output", report.name, *options]
+            words += ["--", "sh", "-c", 'kill -STOP $PPID; exec "$@"', "sh"]
+            words += [WORKLOAD, "crowd", "--waiters", ROWS * 5 // 4]
+            with subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as tool:
+                assert tool.stdout
+                while b'"start"' in tool.stdout.readline():
+                    pass
+                start = time.monotonic()
+                tool.send_signal(signal.SIGCONT)
+                messages = tool.stdout.read()
+            elapsed = time.monotonic() - start
+            if tool.returncode or messages:
+                raise SystemExit(f"lockstat exited with {tool.returncode}: {messages.decode()}")
+            rows = report.read().count('"comm"' if "json" in options else "workload")
+        return {"rows": rows, "wall ms": elapsed * 1e3}
+
+    table = medians({name: ["--format", name] for name in ("text", "json")}, measure)
+    print_table("reading out", table)
+    for name, figures in table.items():
+        print_target(f"rows as {name}", figures["rows"], ROWS, at_most=False)
+        print_target(f"seconds as {name}", figures["wall ms"] / 1e3, 0.5)
 
 
 def self_check() -> None:
@@ -101,8 +162,12 @@ def self_check() -> None:
 
 
 SECTIONS = {
-    "mutex": lambda: storm("mutex-storm"),
-    "spinlock": lambda: storm("spinlock-storm"),
+    "storm-mutex": lambda: storm("mutex-storm"),
+    "storm-spinlock": lambda: storm("spinlock-storm"),
+    "throughput-mutex": lambda: throughput("mutex-storm"),
+    "throughput-spinlock": lambda: throughput("spinlock-storm"),
+    "mixed": mixed_load,
     "start": start_up,
+    "read-out": read_out,
     "self-check": self_check,
 }

@@ -53,9 +53,9 @@ def medians(
 
 def print_table(title: str, table: dict[str, Figures]) -> None:
     columns = list(dict.fromkeys(column for figures in table.values() for column in figures))
-    print(f"\n{title:32}" + "".join(f"{column:>14}" for column in columns))
+    print(f"\n{title:32}" + "".join(f"{column:>16}" for column in columns))
     for name, figures in table.items():
-        cells = (f"{figures[c]:14,.0f}" if c in figures else f"{'-':>14}" for c in columns)
+        cells = (f"{figures[c]:16,.0f}" if c in figures else f"{'-':>16}" for c in columns)
         print(f"  {name:30}" + "".join(cells), flush=True)
 
 

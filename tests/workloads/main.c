@@ -146,6 +146,7 @@ int main(int argc, char **argv)
 		{ "spinlock", run_spinlock },
 		{ "mutex-storm", run_mutex_storm },
 		{ "spinlock-storm", run_spinlock_storm },
+		{ "crowd", run_crowd },
 		{ "churn", run_churn },
 	};
 	struct settings settings = parse(argc, argv);

@@ -26,6 +26,7 @@ int run_rwsem_write(const struct settings *settings);
 int run_spinlock(const struct settings *settings);
 int run_mutex_storm(const struct settings *settings);
 int run_spinlock_storm(const struct settings *settings);
+int run_crowd(const struct settings *settings);
 int run_churn(const struct settings *settings);
 
 /* Exit with a message if the call failed: by returning -1, or an error number as pthreads do. */
