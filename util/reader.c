@@ -365,18 +365,17 @@ struct reader reader_for(const struct request *request, const struct ksyms *ksym
 struct profile *reader_read(const struct reader *reader, const struct tally *tally)
 {
 	struct reading reading = { .reader = reader, .profile = profile_new(reader->keys) };
-	const struct raw_entry *raw;
 
 	reading.lock_names = reader->lock_names ?: lock_names_new(reader->ksyms, NULL);
 	memcpy(reading.profile->lost, tally->lost, sizeof(tally->lost));
-	set_for_each(raw, &tally->entries)
-		if (raw->key.user_lock)
-			count_lock_use(&reading, &raw->key, raw->figures.contended);
+	vec_for_each(raw, &tally->in_order)
+		if ((*raw)->key.user_lock)
+			count_lock_use(&reading, &(*raw)->key, (*raw)->figures.contended);
 	vec_for_each(wait, &tally->blocked)
 		if (wait->key.user_lock)
 			count_lock_use(&reading, &wait->key, 0);
-	set_for_each(raw, &tally->entries)
-		read_entry(&reading, raw);
+	vec_for_each(raw, &tally->in_order)
+		read_entry(&reading, *raw);
 	read_blocked(&reading, tally);
 	if (keys_show_holder_stacks(reader->keys))
 		profile_set_meta(reading.profile, "stacks_of", json_text("holder"));

@@ -10,19 +10,16 @@ struct tally *tally_new(size_t limit)
 	return tally;
 }
 
-static void free_entry(void *item)
-{
-	struct raw_entry *entry = item;
-
-	figures_free(&entry->figures);
-	free(entry);
-}
-
 void tally_free(struct tally *tally)
 {
 	if (!tally)
 		return;
-	set_free(&tally->entries, free_entry);
+	vec_for_each(entry, &tally->in_order) {
+		figures_free(&(*entry)->figures);
+		free(*entry);
+	}
+	vec_free(&tally->in_order);
+	set_free(&tally->entries, NULL);
 	set_free(&tally->tasks, free);
 	set_free(&tally->stacks, free);
 	set_free(&tally->user_stacks, free);
@@ -169,6 +166,7 @@ static struct raw_entry *entry_for(struct tally *tally, const struct raw_key *ke
 		entry = must_alloc(1, sizeof(*entry));
 		entry->key = *key;
 		set_add(&tally->entries, hash, entry);
+		vec_push(&tally->in_order, entry);
 	}
 	return entry;
 }

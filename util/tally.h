@@ -87,6 +87,7 @@ struct raw_blocked {
 struct tally {
 	size_t limit; /* on each of these, so that memory is bounded */
 	struct set entries;
+	VEC(struct raw_entry *) in_order; /* as made, which is far quicker to go through */
 	struct set tasks;
 	struct set stacks;
 	struct set user_stacks;

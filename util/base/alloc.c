@@ -1,7 +1,5 @@
 #include "util/base/alloc.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
 void out_of_memory(void)
@@ -38,18 +36,32 @@ char *must_strdup(const char *string)
 	return must(strdup(string));
 }
 
+char *must_vformat(const char *format, va_list args)
+{
+	char *string;
+
+	if (vasprintf(&string, format, args) < 0)
+		out_of_memory();
+	return string;
+}
+
 char *must_format(const char *format, ...)
 {
 	va_list args;
 	char *string;
-	int length;
 
 	va_start(args, format);
-	length = vasprintf(&string, format, args);
+	string = must_vformat(format, args);
 	va_end(args);
-	if (length < 0)
-		out_of_memory();
 	return string;
+}
+
+void must_close_memory(FILE *stream)
+{
+	bool failed = ferror(stream);
+
+	if (fclose(stream) || failed)
+		out_of_memory();
 }
 
 void free_pointer(void *address_of_pointer)

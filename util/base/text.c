@@ -1,6 +1,6 @@
 #include "util/base/text.h"
 
-#include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -120,23 +120,50 @@ void text_append(char **list, const char *separator, const char *item)
 	*list = longer;
 }
 
+/* A report can have millions of numbers, and printf() would take most of its time. */
+static char *put_count(char *out, uint64_t count)
+{
+	char *end = out + 1;
+
+	for (uint64_t rest = count; rest >= 10; rest /= 10)
+		end++;
+	*end = '\0';
+	for (char *digit = end; digit > out; count /= 10)
+		*--digit = (char)('0' + count % 10);
+	return end;
+}
+
+struct short_text text_of_count(uint64_t count)
+{
+	struct short_text out;
+
+	put_count(out.text, count);
+	return out;
+}
+
 struct short_text text_of_time(uint64_t ns)
 {
 	static const struct {
 		double ns;
 		const char *name;
 	} units[] = {
-		{ 3600e9, "h" }, { 60e9, "m" }, { 1e9, "s" }, { 1e6, "ms" }, { 1e3, "us" },
+		{ 3600e9, " h" }, { 60e9, " m" }, { 1e9, " s" }, { 1e6, " ms" }, { 1e3, " us" },
 	};
 	struct short_text out;
+	char *end;
 
 	array_for_each(unit, units) {
 		if ((double)ns >= unit->ns) {
-			snprintf(out.text, sizeof(out.text), "%.2f %s", (double)ns / unit->ns,
-				 unit->name);
+			/* The product is exact, so this rounds as "%.2f" does. */
+			uint64_t hundredths = (uint64_t)llrintl(100.0L * ((double)ns / unit->ns));
+
+			end = put_count(out.text, hundredths / 100);
+			*end++ = '.';
+			end = put_count(put_count(end, hundredths / 10 % 10), hundredths % 10);
+			stpcpy(end, unit->name);
 			return out;
 		}
 	}
-	snprintf(out.text, sizeof(out.text), "%" PRIu64 " ns", ns);
+	stpcpy(put_count(out.text, ns), " ns");
 	return out;
 }

@@ -34,6 +34,7 @@ struct short_text {
 	char text[32];
 };
 
+struct short_text text_of_count(uint64_t count);
 /* A time for people, such as "1.50 ms". */
 struct short_text text_of_time(uint64_t ns);
 

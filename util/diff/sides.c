@@ -30,7 +30,7 @@ static enum status check_side(const struct profile *profile, const char *name,
 {
 	AUTO_FREE char *recorded = keys_text(&profile->keys);
 
-	if (json_is_true(json_object_get(profile->meta, "truncated")))
+	if (profile_is_trimmed(profile))
 		return fail_cannot(
 			"%s was trimmed by -E, so its missing rows would look like changes: record it with --save, which keeps them all",
 			name);

@@ -106,10 +106,8 @@ static int compare_figures(const struct figures *a, const struct figures *b,
 	return by->nr ? 0 : COMPARE(b->total, a->total);
 }
 
-static int compare_entries(const void *left, const void *right, void *context)
+static int compare_entries(const struct entry *a, const struct entry *b, const struct order *order)
 {
-	const struct entry *a = *(struct entry *const *)left, *b = *(struct entry *const *)right;
-	const struct order *order = context;
 	const struct profile *profile = order->profile;
 	int result = compare_figures(&a->figures, &b->figures, order->by);
 
@@ -121,6 +119,19 @@ static int compare_entries(const void *left, const void *right, void *context)
 		result = label_compare(&a->labels[profile->keys.items[i]],
 				       &b->labels[profile->keys.items[i]]);
 	return result ?: text_compare(a->boot, b->boot);
+}
+
+/* The first figure to sort by decides most comparisons, without a visit to the entry. */
+struct ranked_entry {
+	uint64_t figure;
+	struct entry *entry;
+};
+
+static int compare_ranked(const void *left, const void *right, void *order)
+{
+	const struct ranked_entry *a = left, *b = right;
+
+	return COMPARE(b->figure, a->figure) ?: compare_entries(a->entry, b->entry, order);
 }
 
 static int compare_stacks(const void *left, const void *right, void *context)
@@ -135,13 +146,19 @@ static int compare_stacks(const void *left, const void *right, void *context)
 
 void profile_sort(struct profile *profile, const struct fields *by)
 {
+	AUTO_FREE struct ranked_entry *ranked = must_alloc(profile->entries.nr, sizeof(*ranked));
 	struct order order = { profile, by };
 
-	if (profile->entries.nr)
-		qsort_r(profile->entries.items, profile->entries.nr, sizeof(void *),
-			compare_entries, &order);
-	vec_for_each(entry, &profile->entries)
-		if ((*entry)->stacks.nr)
-			qsort_r((*entry)->stacks.items, (*entry)->stacks.nr, sizeof(void *),
+	for (size_t i = 0; i < profile->entries.nr; i++) {
+		struct entry *entry = profile->entries.items[i];
+
+		ranked[i].entry = entry;
+		ranked[i].figure = (by->nr ? by->items[0]->value : get_total)(&entry->figures);
+		if (entry->stacks.nr > 1)
+			qsort_r(entry->stacks.items, entry->stacks.nr, sizeof(void *),
 				compare_stacks, &order);
+	}
+	qsort_r(ranked, profile->entries.nr, sizeof(*ranked), compare_ranked, &order);
+	for (size_t i = 0; i < profile->entries.nr; i++)
+		profile->entries.items[i] = ranked[i].entry;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "util/profile/json_cursor.h"
+#include "util/profile/json_writer.h"
 #include "util/profile/profile.h"
 
 #define PROFILE_FORMAT	"lockstat"
@@ -26,9 +27,10 @@ extern const struct label_fields label_fields[NR_KEYS];
 void profile_write(FILE *stream, const struct profile *profile, size_t max_entries);
 /* The same on one line, for a profile without runs. */
 void profile_write_line(FILE *stream, const struct profile *profile, size_t max_entries);
-/* For documents that embed a part of one: a new object with its `meta`, `totals` and `lost`. */
-json_t *profile_summary_json(const struct profile *profile);
-void profile_put_figures(json_t *object, const struct figures *figures);
+/* For documents that embed a part of one: its `meta`, `totals` and `lost`, all indented alike. */
+void profile_write_summary(struct json_writer *out, const struct profile *profile, bool trimmed);
+void profile_write_figures(struct json_writer *out, const struct figures *figures);
+json_t *profile_keys_json(const struct keys *keys);
 
 /*
  * Reads a profile, for the caller to free, from a file whose first bytes the caller has read

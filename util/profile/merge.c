@@ -182,7 +182,7 @@ enum status profiles_merge(const struct merge_input *inputs, size_t nr, struct p
 	enum status status;
 
 	for (size_t i = 0; i < nr; i++)
-		if (json_is_true(json_object_get(inputs[i].profile->meta, "truncated")))
+		if (profile_is_trimmed(inputs[i].profile))
 			return fail_cannot(
 				"%s was trimmed by -E, so rows are missing: record it with --save, which keeps them all",
 				inputs[i].name);

@@ -7,6 +7,8 @@
 #include "util/profile/json_value.h"
 #include "util/profile/types.h"
 
+#define ROWS_AHEAD 8
+
 struct profile *profile_new(const struct keys *keys)
 {
 	struct profile *profile = must_alloc(1, sizeof(*profile));
@@ -24,10 +26,8 @@ static void free_names(struct entry *entry)
 	}
 }
 
-static void free_entry(void *item)
+static void free_entry(struct entry *entry)
 {
-	struct entry *entry = item;
-
 	vec_for_each(stack, &entry->stacks) {
 		figures_free(&(*stack)->figures);
 		free(*stack);
@@ -46,7 +46,9 @@ void profile_free(struct profile *profile)
 	if (!profile)
 		return;
 	set_free(&profile->stack_index, NULL);
-	set_free(&profile->entry_index, free_entry);
+	set_free(&profile->entry_index, NULL);
+	for (size_t row = 0; row < profile->entries.nr; row++)
+		free_entry((struct entry *)profile_entry_at(profile, row));
 	vec_free(&profile->entries);
 	vec_free(&profile->runs);
 	pool_free(&profile->pool);
@@ -211,6 +213,24 @@ void profile_add(struct profile *profile, struct entry *entry, const struct stac
 	figures_add(&entry->figures, figures);
 }
 
+const struct entry *profile_entry_at(const struct profile *profile, size_t row)
+{
+	struct entry *const *entries = profile->entries.items;
+
+	/* Sorted rows lie all over the heap, and fetching one takes as long as printing it. */
+	if (row + ROWS_AHEAD < profile->entries.nr) {
+		const struct entry *far = entries[row + ROWS_AHEAD];
+		const struct entry *near = entries[row + ROWS_AHEAD / 2];
+
+		__builtin_prefetch(&far->labels[profile->keys.items[0]]);
+		__builtin_prefetch(&far->types);
+		__builtin_prefetch(&far->figures.histogram);
+		__builtin_prefetch(entry_name(profile, near));
+		__builtin_prefetch(near->figures.histogram.items);
+	}
+	return entries[row];
+}
+
 void profile_set_meta(struct profile *profile, const char *name, json_t *value)
 {
 	json_put(profile->meta, name, value);
@@ -225,8 +245,8 @@ struct figures profile_totals(const struct profile *profile)
 {
 	struct figures totals = { 0 };
 
-	vec_for_each(entry, &profile->entries)
-		figures_add(&totals, &(*entry)->figures);
+	for (size_t row = 0; row < profile->entries.nr; row++)
+		figures_add(&totals, &profile_entry_at(profile, row)->figures);
 	return totals;
 }
 
@@ -255,6 +275,11 @@ bool profile_has_locks(const struct profile *profile, const char *space)
 	return !json_array_size(locks) && strcmp(space, "kernel") == 0;
 }
 
+bool profile_is_trimmed(const struct profile *profile)
+{
+	return json_is_true(json_object_get(profile->meta, "truncated"));
+}
+
 bool profile_has_stacks(const struct profile *profile)
 {
 	vec_for_each(entry, &profile->entries)
@@ -273,9 +298,10 @@ bool profile_has_kernel_addresses(const struct profile *profile)
 	for (; filters; filters = json_object_get(filters, "recorded_with"))
 		if (json_object_get(filters, "locks"))
 			return true;
-	vec_for_each(entry, &profile->entries)
-		if (text_starts_with((*entry)->labels[KEY_CALLER].name ?: "", "0x"))
-			return true;
+	if (keys_have(&profile->keys, KEY_CALLER))
+		vec_for_each(entry, &profile->entries)
+			if (text_starts_with((*entry)->labels[KEY_CALLER].name, "0x"))
+				return true;
 	set_for_each(frame, &profile->pool.frames)
 		if (frame->kernel && !frame->function)
 			return true;

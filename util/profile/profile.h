@@ -103,6 +103,9 @@ uint64_t profile_row_id(const struct profile *profile, const struct entry *entry
 void profile_add(struct profile *profile, struct entry *entry, const struct stack *stack,
 		 const struct figures *figures);
 
+/* For going through many rows in order: it has those that come next fetched from memory. */
+const struct entry *profile_entry_at(const struct profile *profile, size_t row);
+
 /* At least 1: a profile without `runs` is one run. */
 size_t profile_run_count(const struct profile *profile);
 /* Never NULL: all zeros for a run that the row was absent from. */
@@ -134,6 +137,8 @@ uint64_t lost_total(const uint64_t lost[NR_LOSSES]);
 uint64_t profile_lost_total(const struct profile *profile);
 /* Whether "kernel" or "user" locks were traced. */
 bool profile_has_locks(const struct profile *profile, const char *space);
+/* Whether -E left rows out when it was written. */
+bool profile_is_trimmed(const struct profile *profile);
 bool profile_has_stacks(const struct profile *profile);
 bool profile_has_kernel_addresses(const struct profile *profile);
 

@@ -148,8 +148,7 @@ static const char *read_candidates(struct reading *reading, const json_t *object
 			complain(reading, "candidates", "holds something that is not a name");
 		fprintf(stream, "%s%s", i ? ", " : "", json_string_value(name) ?: "");
 	}
-	if (fclose(stream))
-		out_of_memory();
+	must_close_memory(stream);
 	return size ? pool_string(&reading->profile->pool, text) : NULL;
 }
 

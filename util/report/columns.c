@@ -63,10 +63,15 @@ static char *type_cell(const struct entry *entry, enum layout layout __attribute
 	return must_strdup(types_name(entry->types));
 }
 
-#define ID_CELL(function, member)                                                                  \
-	static char *function(const struct entry *entry, enum layout layout)                       \
-	{                                                                                          \
-		return entry->member == NO_ID ? absent(layout) : must_format("%d", entry->member); \
+static char *id_cell(int32_t id, enum layout layout)
+{
+	return id == NO_ID ? absent(layout) : must_strdup(text_of_count((uint64_t)id).text);
+}
+
+#define ID_CELL(function, member)                                            \
+	static char *function(const struct entry *entry, enum layout layout) \
+	{                                                                    \
+		return id_cell(entry->member, layout);                       \
 	}
 
 ID_CELL(tid_cell, tid)

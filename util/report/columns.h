@@ -18,8 +18,10 @@ struct column {
 	char *(*cell)(const struct entry *entry, enum layout layout); /* the caller frees it */
 };
 
+#define MAX_COLUMNS (3 * NR_KEYS)
+
 struct columns {
-	const struct column *items[3 * NR_KEYS];
+	const struct column *items[MAX_COLUMNS];
 	size_t nr;
 };
 

@@ -98,15 +98,18 @@ static void print_line(const struct table *table, const struct entry *entry,
 {
 	const struct dialect *dialect = table->dialect;
 	const struct profile *profile = table->report->profile;
+	const struct figures *figures = part ? &part->figures : &entry->figures;
 
 	if (table->report->nr_intervals) {
 		dialect->print_text(table->stream, profile_interval_end(profile), table->report);
 		fprintf(table->stream, "%s%" PRIu64 "%s", dialect->separator,
 			profile_duration(profile), dialect->separator);
 	}
-	for (size_t i = 0; i < table->fields.nr; i++)
-		fprintf(table->stream, "%s%" PRIu64, i ? dialect->separator : "",
-			table->fields.items[i]->value(part ? &part->figures : &entry->figures));
+	for (size_t i = 0; i < table->fields.nr; i++) {
+		if (i)
+			fputs(dialect->separator, table->stream);
+		fputs(text_of_count(table->fields.items[i]->value(figures)).text, table->stream);
+	}
 	for (size_t i = 0; i < table->columns.nr; i++)
 		print_cell(table, table->columns.items[i]->cell(entry, dialect->layout));
 	if (table->report->stacks)
@@ -129,7 +132,7 @@ static void print_table(FILE *stream, const struct report *report, const struct 
 	if ((!report->quiet || dialect->layout == LAYOUT_CSV) && report->nr_intervals <= 1)
 		print_header(&table);
 	for (size_t row = 0; row < report_rows(report) && !ferror(stream); row++) {
-		const struct entry *entry = report->profile->entries.items[row];
+		const struct entry *entry = profile_entry_at(report->profile, row);
 
 		if (report->stacks && entry->stacks.nr)
 			vec_for_each(part, &entry->stacks)

@@ -4,7 +4,6 @@
 
 #include "util/base/numbering.h"
 #include "util/profile/file.h"
-#include "util/profile/json_value.h"
 #include "util/report/columns.h"
 #include "util/report/paths.h"
 
@@ -23,12 +22,12 @@ EMBED(html_script, FILE_BYTES("common.js") FILE_BYTES("summary.js") FILE_BYTES("
 
 /* The flame graph's data. Stacks refer to boxes by number, which keeps the page small. */
 struct graph {
+	struct json_writer *out;
 	struct numbering numbers;
 	json_t *boxes;
-	json_t *stacks;
 };
 
-static json_t *box_number(struct graph *graph, const char *kind, const char *name, const char *dso)
+static void write_box(struct graph *graph, const char *kind, const char *name, const char *dso)
 {
 	/* Escaped text has no newlines. */
 	AUTO_FREE char *key = must_format("%s\n%s\n%s", kind, name, dso ?: "");
@@ -42,7 +41,7 @@ static json_t *box_number(struct graph *graph, const char *kind, const char *nam
 		json_put(box, "dso", json_text(dso));
 		json_push(graph->boxes, box);
 	}
-	return json_count(number);
+	json_write_count(graph->out, NULL, number);
 }
 
 static const char *frame_kind(const struct frame *frame)
@@ -52,104 +51,109 @@ static const char *frame_kind(const struct frame *frame)
 	return frame->dso ? "user" : "other";
 }
 
-static void add_stack(const struct path *path, void *context)
+static void write_stack(const struct path *path, void *context)
 {
-	json_t *stack = must(json_object()), *boxes = must(json_array());
 	struct graph *graph = context;
+	struct json_writer *out = graph->out;
 
+	json_open(out, NULL, '{');
+	json_write_count(out, "row", path->row);
+	json_write_count(out, "ns", path->figures->total);
+	json_write_count(out, "waits", path->figures->contended);
+	json_open(out, "boxes", '[');
 	if (path_task(path))
-		json_push(boxes, box_number(graph, "task", path_task(path), NULL));
+		write_box(graph, "task", path_task(path), NULL);
 	for (size_t i = path->frames.nr; i--;) {
 		const struct frame *frame = path->frames.items[i];
 		AUTO_FREE char *name = path_frame_name(frame);
 
-		json_push(boxes, box_number(graph, frame_kind(frame), name, frame->dso));
+		write_box(graph, frame_kind(frame), name, frame->dso);
 	}
-	json_put(stack, "row", json_count(path->row));
-	json_put(stack, "ns", json_count(path->figures->total));
-	json_put(stack, "waits", json_count(path->figures->contended));
-	json_put(stack, "boxes", boxes);
-	json_push(graph->stacks, stack);
+	json_close(out, ']');
+	json_close(out, '}');
 }
 
-static void put_graph(json_t *data, const struct report *report)
+static void write_graph(struct json_writer *out, const struct report *report)
 {
-	struct graph graph = { .boxes = must(json_array()), .stacks = must(json_array()) };
+	struct graph graph = { .out = out, .boxes = must(json_array()) };
 
-	paths_visit(report, add_stack, &graph);
-	json_put(data, "boxes", graph.boxes);
-	json_put(data, "stacks", graph.stacks);
+	json_open(out, "stacks", '[');
+	paths_visit(report, write_stack, &graph);
+	json_close(out, ']');
+	json_write(out, "boxes", graph.boxes);
 	numbering_free(&graph.numbers);
 }
 
-static json_t *heading_json(const char *title, const char *kind, const char *figure)
+static void write_heading(struct json_writer *out, const char *title, const char *kind,
+			  const char *figure)
 {
-	json_t *heading = must(json_object());
-
-	json_put(heading, "title", json_text(title));
-	json_put(heading, "kind", json_text(kind));
-	json_put(heading, "figure", json_text(figure));
-	return heading;
+	json_open(out, NULL, '{');
+	json_write_text(out, "title", title);
+	json_write_text(out, "kind", kind);
+	json_write_text(out, "figure", figure);
+	json_close(out, '}');
 }
 
-static json_t *row_json(const struct entry *entry, const struct columns *columns)
+static void write_row(struct json_writer *out, const struct profile *profile,
+		      const struct entry *entry, const struct columns *columns)
 {
-	json_t *row = must(json_object()), *cells = must(json_array());
-
+	json_open(out, NULL, '{');
+	json_open(out, "cells", '[');
 	for (size_t i = 0; i < columns->nr; i++) {
 		AUTO_FREE char *cell = columns->items[i]->cell(entry, LAYOUT_TEXT);
 
-		json_push(cells, json_text(cell));
+		json_write_text(out, NULL, cell);
 	}
-	json_put(row, "cells", cells);
-	profile_put_figures(row, &entry->figures);
-	return row;
+	json_close(out, ']');
+	profile_write_figures(out, &entry->figures);
+	json_write_text(out, "name", entry_name(profile, entry));
+	json_close(out, '}');
 }
 
-static void put_table(json_t *data, const struct report *report)
+static void write_table(struct json_writer *out, const struct report *report)
 {
-	struct columns columns = columns_for(report->profile, LAYOUT_TEXT);
+	const struct profile *profile = report->profile;
+	struct columns columns = columns_for(profile, LAYOUT_TEXT);
 	struct fields fields = report_fields(report, true);
-	json_t *headings = must(json_array()), *rows = must(json_array());
 	const struct field *sort =
 		report->sort.nr ? report->sort.items[0] : field_of_name("wait_total");
 
+	json_open(out, "headings", '[');
 	for (size_t i = 0; i < columns.nr; i++)
-		json_push(headings, heading_json(columns.items[i]->title, "name", NULL));
+		write_heading(out, columns.items[i]->title, "name", NULL);
 	for (size_t i = 0; i < fields.nr; i++) {
 		const struct field *field = fields.items[i];
 
-		json_push(headings, heading_json(field->title, field->is_time ? "time" : "count",
-						 field->json_name));
+		write_heading(out, field->title, field->is_time ? "time" : "count",
+			      field->json_name);
 	}
-	for (size_t row = 0; row < report_rows(report); row++) {
-		const struct entry *entry = report->profile->entries.items[row];
-		json_t *object = row_json(entry, &columns);
-
-		json_put(object, "name", json_text(entry_name(report->profile, entry)));
-		json_push(rows, object);
-	}
-	json_put(data, "headings", headings);
-	json_put(data, "sorted_by", json_text(sort->json_name));
-	json_put(data, "rows", rows);
-	json_put(data, "all_rows", json_count(report->profile->entries.nr));
+	json_close(out, ']');
+	json_write_text(out, "sorted_by", sort->json_name);
+	json_open(out, "rows", '[');
+	for (size_t row = 0; row < report_rows(report); row++)
+		write_row(out, profile, profile_entry_at(profile, row), &columns);
+	json_close(out, ']');
+	json_write_count(out, "all_rows", profile->entries.nr);
 }
 
 /* Only a '<' can end a script element or open a comment in it, and JSON has one only in strings. */
 static void print_data(FILE *stream, const struct report *report)
 {
-	json_t *data = profile_summary_json(report->profile);
 	AUTO_FREE char *text = NULL;
+	size_t size;
+	struct json_writer out = { .stream = must(open_memstream(&text, &size)), .compact = true };
 
-	put_table(data, report);
-	put_graph(data, report);
-	text = must(json_dumps(data, JSON_COMPACT));
-	json_decref(data);
+	json_open(&out, NULL, '{');
+	profile_write_summary(&out, report->profile, false);
+	write_table(&out, report);
+	write_graph(&out, report);
+	json_close(&out, '}');
+	must_close_memory(out.stream);
 	for (const char *c = text; *c; c++) {
 		if (*c == '<')
 			fputs("\\u003c", stream);
 		else
-			fputc(*c, stream);
+			putc_unlocked(*c, stream);
 	}
 }
 

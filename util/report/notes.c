@@ -71,7 +71,7 @@ void notes_on_deadlock(const struct profile *profile)
 
 void notes_on_gaps(const struct profile *profile, bool stacks_wanted)
 {
-	if (json_is_true(json_object_get(profile->meta, "truncated")))
+	if (profile_is_trimmed(profile))
 		log_loss(
 			"the profile was trimmed by -E, so rows and their waits are missing: record it with --save, which keeps them all");
 	if (stacks_wanted && !profile_has_stacks(profile))

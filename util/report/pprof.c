@@ -216,8 +216,7 @@ static void put_comments(struct pprof *pprof, const struct report *report)
 		if (profile->lost[loss])
 			put_comment(pprof, must_format("lockstat: lost.%s is %" PRIu64,
 						       loss_name(loss), profile->lost[loss]));
-	if (report_rows(report) < profile->entries.nr ||
-	    json_is_true(json_object_get(profile->meta, "truncated")))
+	if (report_rows(report) < profile->entries.nr || profile_is_trimmed(profile))
 		put_comment(pprof, must_strdup("lockstat: -E left rows out"));
 	if (json_object_get(profile->meta, "stacks_of"))
 		put_comment(pprof, must_strdup("lockstat: the stacks are the holders'"));

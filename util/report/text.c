@@ -16,33 +16,53 @@ struct table {
 	FILE *stream;
 	struct fields fields;
 	struct columns columns;
-	size_t widths[ARRAY_SIZE(((struct columns *)0)->items)];
+	size_t widths[MAX_COLUMNS];
+	struct strings cells; /* row by row */
 };
 
-static void measure(struct table *table, const struct report *report)
+static void make_cells(struct table *table, const struct report *report)
 {
-	for (size_t i = 0; i < table->columns.nr; i++) {
-		const struct column *column = table->columns.items[i];
+	const struct column *const *columns = table->columns.items;
 
-		table->widths[i] = MAX((size_t)column->width, strlen(column->title));
-		for (size_t row = 0; row < report_rows(report); row++) {
-			AUTO_FREE char *cell =
-				column->cell(report->profile->entries.items[row], LAYOUT_TEXT);
+	for (size_t i = 0; i < table->columns.nr; i++)
+		table->widths[i] = MAX((size_t)columns[i]->width, strlen(columns[i]->title));
+	for (size_t row = 0; row < report_rows(report); row++) {
+		const struct entry *entry = profile_entry_at(report->profile, row);
 
-			table->widths[i] = MAX(table->widths[i], text_width(cell));
+		for (size_t i = 0; i < table->columns.nr; i++) {
+			char *cell = columns[i]->cell(entry, LAYOUT_TEXT);
+			size_t width = text_width(cell);
+
+			table->widths[i] = MAX(table->widths[i], width);
+			vec_push(&table->cells, cell);
 		}
 	}
 }
 
+static void print_spaces(FILE *stream, size_t count)
+{
+	while (count--)
+		putc_unlocked(' ', stream);
+}
+
+static void print_right(FILE *stream, size_t width, const char *text)
+{
+	size_t used = text_width(text);
+
+	print_spaces(stream, width - MIN(width, used));
+	fputs(text, stream);
+}
+
 static void print_cell(const struct table *table, size_t i, const char *text)
 {
-	int padding = (int)(table->widths[i] - text_width(text));
-
-	if (table->columns.items[i]->width)
-		fprintf(table->stream, "%s%*s%s", i ? "   " : "  ", padding, "", text);
-	else
-		fprintf(table->stream, "%s%s%*s", i ? "   " : "  ", text,
-			i + 1 < table->columns.nr ? padding : 0, "");
+	print_spaces(table->stream, i ? 3 : 2);
+	if (table->columns.items[i]->width) {
+		print_right(table->stream, table->widths[i], text);
+		return;
+	}
+	fputs(text, table->stream);
+	if (i + 1 < table->columns.nr)
+		print_spaces(table->stream, table->widths[i] - text_width(text));
 }
 
 static int field_width(const struct field *field)
@@ -61,12 +81,13 @@ static void print_header(const struct table *table)
 }
 
 /* Pads one-letter units, so that the decimal points line up. */
-static void print_time(FILE *stream, int width, uint64_t ns)
+static void print_time(FILE *stream, size_t width, uint64_t ns)
 {
 	struct short_text time = text_of_time(ns);
-	int short_unit = time.text[strlen(time.text) - 2] == ' ';
+	size_t short_unit = time.text[strlen(time.text) - 2] == ' ';
 
-	fprintf(stream, "%*s%*s", width - short_unit, time.text, short_unit, "");
+	print_right(stream, width - short_unit, time.text);
+	print_spaces(stream, short_unit);
 }
 
 /* Waits that did not end with the lock are pointed out unless they have a column. */
@@ -74,6 +95,8 @@ static void print_marks(FILE *stream, const struct fields *shown, const struct f
 {
 	static const char *const marked[] = { "unfinished", "aborted" };
 
+	if (!figures->unfinished && !figures->aborted)
+		return;
 	array_for_each(name, marked) {
 		const struct field *field = field_of_name(*name);
 
@@ -82,23 +105,20 @@ static void print_marks(FILE *stream, const struct fields *shown, const struct f
 	}
 }
 
-static void print_row(const struct table *table, const struct entry *entry)
+static void print_row(const struct table *table, size_t row, const struct entry *entry)
 {
 	for (size_t i = 0; i < table->fields.nr; i++) {
 		const struct field *field = table->fields.items[i];
+		uint64_t value = field->value(&entry->figures);
 
 		if (field->is_time)
-			print_time(table->stream, TIME_WIDTH, field->value(&entry->figures));
+			print_time(table->stream, TIME_WIDTH, value);
 		else
-			fprintf(table->stream, "%*" PRIu64, COUNT_WIDTH,
-				field->value(&entry->figures));
-		fputc(' ', table->stream);
+			print_right(table->stream, COUNT_WIDTH, text_of_count(value).text);
+		print_spaces(table->stream, 1);
 	}
-	for (size_t i = 0; i < table->columns.nr; i++) {
-		AUTO_FREE char *cell = table->columns.items[i]->cell(entry, LAYOUT_TEXT);
-
-		print_cell(table, i, cell);
-	}
+	for (size_t i = 0; i < table->columns.nr; i++)
+		print_cell(table, i, table->cells.items[row * table->columns.nr + i]);
 	print_marks(table->stream, &table->fields, &entry->figures);
 	fputc('\n', table->stream);
 }
@@ -189,16 +209,16 @@ static void print_text(FILE *stream, const struct report *report)
 	};
 	size_t rows = report_rows(report);
 
-	measure(&table, report);
+	make_cells(&table, report);
 	if (report->nr_intervals)
 		fprintf(stream, "%s%s\n", report->nr_intervals > 1 && !report->quiet ? "\n" : "",
 			profile_interval_end(report->profile));
 	if (rows && !report->quiet)
 		print_header(&table);
 	for (size_t row = 0; row < rows && !ferror(stream); row++) {
-		const struct entry *entry = report->profile->entries.items[row];
+		const struct entry *entry = profile_entry_at(report->profile, row);
 
-		print_row(&table, entry);
+		print_row(&table, row, entry);
 		if (report->histograms)
 			print_histogram(stream, &entry->figures);
 		if (report->stacks && entry->candidates)
@@ -210,6 +230,7 @@ static void print_text(FILE *stream, const struct report *report)
 	}
 	if (!report->quiet)
 		print_footer(stream, report);
+	strings_free(&table.cells);
 }
 
 const struct format format_text = {

@@ -62,8 +62,7 @@ void details_draw_blocked(struct page *page, const struct profile *profile)
 	FILE *stream = must(open_memstream(&text, &size));
 
 	blocked_print(stream, profile);
-	if (ferror(stream) | fclose(stream))
-		out_of_memory();
+	must_close_memory(stream);
 	if (size)
 		page_wrap(page, STYLE_PLAIN, text + (*text == '\n'));
 	else if (keys_have(&profile->keys, KEY_OWNER))

@@ -111,13 +111,10 @@ void page_put(struct page *page, enum style style, const char *format, ...)
 {
 	AUTO_FREE char *text = NULL;
 	va_list args;
-	int length;
 
 	va_start(args, format);
-	length = vasprintf(&text, format, args);
+	text = must_vformat(format, args);
 	va_end(args);
-	if (length < 0)
-		out_of_memory();
 	add_text(page, style, SIZE_MAX, text);
 }
 

@@ -7,8 +7,6 @@
 #include "util/top/history.h"
 #include "util/top/page.h"
 
-#define TABLE_MAX_NAMES ARRAY_SIZE(((struct columns *)0)->items)
-
 struct table_row {
 	const struct entry *entry;
 	uint64_t id;	      /* from profile_row_id() */
@@ -18,7 +16,7 @@ struct table_row {
 struct top_table {
 	struct profile *profile;
 	struct columns columns;
-	size_t widths[TABLE_MAX_NAMES];
+	size_t widths[MAX_COLUMNS];
 	VEC(struct table_row) rows; /* those that pass the filter */
 	uint64_t total;		    /* what shares are of: the wait time of all the rows */
 	uint64_t duration;
