@@ -7,6 +7,15 @@
 #include "util/symbol/kernel_stack.h"
 #include "util/symbol/lock/facts.h"
 
+/* The cache of callers then starts afresh, so that a long run does not grow without end. */
+#define MAX_CALLERS 65536
+
+/* The function that chose a lock. */
+struct caller {
+	char *function; /* without a compiler's suffix; NULL if it is not known */
+	uint32_t table; /* the type that it locks in a table of them, or 0 */
+};
+
 /* One place in one kind of object, and what has been worked out about it. */
 struct site {
 	struct slab_cache cache;
@@ -23,6 +32,8 @@ struct lock_names {
 	struct catalog *catalog; /* made when it is first needed, since that takes a while */
 	struct set sites;
 	struct set globals;
+	struct set callers; /* by stack */
+	size_t nr_symbols;  /* when those were found */
 };
 
 struct lock_names *lock_names_new(const struct ksyms *ksyms, const struct lock_places *places)
@@ -42,12 +53,19 @@ static void free_site(void *item)
 	free(site);
 }
 
+static void free_caller(void *item)
+{
+	free(((struct caller *)item)->function);
+	free(item);
+}
+
 void lock_names_free(struct lock_names *names)
 {
 	if (!names)
 		return;
 	set_free(&names->sites, free_site);
 	set_free(&names->globals, free);
+	set_free(&names->callers, free_caller);
 	catalog_free(names->catalog);
 	free(names);
 }
@@ -117,8 +135,6 @@ static void describe_slab_site(struct lock_names *names, const struct lock_evide
 		site->fallback = must_format("%s+0x%x", cache->name, offset);
 }
 
-/* The function that chose the lock, without a compiler's suffix, for the caller to free; or NULL.
- */
 static char *find_caller(const struct ksyms *ksyms, const struct lock_evidence *evidence)
 {
 	size_t i = kernel_stack_skip_internal(ksyms, evidence->frames, evidence->nr_frames, false);
@@ -134,35 +150,54 @@ static char *find_caller(const struct ksyms *ksyms, const struct lock_evidence *
 	return NULL;
 }
 
+/* Finding one takes microseconds, and many locks share a stack. It lasts until the next call. */
+static const struct caller *caller_of(struct lock_names *names,
+				      const struct lock_evidence *evidence)
+{
+	uint64_t hash = hash_bytes(0, evidence->frames, evidence->nr_frames * sizeof(uint64_t));
+	struct caller *caller;
+	const char *element;
+
+	/* A module that has come since can give an address a name, or take one away. */
+	if (names->nr_symbols != names->ksyms->symbols.nr || names->callers.nr == MAX_CALLERS)
+		set_free(&names->callers, free_caller);
+	names->nr_symbols = names->ksyms->symbols.nr;
+	caller = set_find(&names->callers, hash, NULL, NULL);
+	if (caller)
+		return caller;
+	caller = must_alloc(1, sizeof(*caller));
+	caller->function = find_caller(names->ksyms, evidence);
+	element = caller->function ? fact_table_locked_by(caller->function) : NULL;
+	if (element) {
+		int id = btf__find_by_name_kind(names->places->btf, element, BTF_KIND_STRUCT);
+
+		caller->table = (uint32_t)MAX(id, 0);
+	}
+	set_add(&names->callers, hash, caller);
+	return caller;
+}
+
 /* A table starts at a multiple of its elements' size, if that is a power of two. */
-static const char *name_in_table(struct lock_names *names, const char *function, uint64_t place,
+static const char *name_in_table(struct lock_names *names, uint32_t id, uint64_t place,
 				 enum lock_type type)
 {
-	const struct btf *btf = names->places->btf;
-	const char *element = fact_table_locked_by(function);
-	uint32_t id = 0, size;
+	uint32_t size = btf__type_by_id(names->places->btf, id)->size;
 
-	if (!element)
-		return NULL;
-	vec_for_each(item, &catalog_of(names)->structs)
-		if (!id && item->btf == btf && strcmp(item->name, element) == 0)
-			id = item->id;
-	size = btf__type_by_id(btf, id)->size;
 	return size && !(size & (size - 1)) ? name_in_type(names, id, place % size, type) : NULL;
 }
 
 static const char *name_by_caller(struct lock_names *names, const struct lock_evidence *evidence,
 				  struct site *site)
 {
-	AUTO_FREE char *function = find_caller(names->ksyms, evidence);
-	uint64_t hash = hash_string(0, function);
+	const struct caller *caller = caller_of(names, evidence);
+	uint64_t hash = hash_string(0, caller->function);
 	const char *name = set_find(&site->by_caller, hash, NULL, NULL);
 
-	if (!name && function) {
-		name = objects_name_by_caller(&site->members, catalog_of(names), function);
+	if (!name && caller->function) {
+		name = objects_name_by_caller(&site->members, catalog_of(names), caller->function);
 		if (!name && slab_cache_is_kmalloc(&site->cache))
-			name = name_in_table(names, function, evidence->offset & ORIGIN_OFFSET_MASK,
-					     evidence->type);
+			name = name_in_table(names, caller->table,
+					     evidence->offset & ORIGIN_OFFSET_MASK, evidence->type);
 		set_add(&site->by_caller, hash, (void *)(name ?: site->fallback));
 	}
 	return name ?: site->fallback;
@@ -201,19 +236,15 @@ static const char *name_of_global(struct lock_names *names, uint64_t address)
 
 static const char *name_by_address(struct lock_names *names, const struct lock_evidence *evidence)
 {
-	AUTO_FREE char *function = NULL;
-	const char *global;
-
 	if (!names->places)
 		return name_of_global(names, evidence->address);
 	vec_for_each(region, &names->places->regions)
 		if (evidence->address - region->start < region->size)
 			return name_in_type(names, region->type_id,
 					    evidence->address - region->start, evidence->type);
-	global = name_of_global(names, evidence->address);
-	function = global ? NULL : find_caller(names->ksyms, evidence);
-	return function ? name_in_table(names, function, evidence->address, evidence->type) :
-			  global;
+	return name_of_global(names, evidence->address) ?:
+		       name_in_table(names, caller_of(names, evidence)->table, evidence->address,
+				     evidence->type);
 }
 
 struct lock_name lock_names_find(struct lock_names *names, const struct lock_evidence *evidence)
