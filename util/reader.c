@@ -5,144 +5,27 @@
 #include <string.h>
 
 #include "util/base/text.h"
-#include "util/deadlock.h"
-#include "util/named_stack.h"
+#include "util/blame/deadlock.h"
 #include "util/profile/blocked.h"
 #include "util/profile/json_value.h"
 #include "util/profile/types.h"
-
-#define NAME_SIZE 4096
-
-/* How often one function waited for one user lock. */
-struct lock_use {
-	const char *function;
-	uint64_t waits;
-};
+#include "util/reader/named_lock.h"
 
 struct reading {
 	const struct reader *reader;
 	struct profile *profile;
-	struct lock_names *lock_names;
-	struct set stacks;	 /* a named_stack for each pair of raw ones */
-	struct set lock_uses;	 /* by lock and function */
-	struct set main_callers; /* the largest of each lock's uses */
+	struct named_stacks stacks;
+	struct named_locks *locks;
 };
-
-static const struct named_stack *named(struct reading *reading, const struct raw_key *raw,
-				       bool of_holder)
-{
-	struct raw_holder stacks =
-		of_holder ? raw->holder : (struct raw_holder){ raw->kernel_stack, raw->user_stack };
-	uint64_t hash = hash_bytes((TYPE_BIT(raw->type) & TYPES_USER ? 2U : 0U) | of_holder,
-				   &stacks, sizeof(stacks));
-	struct named_stack *stack = set_find(&reading->stacks, hash, NULL, NULL);
-
-	if (!stack) {
-		stack = must_alloc(1, sizeof(*stack));
-		*stack = (of_holder ? name_holder_stack : name_stack)(reading->reader,
-								      &reading->profile->pool, raw);
-		set_add(&reading->stacks, hash, stack);
-	}
-	return stack;
-}
-
-static const struct named_stack *stack_of(struct reading *reading, const struct raw_key *raw)
-{
-	return named(reading, raw, false);
-}
 
 /* NULL if it is not known. */
 static const struct frame *holder_frame(struct reading *reading, const struct raw_key *raw)
 {
-	const struct named_stack *stack = named(reading, raw, true);
+	const struct named_stack *stack = holder_stack(&reading->stacks, raw);
 
 	if (reading->reader->user_holders && stack->user_caller)
 		return stack->user_caller;
-	return stack->visible->nr ? stack->visible->frames[0] : NULL;
-}
-
-static struct lock_use *use_in(struct set *uses, uint64_t hash)
-{
-	struct lock_use *use = set_find(uses, hash, NULL, NULL);
-
-	if (!use) {
-		use = must_alloc(1, sizeof(*use));
-		set_add(uses, hash, use);
-	}
-	return use;
-}
-
-/* By the number of waits, which varies less from run to run than their time does. */
-static void count_lock_use(struct reading *reading, const struct raw_key *raw, uint64_t waits)
-{
-	const struct stack *stack = stack_of(reading, raw)->visible;
-	const char *function = stack->nr ? stack->frames[0]->function : NULL;
-	struct lock_use *use, *main;
-
-	if (!function)
-		return;
-	use = use_in(&reading->lock_uses, hash_number(raw->user_lock->id, (uintptr_t)function));
-	main = use_in(&reading->main_callers, raw->user_lock->id);
-	*use = (struct lock_use){ function, use->waits + waits };
-	if (!main->function || use->waits > main->waits ||
-	    (use->waits == main->waits && text_compare(function, main->function) < 0))
-		*main = *use;
-}
-
-static const char *main_caller(const struct reading *reading, const struct raw_lock *lock)
-{
-	const struct lock_use *main = set_find(&reading->main_callers, lock->id, NULL, NULL);
-
-	return main && !lock->place.dso ? main->function : NULL;
-}
-
-/* Each of these but the bare address is the same in the next run. */
-static void format_user_lock(char *out, size_t size, const struct reading *reading,
-			     const struct raw_lock *lock)
-{
-	struct dso *dso = lock->place.dso;
-	struct dso_symbol symbol =
-		dso ? dso_variable_at(dso, lock->place.at) : (struct dso_symbol){ 0 };
-	const char *caller = main_caller(reading, lock);
-
-	if (dso)
-		frame_format_name(
-			out, size,
-			&(struct frame){ .function = symbol.name ?: basename(dso_path(dso)),
-					 .offset = lock->place.at - symbol.address });
-	else if (caller)
-		snprintf(out, size, "%s@%s", lock->shared ? "shared" : "heap", caller);
-	else
-		snprintf(out, size, "0x%" PRIx64, lock->address);
-}
-
-static struct lock_name kernel_lock_name(const struct reading *reading, const struct raw_key *raw)
-{
-	const struct raw_origin *origin = raw->origin ?: &(struct raw_origin){ 0 };
-	struct lock_evidence evidence = {
-		.address = raw->lock,
-		.type = raw->type,
-		.home = origin->home,
-		.offset = (uint32_t)origin->offset,
-		.frames = origin->stack ? origin->stack->frames : NULL,
-		.nr_frames = origin->stack ? origin->stack->nr : 0,
-	};
-
-	return lock_names_find(reading->lock_names, &evidence);
-}
-
-/* Gives the address of a lock that has no name. */
-static void format_lock(char *out, size_t size, const struct reading *reading,
-			const struct raw_key *raw)
-{
-	const char *name = raw->user_lock ? NULL : kernel_lock_name(reading, raw).text;
-
-	if (raw->user_lock)
-		format_user_lock(out, size, reading, raw->user_lock);
-	else if (name)
-		snprintf(out, size, "%s", name);
-	else
-		snprintf(out, size, "0x%" PRIx64, raw->lock);
+	return named_stack_caller(stack);
 }
 
 /*
@@ -152,23 +35,23 @@ static void format_lock(char *out, size_t size, const struct reading *reading,
  */
 static const char *get_name(struct reading *reading, const struct raw_key *raw, enum key key)
 {
-	static char name[NAME_SIZE];
+	static char name[FRAME_NAME_MAX];
 	const struct reader *reader = reading->reader;
 	const struct named_stack *stack;
 	const struct frame *frame;
 	const char *known = NULL;
-	char made[NAME_SIZE];
+	char made[FRAME_NAME_MAX];
 
 	switch (raw->overflow && key != KEY_TYPE ? NR_KEYS : key) {
 	case KEY_CALLER:
-		stack = stack_of(reading, raw);
-		if (stack->visible->nr)
-			frame_format_name(made, sizeof(made), stack->visible->frames[0]);
+		frame = named_stack_caller(waiter_stack(&reading->stacks, raw));
+		if (frame)
+			frame_format_name(made, sizeof(made), frame);
 		else
 			known = NAME_NO_STACK;
 		break;
 	case KEY_UCALLER:
-		stack = stack_of(reading, raw);
+		stack = waiter_stack(&reading->stacks, raw);
 		if (!stack->user_caller)
 			known = stack->user_part_lost ? NAME_NO_STACK :
 				raw->user_stack	      ? NAME_RUNTIME :
@@ -196,13 +79,12 @@ static const char *get_name(struct reading *reading, const struct raw_key *raw, 
 		break;
 	case KEY_ADDR:
 	case KEY_LOCK:
-		format_lock(made, sizeof(made), reading, raw);
-		if (key == KEY_LOCK && text_starts_with(made, "0x"))
+		if (!lock_format(made, sizeof(made), reading->locks, raw) && key == KEY_LOCK)
 			known = NAME_UNNAMED;
 		break;
 	case KEY_CGROUP:
 		known = cgroups_path(reader->cgroups, raw->cgroup);
-		snprintf(made, sizeof(made), "[cgroup %" PRIu64 "]", raw->cgroup);
+		snprintf(made, sizeof(made), NAME_CGROUP_ID "%" PRIu64 "]", raw->cgroup);
 		break;
 	case KEY_TYPE:
 		known = types_name(TYPE_BIT(raw->type));
@@ -224,13 +106,14 @@ static uint64_t task_id(const struct raw_task *task)
 static void identify(struct reading *reading, const struct keys *keys, struct entry *entry,
 		     const struct raw_key *raw)
 {
-	const struct named_stack *stack = stack_of(reading, raw);
+	const struct named_stack *stack = waiter_stack(&reading->stacks, raw);
+	const struct frame *caller = named_stack_caller(stack);
 	struct label *labels = entry->labels;
 
-	if (keys_have(keys, KEY_CALLER) && stack->visible->nr) {
-		labels[KEY_CALLER].dso = stack->visible->frames[0]->dso;
-		labels[KEY_CALLER].file = stack->visible->frames[0]->file;
-		labels[KEY_CALLER].line = stack->visible->frames[0]->line;
+	if (keys_have(keys, KEY_CALLER) && caller) {
+		labels[KEY_CALLER].dso = caller->dso;
+		labels[KEY_CALLER].file = caller->file;
+		labels[KEY_CALLER].line = caller->line;
 	}
 	if (keys_have(keys, KEY_UCALLER) && stack->user_caller)
 		labels[KEY_UCALLER].dso = stack->user_caller->dso;
@@ -250,36 +133,11 @@ static void identify(struct reading *reading, const struct keys *keys, struct en
 		entry->pid = raw->thread->pid;
 	}
 	if (keys_have(keys, KEY_ADDR)) {
-		entry->addr = raw->user_lock ? raw->user_lock->address : raw->lock;
+		entry->addr = lock_address(raw);
 		labels[KEY_ADDR].id = raw->user_lock ? raw->user_lock->id : raw->lock;
 	}
-	if (keys_name_locks(keys) && raw->user_lock)
-		entry->derived = main_caller(reading, raw->user_lock);
-	else if (keys_name_locks(keys))
-		entry->candidates = pool_string(&reading->profile->pool,
-						kernel_lock_name(reading, raw).candidates);
-}
-
-/* A source can apply -L only by address. Waits that lost their lock may well have matched. */
-static bool lock_is_wanted(const struct reading *reading, const struct raw_key *raw)
-{
-	const struct strings *wanted = &reading->reader->filters->locks;
-	char made[NAME_SIZE], printed[NAME_SIZE];
-	struct filtered_lock lock = { .address = raw->lock };
-
-	if (!wanted->nr || raw->overflow || (!raw->user_lock && !reading->reader->filters_locks))
-		return true;
-	format_lock(made, sizeof(made), reading, raw);
-	text_escape(printed, sizeof(printed), made);
-	lock.name = text_starts_with(printed, "0x") ? NULL : printed;
-	if (raw->user_lock)
-		lock.address = raw->user_lock->address;
-	else
-		lock.cache = kernel_lock_name(reading, raw).cache;
-	vec_for_each(item, wanted)
-		if (filter_is_lock(*item, &lock))
-			return true;
-	return false;
+	if (keys_name_locks(keys))
+		lock_qualify(reading->locks, raw, entry);
 }
 
 /* The caller frees the names. */
@@ -304,15 +162,18 @@ static struct entry name_entry(struct reading *reading, const struct keys *keys,
 
 static bool is_wanted(struct reading *reading, const struct raw_key *raw)
 {
-	return filters_pass_stack(reading->reader->filters, stack_of(reading, raw)->visible) &&
-	       lock_is_wanted(reading, raw);
+	const struct stack *stack = waiter_stack(&reading->stacks, raw)->visible;
+
+	return filters_pass_stack(reading->reader->filters, stack) &&
+	       lock_is_wanted(reading->locks, raw);
 }
 
 static void read_entry(struct reading *reading, const struct raw_entry *raw)
 {
 	const struct reader *reader = reading->reader;
 	bool of_holder = keys_show_holder_stacks(reader->keys);
-	const struct named_stack *shown = named(reading, &raw->key, of_holder);
+	const struct named_stack *shown =
+		(of_holder ? holder_stack : waiter_stack)(&reading->stacks, &raw->key);
 	const struct stack *stack = reader->stacks ? shown->visible : NULL;
 	struct profile *profile = reading->profile;
 	struct entry like;
@@ -366,23 +227,15 @@ struct profile *reader_read(const struct reader *reader, const struct tally *tal
 {
 	struct reading reading = { .reader = reader, .profile = profile_new(reader->keys) };
 
-	reading.lock_names = reader->lock_names ?: lock_names_new(reader->ksyms, NULL);
+	reading.stacks = (struct named_stacks){ .reader = reader, .pool = &reading.profile->pool };
+	reading.locks = named_locks_new(&reading.stacks, tally);
 	memcpy(reading.profile->lost, tally->lost, sizeof(tally->lost));
-	vec_for_each(raw, &tally->in_order)
-		if ((*raw)->key.user_lock)
-			count_lock_use(&reading, &(*raw)->key, (*raw)->figures.contended);
-	vec_for_each(wait, &tally->blocked)
-		if (wait->key.user_lock)
-			count_lock_use(&reading, &wait->key, 0);
 	vec_for_each(raw, &tally->in_order)
 		read_entry(&reading, *raw);
 	read_blocked(&reading, tally);
 	if (keys_show_holder_stacks(reader->keys))
 		profile_set_meta(reading.profile, "stacks_of", json_text("holder"));
-	set_free(&reading.main_callers, free);
-	set_free(&reading.lock_uses, free);
-	set_free(&reading.stacks, free);
-	if (!reader->lock_names)
-		lock_names_free(reading.lock_names);
+	named_locks_free(reading.locks);
+	named_stacks_free(&reading.stacks);
 	return reading.profile;
 }

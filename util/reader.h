@@ -1,4 +1,6 @@
-/* The reader: raw entries in, named entries out. It is the only place where an entry gets a name.
+/*
+ * The reader: raw entries in, named entries out. It is the only place where an entry gets a name,
+ * from what the files in reader/ find out about its stacks and its lock.
  */
 #ifndef UTIL_READER_H
 #define UTIL_READER_H

@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "util/deadlock.h"
-#include "util/holders.h"
+#include "util/blame/deadlock.h"
+#include "util/blame/holders.h"
 
 #define LOCK   7
 #define NOBODY ((struct raw_holder){ 0 })

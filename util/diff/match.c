@@ -157,7 +157,7 @@ static char *match_name(const struct matching *matching, enum side side, const s
 	case KEY_CALLER:
 	case KEY_UCALLER:
 	case KEY_HOLDER:
-		return match_function(text_starts_with(name, "0x") ? NAME_UNNAMED : name);
+		return match_function(name_is_address(name) ? NAME_UNNAMED : name);
 	case KEY_ADDR:
 	case KEY_LOCK:
 		return entry_lock_name(entry) ? match_lock(matching, side, name) :
@@ -167,7 +167,7 @@ static char *match_name(const struct matching *matching, enum side side, const s
 	case KEY_OWNER:
 		return must_strdup(is_renamed_program(matching, side, name) ? NAME_PROGRAM : name);
 	case KEY_CGROUP:
-		return must_strdup(text_starts_with(name, "[cgroup ") ? NAME_UNNAMED : name);
+		return must_strdup(text_starts_with(name, NAME_CGROUP_ID) ? NAME_UNNAMED : name);
 	default:
 		return must_strdup(name);
 	}

@@ -97,7 +97,7 @@ static void check_known_waits(struct checkup *checkup, const struct outcome *out
 			    " of %s: " REPORT_IT,
 			    load->waits, text_of_time(load->wait_total).text, waits,
 			    text_of_time(total).text);
-	else if (!text_starts_with(caller, KNOWN_FUNCTION) && !text_starts_with(caller, "0x"))
+	else if (!text_starts_with(caller, KNOWN_FUNCTION) && !name_is_address(caller))
 		checkup_add(
 			checkup, "self-test", FINDING_FAILED,
 			"waits in " KNOWN_FUNCTION

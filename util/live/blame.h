@@ -3,7 +3,7 @@
 #ifndef UTIL_LIVE_BLAME_H
 #define UTIL_LIVE_BLAME_H
 
-#include "util/holders.h"
+#include "util/blame/holders.h"
 #include "util/live/probe.h"
 #include "util/symbol/ksyms.h"
 

@@ -2,7 +2,7 @@
 #ifndef UTIL_LIVE_DRAIN_H
 #define UTIL_LIVE_DRAIN_H
 
-#include "util/holders.h"
+#include "util/blame/holders.h"
 #include "util/live/carried.h"
 #include "util/symbol/cgroups.h"
 

@@ -69,6 +69,11 @@ struct row_key {
 	const struct entry *entry;
 };
 
+bool name_is_address(const char *name)
+{
+	return text_starts_with(name, "0x");
+}
+
 int label_compare(const struct label *a, const struct label *b)
 {
 	int order = text_compare(a->name, b->name) ?: text_compare(a->dso, b->dso);
@@ -300,7 +305,7 @@ bool profile_has_kernel_addresses(const struct profile *profile)
 			return true;
 	if (keys_have(&profile->keys, KEY_CALLER))
 		vec_for_each(entry, &profile->entries)
-			if (text_starts_with((*entry)->labels[KEY_CALLER].name, "0x"))
+			if (name_is_address((*entry)->labels[KEY_CALLER].name))
 				return true;
 	set_for_each(frame, &profile->pool.frames)
 		if (frame->kernel && !frame->function)
@@ -325,8 +330,7 @@ const char *entry_lock_name(const struct entry *entry)
 {
 	const char *name = entry->labels[KEY_ADDR].name ?: entry->labels[KEY_LOCK].name;
 
-	return name && !text_starts_with(name, "0x") && strcmp(name, NAME_UNNAMED) != 0 ? name :
-											  NULL;
+	return name && !name_is_address(name) && strcmp(name, NAME_UNNAMED) != 0 ? name : NULL;
 }
 
 const char *entry_name_by(const struct entry *entry, enum key key)

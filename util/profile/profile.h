@@ -22,6 +22,8 @@
 #define NAME_UNKNOWN "[unknown]"
 /* And of all that is known only by an address or an id, where those do not tell rows apart. */
 #define NAME_UNNAMED "[unnamed]"
+/* How the name starts of a cgroup that is known only by its id. */
+#define NAME_CGROUP_ID "[cgroup "
 
 #define NO_ID (-1) /* a task that is outside lockstat's PID namespace, or not known */
 
@@ -142,6 +144,8 @@ bool profile_is_trimmed(const struct profile *profile);
 bool profile_has_stacks(const struct profile *profile);
 bool profile_has_kernel_addresses(const struct profile *profile);
 
+/* Whether code or a lock is shown by its address, for want of a name. */
+bool name_is_address(const char *name);
 int label_compare(const struct label *a, const struct label *b);
 /* Whether the row is of a task or an address, which mean nothing in another boot. */
 bool entry_has_ids(const struct entry *entry);

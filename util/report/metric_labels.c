@@ -12,7 +12,7 @@ static bool is_nameless(const char *name)
 {
 	static const char *const stand_ins[] = { NAME_OTHER, NAME_NO_STACK, NAME_UNKNOWN };
 
-	if (!name || !*name || text_starts_with(name, "0x") || text_starts_with(name, "[cgroup "))
+	if (!name || !*name || name_is_address(name) || text_starts_with(name, NAME_CGROUP_ID))
 		return true;
 	array_for_each(stand_in, stand_ins)
 		if (strcmp(name, *stand_in) == 0)

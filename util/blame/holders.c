@@ -1,4 +1,4 @@
-#include "util/holders.h"
+#include "util/blame/holders.h"
 
 #include <string.h>
 

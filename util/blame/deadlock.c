@@ -1,4 +1,4 @@
-#include "util/deadlock.h"
+#include "util/blame/deadlock.h"
 
 #include <string.h>
 

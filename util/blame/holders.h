@@ -3,8 +3,8 @@
  * lock's holders and of its waits, and later splits each wait among the holders that it spans. The
  * parts add up to the wait. It keeps pointers into the tally, and must be freed before that is.
  */
-#ifndef UTIL_HOLDERS_H
-#define UTIL_HOLDERS_H
+#ifndef UTIL_BLAME_HOLDERS_H
+#define UTIL_BLAME_HOLDERS_H
 
 #include "util/tally.h"
 

@@ -1,4 +1,4 @@
-#include "util/named_stack.h"
+#include "util/reader/named_stack.h"
 
 #include <fnmatch.h>
 
@@ -64,7 +64,8 @@ static void add_user_frames(struct naming *naming, const struct raw_user_stack *
 	}
 }
 
-static struct named_stack name_frames(struct naming naming, const struct raw_key *raw)
+static struct named_stack name_frames(struct naming naming, const struct raw_holder *raw,
+				      bool of_user_lock)
 {
 	struct named_stack named;
 	bool has_caller;
@@ -75,7 +76,7 @@ static struct named_stack name_frames(struct naming naming, const struct raw_key
 	if (raw->user_stack)
 		add_user_frames(&naming, raw->user_stack);
 	/* User frames alone must not pass for the caller of a kernel lock. */
-	if (TYPE_BIT(raw->type) & TYPES_USER)
+	if (of_user_lock)
 		has_caller = naming.frames.nr;
 
 	named = (struct named_stack){
@@ -91,22 +92,37 @@ static struct named_stack name_frames(struct naming naming, const struct raw_key
 	return named;
 }
 
-struct named_stack name_stack(const struct reader *reader, struct stack_pool *pool,
-			      const struct raw_key *raw)
+static const struct named_stack *find_stack(struct named_stacks *stacks, struct raw_holder raw,
+					    uint16_t type, bool starts_in_lock)
 {
-	return name_frames((struct naming){ .reader = reader,
-					    .pool = pool,
-					    .starts_in_lock = reader->starts_in_lock },
-			   raw);
+	bool of_user_lock = TYPE_BIT(type) & TYPES_USER;
+	uint64_t hash = hash_bytes(2U * of_user_lock + starts_in_lock, &raw, sizeof(raw));
+	struct named_stack *stack = set_find(&stacks->known, hash, NULL, NULL);
+
+	if (!stack) {
+		struct naming naming = { .reader = stacks->reader,
+					 .pool = stacks->pool,
+					 .starts_in_lock = starts_in_lock };
+
+		stack = must_alloc(1, sizeof(*stack));
+		*stack = name_frames(naming, &raw, of_user_lock);
+		set_add(&stacks->known, hash, stack);
+	}
+	return stack;
 }
 
-struct named_stack name_holder_stack(const struct reader *reader, struct stack_pool *pool,
-				     const struct raw_key *raw)
+const struct named_stack *waiter_stack(struct named_stacks *stacks, const struct raw_key *raw)
 {
-	const struct raw_key holder = { .kernel_stack = raw->holder.kernel_stack,
-					.user_stack = raw->holder.user_stack,
-					.type = raw->type };
+	return find_stack(stacks, (struct raw_holder){ raw->kernel_stack, raw->user_stack },
+			  raw->type, stacks->reader->starts_in_lock);
+}
 
-	return name_frames(
-		(struct naming){ .reader = reader, .pool = pool, .starts_in_lock = true }, &holder);
+const struct named_stack *holder_stack(struct named_stacks *stacks, const struct raw_key *raw)
+{
+	return find_stack(stacks, raw->holder, raw->type, true);
+}
+
+void named_stacks_free(struct named_stacks *stacks)
+{
+	set_free(&stacks->known, free);
 }

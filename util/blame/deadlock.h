@@ -1,6 +1,6 @@
 /* Finding the cycles among the waits that are still open. */
-#ifndef UTIL_DEADLOCK_H
-#define UTIL_DEADLOCK_H
+#ifndef UTIL_BLAME_DEADLOCK_H
+#define UTIL_BLAME_DEADLOCK_H
 
 #include "util/tally.h"
 
