@@ -4,7 +4,6 @@
 #include "bpf/lock_data.h"
 
 #define RECORD_HEADER_BYTES    8
-#define BUILD_ID_BYTES	       20
 #define MISC_HAS_BUILD_ID_SIZE (1U << 15)
 #define ANY		       UINT64_MAX
 

@@ -18,6 +18,7 @@
 #define PERF_KERNEL_NAME   "[kernel.kallsyms]"
 
 #define FEATURE_TRACING_DATA 1
+#define BUILD_ID_BYTES	     20 /* the room that a record has for one */
 #define QUICK_IDS	     1024
 
 enum edge {

@@ -1,14 +1,11 @@
 #include "util/perfdata/user_code.h"
 
-#include <sys/sysmacros.h>
-
 #include "bpf/lock_data.h"
 #include "util/base/text.h"
 #include "util/perfdata/kernel.h"
 
-#define BUILD_ID_BYTES 20
-#define DWARF_RCX      2
-#define DWARF_RIP      16
+#define DWARF_RCX 2
+#define DWARF_RIP 16
 /* rax to rip, then r8 to r15, among the bits of x86-64's sample_regs_user. */
 #define NEEDED_REGISTERS 0xff01ffULL
 
@@ -73,33 +70,6 @@ void user_words_take(const struct recording *recording, const struct perf_event_
 	user->part = user->nr >= MIN(room, MAX_FRAMES) ? USER_CHAIN_CUT :
 		     user->nr			       ? USER_CHAIN :
 							 USER_NONE;
-}
-
-const char *map_record_parse(struct perf_record *record, struct map_event *event)
-{
-	struct cursor *body = &record->body;
-
-	event->head.pid = (int32_t)cursor_u32(body);
-	event->head.tid = (int32_t)cursor_u32(body);
-	event->start = cursor_u64(body);
-	event->size = cursor_u64(body);
-	event->offset = cursor_u64(body);
-	if (record->type != PERF_RECORD_MMAP2)
-		return cursor_string(body);
-	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		size_t size = cursor_u8(body);
-		const void *id = cursor_take(body, 3) ? cursor_take(body, BUILD_ID_BYTES) : NULL;
-
-		event->build_id = build_id_of_bytes(id, id ? MIN(size, BUILD_ID_BYTES) : 0);
-	} else {
-		uint32_t major = cursor_u32(body), minor = cursor_u32(body);
-
-		event->device = makedev(major, minor);
-		event->inode = cursor_u64(body);
-		cursor_u64(body); /* the inode's generation */
-	}
-	cursor_u64(body); /* the protection and the flags */
-	return cursor_string(body);
 }
 
 struct user_code *user_code_new(const struct recording *recording, uint64_t recorded_at,

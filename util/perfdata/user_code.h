@@ -4,7 +4,6 @@
 
 #include "util/perfdata/event.h"
 #include "util/perfdata/layout.h"
-#include "util/perfdata/records.h"
 
 struct user_words {
 	enum user_part part;
@@ -17,8 +16,6 @@ bool user_stacks_are_copied(const struct recording *recording, const struct perf
 /* The kernel's frames must have been taken from the callchain, leaving room for `room` more. */
 void user_words_take(const struct recording *recording, const struct perf_event_attr *attr,
 		     struct sample *sample, size_t room, struct user_words *user);
-/* Fills in an event from an MMAP or MMAP2 record. Returns the path, which is in the record. */
-const char *map_record_parse(struct perf_record *record, struct map_event *event);
 
 struct user_code;
 
