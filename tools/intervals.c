@@ -3,7 +3,6 @@
 #include "util/base/clock.h"
 #include "util/live/session.h"
 #include "util/report/notes.h"
-#include "util/report/prometheus.h"
 
 /* Ending an interval takes a millisecond or two. */
 #define SHORTEST_INTERVAL (10 * NS_PER_MS)
@@ -25,13 +24,16 @@ const struct option interval_options[] = {
 /* Where each interval goes. */
 struct sinks {
 	struct reporting *reporting;
-	struct metrics *metrics; /* NULL unless the report is of the run so far */
+	void *so_far; /* the state of the format's running report, if it has one */
 	struct profile **whole;
 };
 
-static enum status write_metrics(const struct sinks *sinks)
+static enum status write_so_far(const struct sinks *sinks)
 {
-	return output_write(sinks->reporting->output, false, metrics_print, sinks->metrics);
+	const struct format *format = sinks->reporting->report.format;
+
+	return output_write(sinks->reporting->output, !format->hides_addresses,
+			    format->running->print, sinks->so_far);
 }
 
 static enum status deliver(const struct sinks *sinks, struct profile *interval)
@@ -43,9 +45,9 @@ static enum status deliver(const struct sinks *sinks, struct profile *interval)
 	profile_sort(interval, &report->sort);
 	report->profile = interval;
 	report->nr_intervals++;
-	if (sinks->metrics) {
-		metrics_add(sinks->metrics, interval);
-		status = write_metrics(sinks);
+	if (sinks->so_far) {
+		report->format->running->add(sinks->so_far, interval);
+		status = write_so_far(sinks);
 	} else {
 		status = output_append(reporting->output, profile_has_kernel_addresses(interval),
 				       report_print, report);
@@ -78,8 +80,8 @@ static enum status run(struct session *session, uint64_t length, const struct si
 	if (status)
 		return status;
 	/* Or an earlier run's counters would pass for this one's until the first interval ends. */
-	if (sinks->metrics)
-		written = write_metrics(sinks);
+	if (sinks->so_far)
+		written = write_so_far(sinks);
 	while (!status && !written) {
 		uint64_t deadline = session_next_cut(session, length);
 		struct profile *interval = NULL;
@@ -101,23 +103,25 @@ static enum status run(struct session *session, uint64_t length, const struct si
 enum status intervals_trace(const struct request *request, struct reporting *reporting,
 			    struct profile **whole)
 {
+	const struct format *format = reporting->report.format;
 	struct sinks sinks = { .reporting = reporting, .whole = whole };
 	struct session *session = NULL;
 	enum status status;
 
-	if (reporting->report.format == &format_prometheus) {
-		if (!output_is_file(reporting->output))
-			return fail_usage(
-				"-I with --format prometheus replaces a file each interval: give --output FILE");
-		sinks.metrics = metrics_new(reporting->report.max_rows);
-	} else if (!reporting->report.format->streams) {
+	if (format->running && !output_is_file(reporting->output))
+		return fail_usage(
+			"-I with --format %s replaces a file each interval: give --output FILE",
+			format->name);
+	if (!format->running && !format->streams)
 		return fail_usage(
 			"--format %s describes a whole run: leave out -I, or add --save FILE and report on that with -i",
-			reporting->report.format->name);
-	}
+			format->name);
+	if (format->running)
+		sinks.so_far = format->running->start(reporting->report.max_rows);
 	status = session_open(request, &session);
 	status = status ?: run(session, request->interval, &sinks);
 	session_free(session);
-	metrics_free(sinks.metrics);
+	if (format->running)
+		format->running->release(sinks.so_far);
 	return status;
 }

@@ -265,6 +265,21 @@ void metrics_print(FILE *stream, const void *data)
 	fprintf(stream, "lockstat_traced_seconds_total %s\n", seconds(metrics->duration).text);
 }
 
+static void *start_running(size_t max_rows)
+{
+	return metrics_new(max_rows);
+}
+
+static void add_running(void *metrics, const struct profile *interval)
+{
+	metrics_add(metrics, interval);
+}
+
+static void release_running(void *metrics)
+{
+	metrics_free(metrics);
+}
+
 static void print_prometheus(FILE *stream, const struct report *report)
 {
 	struct metrics *metrics = metrics_new(report->max_rows);
@@ -274,9 +289,13 @@ static void print_prometheus(FILE *stream, const struct report *report)
 	metrics_free(metrics);
 }
 
+static const struct running_report running = { start_running, add_running, metrics_print,
+					       release_running };
+
 const struct format format_prometheus = {
 	.name = "prometheus",
 	.print = print_prometheus,
+	.running = &running,
 	.has_histograms = true,
 	.hides_addresses = true,
 };

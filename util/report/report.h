@@ -8,10 +8,19 @@
 
 struct report;
 
+/* For a format whose report at the end of each interval is of the whole run so far. */
+struct running_report {
+	void *(*start)(size_t max_rows);
+	void (*add)(void *state, const struct profile *interval);
+	void (*print)(FILE *stream, const void *state);
+	void (*release)(void *state);
+};
+
 struct format {
 	const char *name;
 	void (*print)(FILE *stream, const struct report *report); /* errors stay in the stream */
-	bool streams;		  /* one interval's report can follow another's */
+	bool streams;			      /* one interval's report can follow another's */
+	const struct running_report *running; /* or each replaces the last, if this is set */
 	struct keys default_keys; /* where the user names none; if it has none, the caller */
 	bool wants_stacks;
 	bool wants_task; /* to put at the root of each waiter's stack, whatever the keys */
