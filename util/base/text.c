@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define ESCAPE_LENGTH 4 /* \xNN */
-
 static bool is_harmless(uint32_t c)
 {
 	static const struct {

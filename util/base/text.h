@@ -8,6 +8,9 @@
 
 #include "util/base/vec.h"
 
+#define ESCAPE_LENGTH 4 /* \xNN */
+#define UTF8_BOM      "\xef\xbb\xbf"
+
 /*
  * Copies text, writing as \xNN each byte of a control character, of a character that reorders or
  * breaks lines, and of anything that is not UTF-8. Escaping twice changes nothing. What does not

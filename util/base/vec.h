@@ -71,6 +71,11 @@ struct numbers {
 	VEC_MEMBERS(uint64_t);
 };
 
+static inline int compare_numbers(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 /* Unlike other vectors, this one owns its items. */
 struct strings {
 	VEC_MEMBERS(char *);

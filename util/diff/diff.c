@@ -7,17 +7,12 @@
 #include "util/diff/match.h"
 #include "util/diff/sides.h"
 
-static int compare_values(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static uint64_t median_of(const uint64_t *values, size_t nr)
 {
 	AUTO_FREE uint64_t *sorted = must_copy(values, nr * sizeof(*values));
 	uint64_t low;
 
-	qsort(sorted, nr, sizeof(*sorted), compare_values);
+	qsort(sorted, nr, sizeof(*sorted), compare_numbers);
 	low = sorted[(nr - 1) / 2];
 	return low + (sorted[nr / 2] - low) / 2;
 }

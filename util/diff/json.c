@@ -4,11 +4,10 @@
 #include <math.h>
 
 #include "util/diff/permute.h"
-#include "util/profile/json_value.h"
+#include "util/profile/file.h"
 
 #define DIFF_FORMAT  "lockstat-diff"
 #define DIFF_VERSION 1
-#define JSON_FLAGS   JSON_REAL_PRECISION(6)
 
 static json_t *change_json(const struct change *change)
 {
@@ -65,11 +64,9 @@ static json_t *gate_json(const struct gate *gate)
 static json_t *meta_json(const struct diff_report *report)
 {
 	const struct diff *diff = report->diff;
-	json_t *meta = must(json_object()), *keys = must(json_array());
+	json_t *meta = must(json_object());
 
-	for (size_t i = 0; i < diff->keys.nr; i++)
-		json_push(keys, json_text(key_name(diff->keys.items[i])));
-	json_put(meta, "aggregate", keys);
+	json_put(meta, "aggregate", profile_keys_json(&diff->keys));
 	json_put(meta, "old_runs", json_count(diff->runs[SIDE_OLD]));
 	json_put(meta, "new_runs", json_count(diff->runs[SIDE_NEW]));
 	json_put(meta, "gate", diff->verdict ? gate_json(report->gate) : json_null());
@@ -77,26 +74,29 @@ static json_t *meta_json(const struct diff_report *report)
 	return meta;
 }
 
-static void print_member(FILE *stream, const char *name, json_t *value)
+static void write_line(struct json_writer *out, unsigned int indent, const char *name,
+		       json_t *value)
 {
-	fprintf(stream, ",\n \"%s\": ", name);
-	json_print(stream, value, JSON_FLAGS | JSON_ENCODE_ANY);
+	out->indent = indent;
+	json_write(out, name, value);
 }
 
 void diff_print_json(FILE *stream, const void *data)
 {
 	const struct diff_report *report = data;
 	const struct diff *diff = report->diff;
+	struct json_writer out = { .stream = stream };
 
-	fprintf(stream, "{\"format\": \"" DIFF_FORMAT "\", \"version\": %d", DIFF_VERSION);
-	print_member(stream, "verdict", json_text(verdict_name(diff->verdict)));
-	print_member(stream, "meta", meta_json(report));
-	print_member(stream, "warnings", json_texts(&diff->warnings));
-	print_member(stream, "totals", row_json(diff, &diff->totals));
-	fputs(",\n \"rows\": [", stream);
-	for (size_t i = 0; i < MIN(report->max_rows, diff->rows.nr); i++) {
-		fputs(i ? ",\n  " : "\n  ", stream);
-		json_print(stream, row_json(diff, diff->rows.items[i]), JSON_FLAGS);
-	}
+	json_open(&out, NULL, '{');
+	json_write_text(&out, "format", DIFF_FORMAT);
+	json_write_count(&out, "version", DIFF_VERSION);
+	write_line(&out, 1, "verdict", json_text(verdict_name(diff->verdict)));
+	write_line(&out, 1, "meta", meta_json(report));
+	write_line(&out, 1, "warnings", json_texts(&diff->warnings));
+	write_line(&out, 1, "totals", row_json(diff, &diff->totals));
+	out.indent = 1;
+	json_open(&out, "rows", '[');
+	for (size_t i = 0; i < MIN(report->max_rows, diff->rows.nr); i++)
+		write_line(&out, 2, NULL, row_json(diff, diff->rows.items[i]));
 	fputs("]}\n", stream);
 }

@@ -4,6 +4,7 @@
 
 #include "util/base/text.h"
 #include "util/profile/json_value.h"
+#include "util/profile/regroup.h"
 
 static bool answers(const struct profile *profile, enum key key)
 {
@@ -28,19 +29,11 @@ static void choose_keys(const struct profile *old, const struct profile *new, st
 static enum status check_side(const struct profile *profile, const char *name,
 			      const struct keys *keys)
 {
-	AUTO_FREE char *recorded = keys_text(&profile->keys);
-
 	if (profile_is_trimmed(profile))
 		return fail_cannot(
 			"%s was trimmed by -E, so its missing rows would look like changes: record it with --save, which keeps them all",
 			name);
-	for (size_t i = 0; i < keys->nr; i++)
-		if (!answers(profile, keys->items[i]))
-			return fail_usage(
-				"%s was recorded by %s, so it cannot answer -a %s: record again with -a %s,%s",
-				name, recorded, key_name(keys->items[i]), recorded,
-				key_name(keys->items[i]));
-	return STATUS_OK;
+	return profile_check_keys(profile, name, keys);
 }
 
 enum status sides_check(struct profile *const profiles[NR_SIDES], const char *const names[NR_SIDES],

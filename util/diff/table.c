@@ -1,7 +1,6 @@
 /* A diff as a table for people: plain text, or Markdown for a pull request. */
 #include "util/diff/print.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -15,12 +14,7 @@
 
 struct short_text text_of_figure(const struct field *field, uint64_t value)
 {
-	struct short_text out;
-
-	if (field->is_time)
-		return text_of_time(value);
-	snprintf(out.text, sizeof(out.text), "%" PRIu64, value);
-	return out;
+	return field->is_time ? text_of_time(value) : text_of_count(value);
 }
 
 struct short_text text_of_change(const struct change *change)

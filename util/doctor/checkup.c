@@ -6,8 +6,6 @@
 #include "util/base/text.h"
 #include "util/profile/json_value.h"
 
-#define LINE_MAX_BYTES 1024
-
 static const char *const finding_names[] = {
 	[FINDING_OK] = "ok",
 	[FINDING_WARNING] = "warning",
@@ -19,11 +17,12 @@ void checkup_add(struct checkup *checkup, const char *name, enum finding finding
 		 const char *format, ...)
 {
 	struct check check = { .name = name, .finding = finding };
-	char text[LINE_MAX_BYTES], *colon;
+	AUTO_FREE char *text = NULL;
+	char *colon;
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	text = must_vformat(format, args);
 	va_end(args);
 	colon = strstr(text, ": ");
 	if (colon && (finding == FINDING_WARNING || finding == FINDING_FAILED)) {

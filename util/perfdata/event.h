@@ -64,7 +64,6 @@ struct name_event {
 /* For an exit too. */
 struct fork_event {
 	struct event head;
-	int32_t parent_pid;
 	int32_t parent_tid;
 	bool predates; /* perf made the record up, for a task that was there already */
 };

@@ -168,7 +168,6 @@ static enum status read_file_header(struct recording *recording, struct source *
 
 	/* perf fills in the size, and writes the features, as it exits. */
 	recording->cut_short = !data.size || data.size > source->size - data.offset;
-	recording->data_start = data.offset;
 	recording->data_end = recording->cut_short ? source->size : data.offset + data.size;
 	if (!recording->cut_short)
 		status = read_features(recording, source, features);

@@ -2,12 +2,12 @@
 
 #include <sys/utsname.h>
 
+#include "util/base/sizes.h"
 #include "util/base/text.h"
 #include "util/symbol/kallsyms.h"
 #include "util/symbol/vmlinux.h"
 
-#define MAX_MODULES   4096
-#define SMALLEST_PAGE 4096
+#define MAX_MODULES 4096
 
 /* perf gives "[name]" or the module's file, and kallsyms has "[name]" with no dashes. */
 static char *module_name(const char *path)

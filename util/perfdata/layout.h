@@ -4,13 +4,11 @@
 
 #include "util/perfdata/recording.h"
 
-#define NO_CPU UINT32_MAX
-
 /* Who, when and where: a sample starts with this, and other records end with it. */
 struct origin {
 	uint64_t time;
-	uint32_t cpu;
-	int32_t pid; /* in perf's PID namespace: 0 outside it, and -1 for a task that has exited */
+	uint32_t cpu; /* UINT32_MAX if it was not recorded */
+	int32_t pid;  /* in perf's PID namespace: 0 outside it, and -1 for a task that has exited */
 	int32_t tid;
 };
 

@@ -18,6 +18,9 @@ struct item {
 	uint64_t size; /* of what follows, before its padding */
 };
 
+_Static_assert(sizeof(struct item) + ORDER_MAX_ITEM <= MAX_RUN_BYTES,
+	       "a run has room for any item");
+
 struct run {
 	uint64_t time;	 /* of its next item, once it is in a heap */
 	uint64_t serial; /* orders runs whose next items have the same time */
@@ -310,7 +313,7 @@ enum status order_flush(struct order *order, uint64_t until, order_deliver_fn *d
 
 		if (item->time > until)
 			break;
-		deliver(context, item->time, item + 1, item->size);
+		deliver(context, item->time, item + 1);
 		order->backlog -= room_for(item->size);
 		status = advance(order, &order->heap);
 	}

@@ -11,12 +11,12 @@
 
 #include "util/base/status.h"
 
-#define ORDER_MAX_ITEM (96U << 10)
+#define ORDER_MAX_ITEM (96U << 10) /* the most bytes that one may have */
 
 struct order;
 
 /* The item is aligned for any integer, and lasts until this returns. */
-typedef void order_deliver_fn(void *context, uint64_t time, const void *item, size_t size);
+typedef void order_deliver_fn(void *context, uint64_t time, const void *item);
 
 struct order *order_new(size_t memory_limit);
 void order_free(struct order *order);

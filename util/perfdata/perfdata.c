@@ -71,8 +71,7 @@ static enum status start(void *context, uint64_t ip)
 	return STATUS_OK;
 }
 
-static void deliver(void *context, uint64_t time, const void *event,
-		    size_t size __attribute__((unused)))
+static void deliver(void *context, uint64_t time, const void *event)
 {
 	waits_apply(&((struct reading *)context)->waits, time, event);
 }

@@ -75,7 +75,6 @@ struct recording {
 	bool is_pipe;
 	bool cut_short;
 	bool has_tracing_data;
-	uint64_t data_start;
 	uint64_t data_end;
 
 	VEC(struct recorded_event *) events;

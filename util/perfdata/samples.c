@@ -7,6 +7,9 @@
 #define IN_NMI	     0x40
 #define IN_INTERRUPT (IN_HARDIRQ | IN_SOFTIRQ | IN_NMI)
 
+_Static_assert(sizeof(struct begin_event) + sizeof(struct user_words) <= ORDER_MAX_ITEM,
+	       "any begin can be put in order");
+
 /* A callchain is a marker and the kernel's frames, then a marker and the user's. */
 static const struct raw_stack *take_kernel_stack(struct decoding *decoding, struct cursor *chain,
 						 size_t limit)

@@ -41,7 +41,7 @@ static enum status read_fork(struct decoding *decoding, struct perf_record *reco
 	struct fork_event event = { .predates = record->misc & PERF_RECORD_MISC_FORK_EXEC };
 
 	origin.pid = (int32_t)cursor_u32(&record->body);
-	event.parent_pid = (int32_t)cursor_u32(&record->body);
+	cursor_u32(&record->body); /* the parent's process */
 	origin.tid = (int32_t)cursor_u32(&record->body);
 	event.parent_tid = (int32_t)cursor_u32(&record->body);
 	event.head = head_of(record->type == PERF_RECORD_FORK ? EVENT_FORK : EVENT_EXIT, &origin);

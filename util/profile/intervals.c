@@ -43,7 +43,6 @@ void profile_add_interval(struct profile *sum, const struct profile *interval)
 		json_put(meta, "blocked", json_incref(blocked));
 	json_decref(sum->meta);
 	sum->meta = meta;
-	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
-		sum->lost[loss] = saturating_add(sum->lost[loss], interval->lost[loss]);
+	lost_add(sum->lost, interval->lost);
 	profile_add_rows(sum, interval, &(struct filters){ 0 });
 }

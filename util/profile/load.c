@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "util/base/file.h"
+#include "util/base/text.h"
 
 #define LONGEST_CHARACTER 4 /* in UTF-8 */
 
@@ -104,8 +105,7 @@ static enum status explain_bad_json(const char *name, const char *text, size_t s
 
 enum status profile_parse(const char *name, const char *text, size_t size, struct profile **profile)
 {
-	static const char bom[] = "\xef\xbb\xbf";
-	size_t skip = begins(text, size, bom) ? strlen(bom) : 0;
+	size_t skip = begins(text, size, UTF8_BOM) ? strlen(UTF8_BOM) : 0;
 	enum status status = check_start(name, text + skip, size - skip);
 	struct json_cursor entries;
 	json_t *document;

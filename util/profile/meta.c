@@ -80,7 +80,7 @@ static json_t *gaps_added(json_t *a, json_t *b)
 	return sum;
 }
 
-static bool lists_locks(const json_t *locks, const char *space)
+bool meta_lists_locks(const json_t *locks, const char *space)
 {
 	const json_t *name;
 	size_t i;
@@ -88,18 +88,17 @@ static bool lists_locks(const json_t *locks, const char *space)
 	json_array_foreach(locks, i, name)
 		if (text_compare(json_string_value(name), space) == 0)
 			return true;
-	return false;
+	return !json_array_size(locks) && strcmp(space, "kernel") == 0;
 }
 
 static json_t *all_locks(json_t *a, json_t *b)
 {
+	static const char *const spaces[] = { "kernel", "user" };
 	json_t *locks = must(json_array());
 
-	if (!lists_locks(a, "user") || !lists_locks(b, "user") || lists_locks(a, "kernel") ||
-	    lists_locks(b, "kernel"))
-		json_push(locks, json_text("kernel"));
-	if (lists_locks(a, "user") || lists_locks(b, "user"))
-		json_push(locks, json_text("user"));
+	array_for_each(space, spaces)
+		if (meta_lists_locks(a, *space) || meta_lists_locks(b, *space))
+			json_push(locks, json_text(*space));
 	return locks;
 }
 

@@ -5,6 +5,7 @@
 #include "util/base/text.h"
 #include "util/profile/blocked.h"
 #include "util/profile/json_value.h"
+#include "util/profile/meta.h"
 #include "util/profile/types.h"
 
 #define ROWS_AHEAD 8
@@ -255,6 +256,12 @@ struct figures profile_totals(const struct profile *profile)
 	return totals;
 }
 
+void lost_add(uint64_t sum[NR_LOSSES], const uint64_t part[NR_LOSSES])
+{
+	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
+		sum[loss] = saturating_add(sum[loss], part[loss]);
+}
+
 uint64_t lost_total(const uint64_t lost[NR_LOSSES])
 {
 	uint64_t total = 0;
@@ -271,13 +278,7 @@ uint64_t profile_lost_total(const struct profile *profile)
 
 bool profile_has_locks(const struct profile *profile, const char *space)
 {
-	const json_t *locks = json_object_get(profile->meta, "locks"), *name;
-	size_t i;
-
-	json_array_foreach(locks, i, name)
-		if (text_compare(json_string_value(name), space) == 0)
-			return true;
-	return !json_array_size(locks) && strcmp(space, "kernel") == 0;
+	return meta_lists_locks(json_object_get(profile->meta, "locks"), space);
 }
 
 bool profile_is_trimmed(const struct profile *profile)

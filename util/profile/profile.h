@@ -135,6 +135,7 @@ void profile_set_meta(struct profile *profile, const char *name, json_t *value);
 uint64_t profile_duration(const struct profile *profile);
 /* The caller releases the result with figures_free(). */
 struct figures profile_totals(const struct profile *profile);
+void lost_add(uint64_t sum[NR_LOSSES], const uint64_t part[NR_LOSSES]);
 uint64_t lost_total(const uint64_t lost[NR_LOSSES]);
 uint64_t profile_lost_total(const struct profile *profile);
 /* Whether "kernel" or "user" locks were traced. */

@@ -88,8 +88,7 @@ void profile_add_run(struct profile *sum, const struct profile *run)
 		vec_push(&sum->runs, as_one_run(run));
 	vec_for_each(each, &run->runs)
 		vec_push(&sum->runs, *each);
-	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
-		sum->lost[loss] = saturating_add(sum->lost[loss], run->lost[loss]);
+	lost_add(sum->lost, run->lost);
 	json_decref(sum->meta);
 	sum->meta = meta;
 	profile_add_rows(sum, run, &(struct filters){ 0 });

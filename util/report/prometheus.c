@@ -157,8 +157,7 @@ void metrics_add(struct metrics *metrics, const struct profile *profile)
 	}
 	vec_free(&ranked);
 
-	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
-		metrics->lost[loss] = saturating_add(metrics->lost[loss], profile->lost[loss]);
+	lost_add(metrics->lost, profile->lost);
 	metrics->duration = saturating_add(metrics->duration, profile_duration(profile));
 	metrics->sees_deadlocks = keys_have(&profile->keys, KEY_OWNER) || blocked_count(profile);
 	metrics->deadlocked = blocked_in_deadlock(profile);

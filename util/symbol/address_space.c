@@ -8,9 +8,9 @@
 #include "util/base/clock.h"
 #include "util/base/file.h"
 #include "util/base/parse.h"
+#include "util/base/sizes.h"
 #include "util/base/text.h"
 
-#define SMALLEST_PAGE	  4096
 #define CODE_ALIGNMENT	  16
 #define MAX_MAPS_SIZE	  (256UL << 20)
 #define START_STACK_FIELD 28

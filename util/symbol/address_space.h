@@ -2,6 +2,7 @@
 #ifndef UTIL_SYMBOL_ADDRESS_SPACE_H
 #define UTIL_SYMBOL_ADDRESS_SPACE_H
 
+#include "util/base/set.h"
 #include "util/symbol/dso.h"
 
 struct address_space;
@@ -11,6 +12,19 @@ struct place {
 	struct dso *dso;
 	uint64_t at; /* an offset or an address, as the function that gives it says */
 };
+
+/* For sets whose items start with their place. */
+static inline uint64_t place_hash(struct place place)
+{
+	return hash_number((uintptr_t)place.dso, place.at);
+}
+
+static inline bool place_matches(const void *item, const void *key)
+{
+	const struct place *a = item, *b = key;
+
+	return a->dso == b->dso && a->at == b->at;
+}
 
 /* `pid` is as in lockstat's /proc, or 0 if the process is not there. It keeps `dsos`. */
 struct address_space *address_space_new(struct dsos *dsos, int pid);

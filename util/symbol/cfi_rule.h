@@ -20,7 +20,7 @@ struct cfi_source {
 };
 
 struct cfi_rule {
-	struct place place; /* with a file offset */
+	struct place place; /* with a file offset; first, for place_matches() */
 	enum cfi_kind kind;
 	uint32_t unchanged; /* a bit for each register that is still as the caller had it */
 	Dwarf_Op *ops;

@@ -14,7 +14,6 @@
 #include "util/base/text.h"
 
 struct cgroup {
-	uint64_t id;
 	char *path; /* NULL if it was gone before any scan */
 	bool kept;
 };
@@ -81,7 +80,6 @@ static struct cgroup *add(struct cgroups *cgroups, uint64_t id)
 {
 	struct cgroup *cgroup = must_alloc(1, sizeof(*cgroup));
 
-	cgroup->id = id;
 	set_add(&cgroups->known, hash_number(0, id), cgroup);
 	return cgroup;
 }

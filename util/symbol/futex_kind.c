@@ -66,7 +66,7 @@ struct library {
 
 /* What a frame says about the wait below it. */
 struct site {
-	struct place place;
+	struct place place;  /* first, for place_matches() */
 	enum lock_type type; /* LOCK_UNKNOWN outside the functions above */
 	bool in_c_library;
 	bool in_musl;
@@ -188,19 +188,11 @@ static void describe_site(struct futex_kinds *kinds, struct site *site)
 	site->in_musl = user_frame_is_musl(&frame);
 }
 
-static bool is_site_at(const void *item, const void *key)
-{
-	const struct site *site = item;
-	const struct place *place = key;
-
-	return site->place.dso == place->dso && site->place.at == place->at;
-}
-
 static const struct site *site_of(struct futex_kinds *kinds, const struct user_frame *frame)
 {
 	struct place place = { frame->dso, frame->offset - frame->is_return };
-	uint64_t hash = hash_number((uintptr_t)place.dso, place.at);
-	struct site *site = set_find(&kinds->sites, hash, is_site_at, &place);
+	uint64_t hash = place_hash(place);
+	struct site *site = set_find(&kinds->sites, hash, place_matches, &place);
 
 	if (site)
 		return site;

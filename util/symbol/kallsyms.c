@@ -57,9 +57,8 @@ static void parse_line(struct ksyms *ksyms, char *line, bool modules_only, size_
 
 struct kallsyms_summary kallsyms_parse(struct ksyms *ksyms, char *text, bool modules_only)
 {
-	static const char bom[] = "\xef\xbb\xbf";
 	struct kallsyms_summary summary = { 0 };
-	char *rest = text_starts_with(text, bom) ? text + strlen(bom) : text;
+	char *rest = text_starts_with(text, UTF8_BOM) ? text + strlen(UTF8_BOM) : text;
 
 	vec_push(&ksyms->storage, text);
 	for (size_t number = 1; rest; number++)

@@ -1,9 +1,7 @@
 #include "util/symbol/kernel_stack.h"
 
+#include "util/base/sizes.h"
 #include "util/base/text.h"
-
-#define KIB (UINT64_C(1) << 10)
-#define MIB (UINT64_C(1) << 20)
 
 /* A call can be a function's last instruction, so the address after it may be in the next one. */
 static const struct ksym *caller_of(const struct ksyms *ksyms, uint64_t return_address)

@@ -29,19 +29,11 @@ struct unwinder_counts unwinder_counts(const struct unwinder *unwinder)
 	return unwinder->counts;
 }
 
-static bool is_rule_for(const void *item, const void *key)
-{
-	const struct cfi_rule *rule = item;
-	const struct place *place = key;
-
-	return rule->place.dso == place->dso && rule->place.at == place->at;
-}
-
 /* The rule lasts until the next call. */
 static const struct cfi_rule *rule_for(struct unwinder *unwinder, struct place place)
 {
-	uint64_t hash = hash_number((uintptr_t)place.dso, place.at);
-	struct cfi_rule *rule = set_find(&unwinder->rules, hash, is_rule_for, &place);
+	uint64_t hash = place_hash(place);
+	struct cfi_rule *rule = set_find(&unwinder->rules, hash, place_matches, &place);
 
 	if (rule)
 		return rule;

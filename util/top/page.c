@@ -9,9 +9,8 @@
 
 #include "util/base/text.h"
 
-#define ESCAPE_LENGTH 4 /* \xNN */
-#define EIGHTHS	      8
-#define WRAP_INDENT   4
+#define EIGHTHS	    8
+#define WRAP_INDENT 4
 
 static bool has_unicode(void)
 {

@@ -1,6 +1,5 @@
 #include "util/top/table.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -143,7 +142,7 @@ static struct short_text figure_text(const struct top_table *table,
 	if (column->form == FORM_SHARE)
 		return text_of_share(value, table->total);
 	if (column->form == FORM_COUNT)
-		snprintf(out.text, sizeof(out.text), "%" PRIu64, value);
+		out = text_of_count(value);
 	else if (column->form == FORM_TOTAL || figures->contended)
 		out = text_of_time(value);
 	return out;

@@ -1,12 +1,11 @@
 /* Finding a file's separate debug file and its DWARF, on local file systems only. */
 #include <elfutils/libdwelf.h>
-#include <stdio.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "util/symbol/dso/image.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
-#define CRC_POLYNOMIAL	0xedb88320
 #define CRC_CHUNK	65536
 
 /* What proves that a file is the right one. */
@@ -19,24 +18,18 @@ static bool has_crc(struct file *file, uint32_t expected)
 {
 	AUTO_FREE unsigned char *chunk = must_alloc(CRC_CHUNK, 1);
 	uint64_t size = (uint64_t)file->status.st_size;
-	uint32_t table[256], crc = UINT32_MAX;
+	uLong crc = 0;
 
 	if (size > MAX_DWARF_BYTES)
 		return false;
-	for (uint32_t byte = 0; byte < ARRAY_SIZE(table); byte++) {
-		table[byte] = byte;
-		for (int bit = 0; bit < 8; bit++)
-			table[byte] = (table[byte] >> 1) ^ (table[byte] & 1 ? CRC_POLYNOMIAL : 0);
-	}
 	for (uint64_t at = 0; at < size; at += CRC_CHUNK) {
 		size_t length = MIN(CRC_CHUNK, size - at);
 
 		if (!file_read_at(file, at, chunk, length))
 			return false;
-		for (size_t i = 0; i < length; i++)
-			crc = table[(crc ^ chunk[i]) & 0xff] ^ (crc >> 8);
+		crc = crc32_z(crc, chunk, length);
 	}
-	return ~crc == expected;
+	return crc == expected;
 }
 
 static bool is_wanted(struct image *image, const struct wanted *wanted)
@@ -147,8 +140,7 @@ static bool add_supplement(struct image *image, struct image *owner)
 
 	if (size <= 0 || size > BUILD_ID_MAX)
 		return size == 0;
-	for (ssize_t i = 0; i < size; i++)
-		snprintf(wanted.build_id.text + 2 * i, 3, "%02x", ((const unsigned char *)id)[i]);
+	wanted.build_id = build_id_of_bytes(id, (size_t)size);
 	supplement = find_by_build_id(image, &wanted);
 	if (!supplement && name[0] == '/')
 		supplement = find(image, must_strdup(name), &wanted);

@@ -7,10 +7,10 @@
 
 #include <gelf.h>
 
+#include "util/base/sizes.h"
 #include "util/symbol/build_id.h"
 #include "util/symbol/dso/files.h"
 
-#define MIB (UINT64_C(1) << 20)
 /* libelf and libdw read whole sections, so these bound what one file can make them allocate. */
 #define MAX_TABLE_BYTES (512 * MIB)
 #define MAX_DWARF_BYTES (2048 * MIB)

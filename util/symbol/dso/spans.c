@@ -8,22 +8,7 @@ void spans_add(struct spans *spans, uint64_t start, uint64_t end, size_t item)
 
 size_t numbers_up_to(const struct numbers *numbers, uint64_t value)
 {
-	size_t low = 0, high = numbers->nr;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (numbers->items[middle] <= value)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-static int compare_numbers(const void *left, const void *right)
-{
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+	return vec_partition(numbers, number, *number <= value);
 }
 
 static void list_edges(struct spans *spans)
