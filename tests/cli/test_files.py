@@ -56,6 +56,11 @@ class Files(SavedCase):
         self.assertEqual(self.modes("-a", "addr"), {0o600})
         self.assertEqual(self.modes("-a", "caller", "-L", "0xffff888000001000"), {0o600})
 
+    def test_a_holder_shown_by_address_makes_a_file_private(self):
+        for holder, mode in (("0xffffffffc0001032", 0o600), ("pipe_write+0x32", 0o644)):
+            source = self.write(document("caller,holder", [entry(caller="pipe_read", holder=holder)]))
+            self.assertEqual(self.modes(source=source), {mode})
+
     def test_an_address_anywhere_makes_a_file_private(self):
         address = "0xffffffff81400032"
         stack = {"frames": [{"addr": address, "kernel": True}], **figures([1000])}

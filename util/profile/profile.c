@@ -294,6 +294,15 @@ bool profile_has_stacks(const struct profile *profile)
 	return true;
 }
 
+static bool names_an_address(const struct profile *profile, enum key key)
+{
+	if (keys_have(&profile->keys, key))
+		vec_for_each(entry, &profile->entries)
+			if (name_is_address((*entry)->labels[key].name))
+				return true;
+	return false;
+}
+
 bool profile_has_kernel_addresses(const struct profile *profile)
 {
 	const json_t *filters = json_object_get(profile->meta, "filters");
@@ -304,10 +313,8 @@ bool profile_has_kernel_addresses(const struct profile *profile)
 	for (; filters; filters = json_object_get(filters, "recorded_with"))
 		if (json_object_get(filters, "locks"))
 			return true;
-	if (keys_have(&profile->keys, KEY_CALLER))
-		vec_for_each(entry, &profile->entries)
-			if (name_is_address((*entry)->labels[KEY_CALLER].name))
-				return true;
+	if (names_an_address(profile, KEY_CALLER) || names_an_address(profile, KEY_HOLDER))
+		return true;
 	set_for_each(frame, &profile->pool.frames)
 		if (frame->kernel && !frame->function)
 			return true;
