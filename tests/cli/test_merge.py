@@ -4,7 +4,7 @@ import itertools
 import json
 
 from tests import schema
-from tests.cli.profiles import SAMPLE, SavedCase, document, entry, figures, sample, totals
+from tests.cli.profiles import SAMPLE, SavedCase, document, entry, figures, sample, stack, totals
 from tests.support import DATA
 
 
@@ -51,6 +51,13 @@ class Merge(MergeCase):
             (meta["duration_ns"], meta["start"], meta["cpus"]),
             (2_000_000_000, "2026-01-01T00:00:00Z", None),
         )
+
+    def test_the_stacks_of_holders_and_of_waiters_do_not_mix_unsaid(self):
+        rows = [entry(holder="f", stacks=[stack([1000], "f")])]
+        holders, waiters = self.files(document("holder", rows, stacks_of="holder"), document("holder", rows))
+        for pair in ((holders, waiters), (waiters, holders)):
+            self.assertIn(f"'{holders}' has its holders' stacks and '{waiters}'", self.lockstat("merge", *pair).stderr)
+        self.assertEqual(self.lockstat("merge", holders, holders).stderr, "")
 
     def test_neither_order_nor_grouping_shows(self):
         a, b, c = sample(), sample(), sample()

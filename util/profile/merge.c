@@ -156,7 +156,7 @@ static void sort_meta(struct profile *profile)
 
 static void warn_of_differences(const struct merge_input *inputs, size_t nr)
 {
-	static const char *const names[] = { "locks", "filters", "stacks_of" };
+	static const char *const names[] = { "locks", "filters" };
 
 	array_for_each(name, names) {
 		const json_t *first = json_object_get(inputs[0].profile->meta, *name);
@@ -172,6 +172,24 @@ static void warn_of_differences(const struct merge_input *inputs, size_t nr)
 			}
 		}
 	}
+}
+
+static void warn_of_mixed_stacks(const struct merge_input *inputs, size_t nr)
+{
+	const char *of_holders = NULL, *of_waiters = NULL;
+
+	for (size_t i = 0; i < nr; i++) {
+		const struct profile *profile = inputs[i].profile;
+
+		if (meta_text(profile, "stacks_of"))
+			of_holders = inputs[i].name;
+		else if (profile->pool.frames.nr)
+			of_waiters = inputs[i].name;
+	}
+	if (of_holders && of_waiters)
+		log_warning(
+			"%s has its holders' stacks and %s its waiters', so the merged stacks are a mixture: record both with the same -a",
+			of_holders, of_waiters);
 }
 
 enum status profiles_merge(const struct merge_input *inputs, size_t nr, struct profile **result)
@@ -190,6 +208,7 @@ enum status profiles_merge(const struct merge_input *inputs, size_t nr, struct p
 	if (status)
 		return status;
 	warn_of_differences(inputs, nr);
+	warn_of_mixed_stacks(inputs, nr);
 	sum = profile_new(&keys);
 	for (size_t i = 0; i < nr; i++) {
 		if (!one_boot)
