@@ -9,13 +9,12 @@ import shutil
 import socket
 import subprocess
 import time
-import unittest
 import urllib.parse
 import urllib.request
 
 from tests.cli.metrics import by_labels, checked, parse, programs
 from tests.cli.test_pprof import flat
-from tests.live.support import GUEST, MUTEX, WORKLOAD, LiveCase, timed_waits
+from tests.live.support import MUTEX, WORKLOAD, LiveCase, host_only, timed_waits
 from tests.support import ROOT, TIMEOUT
 
 UNIT = ROOT / "tools" / "systemd" / "lockstat.service"
@@ -23,11 +22,6 @@ MANUAL = ROOT / "tools" / "Documentation" / "prometheus.md"
 NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--no-new-privs")
 EXPORTER_USER = ("setpriv", "--reuid=65533", "--regid=65533", "--clear-groups")
 PIPE_IOCTL = f'{{type="{MUTEX}",caller="pipe_ioctl"}}'
-
-
-def load_tests(_loader, tests, _pattern):
-    """A guest has no time for these, and in CI a skip is a failure."""
-    return unittest.TestSuite() if GUEST else tests
 
 
 def setting(name):
@@ -51,6 +45,7 @@ def eventually(function):
     raise AssertionError("it never happened")
 
 
+@host_only
 class Fleet(LiveCase):
     def service(self):
         """The unit's command with the unit's capabilities, and a shorter interval."""

@@ -6,11 +6,10 @@ import re
 import signal
 import subprocess
 import time
-import unittest
 from pathlib import Path
 
 from tests.cli import perf_data as built
-from tests.live.support import CPUS, GUEST, KINDS, MS, MUTEX, WORKLOAD, Workload, function, rows, timed_waits
+from tests.live.support import CPUS, KINDS, MS, MUTEX, WORKLOAD, Workload, function, host_only, rows, timed_waits
 from tests.live.test_against_perf import pair
 from tests.live.test_perf_data import EVENTS, PERFS, RecordingCase
 from tests.live.test_symbols import running_symbols
@@ -23,11 +22,7 @@ TRACEFS = "/sys/kernel/tracing"
 UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 
 
-def load_tests(_loader, tests, _pattern):
-    """A guest has no time for these, and in CI a skip is a failure."""
-    return unittest.TestSuite() if GUEST else tests
-
-
+@host_only
 class Forms(RecordingCase):
     def test_a_file_agrees_with_the_workload_and_with_perf(self):
         for perf in PERFS:
@@ -109,6 +104,7 @@ class Forms(RecordingCase):
                 self.assertEqual(Path(frames[functions(frames).index("play")]["file"]).name, "sleeping.c")
 
 
+@host_only
 class Gaps(RecordingCase):
     def paused(self, options, *workload):
         """Starts perf on a workload, and returns the workload. Its process is perf's."""
@@ -169,6 +165,7 @@ class Gaps(RecordingCase):
         self.refused(arguments, 3, "cut short", "kernel that it was recorded on", prefix=mounted)
 
 
+@host_only
 class Symbols(RecordingCase):
     def test_perfs_cache_serves_a_reader_who_cannot_see_kallsyms(self):
         self.record([], "mutex", command=("lock", "record"))

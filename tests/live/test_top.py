@@ -2,18 +2,13 @@
 
 import os
 import signal
-import unittest
 
-from tests.live.support import GUEST, WORKLOAD, LiveCase, Workload, count, rows
+from tests.live.support import WORKLOAD, LiveCase, Workload, count, host_only, rows
 from tests.live.user_support import PROGRAMS
 from tests.terminal import Terminal
 
 
-def load_tests(_loader, tests, _pattern):
-    """A guest has no time for these, and in CI a skip is a failure."""
-    return unittest.TestSuite() if GUEST else tests
-
-
+@host_only
 class Top(LiveCase):
     def test_a_command_is_followed_to_its_end_and_kept_off_the_screen(self):
         terminal = Terminal(self)
