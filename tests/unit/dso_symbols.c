@@ -192,7 +192,7 @@ START_TEST(later_lines_of_a_jit_map_override_earlier)
 	struct dso *dso;
 
 	write_text(path,
-		   "1000 100 old code\nnonsense\n\n1010 10 new\n0x2000 0x10 JS:*f a.js:1\n30");
+		   "1000 100 old code\nnonsense\n\n1010 10 new \r\n0x2000 0x10 JS:*f a.js:1\n30");
 	dso = dsos_jit_map(dsos, getpid());
 	ck_assert(dso && dso_is_jit_map(dso) && dsos_jit_map(dsos, getpid()) == dso);
 	ck_assert_str_eq(dso_path(dso), path);

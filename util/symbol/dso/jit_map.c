@@ -92,7 +92,11 @@ static void read_up_to(struct jit_map *map, uint64_t size)
 		TEMP_FAILURE_RETRY(pread(map->fd, text, size - map->parsed, (off_t)map->parsed));
 
 	while (got > 0 && (end = memchr(line, '\n', (size_t)(text + got - line)))) {
-		*end = '\0';
+		char *stop = end;
+
+		while (stop > line && strchr(" \t\r", stop[-1]))
+			stop--;
+		*stop = '\0';
 		parse_line(map, line);
 		line = end + 1;
 	}
