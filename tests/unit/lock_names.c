@@ -21,7 +21,9 @@ enum function {
 	PEAR_EAT,
 	BOTH_EAT,
 	PIPE_READ,
-	FUTEX_WAKE
+	FUTEX_WAKE,
+	END_OF_TEXT,
+	IN_MODULE
 };
 enum cache {
 	INODES,
@@ -267,6 +269,17 @@ START_TEST(locks_outside_slabs)
 }
 END_TEST
 
+START_TEST(a_caller_in_a_new_module_vouches_once_it_has_a_name)
+{
+	struct ksyms *later = ksyms_new();
+
+	ck_assert_pstr_eq(name_at(HEAP + 0x34, IN_MODULE), NULL);
+	kallsyms_parse(later, must_strdup("ffffffff81000900 t futex_requeue [m]"), true);
+	ksyms_update_modules(ksyms, later);
+	ck_assert_pstr_eq(name_at(HEAP + 0x34, IN_MODULE), "futex_hash_bucket.lock");
+}
+END_TEST
+
 START_TEST(a_place_inside_a_global_needs_all_the_symbols)
 {
 	ck_assert_pstr_eq(name_at(DATA, 0), "wait_table");
@@ -307,6 +320,7 @@ void add_lock_names_tests(TCase *tests)
 	tcase_add_test(tests, the_name_of_a_merged_cache_is_no_evidence);
 	tcase_add_test(tests, a_cache_that_has_gone_names_nothing);
 	tcase_add_test(tests, locks_outside_slabs);
+	tcase_add_test(tests, a_caller_in_a_new_module_vouches_once_it_has_a_name);
 	tcase_add_test(tests, a_place_inside_a_global_needs_all_the_symbols);
 	tcase_add_test(tests, the_names_that_a_filter_may_give);
 }

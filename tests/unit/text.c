@@ -122,6 +122,21 @@ START_TEST(shows_times_in_the_largest_unit)
 }
 END_TEST
 
+START_TEST(numbers_are_written_as_printf_writes_them)
+{
+	for (uint64_t ns = 1000; ns < 1000000; ns += 5) {
+		struct short_text shown = text_of_time(ns), expected;
+
+		snprintf(expected.text, sizeof(expected.text), "%.2f us", (double)ns / 1e3);
+		if (strcmp(shown.text, expected.text) != 0)
+			ck_abort_msg("%s is not %s", shown.text, expected.text);
+	}
+	ck_assert(strcmp(text_of_count(0).text, "0") == 0);
+	ck_assert(strcmp(text_of_count(100).text, "100") == 0);
+	ck_assert(strcmp(text_of_count(UINT64_MAX).text, "18446744073709551615") == 0);
+}
+END_TEST
+
 START_TEST(messages_are_escaped)
 {
 	assert_fails(fail_usage("no '%s'", "\x1b[2J\n"), STATUS_USAGE,
@@ -137,5 +152,6 @@ void add_text_tests(TCase *tests)
 	tcase_add_test(tests, splits_lists);
 	tcase_add_test(tests, measures_and_compares);
 	tcase_add_test(tests, shows_times_in_the_largest_unit);
+	tcase_add_test(tests, numbers_are_written_as_printf_writes_them);
 	tcase_add_test(tests, messages_are_escaped);
 }
