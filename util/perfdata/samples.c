@@ -31,7 +31,7 @@ static const struct raw_stack *take_kernel_stack(struct decoding *decoding, stru
 
 	/* A storm repeats a few stacks, and comparing is much cheaper than hashing. */
 	recent = &decoding->recent_stacks[mixed % RECENT_STACKS];
-	if (*recent && (*recent)->nr == nr && (*recent)->truncated == truncated &&
+	if (bytes.at && *recent && (*recent)->nr == nr && (*recent)->truncated == truncated &&
 	    memcmp((*recent)->frames, bytes.at, nr * sizeof(*frames)) == 0)
 		return *recent;
 	cursor_copy(&bytes, frames, nr * sizeof(*frames));

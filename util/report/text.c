@@ -107,6 +107,8 @@ static void print_marks(FILE *stream, const struct fields *shown, const struct f
 
 static void print_row(const struct table *table, size_t row, const struct entry *entry)
 {
+	size_t first = row * table->columns.nr;
+
 	for (size_t i = 0; i < table->fields.nr; i++) {
 		const struct field *field = table->fields.items[i];
 		uint64_t value = field->value(&entry->figures);
@@ -117,8 +119,8 @@ static void print_row(const struct table *table, size_t row, const struct entry 
 			print_right(table->stream, COUNT_WIDTH, text_of_count(value).text);
 		print_spaces(table->stream, 1);
 	}
-	for (size_t i = 0; i < table->columns.nr; i++)
-		print_cell(table, i, table->cells.items[row * table->columns.nr + i]);
+	for (size_t i = 0; i < table->columns.nr && first + i < table->cells.nr; i++)
+		print_cell(table, i, table->cells.items[first + i]);
 	print_marks(table->stream, &table->fields, &entry->figures);
 	fputc('\n', table->stream);
 }
