@@ -1,7 +1,7 @@
 /*
  * x86 only: what the holder of a kernel lock is doing. lockstat is sent a copy of a sleeping
  * owner's stack, and the stack of whoever releases an mmap_lock that is waited for. It does the
- * charging itself, in util/blame/holders.c.
+ * charging itself, in util/holders.c.
  */
 #ifndef BPF_HOLDERS_BPF_H
 #define BPF_HOLDERS_BPF_H
