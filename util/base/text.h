@@ -8,6 +8,9 @@
 
 #include "util/base/vec.h"
 
+#define ESCAPE_LENGTH 4 /* \xNN */
+#define UTF8_BOM      "\xef\xbb\xbf"
+
 /*
  * Copies text, writing as \xNN each byte of a control character, of a character that reorders or
  * breaks lines, and of anything that is not UTF-8. Escaping twice changes nothing. What does not
@@ -34,6 +37,7 @@ struct short_text {
 	char text[32];
 };
 
+struct short_text text_of_count(uint64_t count);
 /* A time for people, such as "1.50 ms". */
 struct short_text text_of_time(uint64_t ns);
 

@@ -156,7 +156,7 @@ static void sort_meta(struct profile *profile)
 
 static void warn_of_differences(const struct merge_input *inputs, size_t nr)
 {
-	static const char *const names[] = { "locks", "filters", "stacks_of" };
+	static const char *const names[] = { "locks", "filters" };
 
 	array_for_each(name, names) {
 		const json_t *first = json_object_get(inputs[0].profile->meta, *name);
@@ -174,6 +174,24 @@ static void warn_of_differences(const struct merge_input *inputs, size_t nr)
 	}
 }
 
+static void warn_of_mixed_stacks(const struct merge_input *inputs, size_t nr)
+{
+	const char *of_holders = NULL, *of_waiters = NULL;
+
+	for (size_t i = 0; i < nr; i++) {
+		const struct profile *profile = inputs[i].profile;
+
+		if (meta_text(profile, "stacks_of"))
+			of_holders = inputs[i].name;
+		else if (profile->pool.frames.nr)
+			of_waiters = inputs[i].name;
+	}
+	if (of_holders && of_waiters)
+		log_warning(
+			"%s has its holders' stacks and %s its waiters', so the merged stacks are a mixture: record both with the same -a",
+			of_holders, of_waiters);
+}
+
 enum status profiles_merge(const struct merge_input *inputs, size_t nr, struct profile **result)
 {
 	bool one_boot = are_of_one_boot(inputs, nr);
@@ -182,7 +200,7 @@ enum status profiles_merge(const struct merge_input *inputs, size_t nr, struct p
 	enum status status;
 
 	for (size_t i = 0; i < nr; i++)
-		if (json_is_true(json_object_get(inputs[i].profile->meta, "truncated")))
+		if (profile_is_trimmed(inputs[i].profile))
 			return fail_cannot(
 				"%s was trimmed by -E, so rows are missing: record it with --save, which keeps them all",
 				inputs[i].name);
@@ -190,6 +208,7 @@ enum status profiles_merge(const struct merge_input *inputs, size_t nr, struct p
 	if (status)
 		return status;
 	warn_of_differences(inputs, nr);
+	warn_of_mixed_stacks(inputs, nr);
 	sum = profile_new(&keys);
 	for (size_t i = 0; i < nr; i++) {
 		if (!one_boot)

@@ -5,7 +5,10 @@
 #include "util/base/text.h"
 #include "util/profile/blocked.h"
 #include "util/profile/json_value.h"
+#include "util/profile/meta.h"
 #include "util/profile/types.h"
+
+#define ROWS_AHEAD 8
 
 struct profile *profile_new(const struct keys *keys)
 {
@@ -24,10 +27,8 @@ static void free_names(struct entry *entry)
 	}
 }
 
-static void free_entry(void *item)
+static void free_entry(struct entry *entry)
 {
-	struct entry *entry = item;
-
 	vec_for_each(stack, &entry->stacks) {
 		figures_free(&(*stack)->figures);
 		free(*stack);
@@ -46,7 +47,9 @@ void profile_free(struct profile *profile)
 	if (!profile)
 		return;
 	set_free(&profile->stack_index, NULL);
-	set_free(&profile->entry_index, free_entry);
+	set_free(&profile->entry_index, NULL);
+	for (size_t row = 0; row < profile->entries.nr; row++)
+		free_entry((struct entry *)profile_entry_at(profile, row));
 	vec_free(&profile->entries);
 	vec_free(&profile->runs);
 	pool_free(&profile->pool);
@@ -66,6 +69,11 @@ struct row_key {
 	const struct keys *keys;
 	const struct entry *entry;
 };
+
+bool name_is_address(const char *name)
+{
+	return text_starts_with(name, "0x");
+}
 
 int label_compare(const struct label *a, const struct label *b)
 {
@@ -211,6 +219,24 @@ void profile_add(struct profile *profile, struct entry *entry, const struct stac
 	figures_add(&entry->figures, figures);
 }
 
+const struct entry *profile_entry_at(const struct profile *profile, size_t row)
+{
+	struct entry *const *entries = profile->entries.items;
+
+	/* Sorted rows lie all over the heap, and fetching one takes as long as printing it. */
+	if (row + ROWS_AHEAD < profile->entries.nr) {
+		const struct entry *far = entries[row + ROWS_AHEAD];
+		const struct entry *near = entries[row + ROWS_AHEAD / 2];
+
+		__builtin_prefetch(&far->labels[profile->keys.items[0]]);
+		__builtin_prefetch(&far->types);
+		__builtin_prefetch(&far->figures.histogram);
+		__builtin_prefetch(entry_name(profile, near));
+		__builtin_prefetch(near->figures.histogram.items);
+	}
+	return entries[row];
+}
+
 void profile_set_meta(struct profile *profile, const char *name, json_t *value)
 {
 	json_put(profile->meta, name, value);
@@ -225,9 +251,15 @@ struct figures profile_totals(const struct profile *profile)
 {
 	struct figures totals = { 0 };
 
-	vec_for_each(entry, &profile->entries)
-		figures_add(&totals, &(*entry)->figures);
+	for (size_t row = 0; row < profile->entries.nr; row++)
+		figures_add(&totals, &profile_entry_at(profile, row)->figures);
 	return totals;
+}
+
+void lost_add(uint64_t sum[NR_LOSSES], const uint64_t part[NR_LOSSES])
+{
+	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
+		sum[loss] = saturating_add(sum[loss], part[loss]);
 }
 
 uint64_t lost_total(const uint64_t lost[NR_LOSSES])
@@ -246,13 +278,12 @@ uint64_t profile_lost_total(const struct profile *profile)
 
 bool profile_has_locks(const struct profile *profile, const char *space)
 {
-	const json_t *locks = json_object_get(profile->meta, "locks"), *name;
-	size_t i;
+	return meta_lists_locks(json_object_get(profile->meta, "locks"), space);
+}
 
-	json_array_foreach(locks, i, name)
-		if (text_compare(json_string_value(name), space) == 0)
-			return true;
-	return !json_array_size(locks) && strcmp(space, "kernel") == 0;
+bool profile_is_trimmed(const struct profile *profile)
+{
+	return json_is_true(json_object_get(profile->meta, "truncated"));
 }
 
 bool profile_has_stacks(const struct profile *profile)
@@ -261,6 +292,15 @@ bool profile_has_stacks(const struct profile *profile)
 		if (!(*entry)->stacks.nr)
 			return false;
 	return true;
+}
+
+static bool names_an_address(const struct profile *profile, enum key key)
+{
+	if (keys_have(&profile->keys, key))
+		vec_for_each(entry, &profile->entries)
+			if (name_is_address((*entry)->labels[key].name))
+				return true;
+	return false;
 }
 
 bool profile_has_kernel_addresses(const struct profile *profile)
@@ -273,9 +313,8 @@ bool profile_has_kernel_addresses(const struct profile *profile)
 	for (; filters; filters = json_object_get(filters, "recorded_with"))
 		if (json_object_get(filters, "locks"))
 			return true;
-	vec_for_each(entry, &profile->entries)
-		if (text_starts_with((*entry)->labels[KEY_CALLER].name ?: "", "0x"))
-			return true;
+	if (names_an_address(profile, KEY_CALLER) || names_an_address(profile, KEY_HOLDER))
+		return true;
 	set_for_each(frame, &profile->pool.frames)
 		if (frame->kernel && !frame->function)
 			return true;
@@ -299,8 +338,7 @@ const char *entry_lock_name(const struct entry *entry)
 {
 	const char *name = entry->labels[KEY_ADDR].name ?: entry->labels[KEY_LOCK].name;
 
-	return name && !text_starts_with(name, "0x") && strcmp(name, NAME_UNNAMED) != 0 ? name :
-											  NULL;
+	return name && !name_is_address(name) && strcmp(name, NAME_UNNAMED) != 0 ? name : NULL;
 }
 
 const char *entry_name_by(const struct entry *entry, enum key key)

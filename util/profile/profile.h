@@ -22,6 +22,8 @@
 #define NAME_UNKNOWN "[unknown]"
 /* And of all that is known only by an address or an id, where those do not tell rows apart. */
 #define NAME_UNNAMED "[unnamed]"
+/* How the name starts of a cgroup that is known only by its id. */
+#define NAME_CGROUP_ID "[cgroup "
 
 #define NO_ID (-1) /* a task that is outside lockstat's PID namespace, or not known */
 
@@ -103,6 +105,9 @@ uint64_t profile_row_id(const struct profile *profile, const struct entry *entry
 void profile_add(struct profile *profile, struct entry *entry, const struct stack *stack,
 		 const struct figures *figures);
 
+/* For going through many rows in order: it has those that come next fetched from memory. */
+const struct entry *profile_entry_at(const struct profile *profile, size_t row);
+
 /* At least 1: a profile without `runs` is one run. */
 size_t profile_run_count(const struct profile *profile);
 /* Never NULL: all zeros for a run that the row was absent from. */
@@ -130,13 +135,18 @@ void profile_set_meta(struct profile *profile, const char *name, json_t *value);
 uint64_t profile_duration(const struct profile *profile);
 /* The caller releases the result with figures_free(). */
 struct figures profile_totals(const struct profile *profile);
+void lost_add(uint64_t sum[NR_LOSSES], const uint64_t part[NR_LOSSES]);
 uint64_t lost_total(const uint64_t lost[NR_LOSSES]);
 uint64_t profile_lost_total(const struct profile *profile);
 /* Whether "kernel" or "user" locks were traced. */
 bool profile_has_locks(const struct profile *profile, const char *space);
+/* Whether -E left rows out when it was written. */
+bool profile_is_trimmed(const struct profile *profile);
 bool profile_has_stacks(const struct profile *profile);
 bool profile_has_kernel_addresses(const struct profile *profile);
 
+/* Whether code or a lock is shown by its address, for want of a name. */
+bool name_is_address(const char *name);
 int label_compare(const struct label *a, const struct label *b);
 /* Whether the row is of a task or an address, which mean nothing in another boot. */
 bool entry_has_ids(const struct entry *entry);

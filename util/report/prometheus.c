@@ -157,8 +157,7 @@ void metrics_add(struct metrics *metrics, const struct profile *profile)
 	}
 	vec_free(&ranked);
 
-	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
-		metrics->lost[loss] = saturating_add(metrics->lost[loss], profile->lost[loss]);
+	lost_add(metrics->lost, profile->lost);
 	metrics->duration = saturating_add(metrics->duration, profile_duration(profile));
 	metrics->sees_deadlocks = keys_have(&profile->keys, KEY_OWNER) || blocked_count(profile);
 	metrics->deadlocked = blocked_in_deadlock(profile);
@@ -265,6 +264,21 @@ void metrics_print(FILE *stream, const void *data)
 	fprintf(stream, "lockstat_traced_seconds_total %s\n", seconds(metrics->duration).text);
 }
 
+static void *start_running(size_t max_rows)
+{
+	return metrics_new(max_rows);
+}
+
+static void add_running(void *metrics, const struct profile *interval)
+{
+	metrics_add(metrics, interval);
+}
+
+static void release_running(void *metrics)
+{
+	metrics_free(metrics);
+}
+
 static void print_prometheus(FILE *stream, const struct report *report)
 {
 	struct metrics *metrics = metrics_new(report->max_rows);
@@ -274,9 +288,13 @@ static void print_prometheus(FILE *stream, const struct report *report)
 	metrics_free(metrics);
 }
 
+static const struct running_report running = { start_running, add_running, metrics_print,
+					       release_running };
+
 const struct format format_prometheus = {
 	.name = "prometheus",
 	.print = print_prometheus,
+	.running = &running,
 	.has_histograms = true,
 	.hides_addresses = true,
 };
