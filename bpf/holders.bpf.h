@@ -1,6 +1,6 @@
 /*
  * x86 only: what the holder of a kernel lock is doing. lockstat is sent a copy of a sleeping
- * owner's stack, and does the charging itself, in util/holders.c.
+ * owner's stack, and does the charging itself, in util/blame/holders.c.
  */
 #ifndef BPF_HOLDERS_BPF_H
 #define BPF_HOLDERS_BPF_H

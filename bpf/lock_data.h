@@ -76,14 +76,15 @@ struct wait_key {
 #define BAND_BUCKETS 16
 #define BANDS	     (HISTOGRAM_BUCKETS / BAND_BUCKETS)
 
+/* In the table, a row ends with the cache line that has the last word of its key that is in use. */
 struct row {
-	struct wait_key key;
+	__u64 buckets[BAND_BUCKETS];
 	__u64 seen; /* when a recent wait began, to tell a task's latest name; 0 if unused */
 	__u64 total;
 	__u64 max;
 	__u64 inverted_min; /* ~min, so that zeroed memory is an empty row */
 	__u64 aborted;
-	__u64 buckets[BAND_BUCKETS];
+	struct wait_key key;
 	__u64 pad[2];
 };
 
@@ -289,6 +290,10 @@ struct probe_config {
 	__u64 cpus[MAX_CPUS / 64];
 };
 
+/* In one generation: where the shared rows start, and then how many rows there are in all. */
+#define FIRST_SHARED_ROW(config) (OVERFLOW_ROWS + (config).nr_cpus * CACHE_ROWS)
+#define GENERATION_ROWS(config)	 (FIRST_SHARED_ROW(config) + (config).max_entries)
+
 /* What changes during a run. The first cache line is read on every wait and seldom written. */
 struct probe_control {
 	__u32 enabled;
@@ -316,7 +321,7 @@ struct probe_control {
 
 _Static_assert(sizeof(struct task_ref) == 32, "task_ref has no holes");
 _Static_assert(sizeof(struct wait_key) == 136, "wait_key has no holes");
-_Static_assert(sizeof(struct row) == 320, "a row is five cache lines");
+_Static_assert(sizeof(struct row) == 320, "a row is at most five cache lines");
 _Static_assert(sizeof(struct slot) == 192, "a slot is three cache lines");
 _Static_assert(sizeof(struct stack_record) == 8, "frames follow an 8-byte head");
 _Static_assert(sizeof(struct cpu_state) == 3200, "cpu_state has no holes");

@@ -12,13 +12,14 @@
 
 /*
  * The verifier removes a test that it can decide, but not the work that leads up to it. So this
- * reads the setting once, and passes over four unused words at a time.
+ * reads the setting once, into 64 bits so that the verifier never loses track of it, and passes
+ * over four unused words at a time.
  */
-#define for_each_key_word(i)                                                      \
-	UNROLLED for (__u32 words = config.key_words, four = 0; four < KEY_WORDS; \
-		      four += 4) if (opaque(words) & 0xfU << four)                \
-		UNROLLED for (__u32 i = four; i < four + 4 && i < KEY_WORDS;      \
-			      i++) if (words & 1U << i)
+#define for_each_key_word(i)                                                              \
+	UNROLLED for (__u64 words = opaque(config.key_words), four = 0; four < KEY_WORDS; \
+		      four += 4) if (opaque(words) & 0xfULL << four)                      \
+		UNROLLED for (__u64 i = four; i < four + 4 && i < KEY_WORDS;              \
+			      i++) if (words & 1ULL << i)
 
 static __always_inline void key_copy(struct wait_key *to, const struct wait_key *from)
 {
@@ -48,14 +49,17 @@ static __always_inline __u64 key_hash(const struct wait_key *key)
 
 static __always_inline struct row *row_at(const struct cpu_state *cpu, __u32 index)
 {
-	__u32 generation_size = OVERFLOW_ROWS + config.nr_cpus * CACHE_ROWS + config.max_entries;
+	return element(&ls_rows, cpu->generation * GENERATION_ROWS(config) + index);
+}
 
-	return element(&ls_rows, cpu->generation * generation_size + index);
+static __always_inline struct row *cached_row(const struct cpu_state *cpu, __u32 place)
+{
+	return row_at(cpu, OVERFLOW_ROWS + bpf_get_smp_processor_id() * CACHE_ROWS + place);
 }
 
 static __always_inline struct row *shared_row(const struct cpu_state *cpu, __u32 entry)
 {
-	return row_at(cpu, OVERFLOW_ROWS + config.nr_cpus * CACHE_ROWS + entry);
+	return row_at(cpu, FIRST_SHARED_ROW(config) + entry);
 }
 
 static __always_inline bool row_matches(struct turns *search, __u32 entry)
@@ -110,13 +114,13 @@ static __always_inline void raise_to(__u64 *record, __u64 value)
  * Moves a cached row's figures to the shared table, or to an overflow row when that is full. This
  * and the other functions that are not static are verified once, and not at every call.
  */
-__noinline int evict_row(struct cpu_state *cpu, struct row *cached)
+__noinline int evict_row(struct cpu_state *cpu, __u32 place)
 {
 	struct turns search = { .cpu = cpu };
-	struct row *row;
+	struct row *row, *cached = cpu ? cached_row(cpu, place) : NULL;
 	__u32 entry;
 
-	if (!cpu || !cached)
+	if (!cached)
 		return 0;
 	search.key = &cached->key;
 	entry = search_index(&search, key_hash(&cached->key), row_search_turn);
@@ -142,11 +146,6 @@ __noinline int evict_row(struct cpu_state *cpu, struct row *cached)
 	return 0;
 }
 
-static __always_inline struct row *cached_row(const struct cpu_state *cpu, __u32 place)
-{
-	return row_at(cpu, OVERFLOW_ROWS + bpf_get_smp_processor_id() * CACHE_ROWS + place);
-}
-
 /*
  * For a key that is not at its place in the cache. Returns that place or the one next to it, with
  * the key in it. With only one, two keys of a storm could push each other out at every wait.
@@ -165,7 +164,7 @@ __noinline int make_place(struct cpu_state *cpu, struct slot *slot, __u32 place)
 		place ^= 1;
 	}
 	if (row->seen)
-		evict_row(cpu, row);
+		evict_row(cpu, place);
 	key_copy(&row->key, &slot->key);
 	return (int)place;
 }

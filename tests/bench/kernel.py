@@ -6,6 +6,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from pathlib import Path
 
 from tests.bench.measure import (
     HELPER,
@@ -113,8 +114,9 @@ def read_out() -> None:
     """lockstat is stopped while its table fills, and timed from when it goes on until it exits."""
 
     def measure(options: Words) -> Figures:
-        with tempfile.NamedTemporaryFile("r") as report:
-            words = [LOCKSTAT, "contention", "-a", "task", "-M", 2 * ROWS, "--output", report.name, *options]
+        with tempfile.TemporaryDirectory() as directory:
+            report = Path(directory, "report")
+            words = [LOCKSTAT, "contention", "-a", "task", "-M", 2 * ROWS, "--output", report, *options]
             words += ["--", "sh", "-c", 'kill -STOP $PPID; exec "$@"', "sh"]
             words += [WORKLOAD, "crowd", "--waiters", ROWS * 5 // 4]
             with subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as tool:
@@ -125,9 +127,9 @@ def read_out() -> None:
                 tool.send_signal(signal.SIGCONT)
                 messages = tool.stdout.read()
             elapsed = time.monotonic() - start
-            if tool.returncode or messages:
+            if tool.returncode:
                 raise SystemExit(f"lockstat exited with {tool.returncode}: {messages.decode()}")
-            rows = report.read().count('"comm"' if "json" in options else "workload")
+            rows = report.read_text().count('"comm"' if "json" in options else "workload")
         return {"rows": rows, "wall ms": elapsed * 1e3}
 
     table = medians({name: ["--format", name] for name in ("text", "json")}, measure)

@@ -2,6 +2,7 @@
 #include "tests/unit/support.h"
 
 #include <errno.h>
+#include <inttypes.h>
 
 #include "util/symbol/kallsyms.h"
 
@@ -34,7 +35,7 @@ START_TEST(hidden_addresses_give_an_empty_table)
 		ksyms, must_strdup("0000000000000000 T _stext\n0000000000000000 t f\t[m]\n"),
 		false);
 
-	ck_assert(summary.symbols == 2 && summary.hidden == 2 && !summary.bad_line);
+	ck_assert(summary.symbols == 2 && !summary.bad_line);
 	ck_assert(ksyms_empty(ksyms));
 	ck_assert_str_eq(ksyms_finish(ksyms), "__sched_text_start");
 	ck_assert_str_eq(function_at(ksyms, IN_PIPE_IOCTL), "none");
@@ -115,6 +116,45 @@ START_TEST(a_function_ends_at_the_next_symbol)
 	ck_assert_str_eq(function_at(ksyms, 0x50ff), "next");
 	ck_assert_str_eq(function_at(ksyms, 0x5100), "none");
 	ck_assert_str_eq(function_at(ksyms, UINT64_MAX), "none");
+	ksyms_free(ksyms);
+}
+END_TEST
+
+START_TEST(reads_lines_across_pieces_of_a_file)
+{
+	const unsigned int count = 20000;
+	struct ksyms *ksyms = ksyms_new();
+	struct kallsyms_summary summary;
+	FILE *file = fopen("kallsyms", "w");
+
+	ck_assert_ptr_nonnull(file);
+	for (unsigned int i = 1; i <= count; i++)
+		fprintf(file, "%x t __cfi_f%u\n%x t f%u\n", i * 64 - 16, i, i * 64, i);
+	fprintf(file, "%0100000d t too_long\n", 1);
+	ck_assert_int_eq(fclose(file), 0);
+	ck_assert_int_eq(kallsyms_read(ksyms, "kallsyms", false, &summary), 0);
+	ck_assert_uint_eq(summary.symbols, 2UL * count);
+	ck_assert_uint_eq(summary.bad_line, 2UL * count + 1);
+	/* Only the first padding has no function before it to end. */
+	ck_assert_uint_eq(ksyms->symbols.nr, count + 1);
+	ksyms_finish(ksyms);
+	for (uint64_t i = 1; i < count; i++) {
+		AUTO_FREE char *name = must_format("f%" PRIu64, i);
+
+		ck_assert(strcmp(function_at(ksyms, i * 64 + 47), name) == 0 &&
+			  !ksyms_function_at(ksyms, i * 64 + 48));
+	}
+	ksyms_free(ksyms);
+}
+END_TEST
+
+START_TEST(an_update_that_adds_nothing_keeps_nothing)
+{
+	struct ksyms *ksyms = ksyms_of("1000 T f\n2000 t g\t[m]\n");
+	size_t blocks = ksyms->storage.nr, spare = ksyms->spare_bytes;
+
+	update_modules(ksyms, "1000 T f\n2000 t g\t[m]\n");
+	ck_assert(ksyms->storage.nr == blocks && ksyms->spare_bytes == spare);
 	ksyms_free(ksyms);
 }
 END_TEST
@@ -207,6 +247,8 @@ void add_ksyms_tests(TCase *tests)
 	tcase_add_test(tests, reads_a_copy_made_on_windows);
 	tcase_add_test(tests, aliases_get_one_name_in_any_order);
 	tcase_add_test(tests, a_function_ends_at_the_next_symbol);
+	tcase_add_test(tests, reads_lines_across_pieces_of_a_file);
+	tcase_add_test(tests, an_update_that_adds_nothing_keeps_nothing);
 	tcase_add_test(tests, functions_named_like_markers_keep_their_names);
 	tcase_add_test(tests, the_last_function_of_a_module_ends_with_its_page);
 	tcase_add_test(tests, a_variable_is_named_only_at_its_start);

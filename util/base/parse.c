@@ -1,24 +1,39 @@
 #include "util/base/parse.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <string.h>
 
 #include "util/base/alloc.h"
 #include "util/base/clock.h"
 
-/* Parses the digits at *text, of which there must be at least one, and moves past them. */
-static bool take_number(const char **text, int base, uint64_t *value)
+/* Returns 16 for a character that is no digit in any base. */
+static unsigned int digit_value(char c)
 {
-	unsigned char first = (unsigned char)**text;
-	char *end;
+	unsigned int decimal = (unsigned int)(c - '0'), letter = (unsigned int)((c | 0x20) - 'a');
 
-	if (base == 16 ? !isxdigit(first) : !isdigit(first))
+	return decimal < 10 ? decimal : letter < 6 ? letter + 10 : 16;
+}
+
+/*
+ * Parses the digits at *text, of which there must be at least one, and moves past them. strtoull()
+ * is slow enough to show in the time that kallsyms takes.
+ */
+static bool take_number(const char **text, unsigned int base, uint64_t *value)
+{
+	const char *at = *text;
+	uint64_t number = 0;
+
+	if (base == 16 && at[0] == '0' && (at[1] | 0x20) == 'x')
+		at += 2;
+	if (digit_value(*at) >= base)
 		return false;
-	errno = 0;
-	*value = strtoull(*text, &end, base);
-	*text = end;
-	return errno == 0;
+	for (unsigned int digit; (digit = digit_value(*at)) < base; at++)
+		if (__builtin_mul_overflow(number, base, &number) ||
+		    __builtin_add_overflow(number, digit, &number))
+			return false;
+	*text = at;
+	*value = number;
+	return true;
 }
 
 bool parse_decimal(const char *text, uint64_t *value)

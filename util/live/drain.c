@@ -85,32 +85,36 @@ void drain_add_wait(struct drain *drain, const struct held_wait *wait, uint32_t 
 				 wait->ns - wait->charged, wait->end);
 }
 
+struct wait_length drain_length_of(uint64_t done_state)
+{
+	return (struct wait_length){ done_state >> SLOT_DURATION_SHIFT,
+				     done_state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED };
+}
+
 struct held_wait drain_kernel_wait(struct drain *drain, const struct wait_key *key, uint64_t start,
-				   uint64_t state)
+				   struct wait_length length)
 {
 	return (struct held_wait){
 		.key = drain_key(drain, key, drain->probe->config.key_words, start),
 		.lock = key->lock,
 		.start = start,
-		.ns = state >> SLOT_DURATION_SHIFT,
+		.ns = length.ns,
 		.owner = key->owner.id,
-		.end = state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED,
+		.end = length.end,
 	};
 }
 
-void drain_add_slot(struct drain *drain, size_t index, struct slot *copy, uint64_t ns,
-		    enum wait_end end)
+void drain_add_slot(struct drain *drain, size_t index, struct slot *copy, struct wait_length length)
 {
 	uint64_t charged = carried_recall(&drain->carried, index, copy);
-	struct held_wait wait = drain_kernel_wait(drain, &copy->key, copy->start, 0);
+	struct held_wait wait = drain_kernel_wait(drain, &copy->key, copy->start, length);
 
 	if (copy->key.stack & USER_STACK_SENT)
-		wait.key.user_stack =
-			user_trace_stack_of(drain->user, index, copy->start, end != WAIT_ONGOING);
+		wait.key.user_stack = user_trace_stack_of(drain->user, index, copy->start,
+							  length.end != WAIT_ONGOING);
 	/* An end can read the clock just before an interval's, and store its result just after. */
-	wait.ns = MAX(ns, charged);
+	wait.ns = MAX(wait.ns, charged);
 	wait.charged = charged;
-	wait.end = end;
 	drain_add_wait(drain, &wait, copy->key.thread.id);
 }
 
@@ -171,25 +175,25 @@ void drain_rows(struct drain *drain)
 	struct probe *probe = drain->probe;
 	const struct probe_config *config = &probe->config;
 	uint32_t generation = probe->control->generation;
-	size_t fixed = OVERFLOW_ROWS + (size_t)config->nr_cpus * CACHE_ROWS;
-	size_t cells = (size_t)config->index_mask + 1, used;
-	struct row *rows = probe->rows + generation * (fixed + config->max_entries);
+	size_t cells = (size_t)config->index_mask + 1, size = probe_row_size(config), used;
+	char *rows = (char *)probe->rows + generation * size * GENERATION_ROWS(*config);
+	struct row row = { 0 };
 
 	SHARED_STORE(probe->control->generation, !generation);
 	drain_wait_for_handlers(probe);
 
 	used = MIN(probe->control->rows_used[generation], config->max_entries);
-	for (uint32_t i = 0; i < fixed + used; i++) {
+	for (uint32_t i = 0; i < FIRST_SHARED_ROW(*config) + used; i++, rows += size) {
 		struct raw_key key = { .type = (uint16_t)(i / BANDS), .overflow = true };
-		struct row *row = &rows[i];
 
-		if (!row->seen)
+		memcpy(&row, rows, size);
+		if (!row.seen)
 			continue;
 		if (i >= OVERFLOW_ROWS)
-			key = drain_key(drain, &row->key, config->key_words, row->seen);
-		add_row(tally_figures(drain->tally, &key), row,
-			i < OVERFLOW_ROWS ? i % BANDS : row->key.band);
-		memset(row, 0, sizeof(*row));
+			key = drain_key(drain, &row.key, config->key_words, row.seen);
+		add_row(tally_figures(drain->tally, &key), &row,
+			i < OVERFLOW_ROWS ? i % BANDS : row.key.band);
+		memset(rows, 0, size);
 	}
 	if (used)
 		memset(probe->row_index + generation * cells, 0, cells * sizeof(__u64));
@@ -206,9 +210,7 @@ void drain_slot_if_ended(struct drain *drain, struct slot *slot)
 					 __ATOMIC_RELAXED))
 		return;
 	copy = *slot;
-	drain_add_slot(drain, (size_t)(slot - drain->probe->slots), &copy,
-		       state >> SLOT_DURATION_SHIFT,
-		       state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED);
+	drain_add_slot(drain, (size_t)(slot - drain->probe->slots), &copy, drain_length_of(state));
 	SHARED_STORE(slot->state, SLOT_FREE);
 }
 

@@ -24,14 +24,22 @@ struct raw_key drain_key(struct drain *drain, const struct wait_key *key, uint32
 			 uint64_t seen);
 /* NULL for no stack. `number` is as in a key. */
 const struct raw_stack *drain_stack(struct drain *drain, uint32_t number);
-/* A kernel lock wait, less its user stack, from the state of the slot that it ended in. */
+
+struct wait_length {
+	uint64_t ns;
+	enum wait_end end;
+};
+
+/* Of the wait that has ended in a slot with that state. */
+struct wait_length drain_length_of(uint64_t done_state);
+/* A kernel lock wait, less its user stack. */
 struct held_wait drain_kernel_wait(struct drain *drain, const struct wait_key *key, uint64_t start,
-				   uint64_t state);
+				   struct wait_length length);
 /* `waiter` is its thread's id in the initial PID namespace, for a kernel lock. */
 void drain_add_wait(struct drain *drain, const struct held_wait *wait, uint32_t waiter);
 /* Adds the wait that was copied from a slot, as long as it is so far. The copy is changed. */
-void drain_add_slot(struct drain *drain, size_t index, struct slot *copy, uint64_t ns,
-		    enum wait_end end);
+void drain_add_slot(struct drain *drain, size_t index, struct slot *copy,
+		    struct wait_length length);
 /* Tells who blocks an open wait now. The raw key must have been made from the slot's words. */
 void drain_add_blocked(struct drain *drain, struct raw_key raw, const struct task_ref *owner,
 		       uint64_t ns, bool asleep);

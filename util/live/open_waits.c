@@ -58,11 +58,13 @@ static void note_blocked(struct drain *drain, const struct slot *slot, const str
 {
 	const struct wait_key *key = &copy->key;
 	struct task_ref owner;
-	bool asleep = probe_find_owner(drain->probe, copy->lock, key->type, &owner);
+	bool asleep;
 
+	if (type_only_spins(key->type))
+		return;
+	asleep = probe_find_owner(drain->probe, copy->lock, key->type, &owner);
 	/* A lock that has been handed to its waiter blocks nobody. */
-	if (!type_only_spins(key->type) && still_open(slot, copy) &&
-	    (asleep || owner.id != key->thread.id))
+	if (still_open(slot, copy) && (asleep || owner.id != key->thread.id))
 		drain_add_blocked(
 			drain, drain_key(drain, key, drain->probe->config.slot_words, copy->start),
 			&owner, now - copy->start, asleep);
@@ -112,7 +114,7 @@ static bool add_open_wait(struct drain *drain, size_t index, uint64_t now, enum 
 		carried = carried_add(&drain->carried, probe, index, &copy);
 	if (copy.start + probe->config.min_wait > now)
 		return true;
-	drain_add_slot(drain, index, &copy, now - copy.start, end);
+	drain_add_slot(drain, index, &copy, (struct wait_length){ now - copy.start, end });
 	if (carried)
 		carried->charged = now - copy.start;
 	if (probe->config.key_words & KEY_WORDS_OF(owner))

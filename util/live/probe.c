@@ -31,7 +31,7 @@ struct table {
 static void list_tables(struct probe *probe, struct table tables[NR_TABLES])
 {
 	const struct probe_config *config = &probe->config;
-	size_t rows = OVERFLOW_ROWS + (size_t)config->nr_cpus * CACHE_ROWS + config->max_entries;
+	size_t rows = GENERATION_ROWS(*config);
 	size_t cells = (size_t)config->index_mask + 1;
 	size_t stacks = config->stack_depth ? 1U + config->intervals : 0;
 	bool owners = config->key_words & KEY_WORDS_OF(owner);
@@ -42,7 +42,7 @@ static void list_tables(struct probe *probe, struct table tables[NR_TABLES])
 		{ ".data.user", 1, &probe->user_control, 0 },
 		{ "ls_cpus", probe_nr_states(probe), &probe->cpus, 0 },
 		{ "ls_slots", (size_t)config->slot_mask + 1, &probe->slots, 0 },
-		{ "ls_rows", GENERATIONS * rows, &probe->rows, 0 },
+		{ "ls_rows", GENERATIONS * rows, &probe->rows, probe_row_size(config) },
 		{ "ls_row_index", GENERATIONS * cells, &probe->row_index, 0 },
 		{ "ls_stacks", stacks * config->max_entries, &probe->stacks,
 		  probe_stack_size(config) },

@@ -51,7 +51,7 @@ struct probe {
 	struct probe_control *control;
 	struct cpu_state *cpus;
 	struct slot *slots;
-	struct row *rows;
+	void *rows;
 	__u64 *row_index;
 	void *stacks;
 	__u64 *stack_index;
@@ -90,6 +90,13 @@ static inline uint32_t probe_nr_states(const struct probe *probe)
 static inline size_t probe_stack_size(const struct probe_config *config)
 {
 	return sizeof(struct stack_record) + config->stack_depth * sizeof(uint64_t);
+}
+
+static inline size_t probe_row_size(const struct probe_config *config)
+{
+	size_t words = 32 - (size_t)__builtin_clz(config->key_words | 1);
+
+	return (offsetof(struct row, key) + words * 8 + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
 }
 
 /* The kernel memory that the tables take, from their definitions. */

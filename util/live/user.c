@@ -94,7 +94,7 @@ void user_unwind(struct user_trace *user, const struct record *head,
 	if (!stack->size)
 		return;
 	result->nr = unwind(user->unwinder, process->space, &copy, result->frames,
-			    user->request->max_stack + INTERNAL_FRAMES, &result->truncated);
+			    user->request->max_stack + LIBRARY_FRAMES, &result->truncated);
 	user->counts.unwound++;
 	user->counts.truncated += result->truncated;
 }
@@ -130,8 +130,8 @@ static const struct raw_user_stack *pending_stack(struct user_trace *user, size_
 
 static void read_kernel_wait(struct user_trace *user, const struct kernel_wait_record *record)
 {
-	struct held_wait wait =
-		drain_kernel_wait(user->drain, &record->key, record->start, record->state);
+	struct held_wait wait = drain_kernel_wait(user->drain, &record->key, record->start,
+						  drain_length_of(record->state));
 
 	if (record->key.stack & USER_STACK_SENT)
 		wait.key.user_stack = pending_stack(user, record->slot, record->start, true);

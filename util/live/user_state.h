@@ -7,8 +7,8 @@
 #include "util/symbol/futex_kind.h"
 
 /* Room for the frames of the lock and the C library, which come before those that are kept. */
-#define INTERNAL_FRAMES 24
-#define MAX_USER_FRAMES (LIMIT_MAX_STACK + INTERNAL_FRAMES)
+#define LIBRARY_FRAMES	24
+#define MAX_USER_FRAMES (LIMIT_MAX_STACK + LIBRARY_FRAMES)
 
 struct pending_stack {
 	uint64_t start;

@@ -8,12 +8,11 @@
 
 struct kallsyms_summary {
 	size_t symbols;	 /* lines that were understood */
-	size_t hidden;	 /* of those, the ones whose address is 0 */
 	size_t bad_line; /* the number of the first line that was not, or 0 */
 };
 
 /*
- * Adds the symbols of `text`, or only those of modules, to the table, which takes the text over.
+ * Adds the symbols of `text`, or only those of modules, to the table, and frees the text.
  * Leaves out those at address 0.
  */
 struct kallsyms_summary kallsyms_parse(struct ksyms *ksyms, char *text, bool modules_only);

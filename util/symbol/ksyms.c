@@ -2,9 +2,10 @@
 
 #include <string.h>
 
+#include "util/base/sizes.h"
 #include "util/base/text.h"
 
-#define SMALLEST_PAGE 4096
+#define STORAGE_BLOCK (64 * KIB)
 /* A wider gap is between sections, such as the per-CPU one and the rest. */
 #define LARGEST_VARIABLE (64U << 20)
 
@@ -25,6 +26,55 @@ void ksyms_free(struct ksyms *ksyms)
 	if (ksyms)
 		ksyms_clear(ksyms);
 	free(ksyms);
+}
+
+static const char *keep_text(struct ksyms *ksyms, const char *text)
+{
+	size_t size = strlen(text) + 1;
+
+	if (size > ksyms->spare_bytes) {
+		ksyms->spare_bytes = MAX(size, STORAGE_BLOCK);
+		ksyms->spare = must_alloc(ksyms->spare_bytes, 1);
+		vec_push(&ksyms->storage, ksyms->spare);
+	}
+	ksyms->spare += size;
+	ksyms->spare_bytes -= size;
+	return memcpy(ksyms->spare - size, text, size);
+}
+
+static bool is_padding(const struct ksym *symbol)
+{
+	return text_starts_with(symbol->name, "__pfx_") || text_starts_with(symbol->name, "__cfi_");
+}
+
+/*
+ * The padding before a function, which is half of some kernels' symbols, only ends the function
+ * before. Returns whether that was the last one added, as it is for the kernel's own.
+ */
+static bool end_last_function(struct ksyms *ksyms, uint64_t end)
+{
+	struct ksym *symbols = ksyms->symbols.items;
+	size_t nr = ksyms->symbols.nr, i = nr;
+
+	while (i && symbols[i - 1].start == symbols[nr - 1].start && symbols[i - 1].start < end &&
+	       symbols[i - 1].is_code && !symbols[i - 1].module && !symbols[i - 1].end)
+		symbols[--i].end = end;
+	return i < nr;
+}
+
+void ksyms_add(struct ksyms *ksyms, struct ksym symbol)
+{
+	const char *last_module =
+		ksyms_empty(ksyms) ? NULL : ksyms->symbols.items[ksyms->symbols.nr - 1].module;
+
+	if (!symbol.module && is_padding(&symbol) && end_last_function(ksyms, symbol.start))
+		return;
+	symbol.name = keep_text(ksyms, symbol.name);
+	if (symbol.module)
+		symbol.module = text_compare(symbol.module, last_module) == 0 ?
+					last_module :
+					keep_text(ksyms, symbol.module);
+	vec_push(&ksyms->symbols, symbol);
 }
 
 void ksyms_relocate(struct ksyms *ksyms, uint64_t offset)
@@ -54,7 +104,6 @@ static bool is_named_like_edge(const struct ksym *symbol)
  */
 static bool is_marker(const struct ksym *symbol)
 {
-	static const char *const prefixes[] = { "__pfx_", "__cfi_" };
 	static const char *const suffixes[] = { "_start", "_end", "_begin", "_stop" };
 	static const char *const names[] = { "_text",  "_stext", "_etext",     "_sinittext",
 					     "_sdata", "_edata", "_einittext", "_end" };
@@ -65,9 +114,8 @@ static bool is_marker(const struct ksym *symbol)
 		return true;
 	if (name[0] != '_')
 		return false;
-	array_for_each(prefix, prefixes)
-		if (text_starts_with(name, *prefix))
-			return true;
+	if (is_padding(symbol))
+		return true;
 	array_for_each(marker, names)
 		if (strcmp(name, *marker) == 0)
 			return true;
@@ -222,12 +270,8 @@ void ksyms_update_modules(struct ksyms *ksyms, struct ksyms *later)
 			later->symbols.items[added++] = *symbol;
 	later->symbols.nr = added;
 	vec_for_each(symbol, &later->symbols)
-		vec_push(&ksyms->symbols, *symbol);
+		ksyms_add(ksyms, *symbol);
 	sort_symbols(ksyms->symbols.items, ksyms->symbols.nr);
-
-	vec_for_each(text, &later->storage)
-		vec_push(&ksyms->storage, *text);
-	later->storage.nr = 0;
 	ksyms_free(later);
 }
 
@@ -257,7 +301,8 @@ const struct ksym *ksyms_variable_around(const struct ksyms *ksyms, uint64_t add
 uint64_t ksyms_address_of(const struct ksyms *ksyms, const char *name, const char *module)
 {
 	vec_for_each(symbol, &ksyms->symbols)
-		if (strcmp(symbol->name, name) == 0 && text_compare(symbol->module, module) == 0)
+		if (*symbol->name == *name && strcmp(symbol->name, name) == 0 &&
+		    text_compare(symbol->module, module) == 0)
 			return symbol->start;
 	return 0;
 }

@@ -28,6 +28,8 @@ struct text_section {
 struct ksyms {
 	VEC(struct ksym) symbols; /* by address, the best name first among aliases */
 	struct strings storage;	  /* the memory that the names are in */
+	char *spare;		  /* the unused end of the last of that */
+	size_t spare_bytes;
 	struct text_section lock_text[2];
 	bool has_variables; /* all of them, so that what lies between two belongs to the first */
 };
@@ -35,6 +37,9 @@ struct ksyms {
 struct ksyms *ksyms_new(void);
 void ksyms_free(struct ksyms *ksyms);
 void ksyms_clear(struct ksyms *ksyms);
+
+/* Copies the symbol's name and module. */
+void ksyms_add(struct ksyms *ksyms, struct ksym symbol);
 
 /* Moves the kernel's own symbols by `offset` and drops the modules', which move on their own. */
 void ksyms_relocate(struct ksyms *ksyms, uint64_t offset);
