@@ -155,6 +155,11 @@ class Gate(DiffCase):
         self.assertEqual(self.judged(new, old, "--fail-above", "0%")["verdict"], "passed")
         self.assertIsNone(self.judged(old, new)["verdict"])
 
+    def test_a_gain_comes_before_a_row_that_most_runs_lack(self):
+        rare = row([5], *[[]] * 9, caller="a_rare")
+        old, new = (side("caller", rare, steady(ms, caller="gain")) for ms in (100, 1))
+        self.assertEqual([name for name, _ in self.verdicts(old, new)], ["gain", "a_rare"])
+
     def test_the_average_is_watched_unless_figures_are_named(self):
         old = side("caller", steady(1, waits=8, caller="f"))
         new = side("caller", steady(4, waits=2, caller="f"))

@@ -59,6 +59,17 @@ class Merge(MergeCase):
             self.assertIn(f"'{holders}' has its holders' stacks and '{waiters}'", self.lockstat("merge", *pair).stderr)
         self.assertEqual(self.lockstat("merge", holders, holders).stderr, "")
 
+    def test_a_deadlock_in_one_run_is_kept(self):
+        def blocked(comm, deadlock):
+            wait = dict(comm=comm, tid=7, type="mutex", addr="0x10", lock=None, owner=comm, owner_tid=7)
+            return [dict(wait, wait_ns=5, deadlock=deadlock)]
+
+        calm, slow = by_caller({"a": [1]}), by_caller({"a": [1]}, blocked=blocked("slow", None))
+        stuck, other = (by_caller({"a": [1]}, blocked=blocked(comm, 1)) for comm in ("first", "second"))
+        for parts in itertools.permutations((calm, slow, stuck, other)):
+            self.assertEqual(self.merged(*parts)["meta"]["blocked"], blocked("first", 1))
+        self.assertNotIn("blocked", self.merged(slow, calm)["meta"])
+
     def test_neither_order_nor_grouping_shows(self):
         a, b, c = sample(), sample(), sample()
         b["meta"].update(boot_id="another", scope={"pids": [1]}, later={"x": 1, "y": 2})

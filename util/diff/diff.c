@@ -110,12 +110,21 @@ static int64_t rise_of(const struct diff_row *row)
 	return (int64_t)total->median[SIDE_NEW] - (int64_t)total->median[SIDE_OLD];
 }
 
+/* A row that had waits in only a few runs. */
+static bool is_mostly_absent(const struct diff_row *row)
+{
+	const struct change *total = &row->changes[CHANGE_OF_TOTAL];
+
+	return !total->median[SIDE_OLD] && !total->median[SIDE_NEW];
+}
+
 static int compare_rows(const void *left, const void *right)
 {
 	const struct diff_row *a = *(struct diff_row *const *)left;
 	const struct diff_row *b = *(struct diff_row *const *)right;
 	int order = COMPARE(MAX(b->verdict, VERDICT_NOISE), MAX(a->verdict, VERDICT_NOISE));
 
+	order = order ?: COMPARE(is_mostly_absent(a), is_mostly_absent(b));
 	order = order ?: COMPARE(rise_of(b), rise_of(a));
 	return order ?: match_compare(a, b);
 }

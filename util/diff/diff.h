@@ -59,7 +59,10 @@ struct diff {
 enum status diff_new(struct profile *const profiles[NR_SIDES], const char *const names[NR_SIDES],
 		     const struct keys *keys, const struct fields *fields, struct diff **result);
 void diff_free(struct diff *diff);
-/* Worst first: those that a gate stops, then by the rise in wait_total, then by key. */
+/*
+ * Worst first: those that a gate stops, then by the rise in wait_total, then by key. Those whose
+ * medians are both zero come last.
+ */
 void diff_sort(struct diff *diff);
 
 /* The row's key as one line, for the caller to free. */

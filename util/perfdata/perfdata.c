@@ -142,7 +142,7 @@ static enum status read_waits(struct reading *reading, struct profile **profile)
 	vec_for_each(path, &request->scope.cgroups)
 		if (!cgroups_have(reading->cgroups, *path))
 			return fail_usage(
-				"%s has no cgroup '%s': -a cgroup lists those that waited",
+				"%s has no cgroup '%s': -a cgroup lists those that waited, by path if it was recorded with --synth all",
 				reading->recording.name, *path);
 	left_out = pairing_finish(reading->waits.pairing, decoder.complete_until);
 	reading->tally->lost[LOST_INPUT] = decoder.lost_records;

@@ -82,7 +82,8 @@ static enum status check_request(const struct recording *recording, const struct
 				     "--call-graph dwarf");
 	if ((keys_have(&request->keys, KEY_CGROUP) || request->scope.cgroups.nr) &&
 	    !(attr->sample_type & PERF_SAMPLE_CGROUP))
-		return cannot_answer(name, "cgroups", "-a cgroup or -G", "--all-cgroups");
+		return cannot_answer(name, "cgroups", "-a cgroup or -G",
+				     "--all-cgroups --synth all");
 	if (request->scope.cpus.nr && !(attr->sample_type & PERF_SAMPLE_CPU))
 		return cannot_answer(name, "CPU numbers", "-C", "--sample-cpu");
 	if (keys_have(&request->keys, KEY_UCALLER) && !copies)

@@ -45,14 +45,19 @@ static const char *text_at(const json_t *item, const char *name)
 	return json_string_value(json_object_get(item, name));
 }
 
-size_t blocked_in_deadlock(const struct profile *profile)
+size_t blocked_list_deadlocked(const json_t *list)
 {
 	const json_t *item;
 	size_t i, count = 0;
 
-	json_array_foreach(list_of(profile), i, item)
+	json_array_foreach(list, i, item)
 		count += number_at(item, "deadlock") != 0;
 	return count;
+}
+
+size_t blocked_in_deadlock(const struct profile *profile)
+{
+	return blocked_list_deadlocked(list_of(profile));
 }
 
 static void print_task(FILE *stream, const json_t *item, const char *name, const char *id)

@@ -11,6 +11,8 @@ void blocked_add(struct profile *profile, const struct entry *wait, uint64_t ns,
 		 unsigned int deadlock);
 size_t blocked_count(const struct profile *profile);
 size_t blocked_in_deadlock(const struct profile *profile);
+/* The same for the value of meta.blocked, which may be NULL. */
+size_t blocked_list_deadlocked(const json_t *list);
 /* Every deadlock, and the longest of the other waits, a line each. */
 void blocked_print(FILE *stream, const struct profile *profile);
 

@@ -39,6 +39,7 @@ void profile_add_interval(struct profile *sum, const struct profile *interval)
 			(*part)->figures.unfinished = 0;
 	}
 	json_object_del(meta, "interval");
+	json_object_del(meta, "blocked");
 	if (blocked)
 		json_put(meta, "blocked", json_incref(blocked));
 	json_decref(sum->meta);

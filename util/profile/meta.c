@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/profile/blocked.h"
 #include "util/profile/figures.h"
 #include "util/profile/json_value.h"
 
@@ -102,6 +103,23 @@ static json_t *all_locks(json_t *a, json_t *b)
 	return locks;
 }
 
+/* Threads of different runs do not block each other, so lists do not add up. One deadlock is kept.
+ */
+static json_t *a_deadlock(json_t *a, json_t *b)
+{
+	AUTO_FREE char *first = NULL;
+	AUTO_FREE char *second = NULL;
+
+	if (!blocked_list_deadlocked(a) || !blocked_list_deadlocked(b))
+		return blocked_list_deadlocked(a) ? json_incref(a) :
+		       blocked_list_deadlocked(b) ? json_incref(b) :
+						    agreed(a, b);
+	/* By their text, so that the order of the parts does not show. */
+	first = must(json_dumps(a, JSON_SORT_KEYS));
+	second = must(json_dumps(b, JSON_SORT_KEYS));
+	return json_incref(strcmp(first, second) <= 0 ? a : b);
+}
+
 static const struct rule {
 	const char *name;
 	json_t *(*sum)(json_t *a, json_t *b); /* NULL for what the writer fills in */
@@ -111,7 +129,7 @@ static const struct rule {
 	{ "scope", agreed_or_mixed },	 { "filters", agreed_or_mixed }, { "exit_status", worst },
 	{ "kernel_stacks", each_added }, { "user_stacks", each_added },	 { "idle", each_added },
 	{ "perf_data", gaps_added },	 { "aggregate", NULL },		 { "histogram", NULL },
-	{ "truncated", NULL },
+	{ "truncated", NULL },		 { "blocked", a_deadlock },
 };
 
 static bool has_rule(const char *name)

@@ -114,7 +114,7 @@ void notes_on_emptiness(const struct profile *profile)
 			"only sleep itself was traced: for the whole machine, use -d TIME or add --all-cpus");
 	else if (profile->entries.nr && program && !user && !filtered && has_little(profile))
 		log_note(
-			"little time went on kernel locks: -u shows the program's own, such as pthread mutexes");
+			"kernel locks took little time: -u shows the program's own, such as pthread mutexes");
 	else if (profile->entries.nr)
 		return;
 	else if (!filtered && json_object_get(profile->meta, "perf_data"))

@@ -152,7 +152,8 @@ static void draw_prompt(struct page *page, const struct model *model)
 		page_put(page, STYLE_STRONG, "Save the %s as: ", span_name(model));
 		draw_input(page, model->path);
 	} else {
-		page_put(page, STYLE_WARNING, "Replace it (y/n)? '%s' exists", model->path);
+		page_put(page, STYLE_WARNING, "Replace it (y/n)? There is already a '%s'",
+			 model->path);
 	}
 }
 
