@@ -238,7 +238,7 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	if (!request_sees_user_code(request))
 		status = status ?: resolve_functions(&request->filters, ksyms, &ranges);
 	config.nr_ranges = (uint32_t)ranges.nr;
-	config.stack_in_place = !status && config.stack_depth && probe_can_read_stacks_in_place();
+	config.stack_in_place = !status && config.stack_depth && support_reads_in_place();
 	status = status ?: probe_open(&config, probe);
 	status = status ?: probe_load(*probe);
 	status = status ?: fill_tables(*probe, &request->scope, &ranges, cgroups);

@@ -16,7 +16,6 @@
 #endif
 #include "full.skel.h"
 #include "lean.skel.h"
-#include "trial.skel.h"
 
 /* A map's definition, and where its mapping goes if lockstat reads or writes it. */
 struct table {
@@ -80,17 +79,6 @@ bool probe_needs_extras(const struct probe_config *config)
 	return probe_has_ring(config) || config->slot_words & KEY_WORDS_OF(owner) ||
 	       config->filter_cpus || config->nr_comms || config->nr_cgroups || config->nr_locks ||
 	       config->nr_ranges;
-}
-
-bool probe_can_read_stacks_in_place(void)
-{
-	libbpf_print_fn_t print = libbpf_set_print(NULL);
-	struct trial_bpf *trial = trial_bpf__open_and_load();
-	bool loaded = trial;
-
-	trial_bpf__destroy(trial);
-	libbpf_set_print(print);
-	return loaded;
 }
 
 static int choose_programs(struct probe *probe)

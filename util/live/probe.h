@@ -78,8 +78,6 @@ bool probe_has_ring(const struct probe_config *config);
 /* Whether the run needs bpf/full.bpf.c, which has the settings that the probe reads with extra().
  */
 bool probe_needs_extras(const struct probe_config *config);
-/* Tries whether the kernel allows probe_config.stack_in_place. */
-bool probe_can_read_stacks_in_place(void);
 
 /* How many elements `cpus` has. */
 static inline uint32_t probe_nr_states(const struct probe *probe)

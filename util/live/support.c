@@ -1,5 +1,6 @@
 #include "util/live/support.h"
 
+#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -12,6 +13,8 @@
 #include "util/base/file.h"
 
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
+/* task_struct.stack comes just after thread_info and the state. */
+#define TASK_HEAD_BYTES 256
 
 bool support_has_capability(int capability)
 {
@@ -62,6 +65,36 @@ const char *support_tracepoints_problem(void)
 	btf__free(btf);
 	return found ? NULL :
 		       "the kernel has no lock:contention_begin and lock:contention_end tracepoints for BPF: boot Linux 5.19 or later, built with CONFIG_BPF_EVENTS=y";
+}
+
+/* Whether a program may read at any offset from the pointer that lies that far into its task. */
+static bool may_read_through(int16_t member)
+{
+	const uint8_t load = BPF_LDX | BPF_MEM | BPF_DW;
+	const struct bpf_insn program[] = {
+		{ load, .dst_reg = BPF_REG_6, .src_reg = BPF_REG_1 },
+		{ BPF_ALU64 | BPF_AND | BPF_K, .dst_reg = BPF_REG_6, .imm = 0xff8 },
+		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_get_current_task_btf },
+		{ load, .dst_reg = BPF_REG_0, .src_reg = BPF_REG_0, .off = member },
+		{ BPF_ALU64 | BPF_ADD | BPF_X, .dst_reg = BPF_REG_0, .src_reg = BPF_REG_6 },
+		{ load, .dst_reg = BPF_REG_0, .src_reg = BPF_REG_0 },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", program,
+			       ARRAY_SIZE(program), NULL);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
+/* Trying each place takes far less time than reading the kernel's BTF to find the right one. */
+bool support_reads_in_place(void)
+{
+	for (int16_t member = 0; member < TASK_HEAD_BYTES; member += 8)
+		if (may_read_through(member))
+			return true;
+	return false;
 }
 
 enum status support_check(void)

@@ -26,4 +26,10 @@ enum status support_explain(const char *step, int error);
 /* libbpf's warnings, the verifier's log among them, are shown with -v alone. */
 void support_route_libbpf_log(void);
 
+/*
+ * Whether the verifier lets a program read its task's stack in place, and guards those reads
+ * against faults, as from Linux 6.17. The programs that this loads to find out are never run.
+ */
+bool support_reads_in_place(void);
+
 #endif
