@@ -245,6 +245,9 @@ struct cpu_state {
 	__u16 nr_frames;
 	__u8 was_walked; /* `frames` is the shortcut's work, and complete */
 	__u8 is_wanted;
+	__u32 last_stack;    /* the latest walk's result */
+	__u32 stack_repeats; /* and whether that of the one before was the same */
+	__u64 pad[7];
 
 	__u64 frames[MAX_FRAMES];
 	__u64 window[WINDOW_WORDS]; /* a copy of the part of the stack that is being walked */
@@ -324,7 +327,7 @@ _Static_assert(sizeof(struct wait_key) == 136, "wait_key has no holes");
 _Static_assert(sizeof(struct row) == 320, "a row is at most five cache lines");
 _Static_assert(sizeof(struct slot) == 192, "a slot is three cache lines");
 _Static_assert(sizeof(struct stack_record) == 8, "frames follow an 8-byte head");
-_Static_assert(sizeof(struct cpu_state) == 3200, "cpu_state has no holes");
+_Static_assert(sizeof(struct cpu_state) == 3264, "cpu_state has no holes");
 _Static_assert(sizeof(struct cpu_state) % CACHE_LINE == 0, "CPUs share no cache line");
 _Static_assert(sizeof(struct probe_config) == 1944, "probe_config has no holes");
 _Static_assert(__builtin_offsetof(struct probe_control, rows_used) == CACHE_LINE,

@@ -9,8 +9,8 @@
 
 #include "bpf/stacks.bpf.h"
 
-/* Where the stack must be copied, a call costs as much as a hundred words. */
-#define COPY_BYTES 1024
+/* The walk starts at the handler's own return address, with a saved frame pointer under it. */
+#define FIRST_STEP STEP(0, 1)
 
 /* Returns the step if that cell is the address's, and otherwise more than STEP_MASK. */
 static __always_inline __u64 step_in_cell(const struct step_table *steps, __u64 address,
@@ -43,23 +43,23 @@ struct view {
 	__u64 size;
 };
 
+/* From cpu->cursor up. Where it must be copied, each call costs as much as a hundred words. */
 static __always_inline bool view_stack(struct cpu_state *cpu, struct view *view)
 {
-	__u64 most = config.stack_in_place ? sizeof(cpu->window) : COPY_BYTES;
+	__u64 left;
 
 	view->start = cpu->cursor - WINDOW_BELOW * 8ULL;
-	view->size = cpu->stack_top - view->start;
-	if (view->size > control.stack_size || view->size <= WINDOW_BELOW * 8ULL)
+	left = cpu->stack_top - view->start;
+	if (left > control.stack_size || left <= WINDOW_BELOW * 8ULL)
 		return false;
+	view->size = opaque(left);
+	if (view->size > sizeof(cpu->window))
+		view->size = sizeof(cpu->window);
 	if (config.stack_in_place) {
 		view->bytes = bpf_get_current_task_btf()->stack;
-		view->bytes += (__u16)(control.stack_size - view->size);
-	}
-	view->size = opaque(view->size);
-	if (view->size > most)
-		view->size = most;
-	if (config.stack_in_place)
+		view->bytes += (__u16)(control.stack_size - left);
 		return true;
+	}
 	view->bytes = (const char *)cpu->window;
 	return !bpf_probe_read_kernel(cpu->window, view->size, (void *)view->start);
 }
@@ -67,6 +67,20 @@ static __always_inline bool view_stack(struct cpu_state *cpu, struct view *view)
 static __always_inline __u64 word_in(const struct view *view, __u64 offset)
 {
 	return *(const __u64 *)(view->bytes + (offset & (WINDOW_WORDS - 1) * 8));
+}
+
+/* For the return address at that offset, and the step that led to it. */
+static __always_inline void restore_frame_pointer(struct cpu_state *cpu, const struct view *view,
+						  __u64 offset, __u64 step)
+{
+	if (STEP_SAVED(step))
+		ONCE(cpu->frame_pointer) = word_in(view, offset - STEP_SAVED(step) * 8);
+}
+
+static __always_inline bool is_outermost(const struct cpu_state *cpu, const struct view *view,
+					 __u64 offset)
+{
+	return view->start + offset == cpu->stack_top - 8;
 }
 
 /* From the offset of a return address in the view to that of the next. */
@@ -101,8 +115,7 @@ static long walk_turn(__u32 turn __attribute__((unused)), struct turns *turns)
 		taken = i + 1;
 		address = frames[i] = word_in(&view, offset);
 		hash = hash_frame(hash, address);
-		if (STEP_SAVED(step))
-			ONCE(cpu->frame_pointer) = word_in(&view, offset - STEP_SAVED(step) * 8);
+		restore_frame_pointer(cpu, &view, offset, step);
 		step = step_in_cell(steps, address, 0);
 		if (step > STEP_MASK || taken >= opaque(room))
 			break;
@@ -112,7 +125,7 @@ static long walk_turn(__u32 turn __attribute__((unused)), struct turns *turns)
 	}
 	cpu->hash = hash;
 	cpu->nr_frames += taken;
-	if (view.start + offset == cpu->stack_top - 8 || taken >= room) {
+	if (is_outermost(cpu, &view, offset) || taken >= room) {
 		cpu->was_walked = true;
 		return LOOP_STOP;
 	}
@@ -123,11 +136,64 @@ static long walk_turn(__u32 turn __attribute__((unused)), struct turns *turns)
 	return step ? LOOP_ON : LOOP_STOP;
 }
 
+/*
+ * Whether a walk would give that short stack of the table. Knowing the addresses, this does not
+ * wait for each before it looks up the next step, and so takes a third of a walk's time.
+ */
+__noinline int retrace_stack(struct cpu_state *cpu, __u32 entry, __u32 lead)
+{
+	const struct stack_record *stack = element(&ls_stacks, entry);
+	const struct step_table *steps = element(&ls_steps, 0);
+	__u64 offset = WINDOW_BELOW * 8ULL, step = FIRST_STEP, nr;
+	const __u64 *frames;
+	struct view view;
+
+	if (config.stack_depth < MAX_LEAD + FRAMES_A_TURN || !cpu || !stack || !steps)
+		return false;
+	nr = ONCE(stack->nr) - lead;
+	frames = &stack->frames[lead % (MAX_LEAD + 1)];
+	if (nr - 1 >= FRAMES_A_TURN || !view_stack(cpu, &view))
+		return false;
+	UNROLLED
+	for (__u64 i = 0; i < FRAMES_A_TURN; i++) {
+		__u64 address = frames[i];
+
+		if (word_in(&view, offset) != address)
+			return false;
+		barrier_var(nr);
+		if (i + 1 == nr)
+			break;
+		restore_frame_pointer(cpu, &view, offset, step);
+		step = step_in_cell(steps, address, 0);
+		offset = take_step(cpu, &view, offset, step);
+		if (step > STEP_MASK || offset >= view.size)
+			return false;
+	}
+	return is_outermost(cpu, &view, offset);
+}
+
+/* A storm repeats one stack, so one that has come twice running is expected again. */
+static __always_inline bool is_last_stack_again(struct cpu_state *cpu, __u32 shortcut)
+{
+	__u32 entry = cpu->last_stack - 1;
+
+	if (!cpu->stack_repeats)
+		return false;
+	if (config.intervals && (entry >= config.max_entries) != ONCE(control.stack_generation))
+		return false;
+	return retrace_stack(cpu, entry, SHORTCUT_LEAD(shortcut));
+}
+
 /* Returns the stack's index plus one, or 0 to ask for the unwinder. */
 static __always_inline __u32 walk_stack(struct cpu_state *cpu, __u32 shortcut)
 {
 	struct turns turns = { .cpu = cpu };
 	__u64 hash = 0;
+	__u32 stack;
+
+	cpu->cursor = cpu->begin_context - SHORTCUT_ANCHOR(shortcut) * 8ULL;
+	if (is_last_stack_again(cpu, shortcut))
+		return cpu->last_stack;
 
 	UNROLLED
 	for (__u32 i = 0; i < MAX_LEAD && i < opaque(SHORTCUT_LEAD(shortcut)); i++) {
@@ -136,11 +202,13 @@ static __always_inline __u32 walk_stack(struct cpu_state *cpu, __u32 shortcut)
 	}
 	cpu->hash = hash;
 	cpu->nr_frames = SHORTCUT_LEAD(shortcut);
-	cpu->cursor = cpu->begin_context - SHORTCUT_ANCHOR(shortcut) * 8ULL;
-	cpu->last_step = STEP(0, 1);
+	cpu->last_step = FIRST_STEP;
 	cpu->was_walked = false;
 	bpf_loop(MAX_FRAMES, walk_turn, &turns, 0);
-	return ONCE(cpu->was_walked) ? search_stacks(cpu) : 0;
+	stack = ONCE(cpu->was_walked) ? search_stacks(cpu) : 0;
+	cpu->stack_repeats = stack && stack == cpu->last_stack;
+	cpu->last_stack = stack;
+	return stack;
 }
 
 __noinline int offer_sample(struct cpu_state *cpu)
