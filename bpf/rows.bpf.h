@@ -169,6 +169,16 @@ __noinline int make_place(struct cpu_state *cpu, struct slot *slot, __u32 place)
 	return (int)place;
 }
 
+/* Stores the whole word: a CPU stalls when it loads one of which it has only just stored a part. */
+static __always_inline void set_band(struct wait_key *key, __u16 band)
+{
+	__u64 word = *(__u64 *)key;
+
+	__builtin_memcpy((char *)&word + __builtin_offsetof(struct wait_key, band), &band,
+			 sizeof(band));
+	ONCE(*(__u64 *)key) = word;
+}
+
 /* Adds the wait that ended in a slot, which the caller has claimed, to its row. */
 static __always_inline void account_wait(struct cpu_state *cpu, struct slot *slot, __u64 done_state)
 {
@@ -176,7 +186,7 @@ static __always_inline void account_wait(struct cpu_state *cpu, struct slot *slo
 	__u32 bucket = histogram_bucket(ns), place;
 	struct row *row;
 
-	slot->key.band = bucket / BAND_BUCKETS;
+	set_band(&slot->key, bucket / BAND_BUCKETS);
 	cpu->generation = ONCE(control.generation);
 	place = (key_hash(&slot->key) >> 48) % CACHE_ROWS;
 	row = cached_row(cpu, place);
