@@ -4,8 +4,8 @@
 #include "tools/commands.h"
 #include "tools/gate_options.h"
 #include "tools/repeat.h"
+#include "tools/report_options.h"
 #include "tools/trace_options.h"
-#include "util/report/report.h"
 
 #define DEFAULT_RUNS 10
 
@@ -20,15 +20,15 @@ struct comparison {
 
 OPTION_HANDLER(save_old, struct comparison, comparison)
 {
-	return gating_path("--save-old", value, &comparison->save_paths[SIDE_OLD]);
+	return option_path("--save-old", value, &comparison->save_paths[SIDE_OLD]);
 }
 
 OPTION_HANDLER(save_new, struct comparison, comparison)
 {
-	return gating_path("--save-new", value, &comparison->save_paths[SIDE_NEW]);
+	return option_path("--save-new", value, &comparison->save_paths[SIDE_NEW]);
 }
 
-static const struct option save_options[] = {
+static const struct option side_options[] = {
 	{ 0, "save-old", "FILE", "also write the first command's profile", save_old, NULL },
 	{ 0, "save-new", "FILE", "also write the second command's profile", save_new, NULL },
 	{ 0 },
@@ -91,12 +91,10 @@ static bool claims_stdout(const struct comparison *comparison)
 
 static enum status save(struct output *output, struct profile *profile)
 {
-	struct report whole = { .profile = profile, .format = &format_json, .max_rows = SIZE_MAX };
-
-	if (!output || !profile)
+	if (!profile || !output)
 		return STATUS_OK;
-	profile_sort(profile, &whole.sort);
-	return output_write(output, profile_has_kernel_addresses(profile), report_print, &whole);
+	profile_sort(profile, &(struct fields){ 0 });
+	return reporting_write_whole(output, profile);
 }
 
 /* `traced` is how the runs ended. Whatever there is gets written: they may not be repeatable. */
@@ -107,8 +105,7 @@ static enum status deliver(struct comparison *comparison, struct profile *const 
 
 	for (enum side side = 0; side < NR_SIDES; side++) {
 		/* To the tracer, both are just sh. */
-		if (profiles[side] &&
-		    json_integer_value(json_object_get(profiles[side]->meta, "exit_status")))
+		if (profiles[side] && gating_exit_status(profiles[side]))
 			log_line(LOG_ALWAYS, "", "%s failed: %s", side_names[side], texts[side]);
 		status = save(comparison->saves[side], profiles[side]) ?: status;
 	}
@@ -164,7 +161,7 @@ enum status cmd_compare(char **argv)
 		{ "Rows", key_options, request, NULL },
 		{ "Filters", filter_options, request, NULL },
 		{ "Report", diff_report_options, &comparison.gating, NULL },
-		{ NULL, save_options, &comparison, NULL },
+		{ NULL, side_options, &comparison, NULL },
 		{ "Tracing", probe_options, request, NULL },
 		{ 0 },
 	};

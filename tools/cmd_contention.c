@@ -15,20 +15,7 @@ struct contention {
 	struct reporting reporting;
 	struct repeats repeats;
 	struct budgets budgets;
-	const char *input;
 	struct input_question question;
-};
-
-OPTION_HANDLER(set_input, struct contention, contention)
-{
-	contention->input = value;
-	return STATUS_OK;
-}
-
-static const struct option input_options[] = {
-	{ 'i', "input", "FILE", "report on a saved profile or perf.data instead\n(- is stdin)",
-	  set_input, NULL },
-	{ 0 },
 };
 
 static const char summary[] =
@@ -74,8 +61,8 @@ static enum status trace(struct contention *contention, struct profile **profile
 static enum status read_file(struct contention *contention, struct profile **profile)
 {
 	struct input input = { 0 };
-	enum status status = reporting_spare(&contention->reporting, contention->input) ?:
-				     input_open(contention->input, &input);
+	enum status status = reporting_spare(&contention->reporting, contention->question.path) ?:
+				     input_open(contention->question.path, &input);
 
 	if (!status && input_is_perf_data(&input))
 		complete_request(contention);
@@ -98,6 +85,19 @@ static enum status check_stray_file(const struct command_line *line, const struc
 		word);
 }
 
+static enum status check(struct contention *contention, const struct command_line *line)
+{
+	const struct option *repeating = options_given(line, repeat_options);
+	const struct request *request = &contention->request;
+	enum status status =
+		check_stray_file(line, request) ?: input_ask(&contention->question, line);
+
+	if (!status && request->interval && repeating)
+		return fail_usage("-I and --%s cannot be combined: give one of them",
+				  repeating->name);
+	return status ?: trace_options_check(request);
+}
+
 static enum status run(struct contention *contention)
 {
 	struct profile *profile = NULL;
@@ -105,7 +105,8 @@ static enum status run(struct contention *contention)
 
 	if (status)
 		return status;
-	status = contention->input ? read_file(contention, &profile) : trace(contention, &profile);
+	status = contention->question.path ? read_file(contention, &profile) :
+					     trace(contention, &profile);
 	/* A command that failed still gets its report. */
 	if (profile) {
 		enum status written = contention->request.interval ?
@@ -124,33 +125,19 @@ enum status cmd_contention(char **argv)
 	struct contention contention = { .request = trace_options_defaults(),
 					 .reporting = reporting_defaults() };
 	struct request *request = &contention.request;
-	enum {
-		LOCKS,
-		KEYS,
-		SCOPE,
-		INTERVAL,
-		INPUT,
-		FILTERS,
-		REPORT,
-		REPEAT,
-		BUDGETS,
-		PROBE,
-		PERF,
-		END
-	};
 	struct option_group groups[] = {
-		[LOCKS] = { "Locks", lock_options, request, NULL },
-		[KEYS] = { "Rows", key_options, request, NULL },
-		[SCOPE] = { "Scope", scope_options, request, NULL },
-		[INTERVAL] = { NULL, interval_options, request, NULL },
-		[INPUT] = { NULL, input_options, &contention, NULL },
-		[FILTERS] = { "Filters", filter_options, request, NULL },
-		[REPORT] = { "Report", report_options, &contention.reporting, NULL },
-		[REPEAT] = { "Repeating", repeat_options, &contention.repeats, NULL },
-		[BUDGETS] = { "Budgets", budget_options, &contention.budgets, NULL },
-		[PROBE] = { "Tracing", probe_options, request, NULL },
-		[PERF] = { "Accepted from perf, and not needed", perf_options, request, NULL },
-		[END] = { 0 },
+		{ "Locks", lock_options, request, NULL },
+		{ "Rows", key_options, request, NULL },
+		{ "Scope", scope_options, request, NULL },
+		{ NULL, interval_options, request, NULL },
+		{ NULL, input_options, &contention.question, NULL },
+		{ "Filters", filter_options, request, NULL },
+		{ "Report", report_options, &contention.reporting, NULL },
+		{ "Repeating", repeat_options, &contention.repeats, NULL },
+		{ "Budgets", budget_options, &contention.budgets, NULL },
+		{ "Tracing", probe_options, request, NULL },
+		{ "Accepted from perf, and not needed", perf_options, request, NULL },
+		{ 0 },
 	};
 	struct command_line line = {
 		.subcommand = "contention",
@@ -162,22 +149,9 @@ enum status cmd_contention(char **argv)
 	};
 	enum status status = options_parse(&line, argv);
 
-	contention.question.locks_given = groups[LOCKS].first_given;
-	contention.question.needs_waits = groups[SCOPE].first_given ?: groups[PROBE].first_given;
-	request->command = line.nr_operands ? line.operands : NULL;
+	request->command = line.command;
 	if (!status && !line.help_shown)
-		status = check_stray_file(&line, request);
-	if (!status && !line.help_shown) {
-		if (contention.input && groups[REPEAT].first_given)
-			status = input_refuse(groups[REPEAT].first_given->name, "a file");
-		else if (contention.input)
-			status = input_check_request(request);
-		else if (request->interval && groups[REPEAT].first_given)
-			status = fail_usage("-I and --%s cannot be combined: give one of them",
-					    groups[REPEAT].first_given->name);
-		status = status ?: trace_options_check(request);
-		status = status ?: run(&contention);
-	}
+		status = check(&contention, &line) ?: run(&contention);
 	reporting_free(&contention.reporting);
 	budgets_free(&contention.budgets);
 	request_free(request);

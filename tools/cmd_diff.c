@@ -1,6 +1,4 @@
 /* lockstat diff: compare two saved profiles, and gate on the change. */
-#include <string.h>
-
 #include "tools/commands.h"
 #include "tools/gate_options.h"
 #include "tools/input.h"
@@ -31,7 +29,7 @@ static const char examples[] =
 /* A workload that failed early waits less, which must not pass for an improvement. */
 static enum status check_workload(const struct profile *profile, const char *name)
 {
-	json_int_t exit_status = json_integer_value(json_object_get(profile->meta, "exit_status"));
+	json_int_t exit_status = gating_exit_status(profile);
 
 	if (!exit_status)
 		return STATUS_OK;
@@ -50,15 +48,10 @@ static enum status run(struct gating *gating, const struct keys *keys, char *con
 	struct profile *profiles[NR_SIDES] = { 0 };
 	enum status status = gating_prepare(gating);
 
-	for (enum side side = 0; side < NR_SIDES && !status; side++) {
-		if (output_replaces(gating->output, paths[side]))
-			status = fail_usage(
-				"'%s' would be both read and replaced: write to another file",
-				paths[side]);
-		status = status ?:
-				  input_load(paths[side], keys->nr ? keys : &by_caller,
-					     &profiles[side]);
-	}
+	for (enum side side = 0; side < NR_SIDES && !status; side++)
+		status = input_spare(paths[side], gating->output) ?:
+				 input_load(paths[side], keys->nr ? keys : &by_caller,
+					    &profiles[side]);
 	status = status ?: gating_deliver(gating, profiles, names, keys);
 	for (enum side side = 0; side < NR_SIDES; side++) {
 		if (profiles[side] && status != STATUS_USAGE && status != STATUS_CANNOT)
@@ -92,9 +85,7 @@ enum status cmd_diff(char **argv)
 	if (line.nr_operands != NR_SIDES)
 		return fail_usage("diff takes two profiles, not %zu: lockstat diff BASE NEW",
 				  line.nr_operands);
-	if (strcmp(line.operands[SIDE_OLD], "-") == 0 && strcmp(line.operands[SIDE_NEW], "-") == 0)
-		return fail_usage("only one profile can come from stdin: give the other as a file");
-	status = run(&gating, &keys, line.operands);
+	status = input_check_paths(line.operands) ?: run(&gating, &keys, line.operands);
 	gating_free(&gating);
 	return status;
 }

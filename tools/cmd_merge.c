@@ -1,6 +1,4 @@
 /* lockstat merge: add up saved profiles. */
-#include <string.h>
-
 #include "tools/commands.h"
 #include "tools/input.h"
 #include "tools/report_options.h"
@@ -19,16 +17,10 @@ static const char examples[] =
 
 static enum status check_paths(char **paths, size_t nr)
 {
-	size_t from_stdin = 0;
-
 	if (!nr)
 		return fail_usage(
 			"no profiles to merge: give their files, as in 'lockstat merge a.json b.json'");
-	for (size_t i = 0; i < nr; i++)
-		from_stdin += strcmp(paths[i], "-") == 0;
-	if (from_stdin > 1)
-		return fail_usage("stdin can be read only once: give - for one profile at most");
-	return STATUS_OK;
+	return input_check_paths(paths);
 }
 
 static enum status run(struct reporting *reporting, char **paths, size_t nr)

@@ -90,7 +90,7 @@ enum status cmd_record(char **argv)
 	record.reporting.report.format = &format_json;
 	record.reporting.output_path = DEFAULT_FILE;
 	status = options_parse(&line, argv);
-	request->command = line.nr_operands ? line.operands : NULL;
+	request->command = line.command;
 	if (!status && !line.help_shown)
 		status = run(&record);
 	reporting_free(&record.reporting);

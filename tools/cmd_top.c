@@ -12,20 +12,7 @@
 struct top {
 	struct request request;
 	struct keys first; /* as -a gave them */
-	const char *input;
 	struct input_question question;
-};
-
-OPTION_HANDLER(set_input, struct top, top)
-{
-	top->input = value;
-	return STATUS_OK;
-}
-
-static const struct option input_options[] = {
-	{ 'i', "input", "FILE", "browse a saved profile or perf.data instead\n(- is stdin)",
-	  set_input, NULL },
-	{ 0 },
 };
 
 static const char summary[] =
@@ -69,7 +56,7 @@ static enum status browse(struct top *top, struct model *model)
 {
 	struct profile *profile = NULL;
 	struct input input;
-	enum status status = input_open(top->input, &input);
+	enum status status = input_open(top->question.path, &input);
 
 	status = status ?: read_file(top, &input, &profile);
 	if (status)
@@ -91,18 +78,15 @@ static enum status trace(struct top *top, struct model *model)
 
 static enum status run(struct top *top)
 {
-	enum status status = trace_options_check(&top->request);
+	enum status status = trace_options_check(&top->request) ?: terminal_check();
 	struct model *model;
 
-	if (!status && top->input)
-		status = input_check_request(&top->request);
-	status = status ?: terminal_check();
 	if (status)
 		return status;
 	model = model_new();
 	top->first = top->request.keys;
 	console_hold_messages(model);
-	status = top->input ? browse(top, model) : trace(top, model);
+	status = top->question.path ? browse(top, model) : trace(top, model);
 	console_close();
 	model_free(model);
 	return status;
@@ -112,25 +96,15 @@ enum status cmd_top(char **argv)
 {
 	struct top top = { .request = trace_options_defaults() };
 	struct request *request = &top.request;
-	enum {
-		LOCKS,
-		KEYS,
-		SCOPE,
-		INTERVAL,
-		INPUT,
-		FILTERS,
-		PROBE,
-		END
-	};
 	struct option_group groups[] = {
-		[LOCKS] = { "Locks", lock_options, request, NULL },
-		[KEYS] = { "Rows", key_options, request, NULL },
-		[SCOPE] = { "Scope", scope_options, request, NULL },
-		[INTERVAL] = { NULL, interval_options, request, NULL },
-		[INPUT] = { NULL, input_options, &top, NULL },
-		[FILTERS] = { "Filters", filter_options, request, NULL },
-		[PROBE] = { "Tracing", probe_options, request, NULL },
-		[END] = { 0 },
+		{ "Locks", lock_options, request, NULL },
+		{ "Rows", key_options, request, NULL },
+		{ "Scope", scope_options, request, NULL },
+		{ NULL, interval_options, request, NULL },
+		{ NULL, input_options, &top.question, NULL },
+		{ "Filters", filter_options, request, NULL },
+		{ "Tracing", probe_options, request, NULL },
+		{ 0 },
 	};
 	struct command_line line = {
 		.subcommand = "top",
@@ -142,11 +116,9 @@ enum status cmd_top(char **argv)
 	};
 	enum status status = options_parse(&line, argv);
 
-	top.question.locks_given = groups[LOCKS].first_given;
-	top.question.needs_waits = groups[SCOPE].first_given ?: groups[PROBE].first_given;
-	request->command = line.nr_operands ? line.operands : NULL;
+	request->command = line.command;
 	if (!status && !line.help_shown)
-		status = run(&top);
+		status = input_ask(&top.question, &line) ?: run(&top);
 	request_free(request);
 	return status;
 }

@@ -82,11 +82,7 @@ HANDLER(add_fields)
 
 HANDLER(set_max_rows)
 {
-	uint64_t rows = 0;
-	enum status status = option_number("-E", value, 1, INT32_MAX, &rows);
-
-	gating->max_rows = rows;
-	return status;
+	return option_rows(value, &gating->max_rows);
 }
 
 HANDLER(be_quiet)
@@ -95,17 +91,9 @@ HANDLER(be_quiet)
 	return STATUS_OK;
 }
 
-enum status gating_path(const char *option, const char *value, const char **path)
-{
-	if (!*value || (value[0] == '-' && value[1]))
-		return fail_usage("%s needs a file name, not '%s'", option, value);
-	*path = value;
-	return STATUS_OK;
-}
-
 HANDLER(set_output)
 {
-	return gating_path("--output", value, &gating->output_path);
+	return option_path("--output", value, &gating->output_path);
 }
 
 const struct option diff_report_options[] = {
@@ -161,6 +149,11 @@ enum status gating_deliver(struct gating *gating, struct profile *const profiles
 	verdict = gate_announce(&gating->gate, diff);
 	diff_free(diff);
 	return status ?: verdict;
+}
+
+json_int_t gating_exit_status(const struct profile *profile)
+{
+	return json_integer_value(json_object_get(profile->meta, "exit_status"));
 }
 
 void gating_free(struct gating *gating)

@@ -5,10 +5,24 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tools/intervals.h"
+#include "tools/repeat.h"
 #include "tools/trace_options.h"
 #include "util/profile/file.h"
 #include "util/profile/regroup.h"
 #include "util/profile/types.h"
+
+OPTION_HANDLER(set_input, struct input_question, question)
+{
+	question->path = value;
+	return STATUS_OK;
+}
+
+const struct option input_options[] = {
+	{ 'i', "input", "FILE",
+	  "read a saved profile or perf.data instead\nof tracing (- is stdin)", set_input, NULL },
+	{ 0 },
+};
 
 static enum status cannot_read(const char *path, const char *name)
 {
@@ -69,6 +83,24 @@ enum status input_load(const char *path, const struct keys *keys, struct profile
 	return status;
 }
 
+enum status input_spare(const char *path, const struct output *output)
+{
+	if (!output_replaces(output, path))
+		return STATUS_OK;
+	return fail_usage("'%s' would be both read and replaced: write to another file", path);
+}
+
+enum status input_check_paths(char *const *paths)
+{
+	size_t from_stdin = 0;
+
+	for (; *paths; paths++)
+		from_stdin += strcmp(*paths, "-") == 0;
+	if (from_stdin > 1)
+		return fail_usage("stdin can be read only once: give - for one profile at most");
+	return STATUS_OK;
+}
+
 /* In a saved profile, the kind of lock is one more filter on the type. */
 static enum status select_locks(struct request *request, const struct profile *saved,
 				const char *name)
@@ -84,7 +116,8 @@ static enum status select_locks(struct request *request, const struct profile *s
 	return trace_options_check_types(request);
 }
 
-enum status input_refuse(const char *option, const char *file)
+/* Refuses a long option, unless it is NULL, that `file` cannot answer. */
+static enum status refuse(const char *option, const char *file)
 {
 	if (!option)
 		return STATUS_OK;
@@ -98,7 +131,7 @@ static enum status read_saved(struct input *input, struct request *request,
 {
 	const struct option *option = question->needs_waits;
 	struct profile *saved = NULL;
-	enum status status = input_refuse(option ? option->name : NULL, "a saved profile") ?:
+	enum status status = refuse(option ? option->name : NULL, "a saved profile") ?:
 				     input_read(input, request, &saved);
 
 	if (status)
@@ -119,7 +152,7 @@ static enum status read_perf_data(struct input *input, const struct request *req
 	const char *option = request->duration	 ? "duration" :
 			     request->self_check ? "self-check" :
 						   NULL;
-	enum status status = input_refuse(option, "a perf.data file");
+	enum status status = refuse(option, "a perf.data file");
 
 	status = status ?: trace_options_check_types(request);
 	return status ?: input_read(input, request, profile);
@@ -133,10 +166,18 @@ enum status input_answer(struct input *input, struct request *request,
 	return read_saved(input, request, question, profile);
 }
 
-enum status input_check_request(const struct request *request)
+enum status input_ask(struct input_question *question, const struct command_line *line)
 {
-	if (request->command)
+	const struct option *live = options_given(line, repeat_options);
+
+	if (!question->path)
+		return STATUS_OK;
+	question->locks_given = options_given(line, lock_options);
+	question->needs_waits =
+		options_given(line, scope_options) ?: options_given(line, probe_options);
+	if (line->command && !live)
 		return fail_usage("-i reads a file and runs nothing: leave out -i or '%s'",
-				  request->command[0]);
-	return input_refuse(request->interval ? "interval" : NULL, "a file");
+				  line->command[0]);
+	live = live ?: options_given(line, interval_options);
+	return refuse(live ? live->name : NULL, "a file");
 }

@@ -3,6 +3,7 @@
 #define TOOLS_INPUT_H
 
 #include "tools/options.h"
+#include "util/base/output.h"
 #include "util/perfdata/perfdata.h"
 
 /* All zeros is closed. */
@@ -22,12 +23,23 @@ enum status input_read(struct input *input, const struct request *request,
 		       struct profile **profile);
 /* All of the above, reading any perf.data by those keys. */
 enum status input_load(const char *path, const struct keys *keys, struct profile **profile);
+/* Refuses to write over a file that is to be read. The output may be NULL. */
+enum status input_spare(const char *path, const struct output *output);
+/* Refuses a list of files that has stdin twice. It ends with NULL. */
+enum status input_check_paths(char *const *paths);
 
 /* What the command line says beyond its request. */
 struct input_question {
+	const char *path; /* NULL to trace instead */
 	bool locks_given;
 	const struct option *needs_waits; /* one given that rows alone cannot answer */
 };
+
+/* The target is a struct input_question. */
+extern const struct option input_options[];
+
+/* Completes the question after parsing. If it has a file, refuses what no file can answer. */
+enum status input_ask(struct input_question *question, const struct command_line *line);
 
 /*
  * Gives the profile that the request asks for, for the caller to free, or refuses. With no keys, a
@@ -35,9 +47,5 @@ struct input_question {
  */
 enum status input_answer(struct input *input, struct request *request,
 			 const struct input_question *question, struct profile **profile);
-/* Refuses what no file can answer. */
-enum status input_check_request(const struct request *request);
-/* Refuses a long option, unless it is NULL, that `file` cannot answer. */
-enum status input_refuse(const char *option, const char *file);
 
 #endif

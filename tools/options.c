@@ -141,7 +141,16 @@ enum status options_parse(struct command_line *line, char **argv)
 		}
 	}
 	line->operands[line->nr_operands] = NULL;
+	line->command = line->runs_command && line->nr_operands ? line->operands : NULL;
 	return status;
+}
+
+const struct option *options_given(const struct command_line *line, const struct option *table)
+{
+	for (const struct option_group *group = line->groups; group->options; group++)
+		if (group->options == table)
+			return group->first_given;
+	return NULL;
 }
 
 enum status option_number(const char *option, const char *text, uint64_t least, uint64_t most,
@@ -159,6 +168,28 @@ enum status option_time(const char *option, const char *text, uint64_t bare_unit
 		return STATUS_OK;
 	return fail_usage("bad time '%s' for %s: give a number and a unit, as in 500us, 1.5s or 2m",
 			  text, option);
+}
+
+enum status option_rows(const char *text, size_t *rows)
+{
+	uint64_t number = 0;
+	enum status status = option_number("-E", text, 1, INT32_MAX, &number);
+
+	*rows = number;
+	return status;
+}
+
+/* With the name left out, `--save -d 5` would write a file called -d and run a command called 5. */
+enum status option_path(const char *option, const char *text, const char **path)
+{
+	if (!*text)
+		return fail_usage("%s needs a file name that is not empty", option);
+	if (text[0] == '-' && text[1])
+		return fail_usage(
+			"%s needs a file name, and '%s' looks like an option: write ./%s if it is the file",
+			option, text, text);
+	*path = text;
+	return STATUS_OK;
 }
 
 enum status option_list(const char *option, const char *text, struct strings *items)

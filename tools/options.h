@@ -39,17 +39,24 @@ struct command_line {
 	/* Set by parsing. The operands end with NULL, and point into argv. */
 	char **operands;
 	size_t nr_operands;
+	char **command; /* the operands, if they are a command; otherwise NULL */
 	bool saw_dashes;
 	bool help_shown;
 };
 
 /* argv starts after the subcommand's name, and is reordered. */
 enum status options_parse(struct command_line *line, char **argv);
+/* The first option of that table to have been given, or NULL. */
+const struct option *options_given(const struct command_line *line, const struct option *table);
 
 /* For handlers. `option` names the option in messages. */
 enum status option_number(const char *option, const char *text, uint64_t least, uint64_t most,
 			  uint64_t *value);
 enum status option_time(const char *option, const char *text, uint64_t bare_unit_ns, uint64_t *ns);
+/* The value of -E. */
+enum status option_rows(const char *text, size_t *rows);
+/* A file to write. Refuses a name that is empty, or is surely the next option. */
+enum status option_path(const char *option, const char *text, const char **path);
 /* Appends the items of a comma-separated list, none of which may be empty. */
 enum status option_list(const char *option, const char *text, struct strings *items);
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "tools/input.h"
 #include "util/base/text.h"
 #include "util/report/notes.h"
 
@@ -20,11 +21,7 @@ HANDLER(add_fields)
 
 HANDLER(set_max_rows)
 {
-	uint64_t rows = 0;
-	enum status status = option_number("-E", value, 1, INT32_MAX, &rows);
-
-	reporting->report.max_rows = rows;
-	return status;
+	return option_rows(value, &reporting->report.max_rows);
 }
 
 HANDLER(show_histograms)
@@ -67,27 +64,14 @@ HANDLER(set_separator)
 	return STATUS_OK;
 }
 
-/* With the name left out, `--save -d 5` would write a file called -d and run a command called 5. */
-static enum status set_path(const char *option, const char *value, const char **path)
-{
-	if (!*value)
-		return fail_usage("%s needs a file name that is not empty", option);
-	if (value[0] == '-' && value[1])
-		return fail_usage(
-			"%s needs a file, and '%s' looks like an option: write ./%s if it is the file",
-			option, value, value);
-	*path = value;
-	return STATUS_OK;
-}
-
 HANDLER(set_output)
 {
-	return set_path("--output", value, &reporting->output_path);
+	return option_path("--output", value, &reporting->output_path);
 }
 
 HANDLER(set_save)
 {
-	return set_path("--save", value, &reporting->save_path);
+	return option_path("--save", value, &reporting->save_path);
 }
 
 const struct option report_options[] = {
@@ -111,7 +95,7 @@ const struct option report_options[] = {
 
 HANDLER(set_profile_path)
 {
-	return set_path("-o", value, &reporting->output_path);
+	return option_path("-o", value, &reporting->output_path);
 }
 
 HANDLER(say_more)
@@ -163,10 +147,7 @@ enum status reporting_prepare(struct reporting *reporting)
 
 enum status reporting_spare(const struct reporting *reporting, const char *input)
 {
-	if (output_replaces(reporting->output, input) || output_replaces(reporting->save, input))
-		return fail_usage("'%s' would be both read and replaced: write to another file",
-				  input);
-	return STATUS_OK;
+	return input_spare(input, reporting->output) ?: input_spare(input, reporting->save);
 }
 
 bool reporting_claims_stdout(const struct reporting *reporting)
@@ -175,15 +156,19 @@ bool reporting_claims_stdout(const struct reporting *reporting)
 	       (output_is_stdout(reporting->output) && reporting->report.format != &format_text);
 }
 
-enum status reporting_save(struct reporting *reporting, struct profile *profile)
+enum status reporting_write_whole(struct output *output, const struct profile *profile)
 {
 	struct report whole = { .profile = profile, .format = &format_json, .max_rows = SIZE_MAX };
 
-	profile_sort(profile, &reporting->report.sort);
-	if (!reporting->save)
+	if (!output)
 		return STATUS_OK;
-	return output_write(reporting->save, profile_has_kernel_addresses(profile), report_print,
-			    &whole);
+	return output_write(output, profile_has_kernel_addresses(profile), report_print, &whole);
+}
+
+enum status reporting_save(struct reporting *reporting, struct profile *profile)
+{
+	profile_sort(profile, &reporting->report.sort);
+	return reporting_write_whole(reporting->save, profile);
 }
 
 enum status reporting_deliver(struct reporting *reporting, struct profile *profile)

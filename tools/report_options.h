@@ -22,13 +22,14 @@ extern const struct option report_options[];
 extern const struct option save_options[];
 
 struct reporting reporting_defaults(void);
-/* Checks the options together, sets the log level, and finds out whether the files can be written.
- */
+/* Checks the options together, sets the log level, and finds out if the files can be written. */
 enum status reporting_prepare(struct reporting *reporting);
 /* Refuses to write over a file that is to be read. */
 enum status reporting_spare(const struct reporting *reporting, const char *input);
 /* Whether stdout will carry something that a command's output would spoil. */
 bool reporting_claims_stdout(const struct reporting *reporting);
+/* Writes a sorted profile as JSON, unless the output is NULL. */
+enum status reporting_write_whole(struct output *output, const struct profile *profile);
 /* Sorts the profile, and writes it where --save says. */
 enum status reporting_save(struct reporting *reporting, struct profile *profile);
 /* The same, and then prints it and adds the notes. */

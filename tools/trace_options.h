@@ -12,10 +12,10 @@ extern const struct option filter_options[];
 extern const struct option probe_options[];
 extern const struct option perf_options[];
 
-/* A request with the defaults, before any option. */
 /* What a profile is saved by when the questions to be asked of it are not known yet. */
 extern const struct keys recorded_keys;
 
+/* A request with the defaults, before any option. */
 struct request trace_options_defaults(void);
 /* Checks what no single option can. */
 enum status trace_options_check(const struct request *request);
