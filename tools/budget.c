@@ -75,7 +75,7 @@ OPTION_HANDLER(forbid_loss, struct budgets, budgets)
 const struct option budget_options[] = {
 	{ 0, "fail-if", "EXPR",
 	  "exit 1 if a row is over a limit, as in\n'wait_p99>5ms', or the totals are, as in\n'total.wait_total>1s' (repeatable)",
-	  add_budget, NULL },
+	  add_budget, &limit_values },
 	{ 0, "fail-on-loss", NULL, "exit 1 if any wait, row or stack was lost", forbid_loss, NULL },
 	{ 0 },
 };

@@ -29,8 +29,9 @@ OPTION_HANDLER(save_new, struct comparison, comparison)
 }
 
 static const struct option side_options[] = {
-	{ 0, "save-old", "FILE", "also write the first command's profile", save_old, NULL },
-	{ 0, "save-new", "FILE", "also write the second command's profile", save_new, NULL },
+	{ 0, "save-old", "FILE", "also write the first command's profile", save_old, &file_values },
+	{ 0, "save-new", "FILE", "also write the second command's profile", save_new,
+	  &file_values },
 	{ 0 },
 };
 
@@ -146,7 +147,7 @@ static enum status run(struct comparison *comparison, char *const *texts)
 	return status;
 }
 
-enum status cmd_compare(char **argv)
+enum status cmd_compare(char **argv, options_parse_fn *parse)
 {
 	struct comparison comparison = {
 		.request = trace_options_defaults(),
@@ -171,8 +172,9 @@ enum status cmd_compare(char **argv)
 		.summary = summary,
 		.examples = examples,
 		.groups = groups,
+		.operand_values = &command_values,
 	};
-	enum status status = options_parse(&line, argv);
+	enum status status = parse(&line, argv);
 
 	if (!status && !line.help_shown)
 		status = check_commands(&line) ?: run(&comparison, line.operands);

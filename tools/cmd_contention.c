@@ -120,7 +120,7 @@ static enum status run(struct contention *contention)
 	return status;
 }
 
-enum status cmd_contention(char **argv)
+enum status cmd_contention(char **argv, options_parse_fn *parse)
 {
 	struct contention contention = { .request = trace_options_defaults(),
 					 .reporting = reporting_defaults() };
@@ -147,7 +147,7 @@ enum status cmd_contention(char **argv)
 		.groups = groups,
 		.runs_command = true,
 	};
-	enum status status = options_parse(&line, argv);
+	enum status status = parse(&line, argv);
 
 	request->command = line.command;
 	if (!status && !line.help_shown)

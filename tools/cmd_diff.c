@@ -12,7 +12,7 @@ OPTION_HANDLER(set_keys, struct keys, keys)
 static const struct option match_options[] = {
 	{ 'a', "aggregate", "KEY,...",
 	  "match rows by these (default caller, or else\nthe keys that both profiles have)",
-	  set_keys, NULL },
+	  set_keys, &key_values },
 	{ 0 },
 };
 
@@ -61,7 +61,7 @@ static enum status run(struct gating *gating, const struct keys *keys, char *con
 	return status;
 }
 
-enum status cmd_diff(char **argv)
+enum status cmd_diff(char **argv, options_parse_fn *parse)
 {
 	struct gating gating = gating_defaults();
 	struct keys keys = { 0 };
@@ -77,8 +77,9 @@ enum status cmd_diff(char **argv)
 		.summary = summary,
 		.examples = examples,
 		.groups = groups,
+		.operand_values = &file_values,
 	};
-	enum status status = options_parse(&line, argv);
+	enum status status = parse(&line, argv);
 
 	if (status || line.help_shown)
 		return status;

@@ -1,6 +1,5 @@
 /* lockstat doctor: what works on this machine, and how to fix the rest. */
 #include <limits.h>
-#include <string.h>
 
 #include "tools/commands.h"
 #include "tools/options.h"
@@ -9,16 +8,29 @@
 #include "util/doctor/known_load.h"
 
 struct doctor {
-	bool json;
+	size_t format;
 	uint64_t load_fd;
 };
 
+static const struct {
+	const char *name;
+	void (*print)(FILE *stream, const void *checkup);
+} formats[] = {
+	{ "text", checkup_print_text },
+	{ "json", checkup_print_json },
+};
+
+static void list_formats(struct strings *words)
+{
+	array_for_each(format, formats)
+		strings_add(words, format->name);
+}
+
+static const struct values doctor_format_values = { .list = list_formats };
+
 OPTION_HANDLER(set_format, struct doctor, doctor)
 {
-	doctor->json = strcmp(value, "json") == 0;
-	if (!doctor->json && strcmp(value, "text") != 0)
-		return fail_usage("unknown format '%s': use text, json", value);
-	return STATUS_OK;
+	return option_choice("format", value, &doctor_format_values, &doctor->format);
 }
 
 OPTION_HANDLER(set_load_fd, struct doctor, doctor)
@@ -27,7 +39,7 @@ OPTION_HANDLER(set_load_fd, struct doctor, doctor)
 }
 
 static const struct option options[] = {
-	{ 0, "format", "FORMAT", "text (default) or json", set_format, NULL },
+	{ 0, "format", "FORMAT", "text (default) or json", set_format, &doctor_format_values },
 	{ 0, KNOWN_LOAD_OPTION, "FD", NULL, set_load_fd, NULL },
 	{ 0 },
 };
@@ -43,8 +55,7 @@ static enum status examine(const struct doctor *doctor)
 	checkup_kernel(&checkup);
 	checkup_self_test(&checkup);
 	checkup_lock_members(&checkup);
-	status = output_write(output, false, doctor->json ? checkup_print_json : checkup_print_text,
-			      &checkup);
+	status = output_write(output, false, formats[doctor->format].print, &checkup);
 	if (checkup_failed(&checkup))
 		status = STATUS_CANNOT;
 	checkup_free(&checkup);
@@ -52,7 +63,7 @@ static enum status examine(const struct doctor *doctor)
 	return status;
 }
 
-enum status cmd_doctor(char **argv)
+enum status cmd_doctor(char **argv, options_parse_fn *parse)
 {
 	struct doctor doctor = { 0 };
 	struct option_group groups[] = { { "Options", options, &doctor, NULL }, { 0 } };
@@ -66,7 +77,7 @@ enum status cmd_doctor(char **argv)
 			    "  lockstat doctor --format json | jq '.checks[] | select(.fix)'\n",
 		.groups = groups,
 	};
-	enum status status = options_parse(&line, argv);
+	enum status status = parse(&line, argv);
 
 	if (status || line.help_shown)
 		return status;

@@ -44,7 +44,7 @@ static enum status run(struct reporting *reporting, char **paths, size_t nr)
 	return status;
 }
 
-enum status cmd_merge(char **argv)
+enum status cmd_merge(char **argv, options_parse_fn *parse)
 {
 	struct reporting reporting = reporting_defaults();
 	struct option_group groups[] = {
@@ -57,8 +57,9 @@ enum status cmd_merge(char **argv)
 		.summary = summary,
 		.examples = examples,
 		.groups = groups,
+		.operand_values = &file_values,
 	};
-	enum status status = options_parse(&line, argv);
+	enum status status = parse(&line, argv);
 
 	reporting.report.format = &format_json;
 	if (!status && !line.help_shown)

@@ -58,7 +58,7 @@ static enum status run(struct record *record)
 	return status;
 }
 
-enum status cmd_record(char **argv)
+enum status cmd_record(char **argv, options_parse_fn *parse)
 {
 	struct record record = { .request = trace_options_defaults(),
 				 .reporting = reporting_defaults() };
@@ -89,7 +89,7 @@ enum status cmd_record(char **argv)
 	request->keys = recorded_keys;
 	record.reporting.report.format = &format_json;
 	record.reporting.output_path = DEFAULT_FILE;
-	status = options_parse(&line, argv);
+	status = parse(&line, argv);
 	request->command = line.command;
 	if (!status && !line.help_shown)
 		status = run(&record);

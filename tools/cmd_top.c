@@ -92,7 +92,7 @@ static enum status run(struct top *top)
 	return status;
 }
 
-enum status cmd_top(char **argv)
+enum status cmd_top(char **argv, options_parse_fn *parse)
 {
 	struct top top = { .request = trace_options_defaults() };
 	struct request *request = &top.request;
@@ -114,7 +114,7 @@ enum status cmd_top(char **argv)
 		.groups = groups,
 		.runs_command = true,
 	};
-	enum status status = options_parse(&line, argv);
+	enum status status = parse(&line, argv);
 
 	request->command = line.command;
 	if (!status && !line.help_shown)

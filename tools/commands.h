@@ -1,15 +1,35 @@
-/* The subcommands. Each takes the arguments after its own name, ending with NULL. */
+/* The subcommands, and what lockstat says of itself. */
 #ifndef TOOLS_COMMANDS_H
 #define TOOLS_COMMANDS_H
 
-#include "util/base/status.h"
+#include "tools/options.h"
 
-enum status cmd_contention(char **argv);
-enum status cmd_diff(char **argv);
-enum status cmd_compare(char **argv);
-enum status cmd_doctor(char **argv);
-enum status cmd_merge(char **argv);
-enum status cmd_record(char **argv);
-enum status cmd_top(char **argv);
+#define LOCKSTAT_VERSION "0.1.0"
+#define LOCKSTAT_USAGE	 "SUBCOMMAND [OPTIONS]"
+#define LOCKSTAT_SUMMARY "Shows who waits for locks on Linux, where in the code, and for how long."
+#define LOCKSTAT_EXAMPLES                                                             \
+	"  lockstat contention -a caller -d 5         the whole machine, by caller\n" \
+	"  lockstat contention -a task -- make -j8    one command, by thread\n"
+
+/*
+ * Takes the arguments after its own name, ending with NULL, and hands them to `parse` with its
+ * tables. That is options_parse() for a real run.
+ */
+typedef enum status subcommand_fn(char **argv, options_parse_fn *parse);
+
+struct subcommand {
+	const char *name;
+	const char *alias;
+	const char *summary;
+	subcommand_fn *run;
+};
+
+/* Ends with one that has no name. */
+extern const struct subcommand subcommands[];
+
+/* By name or alias, or NULL. */
+const struct subcommand *subcommand_of_name(const char *name);
+
+subcommand_fn cmd_contention, cmd_top, cmd_record, cmd_merge, cmd_diff, cmd_compare, cmd_doctor;
 
 #endif

@@ -47,32 +47,36 @@ HANDLER(set_floor)
 const struct option gate_options[] = {
 	{ 0, "fail-above", "[FIGURE=]N%",
 	  "exit 1 if a row or the totals rose by more, and\nnot by chance; wait_total and wait_avg unless\na figure is named (repeatable)",
-	  add_threshold, NULL },
+	  add_threshold, &limit_values },
 	{ 0, "ignore-below", "TIME", "pass rows that wait less a run (default 1ms)", set_floor,
 	  NULL },
 	{ 0 },
 };
 
+static const struct {
+	const char *name;
+	void (*print)(FILE *stream, const void *report);
+} formats[] = {
+	{ "text", diff_print_text },
+	{ "markdown", diff_print_markdown },
+	{ "json", diff_print_json },
+};
+
+static void list_formats(struct strings *words)
+{
+	array_for_each(format, formats)
+		strings_add(words, format->name);
+}
+
+static const struct values diff_format_values = { .list = list_formats };
+
 HANDLER(set_format)
 {
-	static const struct {
-		const char *name;
-		void (*print)(FILE *stream, const void *report);
-	} formats[] = {
-		{ "text", diff_print_text },
-		{ "markdown", diff_print_markdown },
-		{ "json", diff_print_json },
-	};
-	AUTO_FREE char *known = NULL;
+	size_t index = 0;
+	enum status status = option_choice("format", value, &diff_format_values, &index);
 
-	array_for_each(format, formats) {
-		if (strcmp(value, format->name) == 0) {
-			gating->print = format->print;
-			return STATUS_OK;
-		}
-		text_append(&known, ", ", format->name);
-	}
-	return fail_usage("unknown format '%s' for a diff: use %s", value, known);
+	gating->print = formats[index].print;
+	return status;
 }
 
 HANDLER(add_fields)
@@ -97,13 +101,14 @@ HANDLER(set_output)
 }
 
 const struct option diff_report_options[] = {
-	{ 0, "format", "FORMAT", "text (default), markdown or json", set_format, NULL },
+	{ 0, "format", "FORMAT", "text (default), markdown or json", set_format,
+	  &diff_format_values },
 	{ 'F', "field", "FIGURE,...", "also show these: contended, wait_max, wait_p99, ...",
-	  add_fields, NULL },
+	  add_fields, &figure_values },
 	{ 'E', "entries", "N", "show the worst N rows; the gate sees them all", set_max_rows,
 	  NULL },
 	{ 'q', "quiet", NULL, "leave out progress and notes", be_quiet, NULL },
-	{ 0, "output", "FILE", "write the report to a file", set_output, NULL },
+	{ 0, "output", "FILE", "write the report to a file", set_output, &file_values },
 	{ 0 },
 };
 

@@ -20,7 +20,8 @@ OPTION_HANDLER(set_input, struct input_question, question)
 
 const struct option input_options[] = {
 	{ 'i', "input", "FILE",
-	  "read a saved profile or perf.data instead\nof tracing (- is stdin)", set_input, NULL },
+	  "read a saved profile or perf.data instead\nof tracing (- is stdin)", set_input,
+	  &file_values },
 	{ 0 },
 };
 

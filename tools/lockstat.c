@@ -7,36 +7,16 @@
 #include <unistd.h>
 
 #include "tools/commands.h"
+#include "tools/complete.h"
+#include "tools/manpage.h"
 #include "util/base/output.h"
-#include "util/base/text.h"
-
-#define LOCKSTAT_VERSION "0.1.0"
-
-static const struct subcommand {
-	const char *name;
-	const char *alias;
-	const char *summary;
-	enum status (*run)(char **argv);
-} subcommands[] = {
-	{ "contention", "con", "trace lock waits, or read a profile, and report", cmd_contention },
-	{ "top", NULL, "watch lock waits live, or browse a profile", cmd_top },
-	{ "record", NULL, "save a profile by several keys, to report on later", cmd_record },
-	{ "merge", NULL, "add up profiles from many runs or hosts", cmd_merge },
-	{ "diff", NULL, "compare two profiles, and gate on the change", cmd_diff },
-	{ "compare", NULL, "run two commands in turn, then diff", cmd_compare },
-	{ "doctor", NULL, "check what works on this machine, and how to fix the rest", cmd_doctor },
-};
 
 static enum status print_help(void)
 {
-	puts("Usage: lockstat SUBCOMMAND [OPTIONS]\n\n"
-	     "Shows who waits for locks on Linux, where in the code, and for how long.\n\n"
-	     "Subcommands:");
-	array_for_each(subcommand, subcommands)
+	puts("Usage: lockstat " LOCKSTAT_USAGE "\n\n" LOCKSTAT_SUMMARY "\n\nSubcommands:");
+	for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++)
 		printf("  %-12s%s\n", subcommand->name, subcommand->summary);
-	puts("\nExamples:\n"
-	     "  lockstat contention -a caller -d 5         the whole machine, by caller\n"
-	     "  lockstat contention -a task -- make -j8    one command, by thread\n\n"
+	puts("\nExamples:\n" LOCKSTAT_EXAMPLES "\n"
 	     "'lockstat SUBCOMMAND --help' lists its options; --version prints the version.");
 	return output_flush_stdout();
 }
@@ -67,12 +47,22 @@ static bool fill_closed_streams(void)
 	return true;
 }
 
+static enum status run(const char *name, char **arguments, options_parse_fn *parse)
+{
+	const struct subcommand *subcommand = subcommand_of_name(name);
+
+	if (!subcommand)
+		return fail_usage("unknown subcommand '%s': see 'lockstat --help'", name);
+	return subcommand->run(arguments, parse);
+}
+
 static enum status dispatch(const char *name, char **arguments)
 {
-	array_for_each(subcommand, subcommands)
-		if (strcmp(name, subcommand->name) == 0 ||
-		    text_compare(name, subcommand->alias) == 0)
-			return subcommand->run(arguments);
+	if (strcmp(name, "--complete") == 0)
+		return complete(arguments);
+	if (strcmp(name, "--man") == 0)
+		return *arguments ? run(*arguments, arguments + 1, manpage_of_subcommand) :
+				    manpage_of_lockstat();
 	if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0)
 		return print_help();
 	if (strcmp(name, "--version") == 0) {
@@ -82,7 +72,7 @@ static enum status dispatch(const char *name, char **arguments)
 	if (name[0] == '-')
 		return fail_usage("options follow the subcommand: try 'lockstat contention %s'",
 				  name);
-	return fail_usage("unknown subcommand '%s': see 'lockstat --help'", name);
+	return run(name, arguments, options_parse);
 }
 
 int main(int argc, char **argv)

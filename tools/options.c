@@ -13,6 +13,7 @@
 struct parser {
 	struct command_line *line;
 	char **next;
+	struct last_word *last; /* NULL unless the line is only being examined */
 };
 
 struct match {
@@ -33,9 +34,17 @@ static struct match find_option(const struct command_line *line, char letter, co
 	return (struct match){ 0 };
 }
 
-static void print_option(const struct option *option)
+char options_letter(const struct command_line *line, const struct option *option)
 {
-	int width = option->letter ? printf("  -%c, ", option->letter) : printf("      ");
+	if (option->letter && find_option(line, option->letter, NULL, 0).option == option)
+		return option->letter;
+	return 0;
+}
+
+static void print_option(const struct command_line *line, const struct option *option)
+{
+	char letter = options_letter(line, option);
+	int width = letter ? printf("  -%c, ", letter) : printf("      ");
 
 	width += printf("--%s%s%s", option->name, option->value ? " " : "", option->value ?: "");
 	for (const char *text = option->help; *text; width = 0) {
@@ -54,11 +63,16 @@ static enum status print_help(struct command_line *line)
 			printf("\n%s:\n", group->title);
 		for (const struct option *option = group->options; option->name; option++)
 			if (option->help)
-				print_option(option);
+				print_option(line, option);
 	}
 	printf("\nExamples:\n%s", line->examples);
 	line->help_shown = true;
 	return output_flush_stdout();
+}
+
+static bool value_follows(const struct parser *parser)
+{
+	return *parser->next && strcmp(*parser->next, "--") != 0;
 }
 
 /* `value` is what was attached to the option, or NULL. */
@@ -66,23 +80,33 @@ static enum status apply(struct parser *parser, struct match match, const char *
 			 const char *value)
 {
 	const struct option *option = match.option;
+	const char *hint = option->values ? option->values->hint : NULL;
 
+	if (option->value && !value && value_follows(parser))
+		value = *parser->next++;
+	if (parser->last) {
+		if (value && !*parser->next)
+			*parser->last = (struct last_word){ .option = option, .value = value };
+		return STATUS_OK;
+	}
 	if (value && !option->value)
 		return fail_usage("%s takes no value", spelling);
-	if (option->value && !value) {
-		if (!*parser->next || strcmp(*parser->next, "--") == 0)
-			return fail_usage("%s needs a value: %s %s%s", spelling, spelling,
-					  option->value, option->hint ?: "");
-		value = *parser->next++;
-	}
+	if (option->value && !value)
+		return fail_usage("%s needs a value: %s %s%s", spelling, spelling, option->value,
+				  hint ?: "");
 	match.group->first_given = match.group->first_given ?: option;
 	return option->apply(match.group->target, value);
 }
 
-static enum status unknown_option(const struct command_line *line, const char *spelling)
+/* For an option that is in no table. */
+static enum status help_or_refuse(struct parser *parser, const char *spelling, bool is_help)
 {
+	if (parser->last)
+		return STATUS_OK;
+	if (is_help)
+		return print_help(parser->line);
 	return fail_usage("unknown option '%s': see 'lockstat %s --help'", spelling,
-			  line->subcommand);
+			  parser->line->subcommand);
 }
 
 static enum status parse_long(struct parser *parser, const char *argument)
@@ -91,10 +115,8 @@ static enum status parse_long(struct parser *parser, const char *argument)
 	AUTO_FREE char *spelling = must(strndup(argument, length));
 	struct match match = find_option(parser->line, 0, argument + 2, length - 2);
 
-	if (strcmp(argument, "--help") == 0)
-		return print_help(parser->line);
 	if (!match.option)
-		return unknown_option(parser->line, spelling);
+		return help_or_refuse(parser, spelling, strcmp(argument, "--help") == 0);
 	return apply(parser, match, spelling, argument[length] ? argument + length + 1 : NULL);
 }
 
@@ -106,10 +128,8 @@ static enum status parse_letters(struct parser *parser, const char *letters)
 		struct match match = find_option(parser->line, *letters, NULL, 0);
 		const char spelling[] = { '-', *letters, '\0' };
 
-		if (*letters == 'h')
-			return print_help(parser->line);
 		if (!match.option)
-			return unknown_option(parser->line, spelling);
+			return help_or_refuse(parser, spelling, *letters == 'h');
 		if (match.option->value)
 			return apply(parser, match, spelling, letters[1] ? letters + 1 : NULL);
 		status = apply(parser, match, spelling, NULL);
@@ -117,9 +137,9 @@ static enum status parse_letters(struct parser *parser, const char *letters)
 	return status;
 }
 
-enum status options_parse(struct command_line *line, char **argv)
+static enum status parse(struct command_line *line, char **argv, struct last_word *last)
 {
-	struct parser parser = { line, argv };
+	struct parser parser = { line, argv, last };
 	enum status status = STATUS_OK;
 	bool options_ended = false;
 
@@ -127,12 +147,14 @@ enum status options_parse(struct command_line *line, char **argv)
 	while (*parser.next && !status && !line->help_shown) {
 		char *argument = *parser.next++;
 
+		if (last)
+			*last = (struct last_word){ .after_options = options_ended };
 		if (options_ended || argument[0] != '-' || !argument[1]) {
 			line->operands[line->nr_operands++] = argument;
 			options_ended |= line->runs_command;
 		} else if (strcmp(argument, "--") == 0) {
 			options_ended = line->saw_dashes = true;
-			if (line->runs_command && !*parser.next)
+			if (line->runs_command && !*parser.next && !last)
 				status = fail_usage(
 					"no command after '--': give one, or leave '--' out");
 		} else {
@@ -143,6 +165,17 @@ enum status options_parse(struct command_line *line, char **argv)
 	line->operands[line->nr_operands] = NULL;
 	line->command = line->runs_command && line->nr_operands ? line->operands : NULL;
 	return status;
+}
+
+enum status options_parse(struct command_line *line, char **argv)
+{
+	return parse(line, argv, NULL);
+}
+
+void options_examine(struct command_line *line, char **argv, struct last_word *last)
+{
+	*last = (struct last_word){ 0 };
+	parse(line, argv, last);
 }
 
 const struct option *options_given(const struct command_line *line, const struct option *table)
@@ -168,6 +201,24 @@ enum status option_time(const char *option, const char *text, uint64_t bare_unit
 		return STATUS_OK;
 	return fail_usage("bad time '%s' for %s: give a number and a unit, as in 500us, 1.5s or 2m",
 			  text, option);
+}
+
+enum status option_choice(const char *noun, const char *text, const struct values *values,
+			  size_t *index)
+{
+	AUTO_FREE char *known = values_text(values);
+	struct strings words = { 0 };
+	bool found = false;
+
+	values->list(&words);
+	for (size_t i = 0; i < words.nr; i++) {
+		if (strcmp(text, words.items[i]) == 0) {
+			*index = i;
+			found = true;
+		}
+	}
+	strings_free(&words);
+	return found ? STATUS_OK : fail_usage("unknown %s '%s': use %s", noun, text, known);
 }
 
 enum status option_rows(const char *text, size_t *rows)

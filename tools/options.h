@@ -1,7 +1,7 @@
 /*
  * Command-line parsing from tables. A subcommand lists groups of options, each with the struct that
- * its handlers fill in, and the same tables print its help. Long options cannot be abbreviated, so
- * that a new option never breaks a script.
+ * its handlers fill in, and the same tables give its help, man page and completion. Long
+ * options cannot be abbreviated, so that a new option never breaks a script.
  */
 #ifndef TOOLS_OPTIONS_H
 #define TOOLS_OPTIONS_H
@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "util/base/vec.h"
+#include "tools/values.h"
 
 struct option {
 	char letter; /* 0 for none */
@@ -17,7 +17,7 @@ struct option {
 	const char *value; /* what the help calls its value; NULL for a flag */
 	const char *help;  /* NULL to leave it out of the help */
 	enum status (*apply)(void *target, const char *value);
-	const char *hint; /* added to the message when the value is missing */
+	const struct values *values; /* NULL if they cannot be completed */
 };
 
 struct option_group {
@@ -35,17 +35,30 @@ struct command_line {
 	struct option_group *groups; /* ends with a group that has no options */
 	/* Options end at the first operand, since what follows belongs to the user's command. */
 	bool runs_command;
+	const struct values *operand_values; /* where they are not that command */
 
 	/* Set by parsing. The operands end with NULL, and point into argv. */
 	char **operands;
 	size_t nr_operands;
 	char **command; /* the operands, if they are a command; otherwise NULL */
 	bool saw_dashes;
-	bool help_shown;
+	bool help_shown; /* or the like, so nothing is to be run */
 };
 
 /* argv starts after the subcommand's name, and is reordered. */
-enum status options_parse(struct command_line *line, char **argv);
+typedef enum status options_parse_fn(struct command_line *line, char **argv);
+options_parse_fn options_parse;
+
+struct last_word {
+	const struct option *option; /* whose value the word ends with, or NULL */
+	const char *value;	     /* points into the word */
+	bool after_options;
+};
+
+/* Parses a line that is still being typed: applies nothing, and passes over mistakes. */
+void options_examine(struct command_line *line, char **argv, struct last_word *last);
+/* The option's letter, or 0 if it has none or an earlier group has taken it. */
+char options_letter(const struct command_line *line, const struct option *option);
 /* The first option of that table to have been given, or NULL. */
 const struct option *options_given(const struct command_line *line, const struct option *table);
 
@@ -53,6 +66,9 @@ const struct option *options_given(const struct command_line *line, const struct
 enum status option_number(const char *option, const char *text, uint64_t least, uint64_t most,
 			  uint64_t *value);
 enum status option_time(const char *option, const char *text, uint64_t bare_unit_ns, uint64_t *ns);
+/* Finds the text among the listed values. `noun` is what a message calls one. */
+enum status option_choice(const char *noun, const char *text, const struct values *values,
+			  size_t *index);
 /* The value of -E. */
 enum status option_rows(const char *text, size_t *rows);
 /* A file to write. Refuses a name that is empty, or is surely the next option. */

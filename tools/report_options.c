@@ -75,10 +75,11 @@ HANDLER(set_save)
 }
 
 const struct option report_options[] = {
-	{ 'k', "key", "FIGURE,...", "sort by these (default wait_total)", add_sort_keys, NULL },
+	{ 'k', "key", "FIGURE,...", "sort by these (default wait_total)", add_sort_keys,
+	  &figure_values },
 	{ 'F', "field", "FIGURE,...",
 	  "show these: contended, wait_total, wait_max,\nwait_min, wait_avg, wait_p50, wait_p99,\nunfinished, aborted",
-	  add_fields, NULL },
+	  add_fields, &figure_values },
 	{ 'E', "entries", "N",
 	  "show the first N rows; for prometheus,\nkeep N sets of labels (default 200)",
 	  set_max_rows, NULL },
@@ -86,10 +87,10 @@ const struct option report_options[] = {
 	{ 'v', "verbose", NULL, "show each row's stacks, and why probes fail", be_verbose, NULL },
 	{ 'q', "quiet", NULL, "print only rows, errors and lost waits", be_quiet, NULL },
 	{ 0, "format", "FORMAT", "text (default), csv, json, folded, html,\npprof or prometheus",
-	  set_format, NULL },
+	  set_format, &format_values },
 	{ 'x', "field-separator", "SEP", "print fields as perf's -x does", set_separator, NULL },
-	{ 0, "output", "FILE", "write the report to a file", set_output, NULL },
-	{ 0, "save", "FILE", "also write the whole profile, as JSON", set_save, NULL },
+	{ 0, "output", "FILE", "write the report to a file", set_output, &file_values },
+	{ 0, "save", "FILE", "also write the whole profile, as JSON", set_save, &file_values },
 	{ 0 },
 };
 
@@ -106,7 +107,7 @@ HANDLER(say_more)
 
 const struct option save_options[] = {
 	{ 'o', "save", "FILE", "write the profile to this file (- is stdout)", set_profile_path,
-	  NULL },
+	  &file_values },
 	{ 'v', "verbose", NULL, "explain failures in detail", say_more, NULL },
 	{ 'q', "quiet", NULL, "print only errors and lost waits", be_quiet, NULL },
 	{ 0 },

@@ -42,12 +42,21 @@ HANDLER(by_owner)
 	return keys_parse("owner", &request->keys);
 }
 
+/* In the order of enum locks. */
+static const char *const lock_spellings[] = { "kernel", "user", "kernel,user", "user,kernel" };
+
+static void list_locks(struct strings *words)
+{
+	strings_add(words, lock_spellings[LOCKS_KERNEL]);
+	strings_add(words, lock_spellings[LOCKS_USER]);
+}
+
+static const struct values lock_values = { .shape = VALUE_LIST, .list = list_locks };
+
 HANDLER(set_locks)
 {
-	static const char *const spellings[] = { "kernel", "user", "kernel,user", "user,kernel" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
-		if (strcmp(value, spellings[i]) == 0) {
+	for (size_t i = 0; i < ARRAY_SIZE(lock_spellings); i++) {
+		if (strcmp(value, lock_spellings[i]) == 0) {
 			request->locks = MIN((enum locks)i, LOCKS_BOTH);
 			return STATUS_OK;
 		}
@@ -62,7 +71,8 @@ HANDLER(user_locks)
 }
 
 const struct option lock_options[] = {
-	{ 0, "locks", "KIND,...", "kernel (default), user, or kernel,user", set_locks, NULL },
+	{ 0, "locks", "KIND,...", "kernel (default), user, or kernel,user", set_locks,
+	  &lock_values },
 	{ 'u', "user", NULL, "short for --locks user: pthread and other\nfutex locks", user_locks,
 	  NULL },
 	{ 0 },
@@ -71,7 +81,7 @@ const struct option lock_options[] = {
 const struct option key_options[] = {
 	{ 'a', "aggregate", "KEY,...",
 	  "what a row is: caller (default), task, addr,\nlock, owner, holder, process, cgroup, type,\nucaller, or several",
-	  set_keys, " (perf's -a is --all-cpus here)" },
+	  set_keys, &key_values },
 	{ 't', "threads", NULL, "short for -a task", by_task, NULL },
 	{ 'l', "lock-addr", NULL, "short for -a addr", by_addr, NULL },
 	{ 0, "lock-cgroup", NULL, "short for -a cgroup", by_cgroup, NULL },
@@ -152,12 +162,13 @@ HANDLER(set_duration)
 }
 
 const struct option scope_options[] = {
-	{ 'p', "pid", "PID,...", "these processes, until they exit", add_pids, NULL },
-	{ 0, "tid", "TID,...", "these threads, until they exit", add_tids, NULL },
-	{ 0, "comm", "NAME", "threads or processes of this name (repeatable)", add_comm, NULL },
+	{ 'p', "pid", "PID,...", "these processes, until they exit", add_pids, &pid_values },
+	{ 0, "tid", "TID,...", "these threads, until they exit", add_tids, &tid_values },
+	{ 0, "comm", "NAME", "threads or processes of this name (repeatable)", add_comm,
+	  &comm_values },
 	{ 'C', "cpu", "LIST", "waits that begin on these CPUs, as in 0,2-5", add_cpus, NULL },
 	{ 'G', "cgroup-filter", "PATH,...", "these v2 cgroups and their descendants", add_cgroups,
-	  NULL },
+	  &cgroup_values },
 	{ 0, "all-cpus", NULL, "the whole machine, even with a COMMAND", set_all_cpus, NULL },
 	{ 'd', "duration", "TIME", "stop after this long: 10, 1.5s, 500ms, 2m", set_duration,
 	  NULL },
@@ -192,7 +203,7 @@ HANDLER(add_skip_frames)
 
 const struct option filter_options[] = {
 	{ 'Y', "type-filter", "TYPE,...", "mutex, spinlock, rwsem, rwsem:R, rwlock:W, ...",
-	  add_types, NULL },
+	  add_types, &type_values },
 	{ 'L', "lock-filter", "LOCK,...", "these locks, by name or address", add_locks, NULL },
 	{ 'S', "callstack-filter", "TEXT,...", "stacks with this in a function's name",
 	  add_functions, NULL },
@@ -262,8 +273,10 @@ const struct option probe_options[] = {
 	{ 0, "max-stack", "N",
 	  "frames to keep from the caller on (default " TEXT_OF(DEFAULT_MAX_STACK) ")",
 	  set_max_stack, NULL },
-	{ 0, "kallsyms", "FILE", "take symbols from a copy of /proc/kallsyms", set_kallsyms, NULL },
-	{ 0, "vmlinux", "FILE", "take symbols from the kernel's ELF image", set_vmlinux, NULL },
+	{ 0, "kallsyms", "FILE", "take symbols from a copy of /proc/kallsyms", set_kallsyms,
+	  &file_values },
+	{ 0, "vmlinux", "FILE", "take symbols from the kernel's ELF image", set_vmlinux,
+	  &file_values },
 	{ 0, "self-check", NULL, "check every stack against the kernel's unwinder", set_self_check,
 	  NULL },
 	{ 0 },

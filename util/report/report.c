@@ -23,6 +23,11 @@ static const struct format *const formats[] = {
 	&format_html, &format_pprof, &format_prometheus,
 };
 
+const struct format *format_at(size_t index)
+{
+	return index < ARRAY_SIZE(formats) ? formats[index] : NULL;
+}
+
 enum status format_parse(const char *name, const struct format **result)
 {
 	AUTO_FREE char *known = NULL;

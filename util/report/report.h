@@ -36,6 +36,8 @@ struct report {
 extern const struct format format_text, format_separated, format_csv, format_json, format_folded;
 extern const struct format format_html, format_pprof, format_prometheus;
 
+/* Those that --format takes, and NULL past the last. */
+const struct format *format_at(size_t index);
 enum status format_parse(const char *name, const struct format **result);
 /* Adds what the format needs to the keys that the user gave, if any, for a new recording. */
 void format_complete_keys(const struct format *format, struct keys *keys);
