@@ -22,7 +22,8 @@ static const char summary[] =
 	"Either file may be perf.data, or - for stdin.";
 
 static const char examples[] =
-	"  lockstat contention --repeat 10 --save base.json -- ./bench   and later, new.json\n"
+	"  lockstat contention --repeat 10 --save base.json -- ./bench\n"
+	"  lockstat contention --repeat 10 --save new.json -- ./bench   after the change\n"
 	"  lockstat diff base.json new.json --fail-above 20%\n"
 	"  lockstat diff base.json new.json --fail-above wait_p99=50% --format markdown\n";
 

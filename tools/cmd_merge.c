@@ -6,6 +6,12 @@
 #include "util/profile/file.h"
 #include "util/profile/merge.h"
 
+/* Merging has no details to explain, but scripts may give it record's options. */
+static const struct option unlisted_options[] = {
+	{ 'v', "verbose", NULL, NULL, option_ignore, NULL },
+	{ 0 },
+};
+
 static const char summary[] =
 	"Adds up profiles from many runs or hosts, by the keys that they all have, and\n"
 	"keeps each as a run. The order of the files does not matter. - is stdin. The\n"
@@ -49,6 +55,7 @@ enum status cmd_merge(char **argv, options_parse_fn *parse)
 	struct reporting reporting = reporting_defaults();
 	struct option_group groups[] = {
 		{ "Output", save_options, &reporting, NULL },
+		{ NULL, unlisted_options, NULL, NULL },
 		{ 0 },
 	};
 	struct command_line line = {

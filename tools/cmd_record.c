@@ -66,6 +66,7 @@ enum status cmd_record(char **argv, options_parse_fn *parse)
 	/* The first group to have a letter gets it, so -o is the file here, as in perf record. */
 	struct option_group groups[] = {
 		{ "Output", save_options, &record.reporting, NULL },
+		{ NULL, explain_options, &record.reporting, NULL },
 		{ "Locks", lock_options, request, NULL },
 		{ "More keys", key_options, request, NULL },
 		{ "Scope", scope_options, request, NULL },

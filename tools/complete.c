@@ -65,7 +65,7 @@ static void offer_options(const struct command_line *line, const char *word)
 				*end = ' ';
 			if (option->help)
 				vec_push(&words, must_format("--%s\t%s", option->name, help));
-			if (letter && word[0] && word[1] == letter)
+			if (option->help && letter && word[0] && word[1] == letter)
 				vec_push(&words, must_format("-%c\t%s", letter, help));
 		}
 	}

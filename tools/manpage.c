@@ -82,6 +82,21 @@ static void print_examples(const char *examples)
 	puts(".fi");
 }
 
+/* Unless the option's help has them all. */
+static void print_names(const struct option *option)
+{
+	AUTO_FREE char *names = values_text(option->values);
+	struct strings words = { 0 };
+	bool missing = false;
+
+	option->values->list(&words);
+	vec_for_each(word, &words)
+		missing |= !strstr(option->help, *word);
+	if (missing)
+		put_between(".br\nNames: ", names, ".\n");
+	strings_free(&words);
+}
+
 static void print_option(const struct command_line *line, const struct option *option)
 {
 	char letter = options_letter(line, option);
@@ -93,11 +108,8 @@ static void print_option(const struct command_line *line, const struct option *o
 	if (option->value)
 		put_between(" \\fI", option->value, "\\fR");
 	put_between("\n", option->help, "\n");
-	if (option->values && option->values->list) {
-		AUTO_FREE char *words = values_text(option->values);
-
-		put_between(".br\nNames: ", words, ".\n");
-	}
+	if (option->values && option->values->list)
+		print_names(option);
 }
 
 static void print_manual_pointer(void)

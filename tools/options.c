@@ -186,6 +186,12 @@ const struct option *options_given(const struct command_line *line, const struct
 	return NULL;
 }
 
+enum status option_ignore(void *target __attribute__((unused)),
+			  const char *value __attribute__((unused)))
+{
+	return STATUS_OK;
+}
+
 enum status option_number(const char *option, const char *text, uint64_t least, uint64_t most,
 			  uint64_t *value)
 {

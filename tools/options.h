@@ -62,6 +62,9 @@ char options_letter(const struct command_line *line, const struct option *option
 /* The first option of that table to have been given, or NULL. */
 const struct option *options_given(const struct command_line *line, const struct option *table);
 
+/* The handler of a flag that is accepted and not needed. */
+enum status option_ignore(void *target, const char *value);
+
 /* For handlers. `option` names the option in messages. */
 enum status option_number(const char *option, const char *text, uint64_t least, uint64_t most,
 			  uint64_t *value);

@@ -108,8 +108,12 @@ HANDLER(say_more)
 const struct option save_options[] = {
 	{ 'o', "save", "FILE", "write the profile to this file (- is stdout)", set_profile_path,
 	  &file_values },
-	{ 'v', "verbose", NULL, "explain failures in detail", say_more, NULL },
 	{ 'q', "quiet", NULL, "print only errors and lost waits", be_quiet, NULL },
+	{ 0 },
+};
+
+const struct option explain_options[] = {
+	{ 'v', "verbose", NULL, "explain failures in detail", say_more, NULL },
 	{ 0 },
 };
 

@@ -20,6 +20,8 @@ struct reporting {
 extern const struct option report_options[];
 /* Likewise, for a subcommand whose report is the profile itself. */
 extern const struct option save_options[];
+/* Its -v, if it traces. */
+extern const struct option explain_options[];
 
 struct reporting reporting_defaults(void);
 /* Checks the options together, sets the log level, and finds out if the files can be written. */

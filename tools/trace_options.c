@@ -282,11 +282,6 @@ const struct option probe_options[] = {
 	{ 0 },
 };
 
-HANDLER(ignore)
-{
-	return STATUS_OK;
-}
-
 HANDLER(ignore_stack_skip)
 {
 	uint64_t number;
@@ -295,9 +290,9 @@ HANDLER(ignore_stack_skip)
 }
 
 const struct option perf_options[] = {
-	{ 'b', "use-bpf", NULL, "BPF is always used", ignore, NULL },
+	{ 'b', "use-bpf", NULL, "BPF is always used", option_ignore, NULL },
 	{ 0, "stack-skip", "N", "frames are skipped by what they are", ignore_stack_skip, NULL },
-	{ 'f', "force", NULL, "a file's owner is never checked", ignore, NULL },
+	{ 'f', "force", NULL, "a file's owner is never checked", option_ignore, NULL },
 	{ 0 },
 };
 
