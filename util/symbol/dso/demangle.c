@@ -1,7 +1,12 @@
 #include "util/symbol/dso/demangle.h"
 
 #include <ctype.h>
+/* Distributions differ on where libiberty's headers go. */
+#if __has_include(<libiberty/demangle.h>)
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 #include <setjmp.h>
 #include <string.h>
 
