@@ -1,17 +1,28 @@
-# Everything is written to $(O). Plain `make` never installs anything; the targets in tests/Makefile
-# install the packages that they need.
+# Everything is written to $(O). Only the targets in tests/Makefile install the packages that they
+# need. tools/Documentation/install.md describes the others.
 O ?= out
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool) bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+MANDIR ?= $(PREFIX)/share/man
+DOCDIR ?= $(PREFIX)/share/doc/lockstat
+BASHDIR ?= $(PREFIX)/share/bash-completion/completions
+ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+# lockstat prints its own man pages. After a cross build, name one that runs on this machine.
+HOST_LOCKSTAT ?= $(O)/lockstat
+
 LIBRARIES := libbpf libelf libdw libtraceevent libzstd zlib jansson ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith $(if $(WERROR),-Werror)
-# The warnings are not for libraries' headers, nor for the skeletons, which are generated.
-PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(O)/bpf $(WARNINGS) \
-	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES)))
+# The warnings are not for libraries' headers. This asks pkg-config once, when it is first needed.
+LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem %,$\
+	$$(shell $$(PKG_CONFIG) --cflags-only-I $$(LIBRARIES))))$(LIBRARY_CFLAGS)
+PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(O)/bpf $(WARNINGS) $(LIBRARY_CFLAGS)
 PROJECT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -ffreestanding -std=gnu11 -I. -Wall -Wextra -Wshadow \
 	-fdebug-prefix-map=$(CURDIR)=. $(if $(WERROR),-Werror) $(shell $(PKG_CONFIG) --cflags libbpf)
@@ -20,41 +31,85 @@ BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -ffreestanding -std=gnu11 -I. -Wall -We
 objects = $(foreach item,$(eval obj-y :=)$(eval include $(1)Build)$(obj-y),$\
 	$(if $(filter %/,$(item)),$(call objects,$(1)$(item)),$(1)$(item)))
 
+quote = '$(subst ','\'',$(1))'
+
+# $(call record,NAME,VARIABLES) keeps their values in $(O)/NAME.used, which is rewritten only when one
+# changes. Whatever depends on that file is then made again.
+define record
+$(1)-now := $$(strip $$(foreach name,$(2),$$(name)=$$($$(name))))
+ifneq ($$($(1)-now),$$(strip $$(file < $(O)/$(1).used)))
+$(O)/$(1).used: FORCE
+endif
+$(O)/$(1).used:
+	@mkdir -p $$(@D)
+	@printf '%s\n' $$(call quote,$$($(1)-now)) > $$@
+endef
+
+# $(call link,LIBRARIES)
+link = $(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(1) $(LDLIBS)
+
 OBJECTS := $(addprefix $(O)/,$(call objects,))
 SKELETONS := $(bpf-y:%.bpf.o=$(O)/%.skel.h)
 
-.PHONY: all clean check-tools
+.PHONY: all static deb install uninstall clean FORCE
 .DELETE_ON_ERROR:
-.SECONDARY:
 .DEFAULT_GOAL := all
 
 all: $(O)/lockstat
+static: $(O)/static/lockstat
 
-$(O)/lockstat: $(OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS) $(LDLIBS)
+$(eval $(call record,compile,CC CPPFLAGS CFLAGS WERROR PKG_CONFIG))
+$(eval $(call record,bpf,CLANG BPFTOOL WERROR))
+$(eval $(call record,link,LDFLAGS LDLIBS OBJECTS))
 
-$(O)/%.o: %.c Makefile | check-tools
+$(O)/lockstat: $(OBJECTS) $(O)/link.used
+	$(call link,$(PROJECT_LIBS))
+
+# A group, since pkg-config's order suits one library at a time.
+STATIC_LIBS = -static -Wl,--wrap=dlopen -Wl,--start-group \
+	$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm -Wl,--end-group
+
+$(O)/static/lockstat: $(OBJECTS) $(O)/tools/static.o $(O)/link.used
+	@mkdir -p $(@D)
+	$(call link,-s $(STATIC_LIBS))
+
+# Any source may include any skeleton. They come first, and the compiler then says who did.
+$(O)/%.o: %.c Makefile $(O)/compile.used | $(SKELETONS)
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
-$(O)/util/live/probe.o: $(SKELETONS)
-# The compiler does not know of the files that the assembler embeds.
-$(O)/util/report/html.o: $(wildcard util/report/html/*)
+# Named here, or make would delete them as intermediate files.
+$(SKELETONS) $(bpf-y:%=$(O)/%):
+# The compiler does not know of the files that the assembler embeds. Removing one changes the folder.
+$(O)/util/report/html.o: $(wildcard util/report/html util/report/html/*)
+
+# A probe is the first thing built, so its rule checks for all.
+CHECK_TOOLS = $(PKG_CONFIG) --exists $(LIBRARIES) && command -v $(firstword $(CC)) > /dev/null && \
+	command -v $(firstword $(CLANG)) > /dev/null && command -v $(BPFTOOL) > /dev/null || { \
+	echo "A tool or library is missing: run tools/scripts/install-packages build" >&2; exit 1; }
 
 # Linking drops the DWARF, which the kernel has no use for, and keeps the BTF.
-$(O)/%.bpf.o: %.bpf.c Makefile | check-tools
+$(O)/%.bpf.o: %.bpf.c Makefile $(O)/bpf.used
+	@$(CHECK_TOOLS)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_CFLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.unlinked $<
 	$(BPFTOOL) gen object $@ $@.unlinked
 
+# The pragma turns off warnings. -isystem would too, but would hide the header from -MMD.
 $(O)/%.skel.h: $(O)/%.bpf.o
-	$(BPFTOOL) gen skeleton $< name $(notdir $*)_bpf > $@
+	{ echo '#pragma GCC system_header' && $(BPFTOOL) gen skeleton $< name $(notdir $*)_bpf; } > $@
 
-check-tools:
-	@$(PKG_CONFIG) --exists $(LIBRARIES) && command -v $(CLANG) > /dev/null && \
-		command -v $(BPFTOOL) > /dev/null || { \
-		echo "A tool or library is missing: run tools/scripts/install-packages build" >&2; \
-		exit 1; }
+PLACES := DESTDIR BINDIR MANDIR DOCDIR BASHDIR ZSHDIR UNITDIR HOST_LOCKSTAT
+INSTALL_FILES = $(foreach name,$(PLACES),$(name)=$(call quote,$($(name)))) tools/scripts/install-files
+
+install: $(O)/lockstat
+	@$(INSTALL_FILES) install $<
+
+uninstall:
+	@$(INSTALL_FILES) uninstall
+
+deb: $(O)/lockstat
+	@tools/scripts/make-deb $(O)
 
 clean:
 	rm -rf $(O)

@@ -18,32 +18,41 @@ FUZZ_SUPPORT := $(O)/tests/fuzz/support.o $(O)/tests/fuzz/printing.o
 FUZZ_OBJECTS := $(FUZZ_TARGETS:%=$(O)/tests/fuzz/%.o) $(FUZZ_SUPPORT)
 
 .PHONY: demo test test-vm stress bench lint format objects unit-programs test-programs
-.PHONY: fuzz static-checks
+.PHONY: fuzz static-checks test-package test-debootstrap
+
+$(eval $(call record,test-link,LDFLAGS LDLIBS OBJECTS UNIT_OBJECTS WORKLOAD_OBJECTS BENCH_OBJECTS))
+$(addprefix $(O)/,tests/unit-tests tests/workload static/workload tests/bench-helper $(FUZZ_TARGETS)): \
+	$(O)/test-link.used
 
 $(O)/tests/unit-tests: $(UNIT_OBJECTS) $(filter-out %/lockstat.o,$(OBJECTS))
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS) $(shell $(PKG_CONFIG) --libs check)
+	$(call link,$(PROJECT_LIBS) $(shell $(PKG_CONFIG) --libs check))
 
 $(O)/tests/workload: $(WORKLOAD_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^
+	$(call link,-pthread)
+
+$(O)/static/workload: $(WORKLOAD_OBJECTS)
+	@mkdir -p $(@D)
+	$(call link,-static -pthread)
 
 $(O)/tests/bench-helper: $(BENCH_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS)
+	$(call link,$(PROJECT_LIBS))
 
 $(BENCH_OBJECTS): $(O)/tests/bench/empty.skel.h
-$(BENCH_OBJECTS): PROJECT_CFLAGS += -isystem $(O)/tests/bench
+$(O)/tests/bench/empty.bpf.o:
+$(BENCH_OBJECTS): PROJECT_CFLAGS += -I$(O)/tests/bench
 
 # Only for `make fuzz`, which sets the compiler. nm finds what a target has replaced with REPLACE().
 $(FUZZ_TARGETS:%=$(O)/%): $(O)/%: $(O)/tests/fuzz/%.o $(FUZZ_SUPPORT) \
 		$(filter-out %/lockstat.o,$(OBJECTS))
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(PROJECT_LIBS) \
-		$$(nm $< | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
+	$(call link,$(PROJECT_LIBS)) $$(nm $< | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
 
-# The programs with user locks are built as a distribution would build them, whatever CFLAGS says.
+# The programs with user locks are built as a distribution would build them, whatever CC and
+# CFLAGS say.
 USER_SOURCE := tests/workloads/user
 USER_OUT := $(O)/tests/user
 USER_FLAGS := -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id
-USER_CC = $(CC) -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
-USER_CXX = $(CXX) -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
+USER_CC = gcc -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
+USER_CXX = g++ -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
 USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c) $(USER_OUT)/scene.o
 USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame \
 	libfirst.so libother.so $(addprefix stripped/,libbare.so liblinked.so libbyid.so))
@@ -68,6 +77,9 @@ $(USER_OUT)/guards-O%: $(USER_SOURCE)/guards.cpp $(USER_OUT)/scene.o
 $(USER_OUT)/lib%.so: $(USER_SOURCE)/plugin.c $(USER_SOURCE)/scene.h
 	@mkdir -p $(@D)
 	$(USER_CC) -DWAITER=wait_in_$* -fno-toplevel-reorder -fPIC -shared -o $@ $<
+
+# Named here, or make would delete them as intermediate files.
+$(addprefix $(USER_OUT)/,libbare.so liblinked.so libbyid.so):
 
 # The debug file is out of lockstat's sight until a test copies it to one of the usual places.
 $(USER_OUT)/stripped/lib%.so: $(USER_OUT)/lib%.so
@@ -116,6 +128,16 @@ test-vm:
 	@$(SUBMAKE) test-programs $(VM_KERNELS:%=$(O)/tests/modules/%/known.ko)
 	@tests/vm/matrix '$(ONLY)' $(VM_KERNELS)
 
+test-package:
+	@$(INSTALL_PACKAGES) build test vm static deb package
+	@$(SUBMAKE) deb static $(O)/tests/workload $(O)/static/workload
+	@$(PYTHON) tests/run.py --only '$(ONLY)' package
+
+test-debootstrap:
+	@$(INSTALL_PACKAGES) build test deb debootstrap
+	@$(SUBMAKE) deb $(O)/tests/workload
+	@$(PYTHON) tests/run.py debootstrap
+
 stress:
 	@$(INSTALL_PACKAGES) build test stress
 	@$(SUBMAKE) test-programs
@@ -136,17 +158,18 @@ fuzz:
 	@tests/fuzz/run $(SECONDS) $(FUZZERS)
 
 static-checks: test-programs $(O)/tests/bench-helper $(FUZZ_OBJECTS)
-	@HOST_FLAGS='$(PROJECT_CFLAGS) -isystem $(O)/tests/bench' BPF_FLAGS='$(BPF_CFLAGS)' tests/lint
+	@HOST_FLAGS='$(PROJECT_CFLAGS) -I$(O)/tests/bench' BPF_FLAGS='$(BPF_CFLAGS)' tests/lint
 
-# The arm64 build stops at the objects, and borrows this machine's library headers.
+# The arm64 build stops at the objects, and borrows this machine's library headers. Neither
+# build is run, so neither spends time on debug information.
 lint:
 	@$(INSTALL_PACKAGES) build lint
 	@echo "-Werror, for this machine and for arm64"
-	@$(SUBMAKE) O=$(O)/arm64 WERROR=1 CC=aarch64-linux-gnu-gcc objects
-	@$(SUBMAKE) O=$(O)/strict WERROR=1 static-checks
+	@$(SUBMAKE) O=$(O)/arm64 WERROR=1 CC=aarch64-linux-gnu-gcc CFLAGS=-O2 objects
+	@$(SUBMAKE) O=$(O)/strict WERROR=1 CFLAGS=-O2 static-checks
 
 format:
 	find bpf tools util tests \( -name '*.[ch]' -o -name '*.cpp' \) -exec clang-format -i {} +
 
 -include $(UNIT_OBJECTS:.o=.d) $(WORKLOAD_OBJECTS:.o=.d) $(BENCH_OBJECTS:.o=.d)
--include $(FUZZ_OBJECTS:.o=.d)
+-include $(FUZZ_OBJECTS:.o=.d) $(O)/tests/bench/empty.bpf.d

@@ -14,6 +14,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from tests.support import OUT, ROOT
 
+SUITES = ["unit", "cli", "live", "vm", "stress", "package", "debootstrap"]
+
 
 def run_check_program(program: Path, only: str, counts: Counter[str]) -> None:
     with tempfile.NamedTemporaryFile("r") as log:
@@ -70,7 +72,7 @@ def run_directory(name: str, only: str, counts: Counter[str]) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the tests with this in their names")
-    parser.add_argument("suites", nargs="+", choices=["unit", "cli", "live", "vm", "stress"])
+    parser.add_argument("suites", nargs="+", choices=SUITES)
     arguments = parser.parse_args()
 
     counts: Counter[str] = Counter()
