@@ -130,7 +130,7 @@ class Clone(PackageCase):
         prefix = root / "opt" / "x"
         subcommands = re.findall(r"(?m)^  (\w+)  ", run(prefix / "bin" / "lockstat", "--help"))
         self.assertIn("doctor", subcommands)
-        manual = ["README.md", *os.listdir(ROOT / "tools" / "Documentation")]
+        manual = ["README.md", *files_under(self.tree / "tools" / "Documentation")]
         data = [
             "lib/systemd/system/lockstat.service",
             "share/bash-completion/completions/lockstat",
