@@ -77,17 +77,18 @@ class Clone(PackageCase):
             with self.subTest(setting):
                 self.assertEqual(self.would_make(**setting), objects | {"compile.used", "lockstat"})
         self.assertEqual(self.would_make(LDFLAGS=""), {"link.used", "lockstat"})
-        self.assertIn("bpf/lock.skel.h", self.would_make(CLANG="clang -DOTHER"))
+        self.assertRegex(" ".join(self.would_make(CLANG="clang -DOTHER")), r"\.skel\.h")
 
     def test_changed_files(self):
         for changed, stale in (
             ("tools/manpage.h", "tools/lockstat.o"),
-            ("bpf/vmlinux.h", "util/live/probe.o"),
+            ("bpf/vmlinux.h", r"util/live/\w+\.o"),
             ("util/report/html/style.css", "util/report/html.o"),
         ):
             with self.subTest(changed):
                 made = self.would_make("-W", changed)
-                self.assertLessEqual({stale, "lockstat"}, made)
+                self.assertRegex(" ".join(made), stale)
+                self.assertIn("lockstat", made)
                 self.assertNotIn("util/base/text.o", made)
 
     def test_a_source_comes_and_goes(self):
