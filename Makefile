@@ -52,6 +52,8 @@ OBJECTS := $(addprefix $(O)/,$(call objects,))
 SKELETONS := $(bpf-y:%.bpf.o=$(O)/%.skel.h)
 
 .PHONY: all static deb install uninstall clean FORCE
+# make's own rules would try to build the folder util/report/html from html.c.
+.SUFFIXES:
 .DELETE_ON_ERROR:
 .DEFAULT_GOAL := all
 

@@ -58,6 +58,7 @@ class Clone(PackageCase):
     def test_it_builds_silently_and_only_in_out(self):
         self.assertEqual(self.first_build, "")
         self.assertEqual(run("git", "status", "--short", "--ignored", cwd=self.tree), "!! out/\n")
+        self.assertNotRegex(self.make("-n", "-B"), " -o (?!out/)")
 
     def test_it_traces(self):
         self.assert_traces(self.tree / "out" / "lockstat", WORKLOAD)
