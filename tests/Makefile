@@ -17,8 +17,13 @@ BENCH_OBJECTS := $(addprefix $(O)/,$(call objects,tests/bench/))
 FUZZ_SUPPORT := $(O)/tests/fuzz/support.o $(O)/tests/fuzz/printing.o
 FUZZ_OBJECTS := $(FUZZ_TARGETS:%=$(O)/tests/fuzz/%.o) $(FUZZ_SUPPORT)
 
-.PHONY: demo test test-vm stress bench lint format objects unit-programs test-programs
-.PHONY: fuzz static-checks test-package test-debootstrap
+WITH_SUBMAKE := demo test test-vm test-package test-debootstrap stress bench fuzz lint
+.PHONY: $(WITH_SUBMAKE) format objects unit-programs test-programs static-checks
+
+# Two makes must not write one file at once. The second make is still parallel.
+ifneq ($(filter $(WITH_SUBMAKE),$(MAKECMDGOALS)),)
+.NOTPARALLEL:
+endif
 
 $(eval $(call record,test-link,LDFLAGS LDLIBS OBJECTS UNIT_OBJECTS WORKLOAD_OBJECTS BENCH_OBJECTS))
 $(addprefix $(O)/,tests/unit-tests tests/workload static/workload tests/bench-helper $(FUZZ_TARGETS)): \
@@ -104,15 +109,15 @@ test-programs: unit-programs $(O)/tests/workload $(USER_PROGRAMS)
 
 demo:
 	@$(INSTALL_PACKAGES) build
-	@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload
+	+@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload
 	@tests/demo $(O)
 
 # ONLY=TEXT runs the tests that have TEXT in their names.
 test:
 	@$(INSTALL_PACKAGES) build test viewers
 	@tests/fetch-prometheus > /dev/null
-	@$(SUBMAKE) test-programs
-	@$(SUBMAKE) O=$(O)/sanitized CFLAGS='$(SANITIZE)' unit-programs
+	+@$(SUBMAKE) test-programs
+	+@$(SUBMAKE) O=$(O)/sanitized CFLAGS='$(SANITIZE)' unit-programs
 	@$(PYTHON) tests/run.py --only '$(ONLY)' unit cli live
 
 # The kernel's build wants the source beside its output.
@@ -125,36 +130,36 @@ $(O)/tests/modules/%/known.ko: tests/vm/module/known.c
 
 test-vm:
 	@$(INSTALL_PACKAGES) build test vm
-	@$(SUBMAKE) test-programs $(VM_KERNELS:%=$(O)/tests/modules/%/known.ko)
+	+@$(SUBMAKE) test-programs $(VM_KERNELS:%=$(O)/tests/modules/%/known.ko)
 	@tests/vm/matrix '$(ONLY)' $(VM_KERNELS)
 
 test-package:
 	@$(INSTALL_PACKAGES) build test vm static deb package
-	@$(SUBMAKE) deb static $(O)/tests/workload $(O)/static/workload
+	+@$(SUBMAKE) deb static $(O)/tests/workload $(O)/static/workload
 	@$(PYTHON) tests/run.py --only '$(ONLY)' package
 
 test-debootstrap:
 	@$(INSTALL_PACKAGES) build test deb debootstrap
-	@$(SUBMAKE) deb $(O)/tests/workload
+	+@$(SUBMAKE) deb $(O)/tests/workload
 	@$(PYTHON) tests/run.py debootstrap
 
 stress:
 	@$(INSTALL_PACKAGES) build test stress
-	@$(SUBMAKE) test-programs
+	+@$(SUBMAKE) test-programs
 	@$(PYTHON) tests/run.py --only '$(ONLY)' stress
 
 bench:
 	@$(INSTALL_PACKAGES) build test stress
-	@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper $(USER_OUT)/loads $(USER_OUT)/holds
+	+@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper $(USER_OUT)/loads $(USER_OUT)/holds
 	@PERF='$(PERF)' ROUNDS='$(ROUNDS)' $(PYTHON) -m tests.bench '$(ONLY)'
 
 FUZZERS = $(addprefix $(O)/fuzz/,$(or $(ONLY),$(FUZZ_TARGETS)))
 
 fuzz:
 	@$(INSTALL_PACKAGES) build test fuzz
-	@$(SUBMAKE) $(USER_PROGRAMS) $(FUZZ_SAMPLES)
+	+@$(SUBMAKE) $(USER_PROGRAMS) $(FUZZ_SAMPLES)
 	@$(PYTHON) -m tests.fuzz.recordings $(O)/tests/fuzz/recordings
-	@$(SUBMAKE) O=$(O)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer' $(FUZZERS)
+	+@$(SUBMAKE) O=$(O)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer' $(FUZZERS)
 	@tests/fuzz/run $(SECONDS) $(FUZZERS)
 
 static-checks: test-programs $(O)/tests/bench-helper $(FUZZ_OBJECTS)
@@ -165,8 +170,8 @@ static-checks: test-programs $(O)/tests/bench-helper $(FUZZ_OBJECTS)
 lint:
 	@$(INSTALL_PACKAGES) build lint
 	@echo "-Werror, for this machine and for arm64"
-	@$(SUBMAKE) O=$(O)/arm64 WERROR=1 CC=aarch64-linux-gnu-gcc CFLAGS=-O2 objects
-	@$(SUBMAKE) O=$(O)/strict WERROR=1 CFLAGS=-O2 static-checks
+	+@$(SUBMAKE) O=$(O)/arm64 WERROR=1 CC=aarch64-linux-gnu-gcc CFLAGS=-O2 objects
+	+@$(SUBMAKE) O=$(O)/strict WERROR=1 CFLAGS=-O2 static-checks
 
 format:
 	find bpf tools util tests \( -name '*.[ch]' -o -name '*.cpp' \) -exec clang-format -i {} +
