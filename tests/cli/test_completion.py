@@ -67,7 +67,7 @@ class InShell:
         (self.tmp / "some profile.json").touch()
         shutil.copy(SCRIPTS / "completion.zsh", self.tmp / "bin" / "_lockstat")
         self.terminal = Terminal(self, width=200, height=100)
-        self.terminal.enter(f"PATH=$PWD/bin:$PATH HOME=$PWD exec {self.shell}")
+        self.terminal.enter(f"PATH=$PWD/bin:$PATH HOME=$PWD HISTFILE= exec {self.shell}")
         self.terminal.enter(f"{self.set_up}; PS1='> '; show() {{ printf '<%s>' \"$@\"; echo; }}; show ready")
         self.terminal.expect("<ready>")
         self.lines = 0
