@@ -1,6 +1,4 @@
 /* lockstat diff: compare two saved profiles, and gate on the change. */
-#include <string.h>
-
 #include "tools/commands.h"
 #include "tools/gate_options.h"
 #include "tools/input.h"
@@ -14,7 +12,7 @@ OPTION_HANDLER(set_keys, struct keys, keys)
 static const struct option match_options[] = {
 	{ 'a', "aggregate", "KEY,...",
 	  "match rows by these (default caller, or else\nthe keys that both profiles have)",
-	  set_keys, NULL },
+	  set_keys, &key_values },
 	{ 0 },
 };
 
@@ -24,14 +22,15 @@ static const char summary[] =
 	"Either file may be perf.data, or - for stdin.";
 
 static const char examples[] =
-	"  lockstat contention --repeat 10 --save base.json -- ./bench   and later, new.json\n"
+	"  lockstat contention --repeat 10 --save base.json -- ./bench\n"
+	"  lockstat contention --repeat 10 --save new.json -- ./bench   after the change\n"
 	"  lockstat diff base.json new.json --fail-above 20%\n"
 	"  lockstat diff base.json new.json --fail-above wait_p99=50% --format markdown\n";
 
 /* A workload that failed early waits less, which must not pass for an improvement. */
 static enum status check_workload(const struct profile *profile, const char *name)
 {
-	json_int_t exit_status = json_integer_value(json_object_get(profile->meta, "exit_status"));
+	json_int_t exit_status = gating_exit_status(profile);
 
 	if (!exit_status)
 		return STATUS_OK;
@@ -50,15 +49,10 @@ static enum status run(struct gating *gating, const struct keys *keys, char *con
 	struct profile *profiles[NR_SIDES] = { 0 };
 	enum status status = gating_prepare(gating);
 
-	for (enum side side = 0; side < NR_SIDES && !status; side++) {
-		if (output_replaces(gating->output, paths[side]))
-			status = fail_usage(
-				"'%s' would be both read and replaced: write to another file",
-				paths[side]);
-		status = status ?:
-				  input_load(paths[side], keys->nr ? keys : &by_caller,
-					     &profiles[side]);
-	}
+	for (enum side side = 0; side < NR_SIDES && !status; side++)
+		status = input_spare(paths[side], gating->output) ?:
+				 input_load(paths[side], keys->nr ? keys : &by_caller,
+					    &profiles[side]);
 	status = status ?: gating_deliver(gating, profiles, names, keys);
 	for (enum side side = 0; side < NR_SIDES; side++) {
 		if (profiles[side] && status != STATUS_USAGE && status != STATUS_CANNOT)
@@ -68,7 +62,7 @@ static enum status run(struct gating *gating, const struct keys *keys, char *con
 	return status;
 }
 
-enum status cmd_diff(char **argv)
+enum status cmd_diff(char **argv, options_parse_fn *parse)
 {
 	struct gating gating = gating_defaults();
 	struct keys keys = { 0 };
@@ -84,17 +78,16 @@ enum status cmd_diff(char **argv)
 		.summary = summary,
 		.examples = examples,
 		.groups = groups,
+		.operand_values = &file_values,
 	};
-	enum status status = options_parse(&line, argv);
+	enum status status = parse(&line, argv);
 
 	if (status || line.help_shown)
 		return status;
 	if (line.nr_operands != NR_SIDES)
 		return fail_usage("diff takes two profiles, not %zu: lockstat diff BASE NEW",
 				  line.nr_operands);
-	if (strcmp(line.operands[SIDE_OLD], "-") == 0 && strcmp(line.operands[SIDE_NEW], "-") == 0)
-		return fail_usage("only one profile can come from stdin: give the other as a file");
-	status = run(&gating, &keys, line.operands);
+	status = input_check_paths(line.operands) ?: run(&gating, &keys, line.operands);
 	gating_free(&gating);
 	return status;
 }

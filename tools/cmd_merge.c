@@ -1,12 +1,16 @@
 /* lockstat merge: add up saved profiles. */
-#include <string.h>
-
 #include "tools/commands.h"
 #include "tools/input.h"
 #include "tools/report_options.h"
 #include "tools/trace_options.h"
 #include "util/profile/file.h"
 #include "util/profile/merge.h"
+
+/* Merging has no details to explain, but scripts may give it record's options. */
+static const struct option unlisted_options[] = {
+	{ 'v', "verbose", NULL, NULL, option_ignore, NULL },
+	{ 0 },
+};
 
 static const char summary[] =
 	"Adds up profiles from many runs or hosts, by the keys that they all have, and\n"
@@ -19,16 +23,10 @@ static const char examples[] =
 
 static enum status check_paths(char **paths, size_t nr)
 {
-	size_t from_stdin = 0;
-
 	if (!nr)
 		return fail_usage(
 			"no profiles to merge: give their files, as in 'lockstat merge a.json b.json'");
-	for (size_t i = 0; i < nr; i++)
-		from_stdin += strcmp(paths[i], "-") == 0;
-	if (from_stdin > 1)
-		return fail_usage("stdin can be read only once: give - for one profile at most");
-	return STATUS_OK;
+	return input_check_paths(paths);
 }
 
 static enum status run(struct reporting *reporting, char **paths, size_t nr)
@@ -52,11 +50,12 @@ static enum status run(struct reporting *reporting, char **paths, size_t nr)
 	return status;
 }
 
-enum status cmd_merge(char **argv)
+enum status cmd_merge(char **argv, options_parse_fn *parse)
 {
 	struct reporting reporting = reporting_defaults();
 	struct option_group groups[] = {
 		{ "Output", save_options, &reporting, NULL },
+		{ NULL, unlisted_options, NULL, NULL },
 		{ 0 },
 	};
 	struct command_line line = {
@@ -65,8 +64,9 @@ enum status cmd_merge(char **argv)
 		.summary = summary,
 		.examples = examples,
 		.groups = groups,
+		.operand_values = &file_values,
 	};
-	enum status status = options_parse(&line, argv);
+	enum status status = parse(&line, argv);
 
 	reporting.report.format = &format_json;
 	if (!status && !line.help_shown)

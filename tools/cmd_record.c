@@ -58,7 +58,7 @@ static enum status run(struct record *record)
 	return status;
 }
 
-enum status cmd_record(char **argv)
+enum status cmd_record(char **argv, options_parse_fn *parse)
 {
 	struct record record = { .request = trace_options_defaults(),
 				 .reporting = reporting_defaults() };
@@ -66,6 +66,7 @@ enum status cmd_record(char **argv)
 	/* The first group to have a letter gets it, so -o is the file here, as in perf record. */
 	struct option_group groups[] = {
 		{ "Output", save_options, &record.reporting, NULL },
+		{ NULL, explain_options, &record.reporting, NULL },
 		{ "Locks", lock_options, request, NULL },
 		{ "More keys", key_options, request, NULL },
 		{ "Scope", scope_options, request, NULL },
@@ -89,8 +90,8 @@ enum status cmd_record(char **argv)
 	request->keys = recorded_keys;
 	record.reporting.report.format = &format_json;
 	record.reporting.output_path = DEFAULT_FILE;
-	status = options_parse(&line, argv);
-	request->command = line.nr_operands ? line.operands : NULL;
+	status = parse(&line, argv);
+	request->command = line.command;
 	if (!status && !line.help_shown)
 		status = run(&record);
 	reporting_free(&record.reporting);

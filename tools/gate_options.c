@@ -47,32 +47,36 @@ HANDLER(set_floor)
 const struct option gate_options[] = {
 	{ 0, "fail-above", "[FIGURE=]N%",
 	  "exit 1 if a row or the totals rose by more, and\nnot by chance; wait_total and wait_avg unless\na figure is named (repeatable)",
-	  add_threshold, NULL },
+	  add_threshold, &limit_values },
 	{ 0, "ignore-below", "TIME", "pass rows that wait less a run (default 1ms)", set_floor,
 	  NULL },
 	{ 0 },
 };
 
+static const struct {
+	const char *name;
+	void (*print)(FILE *stream, const void *report);
+} formats[] = {
+	{ "text", diff_print_text },
+	{ "markdown", diff_print_markdown },
+	{ "json", diff_print_json },
+};
+
+static void list_formats(struct strings *words)
+{
+	array_for_each(format, formats)
+		strings_add(words, format->name);
+}
+
+static const struct values diff_format_values = { .list = list_formats };
+
 HANDLER(set_format)
 {
-	static const struct {
-		const char *name;
-		void (*print)(FILE *stream, const void *report);
-	} formats[] = {
-		{ "text", diff_print_text },
-		{ "markdown", diff_print_markdown },
-		{ "json", diff_print_json },
-	};
-	AUTO_FREE char *known = NULL;
+	size_t index = 0;
+	enum status status = option_choice("format", value, &diff_format_values, &index);
 
-	array_for_each(format, formats) {
-		if (strcmp(value, format->name) == 0) {
-			gating->print = format->print;
-			return STATUS_OK;
-		}
-		text_append(&known, ", ", format->name);
-	}
-	return fail_usage("unknown format '%s' for a diff: use %s", value, known);
+	gating->print = formats[index].print;
+	return status;
 }
 
 HANDLER(add_fields)
@@ -82,11 +86,7 @@ HANDLER(add_fields)
 
 HANDLER(set_max_rows)
 {
-	uint64_t rows = 0;
-	enum status status = option_number("-E", value, 1, INT32_MAX, &rows);
-
-	gating->max_rows = rows;
-	return status;
+	return option_rows(value, &gating->max_rows);
 }
 
 HANDLER(be_quiet)
@@ -95,27 +95,20 @@ HANDLER(be_quiet)
 	return STATUS_OK;
 }
 
-enum status gating_path(const char *option, const char *value, const char **path)
-{
-	if (!*value || (value[0] == '-' && value[1]))
-		return fail_usage("%s needs a file name, not '%s'", option, value);
-	*path = value;
-	return STATUS_OK;
-}
-
 HANDLER(set_output)
 {
-	return gating_path("--output", value, &gating->output_path);
+	return option_path("--output", value, &gating->output_path);
 }
 
 const struct option diff_report_options[] = {
-	{ 0, "format", "FORMAT", "text (default), markdown or json", set_format, NULL },
+	{ 0, "format", "FORMAT", "text (default), markdown or json", set_format,
+	  &diff_format_values },
 	{ 'F', "field", "FIGURE,...", "also show these: contended, wait_max, wait_p99, ...",
-	  add_fields, NULL },
+	  add_fields, &figure_values },
 	{ 'E', "entries", "N", "show the worst N rows; the gate sees them all", set_max_rows,
 	  NULL },
 	{ 'q', "quiet", NULL, "leave out progress and notes", be_quiet, NULL },
-	{ 0, "output", "FILE", "write the report to a file", set_output, NULL },
+	{ 0, "output", "FILE", "write the report to a file", set_output, &file_values },
 	{ 0 },
 };
 
@@ -161,6 +154,11 @@ enum status gating_deliver(struct gating *gating, struct profile *const profiles
 	verdict = gate_announce(&gating->gate, diff);
 	diff_free(diff);
 	return status ?: verdict;
+}
+
+json_int_t gating_exit_status(const struct profile *profile)
+{
+	return json_integer_value(json_object_get(profile->meta, "exit_status"));
 }
 
 void gating_free(struct gating *gating)

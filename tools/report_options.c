@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "tools/input.h"
 #include "util/base/text.h"
 #include "util/report/notes.h"
 
@@ -20,11 +21,7 @@ HANDLER(add_fields)
 
 HANDLER(set_max_rows)
 {
-	uint64_t rows = 0;
-	enum status status = option_number("-E", value, 1, INT32_MAX, &rows);
-
-	reporting->report.max_rows = rows;
-	return status;
+	return option_rows(value, &reporting->report.max_rows);
 }
 
 HANDLER(show_histograms)
@@ -67,34 +64,22 @@ HANDLER(set_separator)
 	return STATUS_OK;
 }
 
-/* With the name left out, `--save -d 5` would write a file called -d and run a command called 5. */
-static enum status set_path(const char *option, const char *value, const char **path)
-{
-	if (!*value)
-		return fail_usage("%s needs a file name that is not empty", option);
-	if (value[0] == '-' && value[1])
-		return fail_usage(
-			"%s needs a file, and '%s' looks like an option: write ./%s if it is the file",
-			option, value, value);
-	*path = value;
-	return STATUS_OK;
-}
-
 HANDLER(set_output)
 {
-	return set_path("--output", value, &reporting->output_path);
+	return option_path("--output", value, &reporting->output_path);
 }
 
 HANDLER(set_save)
 {
-	return set_path("--save", value, &reporting->save_path);
+	return option_path("--save", value, &reporting->save_path);
 }
 
 const struct option report_options[] = {
-	{ 'k', "key", "FIGURE,...", "sort by these (default wait_total)", add_sort_keys, NULL },
+	{ 'k', "key", "FIGURE,...", "sort by these (default wait_total)", add_sort_keys,
+	  &figure_values },
 	{ 'F', "field", "FIGURE,...",
 	  "show these: contended, wait_total, wait_max,\nwait_min, wait_avg, wait_p50, wait_p99,\nunfinished, aborted",
-	  add_fields, NULL },
+	  add_fields, &figure_values },
 	{ 'E', "entries", "N",
 	  "show the first N rows; for prometheus,\nkeep N sets of labels (default 200)",
 	  set_max_rows, NULL },
@@ -102,16 +87,16 @@ const struct option report_options[] = {
 	{ 'v', "verbose", NULL, "show each row's stacks, and why probes fail", be_verbose, NULL },
 	{ 'q', "quiet", NULL, "print only rows, errors and lost waits", be_quiet, NULL },
 	{ 0, "format", "FORMAT", "text (default), csv, json, folded, html,\npprof or prometheus",
-	  set_format, NULL },
+	  set_format, &format_values },
 	{ 'x', "field-separator", "SEP", "print fields as perf's -x does", set_separator, NULL },
-	{ 0, "output", "FILE", "write the report to a file", set_output, NULL },
-	{ 0, "save", "FILE", "also write the whole profile, as JSON", set_save, NULL },
+	{ 0, "output", "FILE", "write the report to a file", set_output, &file_values },
+	{ 0, "save", "FILE", "also write the whole profile, as JSON", set_save, &file_values },
 	{ 0 },
 };
 
 HANDLER(set_profile_path)
 {
-	return set_path("-o", value, &reporting->output_path);
+	return option_path("-o", value, &reporting->output_path);
 }
 
 HANDLER(say_more)
@@ -122,9 +107,13 @@ HANDLER(say_more)
 
 const struct option save_options[] = {
 	{ 'o', "save", "FILE", "write the profile to this file (- is stdout)", set_profile_path,
-	  NULL },
-	{ 'v', "verbose", NULL, "explain failures in detail", say_more, NULL },
+	  &file_values },
 	{ 'q', "quiet", NULL, "print only errors and lost waits", be_quiet, NULL },
+	{ 0 },
+};
+
+const struct option explain_options[] = {
+	{ 'v', "verbose", NULL, "explain failures in detail", say_more, NULL },
 	{ 0 },
 };
 
@@ -163,10 +152,7 @@ enum status reporting_prepare(struct reporting *reporting)
 
 enum status reporting_spare(const struct reporting *reporting, const char *input)
 {
-	if (output_replaces(reporting->output, input) || output_replaces(reporting->save, input))
-		return fail_usage("'%s' would be both read and replaced: write to another file",
-				  input);
-	return STATUS_OK;
+	return input_spare(input, reporting->output) ?: input_spare(input, reporting->save);
 }
 
 bool reporting_claims_stdout(const struct reporting *reporting)
@@ -175,15 +161,19 @@ bool reporting_claims_stdout(const struct reporting *reporting)
 	       (output_is_stdout(reporting->output) && reporting->report.format != &format_text);
 }
 
-enum status reporting_save(struct reporting *reporting, struct profile *profile)
+enum status reporting_write_whole(struct output *output, const struct profile *profile)
 {
 	struct report whole = { .profile = profile, .format = &format_json, .max_rows = SIZE_MAX };
 
-	profile_sort(profile, &reporting->report.sort);
-	if (!reporting->save)
+	if (!output)
 		return STATUS_OK;
-	return output_write(reporting->save, profile_has_kernel_addresses(profile), report_print,
-			    &whole);
+	return output_write(output, profile_has_kernel_addresses(profile), report_print, &whole);
+}
+
+enum status reporting_save(struct reporting *reporting, struct profile *profile)
+{
+	profile_sort(profile, &reporting->report.sort);
+	return reporting_write_whole(reporting->save, profile);
 }
 
 enum status reporting_deliver(struct reporting *reporting, struct profile *profile)
