@@ -24,7 +24,9 @@ LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem %,$\
 	$$(shell $$(PKG_CONFIG) --cflags-only-I $$(LIBRARIES))))$(LIBRARY_CFLAGS)
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(O)/bpf $(WARNINGS) $(LIBRARY_CFLAGS)
 PROJECT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm
-BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -ffreestanding -std=gnu11 -I. -Wall -Wextra -Wshadow \
+# The probes read a key as words, whatever its members are.
+BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -ffreestanding -fno-strict-aliasing -std=gnu11 -I. \
+	-Wall -Wextra -Wshadow \
 	-fdebug-prefix-map=$(CURDIR)=. $(if $(WERROR),-Werror) $(shell $(PKG_CONFIG) --cflags libbpf)
 
 # $(call objects,DIR/) lists the objects that DIR/Build names, and those of the directories it names.

@@ -134,8 +134,9 @@ enum status support_explain(const char *step, int error)
 	if (error == EMFILE)
 		return fail_cannot("cannot %s the probes: %s; raise 'ulimit -n'", step,
 				   strerror(error));
-	return fail_cannot("cannot %s the probes: %s; -v shows the kernel's reason", step,
-			   strerror(error));
+	return fail_cannot(
+		"cannot %s the probes: %s; 'lockstat contention -v' shows the kernel's reason",
+		step, strerror(error));
 }
 
 __attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
