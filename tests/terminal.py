@@ -1,8 +1,10 @@
 """A terminal for the tests of `lockstat top`: a shell in a tmux server of the test's own."""
 
+import contextlib
 import os
 import re
 import shlex
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -17,9 +19,18 @@ class Terminal:
         # Unlike bash, dash does not mend the modes that a program leaves behind.
         shell = "exec env PS1='ready> ' ENV= LC_ALL=C.UTF-8 NO_COLOR= sh -i"
         self.tmux("new-session", "-d", "-x", width, "-y", height, "-c", case.tmp, shell)
-        case.addCleanup(self.tmux, "kill-server")
+        case.addCleanup(self.close)
         self.expect("ready>")
         self.modes = self.stty()
+
+    def close(self):
+        """A sanitized program that the hang-up catches in its leak check would spin for ever."""
+        shell = int(self.ask("pane_pid"))
+        foreground = int(Path(f"/proc/{shell}/stat").read_text().rpartition(")")[2].split()[5])
+        if foreground > 0 and foreground != shell:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(foreground, signal.SIGKILL)
+        self.tmux("kill-server")
 
     def tmux(self, *words):
         command = ["tmux", "-u", "-f", os.devnull, "-S", self.socket, *map(str, words)]

@@ -116,7 +116,7 @@ static enum status run(struct contention *contention)
 		status = written ?: status;
 		status = budgets_judge(&contention->budgets, profile, status);
 	}
-	profile_free(profile);
+	profile_leave_for_exit(profile);
 	return status;
 }
 

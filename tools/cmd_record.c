@@ -54,7 +54,7 @@ static enum status run(struct record *record)
 		status = save(&record->reporting, profile) ?: status;
 		status = budgets_judge(&record->budgets, profile, status);
 	}
-	profile_free(profile);
+	profile_leave_for_exit(profile);
 	return status;
 }
 

@@ -118,7 +118,7 @@ def read_out() -> None:
             report = Path(directory, "report")
             words = [LOCKSTAT, "contention", "-a", "task", "-M", 2 * ROWS, "--output", report, *options]
             words += ["--", "sh", "-c", 'kill -STOP $PPID; exec "$@"', "sh"]
-            words += [WORKLOAD, "crowd", "--waiters", ROWS * 5 // 4]
+            words += [WORKLOAD, "crowd", "--waiters", ROWS * 11 // 10]
             with subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as tool:
                 assert tool.stdout
                 while b'"start"' in tool.stdout.readline():

@@ -127,11 +127,29 @@ struct ranked_entry {
 	struct entry *entry;
 };
 
-static int compare_ranked(const void *left, const void *right, void *order)
+static int compare_ranks(const void *left, const void *right)
 {
 	const struct ranked_entry *a = left, *b = right;
 
-	return COMPARE(b->figure, a->figure) ?: compare_entries(a->entry, b->entry, order);
+	return COMPARE(b->figure, a->figure);
+}
+
+static int compare_tied(const void *left, const void *right, void *order)
+{
+	const struct ranked_entry *a = left, *b = right;
+
+	return compare_entries(a->entry, b->entry, order);
+}
+
+/* Ties are settled apart, so that each of their entries is fetched from memory once. */
+static void sort_ranked(struct ranked_entry *ranked, size_t nr, struct order *order)
+{
+	qsort(ranked, nr, sizeof(*ranked), compare_ranks);
+	for (size_t first = 0, end = 1; first < nr; first = end++) {
+		while (end < nr && ranked[end].figure == ranked[first].figure)
+			end++;
+		qsort_r(ranked + first, end - first, sizeof(*ranked), compare_tied, order);
+	}
 }
 
 static int compare_stacks(const void *left, const void *right, void *context)
@@ -158,7 +176,7 @@ void profile_sort(struct profile *profile, const struct fields *by)
 			qsort_r(entry->stacks.items, entry->stacks.nr, sizeof(void *),
 				compare_stacks, &order);
 	}
-	qsort_r(ranked, profile->entries.nr, sizeof(*ranked), compare_ranked, &order);
+	sort_ranked(ranked, profile->entries.nr, &order);
 	for (size_t i = 0; i < profile->entries.nr; i++)
 		profile->entries.items[i] = ranked[i].entry;
 }

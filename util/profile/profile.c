@@ -57,6 +57,15 @@ void profile_free(struct profile *profile)
 	free(profile);
 }
 
+void profile_leave_for_exit(struct profile *profile)
+{
+	/* Within reach, so that a leak checker still reports only true leaks. */
+	static struct profile *left;
+
+	profile_free(left);
+	left = profile;
+}
+
 /* The part of the type that tells rows apart. One address with two kinds of lock is two locks. */
 static uint32_t row_types(const struct keys *keys, const struct entry *entry)
 {

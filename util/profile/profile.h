@@ -91,6 +91,8 @@ struct profile {
 
 struct profile *profile_new(const struct keys *keys);
 void profile_free(struct profile *profile);
+/* In place of that just before an exit, which frees a large profile far sooner. */
+void profile_leave_for_exit(struct profile *profile);
 
 /*
  * Returns the row that has the labels and type of `like`, adding it if there is none. Takes over
