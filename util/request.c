@@ -40,15 +40,8 @@ bool request_sees_user_code(const struct request *request)
 	return request->locks != LOCKS_KERNEL || request_needs_user_frames(request);
 }
 
-bool request_needs_symbols(const struct request *request)
-{
-	return request->locks != LOCKS_USER &&
-	       (request_option_needing_symbols(request) || request->vmlinux || request->kallsyms ||
-		request->filters.locks.nr || request_needs_stacks(request) ||
-		keys_name_locks(&request->keys) || keys_have(&request->keys, KEY_OWNER));
-}
-
-const char *request_option_needing_symbols(const struct request *request)
+/* NULL if there is none. */
+static const char *option_needing_symbols(const struct request *request)
 {
 	const struct filters *filters = &request->filters;
 
@@ -61,6 +54,29 @@ const char *request_option_needing_symbols(const struct request *request)
 		if (filter_lock_may_be_global(*lock))
 			return "-L NAME";
 	return filters->functions.nr ? "-S" : filters->skip_frames.nr ? "--skip-frame" : NULL;
+}
+
+bool request_needs_symbols(const struct request *request)
+{
+	return request->locks != LOCKS_USER &&
+	       (option_needing_symbols(request) || request->vmlinux || request->kallsyms ||
+		request->filters.locks.nr || request_needs_stacks(request) ||
+		keys_name_locks(&request->keys) || keys_have(&request->keys, KEY_OWNER));
+}
+
+enum status request_check_symbols(const struct request *request, const char *problem)
+{
+	const char *option = option_needing_symbols(request);
+
+	if (problem && option)
+		return fail_cannot("%s needs symbols, and %s", option, problem);
+	return STATUS_OK;
+}
+
+void request_warn_of_symbols(const char *problem)
+{
+	if (problem)
+		log_warning("showing addresses instead of names: %s", problem);
 }
 
 bool request_resolve_lock(const char *item, const struct ksyms *ksyms, struct numbers *addresses)

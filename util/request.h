@@ -53,8 +53,10 @@ bool request_needs_user_frames(const struct request *request);
 /* Whether anything in user code is looked at. */
 bool request_sees_user_code(const struct request *request);
 bool request_needs_symbols(const struct request *request);
-/* The option that cannot work without the kernel's symbols, or NULL. */
-const char *request_option_needing_symbols(const struct request *request);
+/* `problem` is why there are no kernel symbols, or NULL. Fails if an option must have them. */
+enum status request_check_symbols(const struct request *request, const char *problem);
+/* Tells that problem, if any, once the run is sure to go on without them. */
+void request_warn_of_symbols(const char *problem);
 /* Adds what an item of -L means if it is an address or a global lock. Returns whether it is. */
 bool request_resolve_lock(const char *item, const struct ksyms *ksyms, struct numbers *addresses);
 /* How many rows there is room for. */

@@ -93,6 +93,18 @@ START_TEST(reads_and_relocates_symbols_with_their_sizes)
 }
 END_TEST
 
+START_TEST(refuses_only_a_build_that_is_known_to_differ)
+{
+	const struct build_id none = { "" }, one = { "01" }, other = { "02" };
+
+	ck_assert_int_eq(vmlinux_check_build("file", &one, &one, "it"), STATUS_OK);
+	ck_assert_int_eq(vmlinux_check_build("file", &none, &one, "it"), STATUS_OK);
+	ck_assert_int_eq(vmlinux_check_build("file", &one, &none, "it"), STATUS_OK);
+	assert_fails(vmlinux_check_build("file", &one, &other, "it"), STATUS_CANNOT,
+		     "'file' has build id 01, and it has 02");
+}
+END_TEST
+
 START_TEST(refuses_what_is_not_a_whole_kernel)
 {
 	struct ksyms *ksyms = ksyms_new();
@@ -118,5 +130,6 @@ END_TEST
 void add_vmlinux_tests(TCase *tests)
 {
 	tcase_add_test(tests, reads_and_relocates_symbols_with_their_sizes);
+	tcase_add_test(tests, refuses_only_a_build_that_is_known_to_differ);
 	tcase_add_test(tests, refuses_what_is_not_a_whole_kernel);
 }

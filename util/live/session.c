@@ -57,8 +57,7 @@ enum status session_open(const struct request *request, struct session **result)
 		session_free(session);
 		return status;
 	}
-	if (session->symbols.problem)
-		log_warning("showing addresses instead of names: %s", session->symbols.problem);
+	request_warn_of_symbols(session->symbols.problem);
 	session->shortcut = shortcut_new(session->probe, session->symbols.ksyms);
 	session->drain = (struct drain){ .probe = session->probe, .cgroups = session->cgroups };
 	if (probe_has_ring(&session->probe->config))

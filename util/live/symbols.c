@@ -62,13 +62,8 @@ static enum status load_vmlinux(struct ksyms *ksyms, const char *path)
 	struct build_id in_file, running = build_id_of_running_kernel();
 	enum status status = vmlinux_read(ksyms, path, &in_file);
 
-	if (status)
-		return status;
-	if (*in_file.text && *running.text && strcmp(in_file.text, running.text) != 0)
-		return fail_cannot(
-			"'%s' has build id %s, and the running kernel %s: give --vmlinux that very build",
-			path, in_file.text, running.text);
-	return fit_to_running_kernel(ksyms, path, false);
+	status = status ?: vmlinux_check_build(path, &in_file, &running, "the running kernel");
+	return status ?: fit_to_running_kernel(ksyms, path, false);
 }
 
 static enum status load_kallsyms(struct live_symbols *symbols, const char *given)
@@ -99,7 +94,6 @@ static enum status load_kallsyms(struct live_symbols *symbols, const char *given
 
 enum status live_symbols_load(const struct request *request, struct live_symbols *symbols)
 {
-	const char *option = request_option_needing_symbols(request);
 	const char *file = request->vmlinux ?: request->kallsyms;
 	const char *missing;
 	enum status status;
@@ -117,11 +111,9 @@ enum status live_symbols_load(const struct request *request, struct live_symbols
 		symbols->problem = must_format(
 			"%s lacks %s, which tells lock functions from their callers: give a complete file",
 			file ?: PROC_KALLSYMS, missing);
-	if (!symbols->problem)
-		return STATUS_OK;
-	ksyms_clear(symbols->ksyms);
-	return option ? fail_cannot("%s needs symbols, and %s", option, symbols->problem) :
-			STATUS_OK;
+	if (symbols->problem)
+		ksyms_clear(symbols->ksyms);
+	return request_check_symbols(request, symbols->problem);
 }
 
 void live_symbols_refresh(struct live_symbols *symbols)

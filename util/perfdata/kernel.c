@@ -129,23 +129,20 @@ static const char *fit(const struct recording *recording, struct ksyms *ksyms, b
 static enum status load_given(const struct recording *recording, const struct request *request,
 			      uint64_t ip, struct ksyms *ksyms, char **problem)
 {
-	const char *path = request->vmlinux ?: request->kallsyms,
-		   *wanted = recording->kernel_build.text;
+	const char *path = request->vmlinux ?: request->kallsyms;
+	const struct build_id *wanted = &recording->kernel_build;
+	AUTO_FREE char *kernel = must_format("the kernel of %s", recording->name);
 	struct build_id build = { "" };
 	const char *misfit;
 	enum status status = request->vmlinux ? vmlinux_read(ksyms, path, &build) :
 						kallsyms_read_given(ksyms, path, NULL);
 
+	status = status ?: vmlinux_check_build(path, &build, wanted, kernel);
 	if (status)
 		return status;
-	if (*build.text && *wanted && strcmp(build.text, wanted) != 0)
-		return fail_cannot(
-			"'%s' has build id %s, and the kernel of %s had %s: give --vmlinux that very build",
-			path, build.text, recording->name, wanted);
-	misfit = fit(recording, ksyms, *build.text && *wanted, ip);
+	misfit = fit(recording, ksyms, *build.text && *wanted->text, ip);
 	if (misfit && recording->kernel.name && !ksyms_empty(ksyms))
-		return fail_cannot("'%s' does not describe the kernel of %s: %s", path,
-				   recording->name, misfit);
+		return fail_cannot("'%s' does not describe %s: %s", path, kernel, misfit);
 	if (misfit)
 		*problem = must_format("'%s' cannot be used: %s", path, misfit);
 	return STATUS_OK;

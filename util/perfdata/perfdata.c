@@ -35,17 +35,15 @@ static enum status prepare(void *context)
 static enum status load_symbols(struct reading *reading, uint64_t ip)
 {
 	const struct request *request = reading->request;
-	const char *option = request_option_needing_symbols(request);
 	AUTO_FREE char *problem = NULL;
 	enum status status;
 
 	if (!request_needs_symbols(request))
 		return STATUS_OK;
 	status = kernel_load_symbols(&reading->recording, request, ip, reading->ksyms, &problem);
-	if (problem && option)
-		return fail_cannot("%s needs symbols, and %s", option, problem);
-	if (problem)
-		log_warning("showing addresses instead of names: %s", problem);
+	status = status ?: request_check_symbols(request, problem);
+	if (!status)
+		request_warn_of_symbols(problem);
 	return status;
 }
 

@@ -79,3 +79,12 @@ enum status vmlinux_read(struct ksyms *ksyms, const char *path, struct build_id 
 	close(fd);
 	return status;
 }
+
+enum status vmlinux_check_build(const char *path, const struct build_id *found,
+				const struct build_id *wanted, const char *kernel)
+{
+	if (!*found->text || !*wanted->text || strcmp(found->text, wanted->text) == 0)
+		return STATUS_OK;
+	return fail_cannot("'%s' has build id %s, and %s has %s: give --vmlinux that very build",
+			   path, found->text, kernel, wanted->text);
+}
