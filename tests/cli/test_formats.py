@@ -239,6 +239,14 @@ class Notes(SavedCase):
         self.assertEqual(json.loads(result.stdout)["lost"], {**profile["lost"], "total": 21})
         self.assertIn("300 lock events", self.run_on(profile).stderr)
 
+    def test_the_advice_fits_the_loss(self):
+        for locks, cause, helps in (("user", "slot", False), ("user", "table", True), ("kernel", "slot", True)):
+            with self.subTest(locks=locks, cause=cause):
+                profile = document("caller", [], locks=[locks])
+                profile["lost"][cause] = 1
+                warning = self.run_on(profile, "-q").stderr
+                self.assertEqual(("raise -M" in warning, "--min-wait" in warning), (helps, not helps), warning)
+
     def test_stacks_that_were_not_recorded(self):
         result = self.run_on(document("task", [entry(comm="a", tid=1, pid=1)]), "-v")
         self.assertRegex(result.stderr, r"\A.*no stacks.*record it with -v.*\n\Z")

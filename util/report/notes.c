@@ -22,6 +22,26 @@ static void note_input_loss(const struct profile *profile)
 			 left_out, plural(left_out));
 }
 
+static void note_lost_waits(const struct profile *profile, const char *list)
+{
+	const uint64_t *lost = profile->lost;
+	AUTO_FREE char *advice = NULL;
+
+	/* User waits have no slots: they are dropped when the ring is full, whatever -M is. */
+	if (lost[LOST_STACK] || lost[LOST_TABLE] || profile_has_locks(profile, "kernel"))
+		text_append(&advice, "", "raise -M");
+	if (lost[LOST_STACK])
+		text_append(&advice, ", or ",
+			    json_object_get(profile->meta, "perf_data") ?
+				    "record more frames with --call-graph fp,32 or dwarf" :
+				    "--max-stack if all their frames were skipped");
+	if (!advice || json_object_get(profile->meta, "user_stacks"))
+		text_append(
+			&advice, "; ",
+			"user waits and stacks are lost when they come faster than lockstat can read them, so narrow the scope or give --min-wait");
+	log_loss("%s: %s", list, advice);
+}
+
 void notes_on_loss(const struct profile *profile)
 {
 	static const char *const fates[LOST_INPUT] = {
@@ -41,16 +61,7 @@ void notes_on_loss(const struct profile *profile)
 			text_append(&list, ", ", item);
 	}
 	if (list)
-		log_loss(
-			"%s: raise -M%s%s", list,
-			profile->lost[LOST_STACK] && json_object_get(profile->meta, "perf_data") ?
-				", or record more frames with --call-graph fp,32 or dwarf" :
-			profile->lost[LOST_STACK] ?
-				", or --max-stack if all their frames were skipped" :
-				"",
-			json_object_get(profile->meta, "user_stacks") ?
-				"; user stacks are lost when they come faster than lockstat can unwind them, so narrow the scope or give --min-wait" :
-				"");
+		note_lost_waits(profile, list);
 	note_input_loss(profile);
 	if (missed)
 		log_warning(
