@@ -149,7 +149,7 @@ stress:
 	@$(PYTHON) tests/run.py --only '$(ONLY)' stress
 
 bench:
-	@$(INSTALL_PACKAGES) build test stress
+	@$(INSTALL_PACKAGES) build test stress viewers
 	+@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper $(USER_OUT)/loads $(USER_OUT)/holds
 	@PERF='$(PERF)' ROUNDS='$(ROUNDS)' $(PYTHON) -m tests.bench '$(ONLY)'
 

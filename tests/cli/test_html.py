@@ -3,7 +3,6 @@
 import os
 import random
 import tempfile
-import time
 from pathlib import Path
 
 from tests.cli.browser import Browser
@@ -29,6 +28,16 @@ def many_stacks(count):
     return document("caller", rows)
 
 
+def actions(page):
+    """What a reader does with the report of many_stacks()."""
+    return {
+        "sort": lambda: page.click("#headings th:nth-child(2)"),
+        "filter": lambda: page.type("#filter", "leaf999"),
+        "zoom": lambda: page.click(*box(6, 0.1)),
+        "search": lambda: page.type("#search", "level9_1"),
+    }
+
+
 class Html(SavedCase):
     @classmethod
     def setUpClass(cls):
@@ -41,9 +50,7 @@ class Html(SavedCase):
         self.page = self.tmp / "report.html"
         source = source if isinstance(source, Path) else self.write(source)
         self.lockstat("contention", "-i", source, "--format", "html", "--output", self.page, *args)
-        started = time.monotonic()
         self.browser.open(self.page)
-        self.load_time = time.monotonic() - started
         return self.browser
 
     def tearDown(self):
@@ -161,17 +168,7 @@ class Html(SavedCase):
         self.assertRegex(page.text("#row-count"), "^10,000 rows")
         page.click("#more")
         self.assertEqual(len(page.texts(NAMES)), 200)
-        times = {"load": self.load_time}
-        for name, act in (
-            ("sort", lambda: page.click("#headings th:nth-child(2)")),
-            ("filter", lambda: page.type("#filter", "leaf999")),
-            ("zoom", lambda: page.click(*box(6, 0.1))),
-            ("search", lambda: page.type("#search", "level9_1")),
-        ):
-            started = time.monotonic()
+        for act in actions(page).values():
             act()
-            times[name] = time.monotonic() - started
         self.assertEqual(page.texts(NAMES), ["leaf999", *(f"leaf999{i}" for i in range(10))])
         self.assertRegex(page.text("#zoom"), "^level5_0: ")
-        # Wide enough for a busy machine: what this catches is work that grows with the square.
-        self.assertLess(max(times.values()), 10, times)
