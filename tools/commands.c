@@ -15,6 +15,13 @@ const struct subcommand subcommands[] = {
 	{ 0 },
 };
 
+const struct option own_options[] = {
+	{ .name = "help", .help = "list the subcommands, or after one, its options (also -h)" },
+	{ .name = "man", .help = "print a man page: lockstat's, or a subcommand's named next" },
+	{ .name = "version", .help = "print the version" },
+	{ 0 },
+};
+
 const struct subcommand *subcommand_of_name(const char *name)
 {
 	for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++)

@@ -27,6 +27,9 @@ struct subcommand {
 /* Ends with one that has no name. */
 extern const struct subcommand subcommands[];
 
+/* Those that stand in place of a subcommand. Ends with one that has no name. */
+extern const struct option own_options[];
+
 /* By name or alias, or NULL. */
 const struct subcommand *subcommand_of_name(const char *name);
 

@@ -105,8 +105,8 @@ static void offer_subcommands(const char *word, bool is_first)
 	for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++)
 		vec_push(&words, must_format("%s\t%s", subcommand->name, subcommand->summary));
 	if (is_first && *word == '-') {
-		strings_add(&words, "--help\tlist the subcommands");
-		strings_add(&words, "--version\tprint the version");
+		for (const struct option *option = own_options; option->name; option++)
+			vec_push(&words, must_format("--%s\t%s", option->name, option->help));
 	} else if (is_first) {
 		strings_add(&words, "help\tlist a subcommand's options");
 	}

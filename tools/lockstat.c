@@ -16,8 +16,10 @@ static enum status print_help(void)
 	puts("Usage: lockstat " LOCKSTAT_USAGE "\n\n" LOCKSTAT_SUMMARY "\n\nSubcommands:");
 	for (const struct subcommand *subcommand = subcommands; subcommand->name; subcommand++)
 		printf("  %-12s%s\n", subcommand->name, subcommand->summary);
-	puts("\nExamples:\n" LOCKSTAT_EXAMPLES "\n"
-	     "'lockstat SUBCOMMAND --help' lists its options; --version prints the version.");
+	puts("\nOptions:");
+	for (const struct option *option = own_options; option->name; option++)
+		printf("  --%-10s%s\n", option->name, option->help);
+	fputs("\nExamples:\n" LOCKSTAT_EXAMPLES, stdout);
 	return output_flush_stdout();
 }
 

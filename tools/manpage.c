@@ -97,10 +97,8 @@ static void print_names(const struct option *option)
 	strings_free(&words);
 }
 
-static void print_option(const struct command_line *line, const struct option *option)
+static void print_option(const struct option *option, char letter)
 {
-	char letter = options_letter(line, option);
-
 	puts(".TP");
 	if (letter)
 		printf("\\fB\\-%c\\fR, ", letter);
@@ -135,7 +133,7 @@ enum status manpage_of_subcommand(struct command_line *line, char **argv __attri
 			put_between(".SS ", group->title, "\n");
 		for (const struct option *option = group->options; option->name; option++)
 			if (option->help)
-				print_option(line, option);
+				print_option(option, options_letter(line, option));
 	}
 	puts(".SH EXIT STATUS\nSee\n.BR lockstat (1).");
 	print_examples(line->examples);
@@ -158,11 +156,10 @@ enum status manpage_of_lockstat(void)
 		printf(".TP\n.BR lockstat\\-%s (1)\n", subcommand->name);
 		put_between("", subcommand->summary, "\n");
 	}
-	puts(".SH OPTIONS\n"
-	     ".TP\n.BR \\-h \", \" \\-\\-help\nlist the subcommands, or after one, its options\n"
-	     ".TP\n.B \\-\\-version\nprint the version\n"
-	     ".TP\n\\fB\\-\\-man\\fR [\\fISUBCOMMAND\\fR]\nprint a man page, in roff\n"
-	     ".SH EXIT STATUS");
+	puts(".SH OPTIONS");
+	for (const struct option *option = own_options; option->name; option++)
+		print_option(option, 0);
+	puts(".SH EXIT STATUS");
 	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++) {
 		printf(".TP\n.B %zu\n", i);
 		put_between("", statuses[i], "\n");

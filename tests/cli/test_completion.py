@@ -25,6 +25,13 @@ class Candidates(SavedCase):
             listed = re.findall(r"(?m)^  (?:-\w, |    )(--[\w-]+)", self.lockstat(name, "--help").stdout)
             self.assertEqual(self.offered(name, "--"), sorted([*listed, "--help"]))
 
+    def test_options_in_place_of_a_subcommand(self):
+        listed = re.findall(r"(?m)^  (--\w+)", self.lockstat("--help").stdout)
+        self.assertIn("--man", listed)
+        self.assertEqual(self.offered("--"), sorted(listed))
+        for option in listed:
+            self.assertIn("lockstat", self.lockstat(option).stdout)
+
     def test_values_are_those_that_are_taken(self):
         for words in ("con -a", "con -k", "con -F", "con -Y", "con --format", "diff --format", "doctor --format"):
             with self.subTest(words):

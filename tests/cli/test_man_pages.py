@@ -21,10 +21,10 @@ class ManPages(SavedCase):
         return " ".join(re.sub(".\b", "", result.stdout).split())
 
     def test_each_has_all_of_its_help(self):
-        for name in self.subcommands():
-            page = self.page(name)
-            for piece in re.split(r"\n|  +", self.lockstat(name, "--help").stdout):
-                if piece != "Examples:":
+        for words in ([], *([name] for name in self.subcommands())):
+            page = self.page(*words)
+            for piece in re.split(r"\n|  +", self.lockstat(*words, "--help").stdout):
+                if piece not in ("Examples:", "Options:"):
                     self.assertIn(piece.removeprefix("Usage: ").removesuffix(":"), page)
 
     def test_the_first_leads_to_the_others(self):

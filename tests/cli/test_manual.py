@@ -68,7 +68,7 @@ class Manual(Case):
     def test_commands_use_subcommands_and_options_that_exist(self):
         names = re.findall(r"(?m)^  (\w+)  ", self.lockstat("--help").stdout)
         known = {name: self.options(name) for name in names}
-        known.update({"con": known["contention"], "--help": {}, "--version": {}})
+        known |= {"con": known["contention"]} | {option: {} for option in self.options()}
         shown = set()
         for page in (README, *PAGES):
             for name, *words in commands(page.read_text()):
