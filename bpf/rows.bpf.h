@@ -18,8 +18,8 @@
 #define for_each_key_word(i)                                                              \
 	UNROLLED for (__u64 words = opaque(config.key_words), four = 0; four < KEY_WORDS; \
 		      four += 4) if (opaque(words) & 0xfULL << four)                      \
-		UNROLLED for (__u64 i = four; i < four + 4 && i < KEY_WORDS;              \
-			      i++) if (words & 1ULL << i)
+		UNROLLED for (__u64 i = four; (i) < four + 4 && (i) < KEY_WORDS;          \
+			      (i)++) if (words & 1ULL << (i))
 
 static __always_inline void key_copy(struct wait_key *to, const struct wait_key *from)
 {

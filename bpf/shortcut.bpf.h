@@ -66,7 +66,7 @@ static __always_inline bool view_stack(struct cpu_state *cpu, struct view *view)
 
 static __always_inline __u64 word_in(const struct view *view, __u64 offset)
 {
-	return *(const __u64 *)(view->bytes + (offset & (WINDOW_WORDS - 1) * 8));
+	return *(const __u64 *)(view->bytes + (offset & (WINDOW_WORDS - 1) * sizeof(__u64)));
 }
 
 /* For the return address at that offset, and the step that led to it. */

@@ -29,7 +29,7 @@ static __always_inline __u64 hash_frame(__u64 hash, __u64 address)
 static long hash_turn(__u32 turn, struct turns *turns)
 {
 	struct cpu_state *cpu = turns->cpu;
-	__u64 first = turn % (MAX_FRAMES / FRAMES_A_TURN) * FRAMES_A_TURN;
+	__u64 first = (__u64)(turn % (MAX_FRAMES / FRAMES_A_TURN)) * FRAMES_A_TURN;
 
 	UNROLLED
 	for (__u64 i = 0; i < FRAMES_A_TURN; i++) {
