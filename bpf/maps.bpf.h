@@ -57,6 +57,14 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } ls_cgroups SEC(".maps");
 
+/* Only there to have an address on each CPU. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u64));
+} ls_percpu SEC(".maps");
+
 /* A section of its own makes a variable a map, which lockstat finds by that name. */
 const volatile struct probe_config config SEC(".rodata.config") = {};
 struct probe_control control SEC(".data.control");
@@ -98,7 +106,10 @@ static __always_inline __u64 address_of(const void *pointer, __u64 *scratch)
 	return ONCE(*scratch);
 }
 
-/* Interrupts in the kernel get a stack of their own. Leaves both addresses in `cpu`. */
+/*
+ * An interrupt of the kernel gets a stack of its own. One of user code does not, but then the task
+ * has no wait open to be told from. Leaves both addresses in `cpu`.
+ */
 static __always_inline bool on_task_stack(void *ctx, struct cpu_state *cpu,
 					  struct task_struct *task)
 {

@@ -18,14 +18,6 @@
 struct memory_layout layout SEC(".data.layout");
 struct location location SEC(".data.location");
 
-/* Only there to have an address on each CPU. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u64));
-} ls_percpu SEC(".maps");
-
 #define READ_AT(value, address) (!bpf_probe_read_kernel(&(value), sizeof(value), (void *)(address)))
 
 /* Returns the first struct page of the slab that has this one, or 0. */

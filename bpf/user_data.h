@@ -149,7 +149,9 @@ struct user_control {
 	__u64 dropped_waits;
 	__u64 dropped_maps; /* after any, what lockstat knows of mappings may be wrong */
 	__u64 dropped_holds;
-	__u64 untracked; /* futex calls whose start could not be noted */
+	__u64 untracked;      /* futex calls whose start could not be noted */
+	__u64 preempt_count;  /* how far this CPU's is from its element of ls_percpu */
+	__u64 interrupt_bits; /* those of it that mean an interrupt, or 0 if it was not found */
 	__u64 cgroups[MAX_CGROUP_FILTERS];
 };
 

@@ -127,6 +127,18 @@ static __always_inline void copy_stack(struct stack_bytes *stack, struct task_st
 	copy_stack_from(stack, user_registers(task), task, other_task, offset, skip, size);
 }
 
+/* An interrupt of user code runs on the task's stack, so only the kernel's own count tells. */
+static __always_inline bool in_interrupt(void)
+{
+	__u64 *own = element(&ls_percpu, 0);
+	__u32 count = 0;
+
+	if (own && user_control.interrupt_bits)
+		bpf_probe_read_kernel(&count, sizeof(count),
+				      (void *)(address_of(own, own) + user_control.preempt_count));
+	return count & user_control.interrupt_bits;
+}
+
 /* For a kernel lock wait that has begun in that slot. Returns the flag for its key's stack. */
 EXTRA_FUNCTION int send_user_stack(__u32 slot, __u64 start)
 {
@@ -135,7 +147,7 @@ EXTRA_FUNCTION int send_user_stack(__u32 slot, __u64 start)
 	__u32 size;
 	int offset;
 
-	if (!config.user_stacks || !runs_user_code(task))
+	if (!config.user_stacks || !runs_user_code(task) || in_interrupt())
 		return 0;
 	if (!is_64_bit(user_registers(task)))
 		return USER_STACK_LOST;

@@ -30,6 +30,11 @@ class UserLocks(UserCase, GuestCase):
         self.assertEqual(callers["known_irq_lock"], "[kernel]")
         self.assertNotEqual(callers["known_semaphore"], "[kernel]")
 
+    def test_nor_is_one_in_an_interrupt_of_user_code(self):
+        """Such an interrupt runs on the task's own kernel stack, as a system call does."""
+        self.spawn("taskset", "-c", "1", "sh", "-c", "while :; do :; done")
+        self.test_a_wait_in_an_interrupt_is_not_the_interrupted_programs()
+
     def test_capabilities_instead_of_root(self):
         # The checkout may be where only its owner can reach it.
         self.tmp.chmod(0o755)

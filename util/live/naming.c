@@ -1,6 +1,5 @@
 #include "util/live/naming.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "util/base/text.h"
@@ -97,13 +96,13 @@ enum status live_naming_start(struct live_naming *naming, const struct request *
 {
 	struct peeker *peeker = &naming->peeker;
 	struct lock_places *places = &naming->places;
-	enum status status = STATUS_OK;
+	enum status status;
 
 	if (!probe_notes_origins(&probe->config))
 		return STATUS_OK;
-	*peeker = (struct peeker){ probe, btf__load_vmlinux_btf() };
-	if (!peeker->btf)
-		return fail_cannot("cannot read the kernel's BTF: %s", strerror(errno));
+	status = peek_open(peeker, probe);
+	if (status)
+		return status;
 	*places = (struct lock_places){ .btf = peeker->btf,
 					.module_directory = "/sys/kernel/btf",
 					.read_cache = read_cache,
@@ -130,5 +129,5 @@ void live_naming_free(struct live_naming *naming)
 {
 	lock_names_free(naming->names);
 	vec_free(&naming->places.regions);
-	btf__free(naming->peeker.btf);
+	peek_close(&naming->peeker);
 }

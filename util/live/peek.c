@@ -1,5 +1,6 @@
 #include "util/live/peek.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "util/base/text.h"
@@ -10,6 +11,19 @@ struct lookup {
 	uint32_t start;
 	const char *path;
 };
+
+enum status peek_open(struct peeker *peeker, struct probe *probe)
+{
+	*peeker = (struct peeker){ probe, btf__load_vmlinux_btf() };
+	if (!peeker->btf)
+		return fail_cannot("cannot read the kernel's BTF: %s", strerror(errno));
+	return STATUS_OK;
+}
+
+void peek_close(struct peeker *peeker)
+{
+	btf__free(peeker->btf);
+}
 
 uint32_t peek_struct_id(const struct peeker *peeker, const char *type)
 {

@@ -14,6 +14,10 @@ struct peeker {
 	struct btf *btf;
 };
 
+enum status peek_open(struct peeker *peeker, struct probe *probe);
+/* Also takes one that is all zeros, or that failed to open. */
+void peek_close(struct peeker *peeker);
+
 uint32_t peek_struct_id(const struct peeker *peeker, const char *type);
 uint32_t peek_struct_size(const struct peeker *peeker, const char *type);
 /* These two return false if there is no such thing. */

@@ -91,7 +91,8 @@ static int choose_programs(struct probe *probe)
 	} programs[NR_PROGRAMS] = {
 		[PROGRAM_SET_UP] = { "ls_set_up", true },
 		[PROGRAM_PEEK] = { "ls_peek", true },
-		[PROGRAM_LOCATE] = { "ls_locate", probe_notes_origins(config) },
+		[PROGRAM_LOCATE] = { "ls_locate",
+				     probe_notes_origins(config) || config->user_stacks },
 		[PROGRAM_FIND_OWNER] = { "ls_find_owner", config->key_words & KEY_WORDS_OF(owner) },
 		[PROGRAM_NEW_TASK] = { "ls_new_task",
 				       user || config->task_scope != SCOPE_ALL_TASKS },

@@ -4,10 +4,19 @@
 
 #define MAX_ZONES 8192 /* on all nodes together */
 
-/* Returns the variable's place in the section, or NULL. */
-static const struct btf_var_secinfo *find_variable(const struct btf *btf,
-						   const struct btf_type *section, const char *name)
+/* Returns 0 if there is none. */
+static uint32_t percpu_section(const struct btf *btf)
 {
+	int id = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
+
+	return (uint32_t)MAX(id, 0);
+}
+
+/* Returns a per-CPU variable's place in that section, or NULL. */
+static const struct btf_var_secinfo *find_variable(const struct btf *btf, const char *name)
+{
+	const struct btf_type *section = btf__type_by_id(btf, percpu_section(btf));
+
 	for (uint32_t i = 0; i < btf_vlen(section); i++) {
 		const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
 		const struct btf_type *variable = btf__type_by_id(btf, place->type);
@@ -18,33 +27,49 @@ static const struct btf_var_secinfo *find_variable(const struct btf *btf,
 	return NULL;
 }
 
+static bool cpu_of_queue(const struct peeker *peeker, uint64_t queue, uint32_t *cpu)
+{
+	uint64_t member = peek_address(peeker, queue, "rq", "cpu");
+
+	return member && probe_peek(peeker->probe, member, cpu, sizeof(*cpu));
+}
+
 /*
  * The copies of every per-CPU variable are the same distances apart, so one run queue and a
- * variable of the probe's give them all. A run queue says which CPU it is for, and that proves each
- * result.
+ * variable of the probe's give them all.
  */
+uint64_t regions_percpu_distance(const struct peeker *peeker, uint64_t task, const char *name)
+{
+	const struct btf_var_secinfo *queues = find_variable(peeker->btf, "runqueues");
+	const struct btf_var_secinfo *wanted = find_variable(peeker->btf, name);
+	uint64_t fair = peek_member(peeker, task, "task_struct", "se.cfs_rq");
+	uint64_t queue = peek_member(peeker, fair, "cfs_rq", "rq"), own;
+	uint32_t cpu;
+
+	if (!queues || !wanted || !cpu_of_queue(peeker, queue, &cpu))
+		return 0;
+	own = probe_locate(peeker->probe, 0, cpu).percpu;
+	return own ? queue - queues->offset + wanted->offset - own : 0;
+}
+
+/* A run queue says which CPU it is for, and that proves each result. */
 bool regions_add_percpu(const struct peeker *peeker, uint64_t task, struct lock_places *places)
 {
-	int id = btf__find_by_name_kind(peeker->btf, ".data..percpu", BTF_KIND_DATASEC);
-	const struct btf_type *section = btf__type_by_id(peeker->btf, (uint32_t)MAX(id, 0));
-	const struct btf_var_secinfo *queues = find_variable(peeker->btf, section, "runqueues");
-	uint64_t fair = peek_member(peeker, task, "task_struct", "se.cfs_rq");
-	uint64_t own = peek_member(peeker, fair, "cfs_rq", "rq"), distance;
-	struct probe *probe = peeker->probe;
+	const struct btf_var_secinfo *queues = find_variable(peeker->btf, "runqueues");
+	uint64_t distance = regions_percpu_distance(peeker, task, "runqueues");
+	uint32_t id = percpu_section(peeker->btf), size = btf__type_by_id(peeker->btf, id)->size;
 	size_t before = places->regions.nr;
 	uint32_t member, said;
 
-	if (!queues || !own || !peek_offset(peeker, "rq", "cpu", &member) ||
-	    !probe_peek(probe, own + member, &said, sizeof(said)))
+	if (!queues || !distance || !peek_offset(peeker, "rq", "cpu", &member))
 		return false;
-	distance = own - probe_locate(probe, 0, said).percpu;
-	for (uint32_t cpu = 0; cpu < probe->config.nr_cpus; cpu++) {
-		uint64_t variable = probe_locate(probe, 0, cpu).percpu, queue = variable + distance;
+	for (uint32_t cpu = 0; cpu < peeker->probe->config.nr_cpus; cpu++) {
+		uint64_t own = probe_locate(peeker->probe, 0, cpu).percpu, queue = own + distance;
 
-		if (variable && probe_peek(probe, queue + member, &said, sizeof(said)) &&
+		if (own && probe_peek(peeker->probe, queue + member, &said, sizeof(said)) &&
 		    said == cpu)
-			vec_push(&places->regions, (struct region){ queue - queues->offset,
-								    section->size, (uint32_t)id });
+			vec_push(&places->regions,
+				 (struct region){ queue - queues->offset, size, id });
 	}
 	return places->regions.nr > before;
 }

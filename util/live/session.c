@@ -9,6 +9,7 @@
 #include "util/base/text.h"
 #include "util/live/blame.h"
 #include "util/live/configure.h"
+#include "util/live/interrupts.h"
 #include "util/live/open_waits.h"
 #include "util/live/snapshot.h"
 #include "util/live/support.h"
@@ -49,6 +50,7 @@ enum status session_open(const struct request *request, struct session **result)
 	status = status ?:
 			  configure_probe(request, session->symbols.ksyms, session->cgroups,
 					  &session->probe);
+	status = status ?: interrupts_calibrate(session->probe);
 	if (!status)
 		status = live_naming_start(&session->naming, request, session->probe,
 					   session->symbols.ksyms);
