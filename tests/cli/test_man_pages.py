@@ -23,8 +23,10 @@ class ManPages(SavedCase):
     def test_each_has_all_of_its_help(self):
         for words in ([], *([name] for name in self.subcommands())):
             page = self.page(*words)
+            if not words:
+                page = page.replace(" OPTIONS ", " Options ")
             for piece in re.split(r"\n|  +", self.lockstat(*words, "--help").stdout):
-                if piece not in ("Examples:", "Options:"):
+                if piece != "Examples:":
                     self.assertIn(piece.removeprefix("Usage: ").removesuffix(":"), page)
 
     def test_the_first_leads_to_the_others(self):
