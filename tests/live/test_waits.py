@@ -2,7 +2,7 @@
 
 import time
 
-from tests.live.support import GUEST, KINDS, MS, MUTEX, WORKLOAD, LiveCase, count, function, rows
+from tests.live.support import GUEST, KINDS, MS, MUTEX, REALTIME, WORKLOAD, LiveCase, count, function, rows
 
 
 class KnownWaits(LiveCase):
@@ -58,6 +58,13 @@ class KnownWaits(LiveCase):
             self.assert_as_timed(entry["wait_total_ns"], sum(waited), 0)
         self.assertEqual(profile["totals"]["unfinished"], 0)
         self.assertLess(profile["totals"]["wait_max_ns"], 2000 * MS)
+
+    def test_readers_of_a_spinlock_that_nobody_holds_do_not_wait(self):
+        tracer = self.tracer("--comm", "waiter", "--max-stack", 1)
+        # On PREEMPT_RT two readers are enough for a wait, if they happen to come together.
+        for _ in range(40 if REALTIME else 1):
+            self.workload("spinlock", "--rounds", 0, "--hold", 0).finish()
+        self.assertEqual(rows(tracer.stop(), KINDS["spinlock"][1]), [])
 
     def test_readers_released_at_once_keep_exact_min_and_max(self):
         lock_type, caller = KINDS["rwsem-read"]

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -20,6 +21,7 @@
 struct scene {
 	const struct settings *settings;
 	int event;
+	sem_t warmed_up;
 	pthread_barrier_t round;
 	volatile int begun[3]; /* the round that the writer, and each reader in turn, has begun */
 };
@@ -49,6 +51,7 @@ static void *read_info(void *argument)
 	snprintf(text, sizeof(text), "/proc/self/fdinfo/%d", scene->event);
 	info = (int)CHECK(open(text, O_RDONLY));
 	CHECK(pread(info, text, sizeof(text), 0));
+	CHECK(sem_post(&scene->warmed_up));
 	for (int round = 1; round <= scene->settings->rounds; round++) {
 		uint64_t start, ns;
 
@@ -105,8 +108,12 @@ int run_spinlock(const struct settings *settings)
 
 	add_watchers(scene.event, settings->hold_ms);
 	CHECK_PTHREAD(pthread_barrier_init(&scene.round, NULL, (unsigned int)count + 1));
-	for (int i = 0; i < count; i++)
+	CHECK(sem_init(&scene.warmed_up, false, 0));
+	/* One at a time: a first read takes the lock too, and nobody times a wait there. */
+	for (int i = 0; i < count; i++) {
 		CHECK_PTHREAD(pthread_create(&readers[i].thread, NULL, read_info, &readers[i]));
+		CHECK(sem_wait(&scene.warmed_up));
+	}
 	pin_to_nth_cpu(0);
 	for (int round = 1; round <= settings->rounds; round++) {
 		pthread_barrier_wait(&scene.round);
