@@ -94,7 +94,8 @@ class Fleet(LiveCase):
         service = self.service()
         query = self.prometheus()
         eventually(lambda: query("lockstat_traced_seconds_total"))
-        workload = self.workload("mutex", "--hold", 3000)
+        # The wait stays open until finish(), however long the queries take.
+        workload = self.workload("mutex", "--hold", 3000, "--pause", "blocked")
         eventually(lambda: query(f"lockstat_open_waits{PIPE_IOCTL}") == [1])
         examples = re.findall(r"(?m)^# .*\n(\w.*)$", MANUAL.read_text().split("```")[1])
         self.assertEqual(len(examples), 7)
