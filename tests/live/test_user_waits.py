@@ -6,9 +6,10 @@ import io
 import json
 import re
 import time
+from pathlib import Path
 
-from tests.live.support import GUEST, MS, Workload, count
-from tests.live.user_support import BY_THREAD, IDLE_TYPES, WAITS, UserCase, bare, of_thread
+from tests.live.support import GUEST, MS, Workload, count, host_only
+from tests.live.user_support import BY_THREAD, IDLE_TYPES, WAITS, UserCase, after_mounting, bare, of_thread
 
 # Each scene's type, its caller, and the error that ends its wait.
 SCENES = {
@@ -230,3 +231,19 @@ class WithKernelLocks(UserCase):
         little = profile["totals"]["wait_total_ns"] < profile["meta"]["duration_ns"] // 100
         self.assertEqual(" -u shows" in result.stderr, little, result.stderr)
         self.assertTrue(little or GUEST)
+
+
+@host_only
+class WithoutThePreemptCount(UserCase):
+    def test_one_warning_says_that_interrupts_may_be_misnamed(self):
+        options, warning = ["-a", "ucaller"], "a wait in an interrupt may be charged"
+        self.trace_steps(options, "mmap")
+        self.assertNotIn(warning, self.stderr)
+
+        # Per-CPU variables are found by their distance from the run queues.
+        btf = Path("/sys/kernel/btf/vmlinux").read_bytes()
+        (self.tmp / "btf").write_bytes(btf.replace(b"\0runqueues\0", b"\0elsewhere\0"))
+        masked = after_mounting(f"mount --bind {self.tmp}/btf /sys/kernel/btf/vmlinux")
+        profile, _ = self.trace_steps(options, "mmap", prefix=masked)
+        self.assertEqual(self.stderr.count(warning), 1, self.stderr)
+        self.assertEqual(profile["entries"][0]["name"], "map_and_unmap")
