@@ -50,6 +50,18 @@ def timed_waits(output):
     return [waiter for event in events if event["event"] == "done" for waiter in event["waiters"]]
 
 
+def eventually(function):
+    deadline = time.monotonic() + 60
+    while time.monotonic() < deadline:
+        try:
+            if result := function():
+                return result
+        except OSError:
+            pass
+        time.sleep(0.05)
+    raise AssertionError("it never happened")
+
+
 def bpf_descriptors(pid):
     """The (kind, id) of each BPF object that a process has open."""
     found = set()

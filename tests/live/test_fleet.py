@@ -14,7 +14,7 @@ import urllib.request
 
 from tests.cli.metrics import by_labels, checked, parse, programs
 from tests.cli.test_pprof import flat
-from tests.live.support import MUTEX, WORKLOAD, LiveCase, host_only, timed_waits
+from tests.live.support import MUTEX, WORKLOAD, LiveCase, eventually, host_only, timed_waits
 from tests.support import ROOT, TIMEOUT
 
 UNIT = ROOT / "tools" / "systemd" / "lockstat.service"
@@ -31,18 +31,6 @@ def setting(name):
 def free_address():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return "%s:%d" % server.getsockname()
-
-
-def eventually(function):
-    deadline = time.monotonic() + 60
-    while time.monotonic() < deadline:
-        try:
-            if result := function():
-                return result
-        except OSError:
-            pass
-        time.sleep(0.05)
-    raise AssertionError("it never happened")
 
 
 @host_only

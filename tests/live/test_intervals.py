@@ -6,8 +6,9 @@ import json
 import time
 
 from tests import schema
-from tests.live.support import MS, MUTEX, WORKLOAD, count, function, host_only, timed_waits
+from tests.live.support import MS, MUTEX, WORKLOAD, Workload, count, eventually, function, host_only, timed_waits
 from tests.live.user_support import PROGRAMS, WAITS, UserCase, functions
+from tests.support import TIMEOUT
 
 SUMS = ("contended", "aborted", "wait_total_ns")
 
@@ -16,11 +17,41 @@ def entries_of(intervals, wanted):
     return [[e for e in interval["entries"] if wanted(e)] for interval in intervals]
 
 
+def written(stream):
+    """The intervals in a file, without one that is half written."""
+    return [json.loads(line) for line in stream.read_text().split("\n")[:-1]]
+
+
+def let_storm(process, stream, waits):
+    """Starts a paused storm. However slow the machine, it makes so many waits, in several intervals."""
+    Workload(process).resume()
+    time.sleep(1)
+    eventually(lambda: sum(bool(i["entries"]) for i in written(stream)) > 5)
+    eventually(lambda: sum(i["totals"]["contended"] for i in written(stream)) > waits)
+    process.terminate()
+
+
+def in_pipe_ioctl(entry):
+    return function(entry) == "pipe_ioctl"
+
+
 class IntervalCase(UserCase):
-    def intervals(self, length, *arguments):
-        result = self.lockstat("contention", "--format", "json", "-I", length, *arguments)
-        self.stderr = result.stderr
-        found = [json.loads(line) for line in result.stdout.splitlines()]
+    def intervals(self, length, *arguments, stuck=()):
+        """`stuck` has a test for the row of each wait in which the COMMAND pauses. It goes on when
+        three intervals have shown that row, because a slow machine merges intervals."""
+        options = ["--format", "json", "-I", length, *(["-d", TIMEOUT] if stuck else [])]
+        log = self.tmp / "stderr"
+        with log.open("w") as stderr:
+            process = self.spawn(self.program, "contention", *options, *arguments, stderr=stderr)
+        found, awaited = [], list(stuck)
+        for line in process.stdout:
+            found.append(json.loads(line))
+            if awaited and sum(map(bool, entries_of(found, awaited[0]))) >= 3:
+                del awaited[0]
+                Workload(process).resume()
+        status = process.wait(TIMEOUT)
+        self.stderr = log.read_text()
+        self.assertEqual((status, awaited), (0, []), self.stderr)
         self.assertEqual([i["meta"]["interval"]["number"] for i in found], list(range(1, len(found) + 1)))
         return found
 
@@ -44,26 +75,29 @@ class IntervalCase(UserCase):
 
 class Intervals(IntervalCase):
     def test_a_kernel_wait_and_a_user_wait_are_split_over_the_intervals_that_they_span(self):
-        script = f"{WORKLOAD} mutex --hold 900 && {WAITS} hold=900 mutex"
+        def in_user_lock(entry):
+            return (entry["comm"], entry["space"]) == ("mutex", "user")
+
+        script = f"{WORKLOAD} mutex --hold 900 --pause blocked && {WAITS} hold=900 stuck"
         options = ["--locks", "kernel,user", "-a", "caller,task", "--user-stacks"]
-        found = self.intervals("150ms", *options, "--", "sh", "-c", script)
+        found = self.intervals("150ms", *options, "--", "sh", "-c", script, stuck=[in_pipe_ioctl, in_user_lock])
         kernel, user = timed_waits(self.stderr)
-        self.assert_spread(found, lambda e: function(e) == "pipe_ioctl", kernel["ns"], 900 * MS)
-        self.assert_spread(found, lambda e: (e["comm"], e["space"]) == ("mutex", "user"), user["ns"], 900 * MS)
-        for rows in entries_of(found, lambda e: function(e) == "pipe_ioctl"):
+        self.assert_spread(found, in_pipe_ioctl, kernel["ns"], 900 * MS)
+        self.assert_spread(found, in_user_lock, user["ns"], 900 * MS)
+        for rows in entries_of(found, in_pipe_ioctl):
             for entry in rows:
                 self.assertIn("count_pipe_bytes", functions(self.only(entry["stacks"])["frames"]))
 
     def test_no_wait_of_a_storm_is_lost_or_doubled_at_a_boundary(self):
-        workload = self.workload("mutex-storm", "--seconds", 0.5, "--pause", "start")
+        workload = self.workload("mutex-storm", "--seconds", TIMEOUT, "--pause", "start")
         workload.reach("start")
         options = ["-a", "caller,task", "-Y", MUTEX, "-S", "pipe_", "-p", workload.pid]
         saved, stream = self.tmp / "whole.json", self.tmp / "intervals.jsonl"
         whole, cut = self.tracers(options, [*options, "-I", "10ms", "--output", stream, "--save", saved])
-        workload.process.communicate("\n")
+        let_storm(workload.process, stream, 200)
         whole = whole.result()
         self.assertEqual(cut.process.wait(), 0)
-        found = [json.loads(line) for line in stream.read_text().splitlines()]
+        found = written(stream)
         added = json.loads(saved.read_text())
 
         self.assertGreater(len(found), 5)
@@ -80,13 +114,13 @@ class Intervals(IntervalCase):
 @host_only
 class HostOnly(IntervalCase):
     def test_a_futex_storm_adds_up_too(self):
-        process = self.spawn("sh", "-c", f"read go; exec {PROGRAMS / 'loads'} sleepers 1")
-        options = ["-u", "-p", process.pid]
-        whole, cut = self.tracers(options, [*options, "-I", "10ms", "--output", self.tmp / "stream"])
-        process.communicate("\n")
+        process = self.spawn("sh", "-c", f"read go; exec {PROGRAMS / 'loads'} sleepers {TIMEOUT}")
+        options, stream = ["-u", "-p", process.pid], self.tmp / "stream"
+        whole, cut = self.tracers(options, [*options, "-I", "10ms", "--output", stream])
+        let_storm(process, stream, 1000)
         whole = whole.result()
         self.assertEqual(cut.process.wait(), 0)
-        found = [json.loads(line) for line in (self.tmp / "stream").read_text().splitlines()]
+        found = written(stream)
 
         def waits(profiles):
             return sum(p["totals"]["contended"] + p["lost"]["slot"] for p in profiles)
@@ -95,16 +129,20 @@ class HostOnly(IntervalCase):
         self.assertEqual(waits(found), waits([whole]))
 
     def test_a_holder_is_charged_in_each_interval_that_it_holds_on(self):
-        found = self.intervals("100ms", "-a", "holder,owner", "-Y", MUTEX, "--", WORKLOAD, "mutex", "--hold", 500)
+        def held_in_the_fault(entry):
+            return entry["holder"].startswith("handle_userfault")
+
+        command = [WORKLOAD, "mutex", "--hold", 500, "--pause", "blocked"]
+        found = self.intervals("100ms", "-a", "holder,owner", "-Y", MUTEX, "--", *command, stuck=[held_in_the_fault])
         (timed,) = timed_waits(self.stderr)
-        self.assert_spread(found, lambda e: e["holder"].startswith("handle_userfault"), timed["ns"], 500 * MS)
+        self.assert_spread(found, held_in_the_fault, timed["ns"], 500 * MS)
         self.assertGreaterEqual(sum("blocked" in i["meta"] for i in found), 3)
         for interval in found:
             self.assertEqual(schema.problems(interval), [])
 
     def test_a_wait_that_outlasts_the_run_is_counted_in_the_last_interval(self):
         found = self.intervals("100ms", "-d", "0.5", "-Y", MUTEX, "--", WORKLOAD, "mutex", "--hold", 5000)
-        rows = [r for each in entries_of(found, lambda e: function(e) == "pipe_ioctl") for r in each]
+        rows = [r for each in entries_of(found, in_pipe_ioctl) for r in each]
         self.assertEqual([(r["contended"], r["unfinished"]) for r in rows[-2:]], [(0, 1), (1, 1)])
         self.assertEqual(rows[-1]["wait_max_ns"], sum(r["wait_total_ns"] for r in rows))
 
@@ -112,7 +150,7 @@ class HostOnly(IntervalCase):
         script = f"{WORKLOAD} mutex --hold 1500 & sleep 0.3; {WORKLOAD} churn --seconds 1; wait"
         saved = self.tmp / "whole.json"
         found = self.intervals("20ms", "-M", 8, "--save", saved, "--", "sh", "-c", script)
-        stuck = [e for rows in entries_of(found, lambda e: function(e) == "pipe_ioctl") for e in rows]
+        stuck = [e for rows in entries_of(found, in_pipe_ioctl) for e in rows]
         self.assertEqual(count(stuck), 1)
         self.assertEqual(sum(e["wait_total_ns"] for e in stuck), stuck[-1]["wait_max_ns"])
         self.assertEqual(len({json.dumps(e["stacks"][0]["frames"]) for e in stuck}), 1)
@@ -132,8 +170,7 @@ class HostOnly(IntervalCase):
     def test_each_interval_is_in_the_file_before_the_run_ends(self):
         stream = self.tmp / "stream"
         tracer = self.tracer("-I", "20ms", "-a", "addr", "--output", stream)
-        while not stream.exists() or len(stream.read_text().splitlines()) < 3:
-            time.sleep(0.02)
+        eventually(lambda: len(written(stream)) >= 3)
         tracer.process.terminate()
         self.assertEqual(tracer.process.wait(), 0)
         self.assertEqual(stream.stat().st_mode & 0o777, 0o600)

@@ -12,6 +12,7 @@
  *   deadlock    leave two threads waiting for each other
  *   mmap        contend for the kernel's mmap_lock
  *   pause       print a "paused" event, and wait for a line on stdin
+ *   stuck       play the scene `mutex`, and pause once its waiter is asleep
  */
 #include <dlfcn.h>
 #include <err.h>
@@ -160,6 +161,19 @@ static void pause_for_line(void)
 		;
 }
 
+static void pause_in_mid_wait(void *lock __attribute__((unused)))
+{
+	pause_for_line();
+}
+
+static void get_stuck(void)
+{
+	struct scene scene = *find_scene("mutex");
+
+	scene.once_asleep = pause_in_mid_wait;
+	play_scene(scene);
+}
+
 static void take_step(char **words)
 {
 	char *value = *words;
@@ -178,6 +192,8 @@ static void take_step(char **words)
 			contend_for_mmap_lock();
 		else if (strcmp(step, "pause") == 0)
 			pause_for_line();
+		else if (strcmp(step, "stuck") == 0)
+			get_stuck();
 		else
 			play_scene(*find_scene(step));
 	} else if (strcmp(step, "hold") == 0) {
