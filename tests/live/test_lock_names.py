@@ -1,6 +1,7 @@
 """Locks that the workloads pin down have their struct and field as names, also in -L."""
 
 from tests.live.support import GUEST, KINDS, WORKLOAD, LiveCase, count, host_only, rows
+from tests.live.user_support import WAITS
 
 NAMES = {
     "mutex": "pipe_inode_info.mutex",
@@ -17,10 +18,10 @@ def names(entries):
 class LockNames(LiveCase):
     def test_known_locks(self):
         kinds = ["mutex", "rwsem-read"] if GUEST else list(NAMES)
-        tracer = self.tracer("-a", "lock,caller", "--comm", "workload", "--max-stack", 1)
+        tracer = self.tracer("-a", "lock,caller", "--comm", "workload", "--comm", "waits", "--max-stack", 1)
         for kind in kinds:
             self.workload(kind, "--hold", 10, "--rounds", 1 if GUEST else 3).finish()
-        self.workload("churn", "--seconds", 0.3).process.communicate()
+        self.assertEqual(self.spawn(WAITS, "mmap").wait(), 0)
         profile = tracer.stop()
 
         self.assert_consistent(profile)
@@ -32,8 +33,10 @@ class LockNames(LiveCase):
 @host_only
 class OnOneKernel(LiveCase):
     def test_filters_by_name_work_under_any_key(self):
+        # Churn has locks to leave out, but on a busy machine it may never wait for mmap_lock.
+        script = f"{WORKLOAD} churn --seconds 0.3 && {WAITS} mmap"
         for item in ("mmap_lock", "mm_struct.mmap_lock,0x10", "&mm_struct"):
-            profile = self.profile("-a", "lock", "-L", item, "--", WORKLOAD, "churn", "--seconds", 0.3)
+            profile = self.profile("-a", "lock", "-L", item, "--", "sh", "-c", script)
             self.assertIn("mm_struct.mmap_lock", names(profile["entries"]))
             # The cache also has the locks of the structs inside an mm_struct, under their own names.
             others = names(profile["entries"]) - {"mm_struct.mmap_lock"}
