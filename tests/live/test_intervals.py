@@ -18,7 +18,11 @@ def entries_of(intervals, wanted):
 
 
 def written(stream):
-    """The intervals in a file, without one that is half written."""
+    return [json.loads(line) for line in stream.read_text().splitlines()]
+
+
+def written_so_far(stream):
+    """The intervals in a file that is still growing, without one that is half written."""
     return [json.loads(line) for line in stream.read_text().split("\n")[:-1]]
 
 
@@ -26,8 +30,8 @@ def let_storm(process, stream, waits):
     """Starts a paused storm. However slow the machine, it makes so many waits, in several intervals."""
     Workload(process).resume()
     time.sleep(1)
-    eventually(lambda: sum(bool(i["entries"]) for i in written(stream)) > 5)
-    eventually(lambda: sum(i["totals"]["contended"] for i in written(stream)) > waits)
+    eventually(lambda: sum(bool(i["entries"]) for i in written_so_far(stream)) > 5)
+    eventually(lambda: sum(i["totals"]["contended"] for i in written_so_far(stream)) > waits)
     process.terminate()
 
 
@@ -39,17 +43,17 @@ class IntervalCase(UserCase):
     def intervals(self, length, *arguments, stuck=()):
         """`stuck` has a test for the row of each wait in which the COMMAND pauses. It goes on when
         three intervals have shown that row, because a slow machine merges intervals."""
-        options = ["--format", "json", "-I", length, *(["-d", TIMEOUT] if stuck else [])]
+        words = ["timeout", "-s", "KILL", TIMEOUT, self.program, "contention", "--format", "json", "-I", length]
         log = self.tmp / "stderr"
         with log.open("w") as stderr:
-            process = self.spawn(self.program, "contention", *options, *arguments, stderr=stderr)
+            process = self.spawn(*words, *arguments, stderr=stderr)
         found, awaited = [], list(stuck)
         for line in process.stdout:
             found.append(json.loads(line))
             if awaited and sum(map(bool, entries_of(found, awaited[0]))) >= 3:
                 del awaited[0]
                 Workload(process).resume()
-        status = process.wait(TIMEOUT)
+        status = process.wait()
         self.stderr = log.read_text()
         self.assertEqual((status, awaited), (0, []), self.stderr)
         self.assertEqual([i["meta"]["interval"]["number"] for i in found], list(range(1, len(found) + 1)))
@@ -170,7 +174,7 @@ class HostOnly(IntervalCase):
     def test_each_interval_is_in_the_file_before_the_run_ends(self):
         stream = self.tmp / "stream"
         tracer = self.tracer("-I", "20ms", "-a", "addr", "--output", stream)
-        eventually(lambda: len(written(stream)) >= 3)
+        eventually(lambda: len(written_so_far(stream)) >= 3)
         tracer.process.terminate()
         self.assertEqual(tracer.process.wait(), 0)
         self.assertEqual(stream.stat().st_mode & 0o777, 0o600)
