@@ -50,6 +50,10 @@ def timed_waits(output):
     return [waiter for event in events if event["event"] == "done" for waiter in event["waiters"]]
 
 
+def after_mounting(script):
+    return ["unshare", "--mount", "sh", "-c", f'{script} && exec "$@"', "sh"]
+
+
 def eventually(function):
     deadline = time.monotonic() + 60
     while time.monotonic() < deadline:

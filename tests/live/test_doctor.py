@@ -5,7 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
-from tests.live.support import GUEST, LiveCase
+from tests.live.support import GUEST, LiveCase, after_mounting
 
 CHECKS = (
     "privileges btf tracepoints lock-types symbols lock-names cgroups "
@@ -24,11 +24,8 @@ class Doctor(LiveCase):
             self.assertEqual(bool(check["fix"]), check["status"] in ("warning", "failed"), check)
         return {check["name"]: check for check in report["checks"]}
 
-    def after_mounting(self, script):
-        return ["unshare", "--mount", "sh", "-c", f'{script} && exec "$@"', "sh"]
-
     def test_a_healthy_machine(self):
-        prefix = self.after_mounting(f"mountpoint -q {TRACING} || mount -t tracefs none {TRACING}")
+        prefix = after_mounting(f"mountpoint -q {TRACING} || mount -t tracefs none {TRACING}")
         checks = self.checks(prefix=prefix)
         named = " tasklist_lock\n" in Path("/proc/kallsyms").read_text()
         self.assertEqual(checks.pop("lock-names")["status"], "ok" if named else "warning")
@@ -68,5 +65,5 @@ class Doctor(LiveCase):
             'print fmt: "%s", __print_flags(REC->flags, "|", { (1U << 0), "SPIN" }, '
             '{ (1U << 6), "MUTEX" })\n'
         )
-        checks = self.checks(3, prefix=self.after_mounting(f"mount --bind {self.tmp} {TRACING}"))
+        checks = self.checks(3, prefix=after_mounting(f"mount --bind {self.tmp} {TRACING}"))
         self.assertIn("MUTEX", checks["lock-types"]["detail"])

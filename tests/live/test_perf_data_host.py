@@ -9,11 +9,11 @@ import time
 from pathlib import Path
 
 from tests.cli import perf_data as built
-from tests.live.support import CPUS, KINDS, MS, MUTEX, WORKLOAD, Workload, function, host_only, rows, timed_waits
+from tests.live.support import CPUS, KINDS, MS, MUTEX, WORKLOAD, Workload, after_mounting, function, host_only, rows, timed_waits
 from tests.live.test_against_perf import pair
 from tests.live.test_perf_data import EVENTS, PERFS, RecordingCase
 from tests.live.test_symbols import running_symbols
-from tests.live.user_support import after_mounting, functions
+from tests.live.user_support import functions
 from tests.support import TIMEOUT
 
 BY_BOTH = ["-a", "caller,task"]

@@ -5,7 +5,7 @@ import os
 import signal
 
 from tests import schema
-from tests.live.support import GUEST, MUTEX, WORKLOAD, LiveCase, Tracer, rows, timed_waits
+from tests.live.support import GUEST, MUTEX, WORKLOAD, LiveCase, Tracer, Workload, rows, timed_waits
 
 # A COMMAND whose every run lasts until the test ends it.
 ON_CUE = ("sh", "-c", "echo running >&2; read -r line")
@@ -17,11 +17,6 @@ def per_run(entries, figure):
 
 def await_run(process):
     next(line for line in process.stderr if line == "running\n")
-
-
-def end_run(process):
-    process.stdin.write("\n")
-    process.stdin.flush()
 
 
 class Record(LiveCase):
@@ -56,11 +51,11 @@ class Record(LiveCase):
         await_run(process)
         workload.resume()
         workload.reach("blocked")
-        end_run(process)
+        Workload(process).resume()
         await_run(process)
         workload.resume()
         workload.reach("done")
-        end_run(process)
+        Workload(process).resume()
         await_run(process)
         tracer = Tracer(process)
         profile = tracer.stop(signal.SIGINT)

@@ -14,6 +14,7 @@ from tests.live.support import (
     WORKLOAD,
     LiveCase,
     Tracer,
+    after_mounting,
     bpf_descriptors,
     bpf_objects,
     rows,
@@ -125,11 +126,8 @@ class HostileNames(LiveCase):
 
 
 class UntraceableKernels(LiveCase):
-    def masked(self, mount):
-        return ["unshare", "--mount", "sh", "-c", f'mount {mount} && exec "$@"', "sh"]
-
     def test_no_btf(self):
-        prefix = self.masked("-t tmpfs none /sys/kernel/btf")
+        prefix = after_mounting("mount -t tmpfs none /sys/kernel/btf")
         self.refused(["contention", "true"], 3, "no BTF", "CONFIG_DEBUG_INFO_BTF", prefix=prefix)
 
     def test_no_tracepoints(self):
@@ -137,7 +135,7 @@ class UntraceableKernels(LiveCase):
         types, strings = struct.pack("<4I", 1, 1 << 24, 4, 32), b"\0int\0"
         header = struct.pack("<HBB5I", 0xEB9F, 1, 0, 24, 0, len(types), len(types), len(strings))
         (self.tmp / "btf").write_bytes(header + types + strings)
-        prefix = self.masked(f"--bind {self.tmp}/btf /sys/kernel/btf/vmlinux")
+        prefix = after_mounting(f"mount --bind {self.tmp}/btf /sys/kernel/btf/vmlinux")
         self.refused(["contention", "-t", "true"], 3, "tracepoints", "5.19", prefix=prefix)
 
     def test_root_of_a_user_namespace(self):

@@ -9,14 +9,13 @@ import struct
 import subprocess
 from pathlib import Path
 
-from tests.live.support import MS, count
+from tests.live.support import MS, after_mounting, count
 from tests.live.user_support import (
     BY_THREAD,
     PROGRAMS,
     SOURCES,
     WAITS,
     UserCase,
-    after_mounting,
     bare,
     functions,
     of_thread,

@@ -8,8 +8,8 @@ import re
 import time
 from pathlib import Path
 
-from tests.live.support import GUEST, MS, Workload, count, host_only
-from tests.live.user_support import BY_THREAD, IDLE_TYPES, WAITS, UserCase, after_mounting, bare, of_thread
+from tests.live.support import GUEST, MS, Workload, after_mounting, count, host_only
+from tests.live.user_support import BY_THREAD, IDLE_TYPES, WAITS, UserCase, bare, of_thread
 
 # Each scene's type, its caller, and the error that ends its wait.
 SCENES = {

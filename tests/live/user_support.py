@@ -2,7 +2,7 @@
 
 import json
 
-from tests.live.support import LiveCase, Workload, timed_waits
+from tests.live.support import LiveCase, Workload, after_mounting, timed_waits
 from tests.support import OUT, ROOT
 
 PROGRAMS = (OUT / "tests" / "user").resolve()
@@ -23,10 +23,6 @@ def of_thread(profile, name):
 
 def functions(frames):
     return [frame.get("function") for frame in frames]
-
-
-def after_mounting(script):
-    return ["unshare", "--mount", "sh", "-c", f'{script} && exec "$@"', "sh"]
 
 
 class UserCase(LiveCase):
