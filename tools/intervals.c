@@ -1,6 +1,7 @@
 #include "tools/intervals.h"
 
 #include "util/base/clock.h"
+#include "util/base/stall.h"
 #include "util/live/session.h"
 #include "util/report/notes.h"
 
@@ -71,10 +72,11 @@ static enum status take(const struct sinks *sinks, struct profile *interval)
 	return status;
 }
 
-static enum status run(struct session *session, uint64_t length, const struct sinks *sinks)
+/* Gives the last interval in *last, unless writing has failed. */
+static enum status run(struct session *session, uint64_t length, const struct sinks *sinks,
+		       struct profile **last)
 {
 	enum status status = session_start(session), written = STATUS_OK;
-	struct profile *last = NULL;
 	bool over = false;
 
 	if (status)
@@ -91,13 +93,17 @@ static enum status run(struct session *session, uint64_t length, const struct si
 		if (status || over)
 			break;
 		status = session_cut(session, &interval);
+		stall_meanwhile(session_tend, session);
 		written = take(sinks, interval);
+		stall_meanwhile(NULL, NULL);
 	}
 	/* Whatever went wrong, a COMMAND must not be left running. */
-	status = session_finish(session, &last) ?: status;
-	if (written)
-		profile_free(last);
-	return written ?: take(sinks, last) ?: status;
+	status = session_finish(session, last) ?: status;
+	if (written) {
+		profile_free(*last);
+		*last = NULL;
+	}
+	return written ?: status;
 }
 
 enum status intervals_trace(const struct request *request, struct reporting *reporting,
@@ -106,6 +112,7 @@ enum status intervals_trace(const struct request *request, struct reporting *rep
 	const struct format *format = reporting->report.format;
 	struct sinks sinks = { .reporting = reporting, .whole = whole };
 	struct session *session = NULL;
+	struct profile *last = NULL;
 	enum status status;
 
 	if (format->running && !output_is_file(reporting->output))
@@ -119,8 +126,10 @@ enum status intervals_trace(const struct request *request, struct reporting *rep
 	if (format->running)
 		sinks.so_far = format->running->start(reporting->report.max_rows);
 	status = session_open(request, &session);
-	status = status ?: run(session, request->interval, &sinks);
+	status = status ?: run(session, request->interval, &sinks, &last);
+	/* Nothing of the workload's is held while a slow reader takes the last interval. */
 	session_free(session);
+	status = take(&sinks, last) ?: status;
 	if (format->running)
 		format->running->release(sinks.so_far);
 	return status;

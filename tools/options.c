@@ -249,13 +249,18 @@ enum status option_path(const char *option, const char *text, const char **path)
 	return STATUS_OK;
 }
 
-enum status option_list(const char *option, const char *text, struct strings *items)
+enum status option_check_items(const char *option, const char *text, const struct strings *items)
 {
-	text_split(text, items);
 	vec_for_each(item, items)
 		if (!**item)
 			return fail_usage(
 				"the list '%s' for %s has an empty item: remove the stray comma",
 				text, option);
 	return STATUS_OK;
+}
+
+enum status option_list(const char *option, const char *text, struct strings *items)
+{
+	text_split(text, items);
+	return option_check_items(option, text, items);
 }

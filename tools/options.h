@@ -78,6 +78,8 @@ enum status option_rows(const char *text, size_t *rows);
 enum status option_path(const char *option, const char *text, const char **path);
 /* Appends the items of a comma-separated list, none of which may be empty. */
 enum status option_list(const char *option, const char *text, struct strings *items);
+/* That check alone, for a list that is split in another way. */
+enum status option_check_items(const char *option, const char *text, const struct strings *items);
 
 /* Starts an option's handler, whose body sees `value` and a typed pointer to the group's target. */
 #define OPTION_HANDLER(name, type, target)                                              \

@@ -4,9 +4,11 @@
 
 #include "bpf/lock_data.h"
 #include "util/base/clock.h"
+#include "util/base/names.h"
 #include "util/base/parse.h"
 #include "util/base/text.h"
 #include "util/profile/types.h"
+#include "util/symbol/cgroups.h"
 
 #define TEXT_OF(macro) QUOTE(macro)
 #define QUOTE(text)    #text
@@ -141,9 +143,18 @@ HANDLER(add_cpus)
 	return status;
 }
 
+static bool cgroup_exists(const char *path, const void *context __attribute__((unused)))
+{
+	return cgroups_machine_has(path);
+}
+
 HANDLER(add_cgroups)
 {
-	return option_list("-G", value, &request->scope.cgroups);
+	struct scope *scope = &request->scope;
+
+	strings_add(&scope->cgroup_lists, value);
+	names_split_known(value, cgroup_exists, NULL, &scope->cgroups);
+	return option_check_items("-G", value, &scope->cgroups);
 }
 
 HANDLER(set_all_cpus)
@@ -181,14 +192,20 @@ HANDLER(add_types)
 		       types_parse(value, &request->filters.types);
 }
 
+static enum status add_symbols(const char *option, const char *list, struct strings *items)
+{
+	names_split_symbols(list, items);
+	return option_check_items(option, list, items);
+}
+
 HANDLER(add_locks)
 {
-	return option_list("-L", value, &request->filters.locks);
+	return add_symbols("-L", value, &request->filters.locks);
 }
 
 HANDLER(add_functions)
 {
-	return option_list("-S", value, &request->filters.functions);
+	return add_symbols("-S", value, &request->filters.functions);
 }
 
 HANDLER(set_min_wait)
@@ -198,7 +215,7 @@ HANDLER(set_min_wait)
 
 HANDLER(add_skip_frames)
 {
-	return option_list("--skip-frame", value, &request->filters.skip_frames);
+	return add_symbols("--skip-frame", value, &request->filters.skip_frames);
 }
 
 const struct option filter_options[] = {

@@ -14,6 +14,7 @@ void request_free(struct request *request)
 	vec_free(&request->scope.cpus);
 	strings_free(&request->scope.comms);
 	strings_free(&request->scope.cgroups);
+	strings_free(&request->scope.cgroup_lists);
 	filters_free(&request->filters);
 }
 

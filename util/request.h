@@ -16,6 +16,7 @@ struct scope {
 	struct numbers tids;
 	struct numbers cpus;
 	struct strings comms;
+	struct strings cgroup_lists; /* as typed, since which commas split depends on the machine */
 	struct strings cgroups;
 	bool all_cpus;
 };

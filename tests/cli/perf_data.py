@@ -333,7 +333,8 @@ class Recording:
         data, start = self.data(compression), 104 + len(ids) + len(table)
         features = {1: self.tracing_data(), 2: self.build_id_records(0), **self.features(compression)}
         header = b"PERFILE2" + words(104, 144, 104 + len(ids), len(table))
-        header += words(start, 0 if killed else len(data), 0, 0, sum(1 << n for n in features), 0, 0, 0)
+        header += words(start, 0 if killed else len(data), 0, 0)
+        header += sum(1 << n for n in features).to_bytes(32, "little")
         places = sections = b""
         for _, section in sorted(features.items()):
             places += words(start + len(data) + 16 * len(features) + len(sections), len(section))

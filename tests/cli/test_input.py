@@ -42,7 +42,7 @@ class Accepted(SavedCase):
         most = 2**63 - 1
         path = self.write(document("caller", [entry([most], caller=name) for name in "abc"]))
         self.assertEqual(self.profile("-i", path)["totals"]["wait_total_ns"], most)
-        self.assertRegex(self.report("--hist", source=path), r"1281023.89 h +to 2562047.79 h")
+        self.assertRegex(self.report("--hist", source=path), r"1281023h 54m +to 2562047h 47m")
 
 
 class Refused(SavedCase):

@@ -204,8 +204,23 @@ class Unusable(PerfCase):
         self.refused(["contention", "-i", self.save(recording, "threads/data")], 3, "--threads")
         self.refused(["contention", "-i", directory], 3, "directory")
 
-    def test_the_other_byte_order(self):
-        self.unanswered(b"2ELIFREP" + pack(">Q", 104) + bytes(88), [], 3, "byte order")
+    def test_another_age_byte_order_or_tool_is_refused_as_what_it_is(self):
+        android = mixed()
+        android.more_features[130] = perf.words(0)
+        whole = android.file()
+        for content, what in [
+            (b"2ELIFREP" + pack(">Q", 104) + bytes(88), "byte order"),
+            (b"PERFFILE" + perf.words(104) + bytes(88), "too old"),
+            (b"ELIFFREP" + pack(">Q", 104) + bytes(88), "too old, and has the other byte order"),
+            (b"PERFILE2" + perf.words(72) + bytes(88), "too old"),
+            (b"PERFILE3" + whole[8:], "later format"),
+            (whole, "simpleperf"),
+            (b"SIMPLEPERF\1\0" + bytes(88), "simpleperf"),
+            (b"\x17\x08Dtracing6\0" + bytes(88), "trace-cmd"),
+            (b"DTiJ" + bytes(88), "jitdump"),
+        ]:
+            with self.subTest(what):
+                self.unanswered(content, [], 3, what)
 
 
 class Corrupt(PerfCase):

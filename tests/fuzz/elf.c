@@ -26,13 +26,14 @@ static struct memory_file program, debug_file;
 REPLACE(struct file *, files_get_mapped, struct files *files,
 	const struct mapped_file *mapped UNUSED)
 {
-	return __real_files_get_path(files, program.path);
+	return __real_files_get_path(files, program.path, 0);
 }
 
 /* Nothing is found by build id, so that the debug link is followed too. */
-REPLACE(struct file *, files_get_path, struct files *files, const char *path)
+REPLACE(struct file *, files_get_path, struct files *files, const char *path, int pid)
 {
-	return strstr(path, "/.build-id/") ? NULL : __real_files_get_path(files, debug_file.path);
+	return strstr(path, "/.build-id/") ? NULL :
+					     __real_files_get_path(files, debug_file.path, pid);
 }
 
 static void add_addresses(struct dso_symbol function, void *context)

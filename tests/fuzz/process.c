@@ -25,13 +25,13 @@ REPLACE(char *, file_read, const char *path UNUSED, size_t limit UNUSED, size_t 
 }
 
 /* And so is a JIT map. */
-REPLACE(int, open_if_regular, int handle, struct stat *status)
+REPLACE(struct handle, handle_of_file, int found, int pid UNUSED, struct stat *status)
 {
 	struct memory_file file = memory_file_new(take_part(&rest));
 
-	expect(handle < 0 || close(handle) == 0);
+	expect(found < 0 || close(found) == 0);
 	expect(fstat(file.fd, status) == 0);
-	return file.fd;
+	return (struct handle){ .fd = file.fd, .may_stay = true };
 }
 
 REPLACE(struct file *, files_get_mapped, struct files *files UNUSED,

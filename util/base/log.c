@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "util/base/stall.h"
 #include "util/base/text.h"
 
 #define MESSAGE_MAX  4096
 #define PROGRESS_MAX 64
+#define PREFIX_MAX   32
 
 static enum log_level current_level = LOG_NORMAL;
 static int progress_width;
@@ -29,6 +32,18 @@ bool log_enabled(enum log_level level)
 	return level <= current_level;
 }
 
+/* If this fails, there is nobody to tell. It must not allocate, since memory may have run out. */
+static PRINTF_LIKE(1) int print(const char *format, ...)
+{
+	char text[PREFIX_MAX + MESSAGE_MAX];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	return stall_write(STDERR_FILENO, text, strlen(text)) ? (int)strlen(text) : 0;
+}
+
 void log_line(enum log_level level, const char *prefix, const char *format, ...)
 {
 	char message[MESSAGE_MAX], safe[MESSAGE_MAX];
@@ -45,7 +60,7 @@ void log_line(enum log_level level, const char *prefix, const char *format, ...)
 	if (current_sink)
 		current_sink(prefix, safe);
 	else
-		fprintf(stderr, "lockstat: %s%s\n", prefix, safe);
+		print("lockstat: %s%s\n", prefix, safe);
 	errno = saved_errno;
 }
 
@@ -60,12 +75,12 @@ void log_progress(const char *format, ...)
 	vsnprintf(message, sizeof(message), format, args);
 	va_end(args);
 	log_progress_end();
-	progress_width = fprintf(stderr, "lockstat: %s", message);
+	progress_width = print("lockstat: %s", message);
 }
 
 void log_progress_end(void)
 {
 	if (progress_width > 0)
-		fprintf(stderr, "\r%*s\r", progress_width, "");
+		print("\r%*s\r", progress_width, "");
 	progress_width = 0;
 }

@@ -8,12 +8,16 @@
 #include <unistd.h>
 
 #include "util/base/alloc.h"
+#include "util/base/replace.h"
+#include "util/base/stall.h"
 #include "util/base/text.h"
 
+#define BUFFER_BYTES 65536
+
 struct output {
-	char *name;   /* as the user gave it */
-	char *path;   /* a regular file to replace, with links followed */
-	FILE *stream; /* or something to write to directly */
+	char *name; /* as the user gave it */
+	char *path; /* a regular file to replace, with links followed */
+	int fd;	    /* or something to write to directly, or -1 */
 };
 
 static enum status cannot_write(const char *name, int error)
@@ -23,6 +27,10 @@ static enum status cannot_write(const char *name, int error)
 	/* A reader that has seen enough, such as head, is not worth a message. */
 	if (error == EPIPE)
 		return STATUS_CANNOT;
+	if (error == ECANCELED)
+		return fail_cannot(
+			"stopped by a signal while nothing was reading %s, so the report is cut short",
+			name);
 	if (error == ENOSPC || error == EDQUOT)
 		remedy = "free some space, or choose another place";
 	else if (error == ENOENT)
@@ -30,30 +38,6 @@ static enum status cannot_write(const char *name, int error)
 	else if (error == EISDIR)
 		remedy = "name a file in it";
 	return fail_cannot("cannot write to %s: %s; %s", name, strerror(error), remedy);
-}
-
-/* Creates a private file in the directory of `path`. The caller frees *name. */
-static int create_temporary(const char *path, char **name)
-{
-	AUTO_FREE char *copy = must_strdup(path);
-
-	*name = must_format("%s/.lockstat-XXXXXX", dirname(copy));
-	return mkostemp(*name, O_CLOEXEC);
-}
-
-static int try_directory_of(const char *path)
-{
-	AUTO_FREE char *name = NULL;
-	int fd = create_temporary(path, &name);
-	int error;
-
-	if (fd < 0)
-		return errno;
-	/* One byte finds a full disk. */
-	error = write(fd, "", 1) == 1 ? 0 : errno;
-	close(fd);
-	unlink(name);
-	return error;
 }
 
 /* Whether the file is the one that a descriptor already writes to, as /dev/stdout is. */
@@ -85,7 +69,13 @@ static char *real_path_of_new(const char *path)
 	return directory ? must_format("%s/%s", directory, slash ? slash + 1 : path) : NULL;
 }
 
-/* Returns an errno value. */
+/* These return an errno value. */
+static int open_to_append(struct output *output, const char *path)
+{
+	output->fd = open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC);
+	return output->fd < 0 ? errno : 0;
+}
+
 static int prepare(struct output *output, const char *path)
 {
 	struct stat file;
@@ -97,17 +87,16 @@ static int prepare(struct output *output, const char *path)
 		if (!output->path)
 			return errno;
 	} else if (is_open_as(&file, STDOUT_FILENO) && !S_ISCHR(file.st_mode)) {
-		output->stream = stdout;
+		output->fd = STDOUT_FILENO;
 		return 0;
 	} else if (!S_ISREG(file.st_mode) || is_open_as(&file, STDERR_FILENO)) {
-		output->stream = fopen(path, "ae");
-		return output->stream ? 0 : errno;
+		return open_to_append(output, path);
 	} else {
 		output->path = realpath(path, NULL);
 		if (!output->path || faccessat(AT_FDCWD, path, W_OK, AT_EACCESS))
 			return errno;
 	}
-	return try_directory_of(output->path);
+	return replace_try(output->path);
 }
 
 enum status output_open(const char *path, struct output **result)
@@ -115,19 +104,20 @@ enum status output_open(const char *path, struct output **result)
 	struct output *output = must_alloc(1, sizeof(*output));
 	int error = 0;
 
+	output->fd = -1;
 	if (!path || strcmp(path, "-") == 0) {
 		int mode = fcntl(STDOUT_FILENO, F_GETFL);
 
 		output->name = must_strdup("stdout");
-		output->stream = stdout;
+		output->fd = STDOUT_FILENO;
 		if (mode < 0 || (mode & O_ACCMODE) == O_RDONLY)
 			error = EBADF;
 	} else {
 		output->name = must_format("'%s'", path);
 		error = prepare(output, path);
 	}
-	if (!error && output->stream)
-		error = try_device(fileno(output->stream));
+	if (!error && output->fd >= 0)
+		error = try_device(output->fd);
 	if (error) {
 		enum status status = cannot_write(output->name, error);
 
@@ -140,7 +130,7 @@ enum status output_open(const char *path, struct output **result)
 
 bool output_is_stdout(const struct output *output)
 {
-	return output && output->stream == stdout;
+	return output && output->fd == STDOUT_FILENO;
 }
 
 bool output_is_file(const struct output *output)
@@ -150,7 +140,7 @@ bool output_is_file(const struct output *output)
 
 bool output_is_terminal(const struct output *output)
 {
-	return output->stream && isatty(fileno(output->stream));
+	return isatty(output->fd);
 }
 
 bool output_replaces(const struct output *output, const char *path)
@@ -162,84 +152,95 @@ bool output_replaces(const struct output *output, const char *path)
 
 bool output_is_same(const struct output *a, const struct output *b)
 {
-	return a->stream ? a->stream == b->stream : text_compare(a->path, b->path) == 0;
+	return a->fd >= 0 ? a->fd == b->fd : text_compare(a->path, b->path) == 0;
 }
 
-/* Returns an errno value. */
-static int flush(FILE *stream)
-{
-	return fflush(stream) || ferror(stream) ? errno ?: EIO : 0;
-}
-
-/* What the shell's > would leave: a file that its owner has made private stays so. */
-static mode_t ordinary_mode(const char *path)
-{
-	mode_t mask = umask(0);
-	struct stat file;
-
-	umask(mask);
-	return 0666 & (stat(path, &file) == 0 ? file.st_mode : ~mask);
-}
-
-static int replace_file(const char *path, bool secret, void (*write)(FILE *, const void *),
-			const void *data)
-{
-	AUTO_FREE char *name = NULL;
-	int fd = create_temporary(path, &name);
-	FILE *stream;
+struct sink {
+	int fd;
 	int error;
+};
 
-	if (fd < 0)
-		return errno;
-	stream = must(fdopen(fd, "w"));
+static ssize_t write_to_sink(void *cookie, const char *bytes, size_t size)
+{
+	struct sink *sink = cookie;
+
+	if (!sink->error && !stall_write(sink->fd, bytes, size))
+		sink->error = errno;
+	return sink->error ? 0 : (ssize_t)size;
+}
+
+static int write_directly(int fd, void (*write)(FILE *, const void *), const void *data)
+{
+	AUTO_FREE char *buffer = must_alloc(BUFFER_BYTES, 1);
+	struct sink sink = { .fd = fd };
+	FILE *stream =
+		must(fopencookie(&sink, "w", (cookie_io_functions_t){ .write = write_to_sink }));
+
+	setbuffer(stream, buffer, BUFFER_BYTES);
 	write(stream, data);
-	error = flush(stream);
-	if (!error && ((!secret && fchmod(fd, ordinary_mode(path))) || fsync(fd)))
-		error = errno;
-	if (fclose(stream) && !error)
-		error = errno;
-	if (!error && rename(name, path))
-		error = errno;
-	if (error)
-		unlink(name);
-	return error;
+	return fclose(stream) ? sink.error ?: EIO : sink.error;
 }
 
 enum status output_write(struct output *output, bool secret,
 			 void (*write)(FILE *stream, const void *data), const void *data)
 {
+	int error = output->fd >= 0 ? write_directly(output->fd, write, data) :
+				      replace_file(output->path, secret, write, data);
+
+	return error ? cannot_write(output->name, error) : STATUS_OK;
+}
+
+/* A regular file that cannot take the whole part is cut back to where the part began. */
+static int append_whole(int fd, const char *part, size_t size)
+{
+	struct stat file;
+	ssize_t put;
+	off_t start;
 	int error;
 
-	if (output->stream) {
-		write(output->stream, data);
-		error = flush(output->stream);
-		clearerr(output->stream);
-	} else {
-		error = replace_file(output->path, secret, write, data);
-	}
-	return error ? cannot_write(output->name, error) : STATUS_OK;
+	if (fstat(fd, &file) || !S_ISREG(file.st_mode))
+		return stall_write(fd, part, size) ? 0 : errno;
+	put = write(fd, part, size);
+	if (put < 0)
+		return errno;
+	start = lseek(fd, 0, SEEK_CUR) - put;
+	/* The rest either fits after all, or tells why it does not. */
+	if (stall_write(fd, part + put, size - (size_t)put))
+		return 0;
+	error = errno;
+	if (ftruncate(fd, start) || lseek(fd, start, SEEK_SET) < 0)
+		log_loss("the last line that was written may be cut short: %s", strerror(errno));
+	return error;
 }
 
 enum status output_append(struct output *output, bool secret,
 			  void (*write)(FILE *stream, const void *data), const void *data)
 {
-	enum status status;
+	AUTO_FREE char *part = NULL;
+	FILE *stream;
+	size_t size;
+	int error;
 
-	if (output->stream && output->path && secret && fchmod(fileno(output->stream), 0600))
-		return cannot_write(output->name, errno);
-	status = output_write(output, secret, write, data);
-	if (status || output->stream)
-		return status;
-	output->stream = fopen(output->path, "ae");
-	return output->stream ? STATUS_OK : cannot_write(output->name, errno);
+	if (output->fd < 0) {
+		error = replace_file(output->path, secret, write, data) ?:
+				open_to_append(output, output->path);
+	} else if (output->path && secret && fchmod(output->fd, 0600)) {
+		error = errno;
+	} else {
+		stream = must(open_memstream(&part, &size));
+		write(stream, data);
+		must_close_memory(stream);
+		error = append_whole(output->fd, part, size);
+	}
+	return error ? cannot_write(output->name, error) : STATUS_OK;
 }
 
 void output_free(struct output *output)
 {
 	if (!output)
 		return;
-	if (output->stream && output->stream != stdout)
-		fclose(output->stream);
+	if (output->fd > STDERR_FILENO)
+		close(output->fd);
 	free(output->name);
 	free(output->path);
 	free(output);
@@ -247,7 +248,5 @@ void output_free(struct output *output)
 
 enum status output_flush_stdout(void)
 {
-	int error = flush(stdout);
-
-	return error ? cannot_write("stdout", error) : STATUS_OK;
+	return fflush(stdout) || ferror(stdout) ? cannot_write("stdout", errno ?: EIO) : STATUS_OK;
 }

@@ -1,6 +1,6 @@
 /*
- * Where a report goes. A regular file is written whole or not at all: the text goes to a temporary
- * file that then takes its name. Stdout, pipes and devices are written directly.
+ * Where a report goes. A regular file is written whole or not at all. Stdout, pipes and devices are
+ * written directly.
  */
 #ifndef UTIL_BASE_OUTPUT_H
 #define UTIL_BASE_OUTPUT_H
@@ -29,7 +29,10 @@ bool output_replaces(const struct output *output, const char *path);
  */
 enum status output_write(struct output *output, bool secret,
 			 void (*write)(FILE *stream, const void *data), const void *data);
-/* The same for one part of a stream. The first replaces a file, and the others are added to it. */
+/*
+ * The same for one part of a stream. The first replaces a file, and each of the others is added to
+ * it whole or not at all.
+ */
 enum status output_append(struct output *output, bool secret,
 			  void (*write)(FILE *stream, const void *data), const void *data);
 void output_free(struct output *output);

@@ -1,8 +1,13 @@
 #include "util/base/text.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "util/base/clock.h"
+
+#define SIXTY UINT64_C(60)
 
 static bool is_harmless(uint32_t c)
 {
@@ -139,17 +144,34 @@ struct short_text text_of_count(uint64_t count)
 	return out;
 }
 
+/* Two whole units, as in "1m 29s". `count` is of the smaller one. */
+static struct short_text text_of_sixtieths(uint64_t count, char large, char small)
+{
+	struct short_text out;
+
+	snprintf(out.text, sizeof(out.text), "%" PRIu64 "%c %02u%c", count / SIXTY, large,
+		 (unsigned int)(count % SIXTY), small);
+	return out;
+}
+
+static uint64_t rounded(uint64_t ns, uint64_t unit)
+{
+	return ns / unit + (ns % unit >= unit / 2);
+}
+
 struct short_text text_of_time(uint64_t ns)
 {
 	static const struct {
 		double ns;
 		const char *name;
-	} units[] = {
-		{ 3600e9, " h" }, { 60e9, " m" }, { 1e9, " s" }, { 1e6, " ms" }, { 1e3, " us" },
-	};
+	} units[] = { { 1e9, " s" }, { 1e6, " ms" }, { 1e3, " us" } };
 	struct short_text out;
 	char *end;
 
+	if (rounded(ns, NS_PER_S) >= SIXTY * SIXTY)
+		return text_of_sixtieths(rounded(ns, SIXTY * NS_PER_S), 'h', 'm');
+	if (ns >= SIXTY * NS_PER_S)
+		return text_of_sixtieths(rounded(ns, NS_PER_S), 'm', 's');
 	array_for_each(unit, units) {
 		if ((double)ns >= unit->ns) {
 			/* The product is exact, so this rounds as "%.2f" does. */

@@ -38,7 +38,7 @@ struct short_text {
 };
 
 struct short_text text_of_count(uint64_t count);
-/* A time for people, such as "1.50 ms". */
+/* A time for people, such as "1.50 ms", "1m 29s" or "2h 05m". */
 struct short_text text_of_time(uint64_t ns);
 
 static inline const char *plural(uint64_t count)

@@ -60,6 +60,17 @@ static inline void *vec_grow(void *items, size_t nr, size_t *capacity, size_t si
 		low_;                                                                 \
 	})
 
+/* Removes an element that is equal to `value`, and puts the last one in its place. */
+#define vec_drop(vec, value)                                           \
+	do {                                                           \
+		for (size_t at_ = (vec)->nr; at_--;) {                 \
+			if ((vec)->items[at_] != (value))              \
+				continue;                              \
+			(vec)->items[at_] = (vec)->items[--(vec)->nr]; \
+			break;                                         \
+		}                                                      \
+	} while (0)
+
 #define vec_free(vec)                            \
 	do {                                     \
 		free((vec)->items);              \

@@ -1,5 +1,7 @@
 #include "util/live/processes.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/sysmacros.h>
 
@@ -8,17 +10,34 @@
 #include "util/base/vec.h"
 
 #define KERNEL_MINOR_BITS 20
+#define MAX_CHANGES	  256
+#define CHECK_INTERVAL	  (400 * NS_PER_MS)
 
-struct expected {
+/* A range that has been mapped or, with no path, unmapped. It owns the path. */
+struct change {
+	struct mapped_file file;
+	uint64_t offset;
+};
+
+struct tracked {
+	struct process process; /* with no space, it is not known or has exited */
 	int pid;
-	struct address_space *space;
+	bool seemed_gone;
+	/*
+	 * These wait for the end of the batch, or for a stack that needs them. Even a look at a
+	 * file can make an `umount` fail, and one is most likely just after a short program has
+	 * exited.
+	 */
+	VEC(struct change) changes;
 };
 
 struct processes {
 	struct dsos *dsos;
-	struct set by_id; /* a process with no space is not known, or has exited */
-	VEC(struct expected) expected;
+	struct set by_id;
+	VEC(struct tracked *) expected; /* not met yet, so known by PID alone */
+	VEC(struct tracked *) changed;
 	uint64_t serials;
+	uint64_t next_check;
 };
 
 struct processes *processes_new(void)
@@ -29,35 +48,41 @@ struct processes *processes_new(void)
 	return processes;
 }
 
-static void set_space(struct process *process, struct address_space *space)
+static void drop_changes(struct tracked *tracked)
 {
-	if (process->space)
-		address_space_free(process->space);
-	process->space = space;
+	vec_for_each(change, &tracked->changes)
+		free((void *)change->file.path);
+	vec_free(&tracked->changes);
+}
+
+static void set_space(struct tracked *tracked, struct address_space *space)
+{
+	drop_changes(tracked);
+	address_space_free(tracked->process.space);
+	tracked->process.space = space;
+	tracked->seemed_gone = false;
 }
 
 void processes_distrust(struct processes *processes)
 {
-	struct process *process;
+	struct tracked *tracked;
 
-	set_for_each(process, &processes->by_id)
-		set_space(process, NULL);
-	vec_for_each(expected, &processes->expected)
-		address_space_free(expected->space);
+	set_for_each(tracked, &processes->by_id)
+		set_space(tracked, NULL);
+	vec_for_each(expected, &processes->expected) {
+		set_space(*expected, NULL);
+		free(*expected);
+	}
 	vec_free(&processes->expected);
+	vec_free(&processes->changed);
 }
 
 static bool keep_process(void *item, void *context __attribute__((unused)))
 {
-	if (((struct process *)item)->space)
+	if (((struct tracked *)item)->process.space)
 		return true;
 	free(item);
 	return false;
-}
-
-void processes_forget_exited(struct processes *processes)
-{
-	set_filter(&processes->by_id, keep_process, NULL);
 }
 
 void processes_free(struct processes *processes)
@@ -72,15 +97,16 @@ void processes_free(struct processes *processes)
 
 void processes_expect(struct processes *processes, int pid)
 {
-	struct address_space *space = address_space_new(processes->dsos, pid);
+	struct tracked tracked = { .process.space = address_space_new(processes->dsos, pid),
+				   .pid = pid };
 
-	if (address_space_read_proc(space, 0))
-		vec_push(&processes->expected, (struct expected){ pid, space });
+	if (address_space_read_proc(tracked.process.space, 0))
+		vec_push(&processes->expected, must_copy(&tracked, sizeof(tracked)));
 	else
-		address_space_free(space);
+		address_space_free(tracked.process.space);
 }
 
-static struct process *find(const struct processes *processes, uint32_t id)
+static struct tracked *find(const struct processes *processes, uint32_t id)
 {
 	return set_find(&processes->by_id, hash_number(0, id), NULL, NULL);
 }
@@ -90,37 +116,104 @@ static int pid_of(const struct record *record)
 	return MAX(record->pid, 0);
 }
 
-static struct process *find_or_add(struct processes *processes, const struct record *record)
+static struct tracked *find_or_add(struct processes *processes, const struct record *record)
 {
-	struct process *process = find(processes, record->process);
+	struct tracked *tracked = find(processes, record->process);
 
-	if (process)
-		return process;
-	process = must_alloc(1, sizeof(*process));
-	process->serial = ++processes->serials;
-	set_add(&processes->by_id, hash_number(0, record->process), process);
-	vec_for_each(expected, &processes->expected) {
-		if (expected->pid == record->pid) {
-			process->space = expected->space;
-			*expected = processes->expected.items[--processes->expected.nr];
-			break;
-		}
+	if (!tracked) {
+		vec_for_each(expected, &processes->expected)
+			if ((*expected)->pid == record->pid)
+				tracked = *expected;
+		vec_drop(&processes->expected, tracked);
+		tracked = tracked ?: must_alloc(1, sizeof(*tracked));
+		tracked->process.serial = ++processes->serials;
+		set_add(&processes->by_id, hash_number(0, record->process), tracked);
 	}
-	return process;
+	tracked->pid = pid_of(record);
+	return tracked;
+}
+
+static void apply_changes(struct processes *processes, struct tracked *tracked)
+{
+	vec_for_each(change, &tracked->changes)
+		address_space_map(tracked->process.space, change->file.start, change->file.end,
+				  change->offset,
+				  change->file.path ? dsos_get(processes->dsos, &change->file) :
+						      NULL);
+	drop_changes(tracked);
+}
+
+/* It copies the path. */
+static void add_change(struct processes *processes, struct tracked *tracked, struct change change)
+{
+	size_t kept = 0;
+
+	if (!tracked->changes.nr && !change.file.path) {
+		address_space_map(tracked->process.space, change.file.start, change.file.end, 0,
+				  NULL);
+		return;
+	}
+	if (!tracked->changes.nr)
+		vec_push(&processes->changed, tracked);
+	vec_for_each(earlier, &tracked->changes) {
+		if (earlier->file.start >= change.file.start &&
+		    earlier->file.end <= change.file.end)
+			free((void *)earlier->file.path);
+		else
+			tracked->changes.items[kept++] = *earlier;
+	}
+	tracked->changes.nr = kept;
+	change.file.pid = tracked->pid;
+	change.file.path = change.file.path ? must_strdup(change.file.path) : NULL;
+	vec_push(&tracked->changes, change);
+	if (tracked->changes.nr == MAX_CHANGES)
+		apply_changes(processes, tracked);
 }
 
 const struct process *processes_of(struct processes *processes, const struct record *record)
 {
-	struct process *process = find_or_add(processes, record);
+	struct tracked *tracked = find_or_add(processes, record);
 
-	if (!process->space) {
-		process->space = address_space_new(processes->dsos, pid_of(record));
-		if (!address_space_read_proc(process->space, record->start_stack))
+	apply_changes(processes, tracked);
+	if (!tracked->process.space) {
+		set_space(tracked, address_space_new(processes->dsos, tracked->pid));
+		if (!address_space_read_proc(tracked->process.space, record->start_stack))
 			log_verbose(
 				"cannot read the mappings of process %d, so its frames have no names",
 				record->pid);
 	}
-	return process;
+	return &tracked->process;
+}
+
+/* The record of an exit can go missing. By the second check, all of a process's others are read. */
+static void check_on(struct tracked *tracked)
+{
+	bool gone =
+		tracked->process.space && tracked->pid && kill(tracked->pid, 0) && errno == ESRCH;
+
+	if (gone && tracked->seemed_gone)
+		set_space(tracked, NULL);
+	else
+		tracked->seemed_gone = gone;
+}
+
+void processes_settle(struct processes *processes, const struct dso_wants *wants)
+{
+	uint64_t now = clock_now();
+	struct tracked *tracked;
+
+	vec_for_each(changed, &processes->changed)
+		apply_changes(processes, *changed);
+	vec_free(&processes->changed);
+	if (now >= processes->next_check) {
+		set_for_each(tracked, &processes->by_id)
+			check_on(tracked);
+		vec_for_each(expected, &processes->expected)
+			check_on(*expected);
+		set_filter(&processes->by_id, keep_process, NULL);
+		processes->next_check = now + CHECK_INTERVAL;
+	}
+	dsos_let_go(processes->dsos, wants, now);
 }
 
 /* The probe gives the names from the file upwards. A path that did not fit starts with "...". */
@@ -140,30 +233,23 @@ static void assemble_path(const struct map_record *record, char *path)
 	*path = '\0';
 }
 
-static void apply_mapping(struct processes *processes, struct address_space *space,
-			  const struct map_record *record)
+static void add_mapping(struct processes *processes, struct tracked *tracked,
+			const struct map_record *record)
 {
+	struct change change = { .file = { .start = record->start, .end = record->end } };
 	char path[sizeof(record->path) + sizeof("...")];
-	struct mapped_file file;
 
-	if (!record->inode) {
-		address_space_map(space, record->start, record->end, 0, NULL);
-		return;
+	if (record->inode) {
+		assemble_path(record, path);
+		change.file.path = path;
+		change.file.device = makedev(record->device >> KERNEL_MINOR_BITS,
+					     record->device & ((1U << KERNEL_MINOR_BITS) - 1));
+		change.file.inode = record->inode;
+		change.file.size = record->size;
+		change.file.mapped_at = clock_time_of_day() - (clock_now() - record->time);
+		change.offset = record->offset;
 	}
-	assemble_path(record, path);
-	file = (struct mapped_file){
-		.path = path,
-		.pid = pid_of(&record->head),
-		.start = record->start,
-		.end = record->end,
-		.device = makedev(record->device >> KERNEL_MINOR_BITS,
-				  record->device & ((1U << KERNEL_MINOR_BITS) - 1)),
-		.inode = record->inode,
-		.size = record->size,
-		.mapped_at = clock_time_of_day() - (clock_now() - record->time),
-	};
-	address_space_map(space, record->start, record->end, record->offset,
-			  dsos_get(processes->dsos, &file));
+	add_change(processes, tracked, change);
 }
 
 static struct address_space *space_after_exec(struct processes *processes,
@@ -177,30 +263,30 @@ static struct address_space *space_after_exec(struct processes *processes,
 	return space;
 }
 
+static void inherit(struct processes *processes, struct tracked *child,
+		    const struct tracked *parent)
+{
+	if (!parent || !parent->process.space)
+		return;
+	set_space(child, address_space_fork(parent->process.space, child->pid));
+	vec_for_each(change, &parent->changes)
+		add_change(processes, child, *change);
+}
+
 void processes_apply(struct processes *processes, const struct record *record)
 {
 	const struct process_record *event = (const struct process_record *)record;
-	struct process *process = find_or_add(processes, record);
-	struct address_space *space = NULL;
-	const struct process *parent;
+	struct tracked *tracked = find_or_add(processes, record);
+	uint64_t kind = RECORD_KIND(record->stamp);
 
-	switch (RECORD_KIND(record->stamp)) {
-	case RECORD_MAP:
+	if (kind == RECORD_MAP) {
 		/* For a process that is not known, procfs will tell if it ever matters. */
-		if (process->space)
-			apply_mapping(processes, process->space, (const struct map_record *)record);
+		if (tracked->process.space)
+			add_mapping(processes, tracked, (const struct map_record *)record);
 		return;
-	case RECORD_EXEC:
-		space = space_after_exec(processes, event);
-		break;
-	case RECORD_FORK:
-		parent = find(processes, event->parent);
-		if (parent && parent->space)
-			space = address_space_fork(parent->space, pid_of(record));
-		break;
-	default:
-		break;
 	}
-	set_space(process, space);
-	process->serial = ++processes->serials;
+	set_space(tracked, kind == RECORD_EXEC ? space_after_exec(processes, event) : NULL);
+	if (kind == RECORD_FORK)
+		inherit(processes, tracked, find(processes, event->parent));
+	tracked->process.serial = ++processes->serials;
 }

@@ -25,6 +25,10 @@ const struct process *processes_of(struct processes *processes, const struct rec
 void processes_apply(struct processes *processes, const struct record *record);
 /* After records were dropped: each process is read from procfs again when it is next met. */
 void processes_distrust(struct processes *processes);
-void processes_forget_exited(struct processes *processes);
+/*
+ * Call this after each batch of records, and at least a few times a second. It gets hold of the
+ * files that are newly mapped, and lets go of those that no longer are.
+ */
+void processes_settle(struct processes *processes, const struct dso_wants *wants);
 
 #endif

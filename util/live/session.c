@@ -192,6 +192,12 @@ static void sweep(struct session *session, uint64_t now)
 	session->swept = now;
 }
 
+void session_tend(void *session)
+{
+	tend_probe(session);
+	sweep(session, clock_now());
+}
+
 enum status session_wait(struct session *session, uint64_t deadline, int fd, bool *over)
 {
 	uint64_t duration = session->request->duration;

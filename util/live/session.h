@@ -22,6 +22,9 @@ enum status session_start(struct session *session);
  * run, or until the run is over.
  */
 enum status session_wait(struct session *session, uint64_t deadline, int fd, bool *over);
+/* Tends the probes once, for a caller that is held up. It has the form that stall_meanwhile()
+ * takes. */
+void session_tend(void *session);
 /* The next moment that is a whole number of intervals from the start. */
 uint64_t session_next_cut(const struct session *session, uint64_t length);
 /* Ends an interval, and gives its own profile for the caller to free. */

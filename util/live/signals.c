@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "util/base/log.h"
+#include "util/base/stall.h"
 
 enum status signals_take(struct signals *signals)
 {
@@ -25,7 +26,8 @@ enum status signals_take(struct signals *signals)
 	signals->stop = 0;
 	signals->fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
 	if (signals->fd < 0 || sigprocmask(SIG_BLOCK, &taken, &signals->inherited) ||
-	    sigaction(SIGCHLD, &by_default, &signals->inherited_child_action))
+	    sigaction(SIGCHLD, &by_default, &signals->inherited_child_action) ||
+	    !stall_guard_writes())
 		return fail_cannot("cannot take over signals: %s", strerror(errno));
 	return STATUS_OK;
 }
@@ -34,9 +36,14 @@ bool signals_poll(struct signals *signals)
 {
 	struct signalfd_siginfo info;
 
-	while (read(signals->fd, &info, sizeof(info)) == sizeof(info))
-		if (info.ssi_signo != SIGCHLD && !signals->stop)
-			signals->stop = (int)info.ssi_signo;
+	while (read(signals->fd, &info, sizeof(info)) == sizeof(info)) {
+		if (info.ssi_signo == SIGCHLD)
+			continue;
+		/* The first Ctrl-C asks for the report, which a pager may take slowly. */
+		if (signals->stop || info.ssi_signo != SIGINT || info.ssi_code != SI_KERNEL)
+			stall_lose_patience();
+		signals->stop = signals->stop ?: (int)info.ssi_signo;
+	}
 	return signals->stop;
 }
 

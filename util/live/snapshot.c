@@ -99,8 +99,10 @@ enum status snapshot_take(struct session *session, uint64_t now, enum wait_end e
 	request_describe(request, profile);
 	if (request_needs_kernel_stacks(request))
 		describe_stacks(session, &counts.probe, profile);
-	if (session->drain.user)
+	if (session->drain.user) {
+		user_trace_settle(session->drain.user);
 		user_trace_describe(session->drain.user, profile);
+	}
 	profile_set_meta(profile, "exit_status", json_null());
 	session->counted = counts;
 	*result = profile;

@@ -15,6 +15,18 @@
 /* The iterator writes a byte for each open wait, so reading this many at a time paces it. */
 #define OPEN_WAITS_A_TIME 64
 
+void user_trace_settle(struct user_trace *user)
+{
+	const struct request *request = user->request;
+	const struct dso_wants wants = {
+		.lines = request->lines,
+		.read_code = request->locks != LOCKS_KERNEL ? futex_kinds_study : NULL,
+		.context = user->kinds,
+	};
+
+	processes_settle(user->processes, &wants);
+}
+
 struct user_trace *user_trace_new(const struct request *request, struct drain *drain)
 {
 	struct user_trace *user = must_alloc(1, sizeof(*user));
@@ -30,6 +42,7 @@ struct user_trace *user_trace_new(const struct request *request, struct drain *d
 	if (request_sees_user_code(request))
 		vec_for_each(pid, &request->scope.pids)
 			processes_expect(user->processes, (int)*pid);
+	user_trace_settle(user);
 	return user;
 }
 
@@ -78,7 +91,6 @@ void user_trace_next_interval(struct user_trace *user)
 		pending->stack = tally_adopt_user_stack(user->drain->tally,
 							pending->used ? NULL : pending->stack);
 	}
-	processes_forget_exited(user->processes);
 	reset_counts(user);
 }
 
@@ -193,6 +205,7 @@ bool user_trace_read(struct user_trace *user)
 	if (!trusted)
 		processes_distrust(user->processes);
 	user->dropped_maps = dropped_maps;
+	user_trace_settle(user);
 	return head != first;
 }
 

@@ -18,6 +18,8 @@ void user_trace_free(struct user_trace *user);
 void user_trace_start(struct user_trace *user, uint64_t now);
 /* Reads all that is in the ring now. Returns whether there was anything. */
 bool user_trace_read(struct user_trace *user);
+/* Lets go of the files that should not stay open. Reading does this too, and naming needs it. */
+void user_trace_settle(struct user_trace *user);
 /*
  * Adds the futex waits that are still open, and those that were dropped. Unless `end` is
  * WAIT_ONGOING, it also stops.

@@ -1,6 +1,8 @@
 /* A perf.data file's header, and the table of events that it leads to. */
 #include "util/perfdata/layout.h"
 
+#include "util/perfdata/foreign.h"
+
 #define PIPE_HEADER_BYTES 16
 #define FILE_HEADER_BYTES 104
 #define FEATURE_BITS	  256
@@ -158,7 +160,8 @@ static enum status read_file_header(struct recording *recording, struct source *
 	cursor_copy(&header, features, sizeof(features));
 	if (header.failed)
 		return ends_in_header(source);
-	status = read_events(recording, source, events, entry_size);
+	status = foreign_check_features(source->name, features) ?:
+			 read_events(recording, source, events, entry_size);
 	if (status)
 		return status;
 	if (data.offset < FILE_HEADER_BYTES || data.offset > source->size)
@@ -180,14 +183,15 @@ enum status recording_read_header(struct recording *recording, struct source *so
 	struct cursor start = source_peek(source, PIPE_HEADER_BYTES);
 	const void *magic = cursor_take(&start, strlen(PERF_MAGIC));
 	uint64_t size = cursor_u64(&start);
+	enum status status;
 
 	recording->name = source->name;
 	if (start.failed)
 		return ends_in_header(source);
-	if (memcmp(magic, PERF_MAGIC, strlen(PERF_MAGIC)) != 0)
-		return fail_cannot(
-			"%s was recorded on a machine with the other byte order: read it on one of that kind, with --save",
-			source->name);
+	status = foreign_check_magic(source->name, magic) ?:
+			 foreign_check_header_size(source->name, size);
+	if (status)
+		return status;
 	if (size == PIPE_HEADER_BYTES) {
 		recording->is_pipe = true;
 		recording->data_end = UINT64_MAX;

@@ -1,6 +1,7 @@
 #include "util/perfdata/perfdata.h"
 
 #include "util/base/clock.h"
+#include "util/base/names.h"
 #include "util/base/text.h"
 #include "util/perfdata/decode.h"
 #include "util/perfdata/kernel.h"
@@ -10,7 +11,7 @@
 #include "util/reader.h"
 
 struct reading {
-	const struct request *request;
+	struct request *request; /* a copy, which has its own list of cgroups */
 	struct source source;
 	struct recording recording;
 	struct tally *tally;
@@ -18,12 +19,6 @@ struct reading {
 	struct ksyms *ksyms;
 	struct waits waits;
 };
-
-bool perfdata_recognise(const void *start, size_t size)
-{
-	return size == PERFDATA_MAGIC_BYTES && (memcmp(start, PERF_MAGIC, size) == 0 ||
-						memcmp(start, PERF_MAGIC_SWAPPED, size) == 0);
-}
 
 static enum status prepare(void *context)
 {
@@ -47,6 +42,20 @@ static enum status load_symbols(struct reading *reading, uint64_t ip)
 	return status;
 }
 
+static bool has_cgroup(const char *path, const void *cgroups)
+{
+	return cgroups_have(cgroups, path);
+}
+
+static void split_cgroups(struct reading *reading)
+{
+	struct scope *scope = &reading->request->scope;
+
+	strings_free(&scope->cgroups);
+	vec_for_each(list, &scope->cgroup_lists)
+		names_split_known(*list, has_cgroup, reading->cgroups, &scope->cgroups);
+}
+
 static enum status start(void *context, uint64_t ip)
 {
 	struct reading *reading = context;
@@ -57,6 +66,7 @@ static enum status start(void *context, uint64_t ip)
 
 	if (status)
 		return status;
+	split_cgroups(reading);
 	vec_for_each(item, &request->filters.locks)
 		if (!request_resolve_lock(*item, reading->ksyms, &waits->locks))
 			return fail_usage(
@@ -64,7 +74,7 @@ static enum status start(void *context, uint64_t ip)
 				*item);
 	if (request_needs_user_frames(request))
 		waits->code = user_code_new(recording, reading->source.last_change,
-					    kernel_is_running(recording));
+					    kernel_is_running(recording), request->lines);
 	waits_start(waits, recording_lacks_cpus(recording));
 	return STATUS_OK;
 }
@@ -154,7 +164,8 @@ static enum status read_waits(struct reading *reading, struct profile **profile)
 enum status perfdata_read(const char *name, int fd, const void *start,
 			  const struct request *request, struct profile **profile)
 {
-	struct reading reading = { .request = request };
+	struct request own = *request;
+	struct reading reading = { .request = &own };
 	enum status status = source_open(&reading.source, name, fd, start, PERFDATA_MAGIC_BYTES);
 
 	if (status)
@@ -162,12 +173,15 @@ enum status perfdata_read(const char *name, int fd, const void *start,
 	reading.tally = tally_new(request_tally_limit(request));
 	reading.cgroups = cgroups_at("");
 	reading.ksyms = ksyms_new();
-	reading.waits = (struct waits){ .request = request,
+	own.scope.cgroups = (struct strings){ 0 };
+	split_cgroups(&reading);
+	reading.waits = (struct waits){ .request = &own,
 					.tally = reading.tally,
 					.cgroups = reading.cgroups };
 	status = recording_read_header(&reading.recording, &reading.source) ?:
 			 read_waits(&reading, profile);
 
+	strings_free(&own.scope.cgroups);
 	waits_free(&reading.waits);
 	vec_free(&reading.waits.locks);
 	tally_free(reading.tally);

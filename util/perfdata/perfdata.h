@@ -6,7 +6,7 @@
 
 #define PERFDATA_MAGIC_BYTES 8
 
-/* Whether a file that starts with these bytes is perf.data. */
+/* Whether a file that starts with these bytes is perf.data, or could be taken for it. */
 bool perfdata_recognise(const void *start, size_t size);
 /*
  * Gives a profile for the caller to free. `start` is the PERFDATA_MAGIC_BYTES that the caller has

@@ -13,9 +13,8 @@
 #include "util/perfdata/source.h"
 #include "util/symbol/build_id.h"
 
-#define PERF_MAGIC	   "PERFILE2"
-#define PERF_MAGIC_SWAPPED "2ELIFREP"
-#define PERF_KERNEL_NAME   "[kernel.kallsyms]"
+#define PERF_MAGIC	 "PERFILE2"
+#define PERF_KERNEL_NAME "[kernel.kallsyms]"
 
 #define FEATURE_TRACING_DATA 1
 #define BUILD_ID_BYTES	     20 /* the room that a record has for one */

@@ -1,6 +1,7 @@
 #include "util/perfdata/user_code.h"
 
 #include "bpf/lock_data.h"
+#include "util/base/clock.h"
 #include "util/base/text.h"
 #include "util/perfdata/kernel.h"
 
@@ -13,6 +14,7 @@ struct user_code {
 	const struct recording *recording;
 	uint64_t recorded_at;
 	bool same_kernel;
+	struct dso_wants wants;
 	struct dsos *dsos;
 	struct unwinder *unwinder;
 	struct address_space *no_mappings;
@@ -73,11 +75,11 @@ void user_words_take(const struct recording *recording, const struct perf_event_
 }
 
 struct user_code *user_code_new(const struct recording *recording, uint64_t recorded_at,
-				bool same_kernel)
+				bool same_kernel, bool lines)
 {
 	struct user_code *code = must_alloc(1, sizeof(*code));
 
-	*code = (struct user_code){ recording,	recorded_at,	same_kernel,
+	*code = (struct user_code){ recording,	recorded_at,	same_kernel, { .lines = lines },
 				    dsos_new(), unwinder_new(), NULL };
 	code->no_mappings = user_code_new_space(code);
 	return code;
@@ -125,6 +127,7 @@ void user_code_map(struct user_code *code, struct address_space *space,
 {
 	address_space_map(space, event->start, event->start + event->size, event->offset,
 			  find_dso(code, event));
+	dsos_let_go(code->dsos, &code->wants, clock_now());
 }
 
 /* The kernel follows rbp through code that uses it for data, so the chain ends outside code. */
@@ -167,5 +170,6 @@ const struct raw_user_stack *user_code_stack(struct user_code *code, struct addr
 	} else {
 		nr = place_chain(space, begin, frames, &truncated);
 	}
+	dsos_let_go(code->dsos, &code->wants, clock_now());
 	return tally_user_stack(tally, frames, nr, truncated);
 }

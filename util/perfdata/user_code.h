@@ -21,7 +21,7 @@ struct user_code;
 
 /* A file that has changed since `recorded_at` is used only if its build id proves it. */
 struct user_code *user_code_new(const struct recording *recording, uint64_t recorded_at,
-				bool same_kernel);
+				bool same_kernel, bool lines);
 /* The tally's user stacks point into it. */
 void user_code_free(struct user_code *code);
 struct address_space *user_code_new_space(struct user_code *code);

@@ -53,15 +53,22 @@ struct address_space *address_space_fork(const struct address_space *parent, int
 {
 	struct address_space *child = address_space_new(parent->dsos, pid);
 
-	vec_for_each(mapping, &parent->mappings)
+	vec_for_each(mapping, &parent->mappings) {
+		dso_add_mapping(mapping->dso);
 		vec_push(&child->mappings, *mapping);
+	}
 	return child;
 }
 
 void address_space_free(struct address_space *space)
 {
-	if (space)
-		vec_free(&space->mappings);
+	if (!space)
+		return;
+	vec_for_each(mapping, &space->mappings)
+		dso_drop_mapping(mapping->dso);
+	if (space->jit_map)
+		dso_drop_mapping(space->jit_map);
+	vec_free(&space->mappings);
 	free(space);
 }
 
@@ -84,6 +91,10 @@ static void splice_mappings(struct address_space *space, size_t first, size_t la
 			must_resize(space->mappings.items, total * 2, sizeof(*items));
 	}
 	items = space->mappings.items;
+	for (size_t i = 0; i < nr; i++)
+		dso_add_mapping(pieces[i].dso);
+	for (size_t i = first; i < last; i++)
+		dso_drop_mapping(items[i].dso);
 	memmove(items + first + nr, items + last, after * sizeof(*items));
 	memcpy(items + first, pieces, nr * sizeof(*items));
 	space->mappings.nr = total;
@@ -224,8 +235,16 @@ static struct dso *jit_map(struct address_space *space)
 	if (!space->jit_map && space->pid && clock_now() >= space->jit_retry_at) {
 		space->jit_retry_at = clock_now() + JIT_RETRY_NS;
 		space->jit_map = dsos_jit_map(space->dsos, space->pid);
+		if (space->jit_map)
+			dso_add_mapping(space->jit_map);
 	}
 	return space->jit_map;
+}
+
+static struct place place_to_name(struct dso *dso, uint64_t at)
+{
+	dso_will_be_named(dso);
+	return (struct place){ dso, at };
 }
 
 struct place address_space_code(struct address_space *space, uint64_t address)
@@ -238,11 +257,11 @@ struct place address_space_code(struct address_space *space, uint64_t address)
 
 		if (!mapping->in_memfd || dso_address_of_offset(mapping->dso, offset, &linked) ||
 		    !jit_map(space))
-			return (struct place){ mapping->dso, offset };
+			return place_to_name(mapping->dso, offset);
 	}
 	if (address < SMALLEST_PAGE || address > INT64_MAX || !jit_map(space))
 		return (struct place){ 0 };
-	return (struct place){ space->jit_map, address };
+	return place_to_name(space->jit_map, address);
 }
 
 /*

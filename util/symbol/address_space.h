@@ -1,4 +1,4 @@
-/* One process's code mappings at one moment. It does not own the DSOs that it refers to. */
+/* One process's code mappings at one moment. The DSOs that it refers to must outlive it. */
 #ifndef UTIL_SYMBOL_ADDRESS_SPACE_H
 #define UTIL_SYMBOL_ADDRESS_SPACE_H
 

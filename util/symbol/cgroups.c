@@ -185,13 +185,27 @@ static int open_cgroup(const char *path)
 	return fd;
 }
 
+static int open_under(const char *mount, const char *path)
+{
+	AUTO_FREE char *full = must_format("%s/%s", mount, path);
+	int fd = open_cgroup(full);
+
+	return fd < 0 && errno == ENOENT && *path == '/' ? open_cgroup(path) : fd;
+}
+
+bool cgroups_machine_has(const char *path)
+{
+	AUTO_FREE char *mount = cgroups_mount_point();
+	int fd = mount ? open_under(mount, path) : -1;
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
 enum status cgroups_open(const struct cgroups *cgroups, const char *path, int *fd)
 {
-	AUTO_FREE char *full = must_format("%s/%s", cgroups->mount, path);
-
-	*fd = open_cgroup(full);
-	if (*fd < 0 && errno == ENOENT && *path == '/')
-		*fd = open_cgroup(path);
+	*fd = open_under(cgroups->mount, path);
 	if (*fd >= 0)
 		return STATUS_OK;
 	if (errno == ENOENT || errno == ENOTDIR)

@@ -36,5 +36,7 @@ bool cgroups_contain(const struct cgroups *cgroups, const char *ancestor, uint64
 
 /* Opens a cgroup, given from the root of the hierarchy or with the mount point in front. */
 enum status cgroups_open(const struct cgroups *cgroups, const char *path, int *fd);
+/* Whether cgroups_open() would find it. */
+bool cgroups_machine_has(const char *path);
 
 #endif

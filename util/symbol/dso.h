@@ -1,6 +1,6 @@
 /*
  * The code that traced programs have mapped: executables, libraries, the vDSO and JIT output. Each
- * ELF file is opened once and parsed once, on first use, however many processes and paths lead to
+ * ELF file is parsed once, mostly on first use, however many processes and paths lead to
  * it. The files are not trusted: an odd one costs its own names and nothing else. A struct dsos
  * owns everything that these functions return, until it is freed.
  *
@@ -50,6 +50,27 @@ struct dso *dsos_vdso(struct dsos *dsos);
  */
 struct dso *dsos_jit_map(struct dsos *dsos, int pid);
 
+/* What will be asked of a file after it has been closed, beside its symbols and call frames. */
+struct dso_wants {
+	bool lines;
+	/* Unless NULL, called before a file is closed. The DSO lasts only for that call. */
+	void (*read_code)(struct dso *dso, void *context);
+	void *context;
+};
+
+/*
+ * Closes the files that nothing maps any more, and those that could get in somebody's way, after
+ * reading what their names will take. Call it after each batch of work, and a few times a second.
+ */
+void dsos_let_go(struct dsos *dsos, const struct dso_wants *wants, uint64_t now);
+/* An address space counts its mappings of a DSO with these. */
+void dso_add_mapping(struct dso *dso);
+void dso_drop_mapping(struct dso *dso);
+/* Says that a frame is in the DSO, and will be named later. */
+void dso_will_be_named(struct dso *dso);
+
+/* The same for all DSOs that are one file under several paths. */
+const void *dso_contents(const struct dso *dso);
 const char *dso_path(const struct dso *dso);
 /* In hexadecimal, or NULL. */
 const char *dso_build_id(struct dso *dso);

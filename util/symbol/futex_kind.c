@@ -60,7 +60,6 @@ struct function {
 };
 
 struct library {
-	struct dso *dso;
 	VEC(struct function) functions;
 };
 
@@ -128,10 +127,9 @@ static void add_if_api(struct dso_symbol symbol, void *library)
 }
 
 /* A tail call leaves no frame of the API function, and its target has no name in .dynsym. */
-static void add_jump_targets(struct library *library, struct function from)
+static void add_jump_targets(struct library *library, struct dso *dso, struct function from)
 {
 	size_t size = from.is_api ? MAX_API_SIZE : MAX_STUB_SIZE;
-	struct dso *dso = library->dso;
 	struct x86_instruction next;
 	uint8_t code[MAX_API_SIZE];
 
@@ -154,19 +152,23 @@ static void add_jump_targets(struct library *library, struct function from)
 
 static const struct library *library_of(struct futex_kinds *kinds, struct dso *dso)
 {
-	uint64_t hash = hash_number(0, (uintptr_t)dso);
+	uint64_t hash = hash_number(0, (uintptr_t)dso_contents(dso));
 	struct library *library = set_find(&kinds->libraries, hash, NULL, NULL);
 
 	if (library)
 		return library;
 	library = must_alloc(1, sizeof(*library));
-	library->dso = dso;
 	dso_for_each_function(dso, add_if_api, library);
 	/* The list grows as it is read, which follows a chain of stubs to its end. */
 	for (size_t i = 0; i < library->functions.nr; i++)
-		add_jump_targets(library, library->functions.items[i]);
+		add_jump_targets(library, dso, library->functions.items[i]);
 	set_add(&kinds->libraries, hash, library);
 	return library;
+}
+
+void futex_kinds_study(struct dso *dso, void *kinds)
+{
+	library_of(kinds, dso);
 }
 
 static void describe_site(struct futex_kinds *kinds, struct site *site)

@@ -24,6 +24,9 @@ struct futex_kinds;
 struct futex_kinds *futex_kinds_new(void);
 void futex_kinds_free(struct futex_kinds *kinds);
 
+/* Reads now all the code of a file that it may need. This suits `read_code` in struct dso_wants. */
+void futex_kinds_study(struct dso *dso, void *kinds);
+
 struct futex_kind futex_kind_of(struct futex_kinds *kinds, const struct futex_call *call,
 				const struct user_frame *frames, size_t nr);
 

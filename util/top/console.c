@@ -8,6 +8,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "util/base/stall.h"
 #include "util/base/clock.h"
 #include "util/top/actions.h"
 #include "util/top/screen.h"
@@ -171,10 +172,14 @@ static void print_held(const struct model *model)
 	if (dropped)
 		log_note("dropped the first %" PRIu64 " line%s of the command's output", dropped,
 			 plural(dropped));
-	for (uint64_t i = dropped; i < model->output.count; i++)
-		puts(backlog_line(&model->output, i));
-	/* As with any of lockstat's messages, there is nobody to tell if this fails. */
-	fflush(stdout);
+	for (uint64_t i = dropped; i < model->output.count; i++) {
+		const char *line = backlog_line(&model->output, i);
+
+		/* As with any of lockstat's messages, there is nobody to tell if this fails. */
+		if (!stall_write(STDOUT_FILENO, line, strlen(line)) ||
+		    !stall_write(STDOUT_FILENO, "\n", 1))
+			break;
+	}
 	for (uint64_t i = backlog_first(&model->messages); i < model->messages.count; i++)
 		log_line(LOG_ALWAYS, "", "%s", backlog_line(&model->messages, i));
 }

@@ -12,12 +12,14 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "util/base/stall.h"
 #include "util/top/press.h"
 
 /* Long enough for the rest of an arrow key's bytes to come over a network. */
 #define ESCAPE_DELAY_MS 50
 #define PRESS_REDRAW	('L' & 0x1f)
 #define FAREWELL_BYTES	256
+#define DRAIN_MS	100
 
 /* Signal handlers need this, so it cannot be the caller's. */
 static struct {
@@ -130,8 +132,14 @@ static const char *capability(const char *name)
 static void leave_screen(void)
 {
 	/* If this fails the terminal has gone, and there is nothing to put back. */
-	if (terminal.screen && !isendwin())
+	if (terminal.screen && !isendwin()) {
+		stall_watch(terminal.out_fd);
 		endwin();
+		stall_unwatch();
+		/* endwin() cannot do this through a descriptor that has been given up. */
+		if (!isatty(terminal.out_fd))
+			tcsetattr(terminal_keyboard(), TCSANOW, &terminal.modes);
+	}
 	terminal.is_shown = false;
 }
 
@@ -268,6 +276,12 @@ void terminal_size(size_t *width, size_t *height)
  */
 void terminal_show(const struct page *page)
 {
+	struct pollfd out = { .fd = terminal.out_fd, .events = POLLOUT };
+
+	/* After Ctrl-S, or on a line that has stalled, tracing goes on and this frame is left out.
+	 */
+	if (poll(&out, 1, DRAIN_MS) == 0)
+		return;
 	terminal.is_shown = true;
 	erase();
 	for (size_t y = 0; y < page->lines.nr; y++) {
@@ -277,5 +291,7 @@ void terminal_show(const struct page *page)
 			addstr(span->text);
 		}
 	}
+	stall_watch(terminal.out_fd);
 	refresh();
+	stall_unwatch();
 }

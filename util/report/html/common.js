@@ -36,10 +36,18 @@ function element(tag, className, ...children) {
 }
 
 /** @type {[number, string][]} */
-const TIME_UNITS = [[3600e9, "h"], [60e9, "m"], [1e9, "s"], [1e6, "ms"], [1e3, "us"]];
+const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]];
+
+/** @type {(count: number, large: string, small: string) => string} */
+const sixtiethsText = (count, large, small) =>
+	`${Math.floor(count / 60)}${large} ${String(count % 60).padStart(2, "0")}${small}`;
 
 /** @type {(ns: number, brief?: boolean) => string} */
 function timeText(ns, brief = false) {
+	if (Math.round(ns / 1e9) >= 3600)
+		return sixtiethsText(Math.round(ns / 60e9), "h", "m");
+	if (ns >= 60e9)
+		return sixtiethsText(Math.round(ns / 1e9), "m", "s");
 	const unit = TIME_UNITS.find(([size]) => ns >= size);
 	if (!unit)
 		return `${ns} ns`;

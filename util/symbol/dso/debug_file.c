@@ -39,28 +39,34 @@ static bool is_wanted(struct image *image, const struct wanted *wanted)
 	return wanted->crc && has_crc(image->file, *wanted->crc);
 }
 
+/* `root` is a link in procfs, or empty for lockstat's own. */
+static struct image *find_under(struct image *image, const char *root, int pid, const char *path,
+				const struct wanted *wanted)
+{
+	AUTO_FREE char *place = must_format("%s%s", root, path);
+	struct image *other = image_of(files_get_path(image->file->files, place, pid));
+
+	if (other && other != image && (other->has_symtab || other->dwarf_bytes) &&
+	    is_wanted(other, wanted))
+		return other;
+	return NULL;
+}
+
 /* Tries a path, which it frees, under the root of the image's process and then under lockstat's. */
 static struct image *find(struct image *image, char *path, const struct wanted *wanted)
 {
 	const struct file *file = image->file;
-	struct strings places = { 0 };
-	struct image *found = NULL;
+	int pid = file->origin.pid;
+	AUTO_FREE char *living = must_format("/proc/%d/root", pid);
+	struct image *found = pid > 0 ? find_under(image, living, pid, path, wanted) : NULL;
 
-	if (file->origin.pid > 0)
-		vec_push(&places, must_format("/proc/%d/root%s", file->origin.pid, path));
-	if (file->root >= 0)
-		vec_push(&places, must_format("/proc/self/fd/%d%s", file->root, path));
-	vec_push(&places, path);
-	vec_for_each(place, &places) {
-		struct image *other = image_of(files_get_path(file->files, *place));
+	if (!found && file->root) {
+		AUTO_FREE char *kept = must_format("/proc/self/fd/%d", file->root->handle.fd);
 
-		if (other && other != image && (other->has_symtab || other->dwarf_bytes) &&
-		    is_wanted(other, wanted)) {
-			found = other;
-			break;
-		}
+		found = find_under(image, kept, 0, path, wanted);
 	}
-	strings_free(&places);
+	found = found ?: find_under(image, "", 0, path, wanted);
+	free(path);
 	return found;
 }
 

@@ -5,26 +5,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "util/symbol/dso/image.h"
-#include "util/symbol/dso/jit_map.h"
-
-struct dso {
-	const char *path;
-	struct file *file;
-	struct jit_map *jit_map;
-	struct {
-		uint64_t device;
-		uint64_t inode;
-		uint64_t pid;
-	} jit_id;
-};
-
-struct dsos {
-	struct set all;
-	struct files files;
-	struct dso *vdso;
-	size_t nr_jit_maps;
-};
+#include "util/symbol/dso/table.h"
 
 struct dsos *dsos_new(void)
 {
@@ -53,6 +34,8 @@ void dsos_free(struct dsos *dsos)
 	set_for_each(file, &dsos->files.all)
 		image_free(file->image);
 	files_free(&dsos->files);
+	vec_free(&dsos->jit_maps);
+	vec_free(&dsos->spares);
 	free(dsos);
 }
 
@@ -89,7 +72,7 @@ struct dso *dsos_get_build(struct dsos *dsos, const char *path, const char *buil
 	const char *const places[] = { path[0] == '/' ? path : NULL, copy };
 
 	array_for_each(place, places) {
-		struct file *file = files_get_path(&dsos->files, *place);
+		struct file *file = files_get_path(&dsos->files, *place, 0);
 		const struct image *image = image_of(file);
 
 		if (image && strcmp(image->build_id.text, build_id) == 0)
@@ -115,21 +98,64 @@ struct dso *dsos_vdso(struct dsos *dsos)
 
 struct dso *dsos_jit_map(struct dsos *dsos, int pid)
 {
-	AUTO_FREE char *path = NULL;
-	struct stat status;
-	int fd = jit_map_open(pid, &status, &path);
+	struct jit_map *map = jit_map_open(pid);
+	const struct stat *status = map ? jit_map_status(map) : NULL;
 	struct dso *dso;
 
-	if (fd < 0)
+	if (!map)
 		return NULL;
 	dso = intern(dsos,
-		     &(struct dso){ .path = path,
-				    .jit_id = { status.st_dev, status.st_ino, (uint64_t)pid } });
+		     &(struct dso){ .path = jit_map_path(map),
+				    .jit_id = { status->st_dev, status->st_ino, (uint64_t)pid } });
 	if (dso->jit_map)
-		close(fd);
+		jit_map_free(map);
 	else
-		dso->jit_map = jit_map_new(fd, dsos->nr_jit_maps++ <= dsos->files.budget / 4);
+		dso->jit_map = map;
+	vec_drop(&dsos->jit_maps, dso->jit_map);
+	vec_push(&dsos->jit_maps, dso->jit_map);
+	if (dsos->jit_maps.nr > dsos->files.budget / 4)
+		jit_map_close(dso->jit_map);
 	return dso;
+}
+
+void dso_add_mapping(struct dso *dso)
+{
+	if (dso->file) {
+		dso->file->nr_mappings++;
+		dso->file->is_program = true;
+		dso->file->unmapped_since = 0;
+	} else if (dso->jit_map) {
+		jit_map_add_user(dso->jit_map);
+	}
+}
+
+void dso_drop_mapping(struct dso *dso)
+{
+	if (dso->file)
+		dso->file->nr_mappings--;
+	else if (dso->jit_map)
+		jit_map_drop_user(dso->jit_map);
+}
+
+void dso_will_be_named(struct dso *dso)
+{
+	if (dso->file)
+		dso->file->needed = true;
+	else if (dso->jit_map)
+		jit_map_will_be_named(dso->jit_map);
+}
+
+const void *dso_contents(const struct dso *dso)
+{
+	return dso->file ?: (const void *)dso;
+}
+
+/* What has been handed out of an image must last, so its file is needed from now on. */
+static struct image *needed_image(struct dso *dso)
+{
+	if (dso->file)
+		dso->file->needed = true;
+	return image_of(dso->file);
 }
 
 const char *dso_path(const struct dso *dso)
@@ -139,7 +165,7 @@ const char *dso_path(const struct dso *dso)
 
 const char *dso_build_id(struct dso *dso)
 {
-	const struct image *image = image_of(dso->file);
+	const struct image *image = needed_image(dso);
 
 	return image && image->build_id.text[0] ? image->build_id.text : NULL;
 }
@@ -156,7 +182,7 @@ uint64_t dso_size(const struct dso *dso)
 
 bool dso_address_of_offset(struct dso *dso, uint64_t offset, uint64_t *address)
 {
-	const struct image *image = image_of(dso->file);
+	const struct image *image = needed_image(dso);
 
 	if (dso->jit_map) {
 		*address = offset;
@@ -175,7 +201,7 @@ bool dso_address_of_offset(struct dso *dso, uint64_t offset, uint64_t *address)
 
 bool dso_has_address(struct dso *dso, uint64_t address)
 {
-	const struct image *image = image_of(dso->file);
+	const struct image *image = needed_image(dso);
 
 	if (!image)
 		return false;
@@ -187,14 +213,14 @@ bool dso_has_address(struct dso *dso, uint64_t address)
 
 bool dso_read(struct dso *dso, uint64_t address, void *bytes, size_t size)
 {
-	struct image *image = image_of(dso->file);
+	struct image *image = needed_image(dso);
 
 	return image && image_read(image, address, bytes, size);
 }
 
 struct dso_symbol dso_function_at(struct dso *dso, uint64_t address)
 {
-	struct image *image = image_of(dso->file);
+	struct image *image = needed_image(dso);
 
 	if (dso->jit_map)
 		return jit_map_function_at(dso->jit_map, address);
@@ -203,14 +229,14 @@ struct dso_symbol dso_function_at(struct dso *dso, uint64_t address)
 
 struct dso_symbol dso_variable_at(struct dso *dso, uint64_t address)
 {
-	struct image *image = image_of(dso->file);
+	struct image *image = needed_image(dso);
 
 	return image ? image_variable_at(image, address) : (struct dso_symbol){ 0 };
 }
 
 void dso_for_each_function(struct dso *dso, void (*visit)(struct dso_symbol, void *), void *context)
 {
-	struct image *image = image_of(dso->file);
+	struct image *image = needed_image(dso);
 
 	if (dso->jit_map)
 		jit_map_for_each_function(dso->jit_map, visit, context);
@@ -221,14 +247,14 @@ void dso_for_each_function(struct dso *dso, void (*visit)(struct dso_symbol, voi
 uint64_t dso_function_start(struct dso *dso, uint64_t address)
 {
 	struct dso_symbol function = dso_function_at(dso, address);
-	struct image *image = image_of(dso->file);
+	struct image *image = needed_image(dso);
 
 	return function.name || !image ? function.address : image_frame_start(image, address);
 }
 
 Dwarf_Frame *dso_frame_at(struct dso *dso, uint64_t address)
 {
-	struct image *image = image_of(dso->file);
+	struct image *image = needed_image(dso);
 
 	return image ? image_frame_at(image, address) : NULL;
 }
@@ -236,7 +262,7 @@ Dwarf_Frame *dso_frame_at(struct dso *dso, uint64_t address)
 size_t dso_source_lines(struct dso *dso, uint64_t address,
 			struct source_line lines[MAX_SOURCE_LINES])
 {
-	struct image *image = image_of(dso->file);
+	struct image *image = needed_image(dso);
 
 	return image ? image_source_lines(image, address, lines) : 0;
 }

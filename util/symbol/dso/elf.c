@@ -140,7 +140,8 @@ static bool read_headers(struct image *image)
 		return false;
 	/* The names are in one of the tables, so they wait until its size has been checked. */
 	cost = read_segments(image) + read_section_types(image);
-	if (cost > MAX_TABLE_BYTES || cost + read_section_names(image) > MAX_TABLE_BYTES)
+	image->table_bytes = cost > MAX_TABLE_BYTES ? cost : cost + read_section_names(image);
+	if (image->table_bytes > MAX_TABLE_BYTES)
 		return false;
 	image->build_id = build_id_of_elf(image->elf);
 	link = dwelf_elf_gnu_debuglink(image->elf, &image->debuglink_crc);

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "util/base/clock.h"
@@ -17,7 +15,6 @@
 enum route {
 	BY_MAPPING,
 	BY_PROCESS_ROOT,
-	BY_KEPT_ROOT,
 	BY_OWN_ROOT,
 	NR_ROUTES,
 };
@@ -44,7 +41,7 @@ static void free_file(void *item)
 {
 	struct file *file = item;
 
-	close_if_open(file->fd);
+	file_close(file);
 	free((void *)file->origin.path);
 	free(file->memory);
 	free(file);
@@ -54,26 +51,39 @@ void files_free(struct files *files)
 {
 	set_free(&files->all, free_file);
 	vec_free(&files->open);
-	vec_for_each(root, &files->roots)
-		close(root->fd);
 	vec_free(&files->roots);
 	close_if_open(files->window);
 	close_if_open(files->blank);
 }
 
-int open_if_regular(int handle, struct stat *status)
+static bool is_open(const struct file *file)
 {
-	AUTO_FREE char *path = must_format("/proc/self/fd/%d", handle);
-	struct statfs system;
-	int fd = -1;
+	return file->handle.fd >= 0;
+}
 
-	/* Reading the kernel's own files can have effects, and a lease would make open() wait. */
-	if (handle >= 0 && fstat(handle, status) == 0 && S_ISREG(status->st_mode) &&
-	    fstatfs(handle, &system) == 0 && system.f_type != SYSFS_MAGIC &&
-	    system.f_type != PROC_SUPER_MAGIC)
-		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	close_if_open(handle);
-	return fd;
+static void leave_root(struct file *file)
+{
+	struct root *root = file->root;
+
+	file->root = NULL;
+	if (!root || --root->nr_files)
+		return;
+	vec_drop(&file->files->roots, root);
+	handle_close(&root->handle);
+	free(root);
+}
+
+void file_close(struct file *file)
+{
+	struct stat now;
+
+	if (!is_open(file))
+		return;
+	if (fstat(file->handle.fd, &now) == 0)
+		file->status.st_ctim = now.st_ctim;
+	handle_close(&file->handle);
+	leave_root(file);
+	vec_drop(&file->files->open, file);
 }
 
 /* ctime is left out, since deleting or renaming a file changes it. */
@@ -83,6 +93,13 @@ static bool same_contents(const struct stat *a, const struct stat *b)
 	       clock_ns_of(a->st_mtim) == clock_ns_of(b->st_mtim);
 }
 
+static bool is_unchanged(const struct file *file)
+{
+	struct stat now;
+
+	return fstat(file->handle.fd, &now) == 0 && same_contents(&file->status, &now);
+}
+
 /* Once a file is closed its inode can go to another, whose mtime an installer may have set. */
 static bool has_status(const void *item, const void *key)
 {
@@ -90,7 +107,7 @@ static bool has_status(const void *item, const void *key)
 	const struct stat *status = key;
 
 	return same_contents(&file->status, status) &&
-	       (file->fd >= 0 || clock_ns_of(file->status.st_ctim) == clock_ns_of(status->st_ctim));
+	       (is_open(file) || clock_ns_of(file->status.st_ctim) == clock_ns_of(status->st_ctim));
 }
 
 static uint64_t hash_inode(uint64_t device, uint64_t inode)
@@ -109,23 +126,16 @@ static bool closes_before(const struct file *a, const struct file *b)
 static void make_room(struct files *files)
 {
 	while (files->open.nr >= files->budget) {
-		struct file **first = files->open.items, *file;
+		struct file *first = files->open.items[0];
 		struct stat now;
 
 		vec_for_each(other, &files->open)
-			if (closes_before(*other, *first))
-				first = other;
-		file = *first;
-		if (fstat(file->fd, &now) == 0) {
-			file->status.st_ctim = now.st_ctim;
-			if (!now.st_nlink && !file->deleted) {
-				file->deleted = true;
-				continue;
-			}
-		}
-		close(file->fd);
-		file->fd = -1;
-		*first = files->open.items[--files->open.nr];
+			if (closes_before(*other, first))
+				first = *other;
+		if (!first->deleted && fstat(first->handle.fd, &now) == 0 && !now.st_nlink)
+			first->deleted = true;
+		else
+			file_close(first);
 	}
 }
 
@@ -133,32 +143,43 @@ static struct file *add_file(struct files *files, const struct stat *status)
 {
 	struct file *file = must_alloc(1, sizeof(*file));
 
-	*file = (struct file){ .files = files, .status = *status, .root = -1, .fd = -1 };
+	*file = (struct file){ .files = files, .status = *status, .handle = NO_HANDLE };
 	set_add(&files->all, hash_inode(status->st_dev, status->st_ino), file);
 	return file;
 }
 
-/* Returns the file that stat() has just found at a path, open. */
-static struct file *hold(struct files *files, const char *path, const struct stat *status)
+/* Opens what stat() has just found at a path, as `file` or, if that is NULL, as a new one. */
+static struct file *open_file(struct files *files, struct file *file, const char *path, int pid,
+			      const struct stat *status)
+{
+	struct stat opened;
+	struct handle handle = handle_of_file(open(path, O_PATH | O_CLOEXEC), pid, &opened);
+
+	if (handle.fd < 0 || !same_contents(status, &opened)) {
+		handle_close(&handle);
+		return NULL;
+	}
+	make_room(files);
+	file = file ?: add_file(files, status);
+	file->handle = handle;
+	files->must_close_some |= !handle.may_stay;
+	vec_push(&files->open, file);
+	return file;
+}
+
+/* Returns the file that stat() has just found at a path: open, unless it has been read already. */
+static struct file *hold(struct files *files, const char *path, int pid, const struct stat *status)
 {
 	struct file *file = set_find(&files->all, hash_inode(status->st_dev, status->st_ino),
 				     has_status, status);
 
-	if (!file || file->fd < 0) {
-		struct stat opened;
-		int fd = open_if_regular(open(path, O_PATH | O_CLOEXEC), &opened);
-
-		if (fd < 0 || !same_contents(status, &opened)) {
-			close_if_open(fd);
-			return NULL;
-		}
-		make_room(files);
-		file = file ?: add_file(files, status);
-		file->fd = fd;
+	if (!file || !(is_open(file) || file->read_ahead))
+		file = open_file(files, file, path, pid, status);
+	if (file) {
 		file->lost = false;
-		vec_push(&files->open, file);
+		file->unmapped_since = 0;
+		file->last_use = ++files->uses;
 	}
-	file->last_use = ++files->uses;
 	return file;
 }
 
@@ -168,7 +189,7 @@ static bool find_regular(const char *path, struct stat *status)
 }
 
 /* NULL if there is no such route. */
-static char *path_by(enum route route, const struct mapped_file *mapped, int root)
+static char *path_by(enum route route, const struct mapped_file *mapped)
 {
 	if (route == BY_MAPPING && mapped->pid > 0 && mapped->end)
 		return must_format("/proc/%d/map_files/%llx-%llx", mapped->pid,
@@ -178,8 +199,6 @@ static char *path_by(enum route route, const struct mapped_file *mapped, int roo
 		return NULL;
 	if (route == BY_PROCESS_ROOT && mapped->pid > 0)
 		return must_format("/proc/%d/root%s", mapped->pid, mapped->path);
-	if (route == BY_KEPT_ROOT && root >= 0)
-		return must_format("/proc/self/fd/%d%s", root, mapped->path);
 	return route == BY_OWN_ROOT ? must_strdup(mapped->path) : NULL;
 }
 
@@ -195,33 +214,58 @@ static bool is_mapped(enum route route, const struct mapped_file *mapped, const 
 	return route != BY_OWN_ROOT || (mapped->inode && mapped->device == status->st_dev);
 }
 
+/* An inode cannot go to another file while it is held, by lockstat or by a mapping. */
 static bool is_held_for(const void *item, const void *key)
 {
 	const struct file *file = item;
-	struct stat now;
 
-	return file->fd >= 0 && is_mapped(BY_OWN_ROOT, key, &file->status) &&
-	       fstat(file->fd, &now) == 0 && same_contents(&file->status, &now);
+	return is_mapped(BY_OWN_ROOT, key, &file->status) &&
+	       (is_open(file) ? is_unchanged(file) : file->nr_mappings > 0);
 }
 
-/* A container's debug files are wanted after its processes have gone. */
-static int keep_root(struct files *files, int pid)
+static struct root *known_root(const struct files *files, uint64_t mount, ino_t inode)
+{
+	vec_for_each(root, &files->roots)
+		if ((*root)->handle.mount == mount && (*root)->inode == inode)
+			return *root;
+	return NULL;
+}
+
+/* Takes over the descriptor. */
+static struct root *add_root(struct files *files, int found, int pid, ino_t inode)
+{
+	struct root root = { handle_of_directory(found, pid), inode, 0 };
+
+	if (root.handle.fd < 0 || !root.handle.may_stay || files->roots.nr > files->budget / 8) {
+		handle_close(&root.handle);
+		return NULL;
+	}
+	vec_push(&files->roots, must_copy(&root, sizeof(root)));
+	return files->roots.items[files->roots.nr - 1];
+}
+
+/*
+ * A container's debug files are wanted after its processes have gone. Its root is not kept for a
+ * file from another mount, which others may go on using long after the container has ended.
+ */
+static void keep_root(struct file *file, int pid)
 {
 	AUTO_FREE char *path = must_format("/proc/%d/root", pid);
+	int found = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	uint64_t mount = handle_mount_of(found);
 	struct stat status;
-	int fd;
 
-	if (pid <= 0 || stat(path, &status))
-		return -1;
-	vec_for_each(root, &files->roots)
-		if (root->device == status.st_dev && root->inode == status.st_ino)
-			return root->fd;
-	if (files->roots.nr > files->budget / 8)
-		return -1;
-	fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (fd >= 0)
-		vec_push(&files->roots, (struct root){ status.st_dev, status.st_ino, fd });
-	return fd;
+	if (found >= 0 && fstat(found, &status) == 0 &&
+	    (mount == file->handle.mount || handle_is_own_mount(mount))) {
+		file->root = known_root(file->files, mount, status.st_ino);
+		if (!file->root) {
+			file->root = add_root(file->files, found, pid, status.st_ino);
+			found = -1;
+		}
+	}
+	close_if_open(found);
+	if (file->root)
+		file->root->nr_files++;
 }
 
 static void set_origin(struct file *file, const struct mapped_file *origin)
@@ -231,20 +275,20 @@ static void set_origin(struct file *file, const struct mapped_file *origin)
 	free((void *)file->origin.path);
 	file->origin = *origin;
 	file->origin.path = path;
-	if (file->root < 0)
-		file->root = keep_root(file->files, origin->pid);
+	if (!file->root && origin->pid > 0 && is_open(file) && file->handle.may_stay)
+		keep_root(file, origin->pid);
 }
 
 struct file *files_get_mapped(struct files *files, const struct mapped_file *mapped)
 {
 	for (enum route route = 0; route < NR_ROUTES; route++) {
-		AUTO_FREE char *path = path_by(route, mapped, -1);
+		AUTO_FREE char *path = path_by(route, mapped);
 		struct stat status;
 		struct file *file;
 
 		if (!find_regular(path, &status) || !is_mapped(route, mapped, &status))
 			continue;
-		file = hold(files, path, &status);
+		file = hold(files, path, mapped->pid, &status);
 		if (file) {
 			set_origin(file, mapped);
 			return file;
@@ -255,13 +299,16 @@ struct file *files_get_mapped(struct files *files, const struct mapped_file *map
 			mapped);
 }
 
-struct file *files_get_path(struct files *files, const char *path)
+struct file *files_get_path(struct files *files, const char *path, int pid)
 {
 	struct stat status;
-	struct file *file = find_regular(path, &status) ? hold(files, path, &status) : NULL;
+	struct file *file = find_regular(path, &status) ? hold(files, path, pid, &status) : NULL;
 
-	if (file && !file->origin.path)
+	if (!file)
+		return NULL;
+	if (!file->origin.path)
 		set_origin(file, &(struct mapped_file){ .path = path });
+	file->needed = true;
 	return file;
 }
 
@@ -276,8 +323,8 @@ struct file *files_add_memory(struct files *files, const void *bytes, size_t siz
 
 static bool ensure_open(struct file *file)
 {
-	for (enum route route = 0; route < NR_ROUTES && file->fd < 0 && !file->lost; route++) {
-		AUTO_FREE char *path = path_by(route, &file->origin, file->root);
+	for (enum route route = 0; route < NR_ROUTES && !is_open(file) && !file->lost; route++) {
+		AUTO_FREE char *path = path_by(route, &file->origin);
 		struct stat status;
 
 		if (!find_regular(path, &status))
@@ -286,24 +333,17 @@ static bool ensure_open(struct file *file)
 		if (route == BY_MAPPING && same_contents(&file->status, &status))
 			file->status.st_ctim = status.st_ctim;
 		if (has_status(file, &status))
-			hold(file->files, path, &status);
+			open_file(file->files, file, path, file->origin.pid, &status);
 	}
 	file->last_use = ++file->files->uses;
-	file->lost = file->fd < 0;
+	file->lost = !is_open(file);
 	return !file->lost;
-}
-
-static bool is_unchanged(const struct file *file)
-{
-	struct stat now;
-
-	return fstat(file->fd, &now) == 0 && same_contents(&file->status, &now);
 }
 
 bool file_begin(struct file *file)
 {
 	return file->memory || (ensure_open(file) && is_unchanged(file) &&
-				dup3(file->fd, file->files->window, O_CLOEXEC) >= 0);
+				dup3(file->handle.fd, file->files->window, O_CLOEXEC) >= 0);
 }
 
 bool file_end(struct file *file)
@@ -323,6 +363,7 @@ bool file_read_at(struct file *file, uint64_t offset, void *bytes, size_t size)
 		return true;
 	}
 	return ensure_open(file) &&
-	       TEMP_FAILURE_RETRY(pread(file->fd, bytes, size, (off_t)offset)) == (ssize_t)size &&
+	       TEMP_FAILURE_RETRY(pread(file->handle.fd, bytes, size, (off_t)offset)) ==
+		       (ssize_t)size &&
 	       is_unchanged(file);
 }

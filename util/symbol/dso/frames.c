@@ -95,19 +95,30 @@ static void read_starts(struct image *image, struct numbers *starts)
 		vec_push(starts, index->p_vaddr + (uint64_t)(int64_t)entries[i].start);
 }
 
+static const struct numbers *starts_of(struct image *image)
+{
+	struct frames *frames = frames_of(image);
+
+	if (!frames->read_starts)
+		read_starts(image, &frames->starts);
+	frames->read_starts = true;
+	return &frames->starts;
+}
+
+void image_read_frames(struct image *image)
+{
+	starts_of(image);
+	if (image->has_debug_frame)
+		image_dwarf(image);
+}
+
 uint64_t image_frame_start(struct image *image, uint64_t address)
 {
 	struct frames *frames = frames_of(image);
 	/* The index has no ends: only this shows that the address is not past the function's. */
 	AUTO_FREE Dwarf_Frame *frame = frame_in(frames->eh_frame, address);
-	size_t nr;
+	size_t nr = frame ? numbers_up_to(starts_of(image), address) : 0;
 
-	if (!frame)
-		return 0;
-	if (!frames->read_starts)
-		read_starts(image, &frames->starts);
-	frames->read_starts = true;
-	nr = numbers_up_to(&frames->starts, address);
 	return nr ? frames->starts.items[nr - 1] : 0;
 }
 

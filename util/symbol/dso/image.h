@@ -20,6 +20,7 @@ struct image {
 	Elf *elf;
 	VEC(GElf_Phdr) segments; /* the loadable ones */
 	GElf_Phdr frame_index;	 /* .eh_frame_hdr, or all zeros */
+	uint64_t table_bytes;	 /* of symbols and call frames */
 	uint64_t dwarf_bytes;	 /* once decompressed */
 	char *debuglink;
 	uint32_t debuglink_crc;
@@ -62,11 +63,13 @@ struct dso_symbol image_function_at(struct image *image, uint64_t address);
 struct dso_symbol image_variable_at(struct image *image, uint64_t address);
 void image_for_each_function(struct image *image, void (*visit)(struct dso_symbol, void *),
 			     void *context);
+void image_read_symbols(struct image *image);
 void symbols_free(struct symbols *symbols);
 
 /* frames.c. The caller frees the frame. */
 Dwarf_Frame *image_frame_at(struct image *image, uint64_t address);
 uint64_t image_frame_start(struct image *image, uint64_t address);
+void image_read_frames(struct image *image);
 void frames_free(struct frames *frames);
 
 /* lines.c */

@@ -8,7 +8,7 @@
 #include "util/base/clock.h"
 #include "util/base/file.h"
 #include "util/base/parse.h"
-#include "util/symbol/dso/files.h"
+#include "util/symbol/dso/handle.h"
 #include "util/symbol/dso/spans.h"
 
 #define MAX_MAP_BYTES	 (UINT64_C(256) << 20)
@@ -17,7 +17,13 @@
 #define REST_FACTOR 10
 
 struct jit_map {
-	int fd;
+	struct handle handle;
+	struct stat status; /* as first seen */
+	int pid;
+	char *path;
+	size_t nr_users;
+	bool has_new_frames;
+	bool needs_indexing;
 	uint64_t seen;	 /* the file's size when last read */
 	uint64_t parsed; /* up to the end of its last whole line */
 	uint64_t rest_until;
@@ -40,35 +46,66 @@ static bool last_number(const char *status, const char *label, uint64_t *value)
 	return tab && parse_decimal(tab + 1, value);
 }
 
-int jit_map_open(int pid, struct stat *status, char **path)
+/* `root` is a link in procfs, or empty for lockstat's own. Neither name under it may be a link. */
+static int find_map(const char *root, const char *path)
+{
+	AUTO_FREE char *tmp_path = must_format("%s/tmp", root);
+	int tmp = open(tmp_path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC), found;
+
+	if (tmp < 0)
+		return -1;
+	found = openat(tmp, basename(path), O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	close(tmp);
+	return found;
+}
+
+struct jit_map *jit_map_open(int pid)
 {
 	AUTO_FREE char *status_path = must_format("/proc/%d/status", pid);
-	AUTO_FREE char *tmp_path = must_format("/proc/%d/root/tmp", pid);
+	AUTO_FREE char *root = must_format("/proc/%d/root", pid);
 	AUTO_FREE char *text = file_read(status_path, MAX_STATUS_BYTES, NULL);
-	AUTO_FREE char *name = NULL;
 	uint64_t own_pid, user;
-	int tmp, fd;
+	struct jit_map *map;
 
 	/* The last of the user ids is the one that the process creates files with. */
 	if (!text || !last_number(text, "\nUid:", &user))
-		return -1;
+		return NULL;
 	if (!last_number(text, "\nNSpid:", &own_pid))
 		own_pid = (uint64_t)pid;
-	tmp = open(tmp_path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (tmp < 0)
-		return -1;
-	name = must_format("perf-%llu.map", (unsigned long long)own_pid);
-	fd = open_if_regular(openat(tmp, name, O_PATH | O_NOFOLLOW | O_CLOEXEC), status);
-	close(tmp);
-	if (fd < 0)
-		return -1;
+	map = must_alloc(1, sizeof(*map));
+	map->pid = pid;
+	map->path = must_format("/tmp/perf-%llu.map", (unsigned long long)own_pid);
+	map->handle = handle_of_file(find_map(root, map->path), pid, &map->status);
 	/* Anyone can put a file in /tmp, or a hard link to one of root's. */
-	if ((status->st_uid != 0 && status->st_uid != user) || status->st_nlink > 1) {
-		close(fd);
-		return -1;
-	}
-	*path = must_format("/tmp/%s", name);
-	return fd;
+	if (map->handle.fd >= 0 && (map->status.st_uid == 0 || map->status.st_uid == user) &&
+	    map->status.st_nlink <= 1)
+		return map;
+	jit_map_free(map);
+	return NULL;
+}
+
+/* Whether a descriptor leads to the map's own file, and that has lines that are not yet read. */
+static bool has_grown(const struct jit_map *map, int fd, struct stat *now)
+{
+	return fd >= 0 && fstat(fd, now) == 0 && now->st_dev == map->status.st_dev &&
+	       now->st_ino == map->status.st_ino && now->st_uid == map->status.st_uid &&
+	       now->st_nlink <= 1 && MIN((uint64_t)now->st_size, MAX_MAP_BYTES) > map->seen;
+}
+
+/* Once the process has gone, its /tmp can be found only if that is lockstat's too. */
+static struct handle reopen_if_grown(const struct jit_map *map)
+{
+	AUTO_FREE char *root = must_format("/proc/%d/root", map->pid);
+	int found = find_map(root, map->path);
+	struct stat now;
+
+	if (found < 0)
+		found = find_map("", map->path);
+	if (has_grown(map, found, &now))
+		return handle_of_file(found, map->pid, &now);
+	if (found >= 0)
+		close(found);
+	return NO_HANDLE;
 }
 
 static void parse_line(struct jit_map *map, char *line)
@@ -85,11 +122,10 @@ static void parse_line(struct jit_map *map, char *line)
 }
 
 /* A line without its newline is still being written, and waits for the next time. */
-static void read_up_to(struct jit_map *map, uint64_t size)
+static void read_up_to(struct jit_map *map, int fd, uint64_t size)
 {
 	char *text = must_alloc(size - map->parsed, 1), *line = text, *end;
-	ssize_t got =
-		TEMP_FAILURE_RETRY(pread(map->fd, text, size - map->parsed, (off_t)map->parsed));
+	ssize_t got = TEMP_FAILURE_RETRY(pread(fd, text, size - map->parsed, (off_t)map->parsed));
 
 	while (got > 0 && (end = memchr(line, '\n', (size_t)(text + got - line)))) {
 		char *stop = end;
@@ -107,43 +143,80 @@ static void read_up_to(struct jit_map *map, uint64_t size)
 	}
 	map->parsed += (uint64_t)(line - text);
 	vec_push(&map->storage, text);
-	spans_index(&map->spans);
+	map->needs_indexing = true;
 }
 
 static void read_new_lines(struct jit_map *map)
 {
-	uint64_t began = clock_now(), size, ended;
-	struct stat status;
+	struct handle passing = map->handle.fd < 0 ? reopen_if_grown(map) : NO_HANDLE;
+	int fd = MAX(map->handle.fd, passing.fd);
+	struct stat now;
 
-	if (map->fd < 0 || began < map->rest_until || fstat(map->fd, &status))
-		return;
-	size = MIN((uint64_t)status.st_size, MAX_MAP_BYTES);
-	if (size <= map->seen)
-		return;
-	read_up_to(map, size);
-	ended = clock_now();
-	map->rest_until = ended + REST_FACTOR * (ended - began);
+	if (has_grown(map, fd, &now))
+		read_up_to(map, fd, MIN((uint64_t)now.st_size, MAX_MAP_BYTES));
+	handle_close(&passing);
+	map->has_new_frames = false;
 }
 
-struct jit_map *jit_map_new(int fd, bool keep_open)
+static void prepare_look_up(struct jit_map *map)
 {
-	struct jit_map *map = must_alloc(1, sizeof(*map));
+	uint64_t began = clock_now(), ended;
+	bool rested = began >= map->rest_until;
 
-	map->fd = fd;
-	if (!keep_open) {
+	if (rested)
 		read_new_lines(map);
-		close(fd);
-		map->fd = -1;
-	}
-	return map;
+	if (map->needs_indexing)
+		spans_index(&map->spans);
+	map->needs_indexing = false;
+	ended = clock_now();
+	if (rested)
+		map->rest_until = ended + REST_FACTOR * (ended - began);
+}
+
+const char *jit_map_path(const struct jit_map *map)
+{
+	return map->path;
+}
+
+const struct stat *jit_map_status(const struct jit_map *map)
+{
+	return &map->status;
+}
+
+void jit_map_add_user(struct jit_map *map)
+{
+	map->nr_users++;
+}
+
+void jit_map_drop_user(struct jit_map *map)
+{
+	map->nr_users--;
+}
+
+void jit_map_will_be_named(struct jit_map *map)
+{
+	map->has_new_frames = true;
+}
+
+void jit_map_close(struct jit_map *map)
+{
+	read_new_lines(map);
+	handle_close(&map->handle);
+}
+
+bool jit_map_tend(struct jit_map *map)
+{
+	if (map->handle.fd < 0 ? map->has_new_frames : !map->handle.may_stay || !map->nr_users)
+		jit_map_close(map);
+	return map->nr_users;
 }
 
 void jit_map_free(struct jit_map *map)
 {
 	if (!map)
 		return;
-	if (map->fd >= 0)
-		close(map->fd);
+	handle_close(&map->handle);
+	free(map->path);
 	vec_free(&map->functions);
 	spans_free(&map->spans);
 	strings_free(&map->storage);
@@ -154,7 +227,7 @@ struct dso_symbol jit_map_function_at(struct jit_map *map, uint64_t address)
 {
 	size_t index;
 
-	read_new_lines(map);
+	prepare_look_up(map);
 	index = spans_find(&map->spans, address);
 	return index < map->functions.nr ? map->functions.items[index] : (struct dso_symbol){ 0 };
 }
@@ -162,7 +235,7 @@ struct dso_symbol jit_map_function_at(struct jit_map *map, uint64_t address)
 void jit_map_for_each_function(struct jit_map *map, void (*visit)(struct dso_symbol, void *),
 			       void *context)
 {
-	read_new_lines(map);
+	prepare_look_up(map);
 	/* By index, since a look-up from visit() can make the list grow. */
 	for (size_t i = 0; i < map->functions.nr; i++)
 		visit(map->functions.items[i], context);

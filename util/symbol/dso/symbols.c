@@ -150,6 +150,11 @@ static struct symbols *symbols_of(struct image *image)
 	return symbols;
 }
 
+void image_read_symbols(struct image *image)
+{
+	symbols_of(image);
+}
+
 static struct dso_symbol symbol_at(struct table *table, uint64_t address)
 {
 	size_t index = spans_find(&table->spans, address);
