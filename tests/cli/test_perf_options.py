@@ -28,6 +28,17 @@ def mixed(sample_type=perf.USUAL | perf.CGROUP, scale=1):
 
 
 class Questions(PerfCase):
+    def test_a_cgroup_with_a_comma(self):
+        recording = Recording(perf.USUAL | perf.CGROUP)
+        for number, path in enumerate(("/a", "/a,b", "/c"), 1):
+            recording.cgroup(number, path)
+        for number in 1, 2, 3:
+            recording.wait(10_000 * number, 11_000 * number, cgroup=number)
+        for words, expected in (["-G", "/a,b,/c"], ["/c", "/a,b"]), (["-G", "/a,/c"], ["/c", "/a"]):
+            profile = self.read(recording, "-a", "cgroup", *words)
+            self.assertEqual([row["name"] for row in profile["entries"]], expected)
+            self.assertCountEqual(profile["meta"]["scope"]["cgroups"], expected)
+
     def test_keys(self):
         for key, expected in {
             "caller": [("lock_wrapper", 2), ("read_pipe", 1), ("read_pipe", 8), ("write_pipe", 4)],

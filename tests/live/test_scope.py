@@ -97,9 +97,9 @@ class Scope(LiveCase):
             enter = ["sh", "-c", f'echo $$ >{directory}/cgroup.procs && exec "$@"', "sh"]
             self.workload("mutex", "--name", name, "--hold", 800, prefix=enter).finish()
 
-        parent, wanted, sibling = make(top), make(f"{top}/wanted"), make(f"{top}/sibling")
-        tracer = self.tracer("-a", "caller,task,cgroup", "-G", f"{top}/wanted")
-        short_lived = make(f"{top}/wanted/short-lived")
+        parent, wanted, sibling = make(top), make(f"{top}/wanted,too"), make(f"{top}/sibling")
+        tracer = self.tracer("-a", "caller,task,cgroup", "-G", f"{top}/wanted,too")
+        short_lived = make(f"{top}/wanted,too/short-lived")
         run_in(short_lived, "below")
         short_lived.rmdir()
         for directory, name in ((wanted, "inside"), (sibling, "beside"), (parent, "above")):
@@ -108,7 +108,7 @@ class Scope(LiveCase):
 
         self.assertEqual(
             {(e["comm"], e["cgroup"]) for e in rows(profile, "pipe_ioctl")},
-            {("below", f"{top}/wanted/short-lived"), ("inside", f"{top}/wanted")},
+            {("below", f"{top}/wanted,too/short-lived"), ("inside", f"{top}/wanted,too")},
         )
         self.refused(["contention", "-G", f"{top}/absent"], 2, "no cgroup", "absent")
 

@@ -94,6 +94,11 @@ class Stacks(UserCase):
                 self.assertRegex(bare(entry), rf"^shop::Cart::{method}(\(void\*\))?$")
                 self.assertEqual((entry["type"], entry["lock"]), (lock_type, lock))
 
+    def test_filters_take_names_with_commas(self):
+        for option, names in ("-L", "shop::Shelf<int, long>::all,shop::prices"), ("-S", "browse,<int, long>::stock"):
+            profile, _ = self.trace_command(["-u", "-a", "task", option, names], PROGRAMS / "guards-O2", "shelf")
+            self.assertCountEqual([entry["comm"] for entry in profile["entries"]], ["shelf", "shared_lock"])
+
     def test_lines_and_inlined_callers(self):
         steps = ["hold=10", "mutex", "inlined", f"exec={PROGRAMS / 'guards-O2'}"]
         profile, _ = self.trace_steps([*BY_THREAD, "--lines"], *steps)

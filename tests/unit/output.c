@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "util/base/file.h"
@@ -102,6 +103,31 @@ START_TEST(a_failed_write_keeps_the_old_file)
 }
 END_TEST
 
+static void write_and_die(FILE *stream, const void *text)
+{
+	write_too_much(stream, text);
+	raise(SIGKILL);
+}
+
+START_TEST(a_killed_write_leaves_nothing)
+{
+	struct output *output = NULL;
+	pid_t child;
+	int status;
+
+	save("report", true, "old");
+	ck_assert_int_eq(output_open("report", &output), STATUS_OK);
+	child = fork();
+	if (!child)
+		_exit((int)output_write(output, false, write_and_die, "new"));
+	ck_assert_int_eq(waitpid(child, &status, 0), child);
+	ck_assert(WIFSIGNALED(status));
+	assert_file("report", "old", 0600);
+	assert_directory_holds("report");
+	output_free(output);
+}
+END_TEST
+
 START_TEST(writes_through_a_link)
 {
 	struct output *link = NULL, *target = NULL, *other = NULL;
@@ -140,6 +166,7 @@ void add_output_tests(TCase *tests)
 	tcase_add_test(tests, only_a_secret_file_is_private);
 	tcase_add_test(tests, a_replaced_file_keeps_its_mode);
 	tcase_add_test(tests, a_failed_write_keeps_the_old_file);
+	tcase_add_test(tests, a_killed_write_leaves_nothing);
 	tcase_add_test(tests, writes_through_a_link);
 	tcase_add_test(tests, bad_paths_are_found_on_opening);
 }

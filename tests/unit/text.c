@@ -1,5 +1,6 @@
 #include "tests/unit/support.h"
 
+#include "util/base/names.h"
 #include "util/base/text.h"
 
 static const struct {
@@ -88,6 +89,56 @@ START_TEST(splits_lists)
 }
 END_TEST
 
+/* Frees the items. */
+static char *joined_items(struct strings *items)
+{
+	char *joined = NULL;
+
+	vec_for_each(item, items)
+		text_append(&joined, "|", *item);
+	strings_free(items);
+	return joined;
+}
+
+START_TEST(a_comma_in_a_symbol_does_not_split)
+{
+	static const char *const cases[][2] = {
+		{ "a, b,c", "a|b|c" },
+		{ "Map<int, long>::all", "Map<int, long>::all" },
+		{ "A<B<x,y>, z>::f(int, char),g", "A<B<x,y>, z>::f(int, char)|g" },
+		{ "f::{lambda(int, int)#1},main.G[a,b]", "f::{lambda(int, int)#1}|main.G[a,b]" },
+		{ "Map<int, lo,g", "Map<int, lo|g" },
+		{ "g,int, long>::put", "g|int, long>::put" },
+		{ "a::operator<,b::operator>", "a::operator<|b::operator>" },
+		{ "a::operator<<, b::operator->, c", "a::operator<<|b::operator->|c" },
+		{ "F<fn(a) -> b, c>,d", "F<fn(a) -> b, c>|d" },
+		{ "my\\,program+0x40,a\\x2d", "my,program+0x40|a\\x2d" },
+		{ "a,,b,", "a||b|" },
+	};
+
+	array_for_each(pair, cases) {
+		struct strings items = { 0 };
+
+		names_split_symbols((*pair)[0], &items);
+		assert_made_text(joined_items(&items), (*pair)[1]);
+	}
+}
+END_TEST
+
+static bool is_that(const char *name, const void *known)
+{
+	return strcmp(name, known) == 0;
+}
+
+START_TEST(nor_does_one_in_a_path_that_exists)
+{
+	struct strings items = { 0 };
+
+	names_split_known("/x,/a, b,c,/y\\,z,/a", is_that, "/a, b,c", &items);
+	assert_made_text(joined_items(&items), "/x|/a, b,c|/y,z|/a");
+}
+END_TEST
+
 START_TEST(measures_and_compares)
 {
 	ck_assert_uint_eq(text_width("na\xc3\xafve"), 5);
@@ -156,6 +207,8 @@ void add_text_tests(TCase *tests)
 	tcase_add_test(tests, any_bytes_escape_once_to_valid_utf8);
 	tcase_add_test(tests, truncates_at_a_whole_character);
 	tcase_add_test(tests, splits_lists);
+	tcase_add_test(tests, a_comma_in_a_symbol_does_not_split);
+	tcase_add_test(tests, nor_does_one_in_a_path_that_exists);
 	tcase_add_test(tests, measures_and_compares);
 	tcase_add_test(tests, shows_times_in_the_largest_unit);
 	tcase_add_test(tests, numbers_are_written_as_printf_writes_them);

@@ -4,6 +4,8 @@ import os
 import shutil
 
 from tests.live.support import Workload
+from tests.live.test_harm import HarmCase
+from tests.live.test_scope import cgroup_root
 from tests.live.user_support import BY_THREAD, WAITS, UserCase, bare, of_thread
 from tests.vm.support import GuestCase, contend
 
@@ -45,3 +47,15 @@ class UserLocks(UserCase, GuestCase):
         profile, _ = self.trace_command(BY_THREAD, waits, "mutex", "read", prefix=nobody)
         self.assert_called_from(profile, "mutex", os.path.realpath(waits), "wait_mutex")
         self.assertEqual(self.only(of_thread(profile, "read"))["type"], "pthread-rwlock:R")
+
+
+class Unmounting(HarmCase, GuestCase):
+    def test_in_the_wide_scopes(self):
+        group = cgroup_root() / "unmounting"
+        group.mkdir()
+        self.addCleanup(group.rmdir)
+        workload = self.plugin_user(["sh", "-c", f'echo $$ >{group}/cgroup.procs && exec "$@"', "sh"])
+        tracers = [self.start_tracer(*scope) for scope in ([], ["--comm", "waits"], ["-G", group.name])]
+        self.unmount_after_dlclose(workload, tracers[0])
+        for tracer in tracers[1:]:
+            self.assert_named(tracer.stop())

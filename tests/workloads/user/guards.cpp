@@ -30,6 +30,19 @@ struct Cart {
 		return 0;
 	}
 };
+
+/* Its names have commas in them. */
+template <typename Key, typename Value> struct Shelf {
+	static std::mutex all;
+
+	static FRAME int stock(void *)
+	{
+		std::lock_guard<std::mutex> guard(all);
+		return 0;
+	}
+};
+
+template <typename Key, typename Value> std::mutex Shelf<Key, Value>::all;
 } // namespace shop
 
 template <typename Lock> static void contend(const char *name, Lock &lock, int (*wait)(void *))
@@ -41,8 +54,10 @@ template <typename Lock> static void contend(const char *name, Lock &lock, int (
 	play(&one, 20);
 }
 
-int main()
+int main(int argc, char **)
 {
+	if (argc > 1)
+		contend("shelf", shop::Shelf<int, long>::all, shop::Shelf<int, long>::stock);
 	contend("lock_guard", shop::till, shop::Cart::add);
 	contend("unique_lock", shop::till, shop::Cart::pay);
 	contend("shared_lock", shop::prices, shop::Cart::browse);
