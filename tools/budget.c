@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
-#include "util/profile/types.h"
+#include "util/profile/cut.h"
 
 #define TOTALS_PREFIX "total."
 #define ROWS_NAMED    10
@@ -130,8 +130,8 @@ static char *row_text(const struct profile *profile, const struct entry *entry)
 			text_append(&names, ", ", name);
 	}
 	if (id == NO_ID)
-		return must_format("%s (%s)", names, types_name(entry->types));
-	return must_format("%s (%s, %s %d)", names, types_name(entry->types),
+		return must_format("%s (%s)", names, entry_type_name(entry));
+	return must_format("%s (%s, %s %d)", names, entry_type_name(entry),
 			   entry->tid != NO_ID ? "tid" : "pid", id);
 }
 
@@ -140,12 +140,14 @@ static bool rows_fail(const struct budget *budget, const struct profile *profile
 	size_t failed = 0;
 
 	vec_for_each(entry, &profile->entries) {
+		struct run_parts parts = run_log_parts(&(*entry)->runs);
 		struct peak peak = { 0 };
 
 		if (!profile->runs.nr)
 			raise_peak(&peak, budget, &(*entry)->figures, 0);
-		vec_for_each(part, &(*entry)->runs)
+		vec_for_each(part, &parts)
 			raise_peak(&peak, budget, &part->figures, part->run);
+		run_parts_free(&parts);
 		if (is_over(budget, peak) && ++failed <= ROWS_NAMED) {
 			AUTO_FREE char *row = row_text(profile, *entry);
 
@@ -175,6 +177,7 @@ enum status budgets_judge(const struct budgets *budgets, const struct profile *p
 			  enum status so_far)
 {
 	uint64_t lost = profile_lost_total(profile);
+	AUTO_FREE char *cut = cut_reason(profile);
 	bool failed = false;
 
 	vec_for_each(budget, budgets)
@@ -186,11 +189,15 @@ enum status budgets_judge(const struct budgets *budgets, const struct profile *p
 			 lost == 1 ? " was" : "s were");
 		failed = true;
 	}
-	if (so_far)
+	if (so_far || (!budgets->nr && !budgets->no_loss))
 		return so_far;
+	if (cut_exit_status(profile))
+		return fail_with(STATUS_COMMAND_FAILED, "no gate can pass this profile: %s", cut);
 	if (failed)
 		return STATUS_GATE_FAILED;
-	if (budgets->nr && json_is_true(json_object_get(profile->meta, "truncated")))
+	if (cut)
+		return fail_cannot("no gate can pass this profile: %s", cut);
+	if (budgets->nr && profile_is_trimmed(profile))
 		return fail_cannot("--fail-if cannot pass a profile that lacks some of its rows");
 	return STATUS_OK;
 }

@@ -6,6 +6,7 @@
 #include "tools/repeat.h"
 #include "tools/report_options.h"
 #include "tools/trace_options.h"
+#include "util/profile/cut.h"
 
 #define DEFAULT_RUNS 10
 
@@ -98,28 +99,44 @@ static enum status save(struct output *output, struct profile *profile)
 	return reporting_write_whole(output, profile);
 }
 
-/* `traced` is how the runs ended. Whatever there is gets written: they may not be repeatable. */
+/* Takes over the profile. A command that never got its turn has none. */
+static struct diff_side *side_of(const struct comparison *comparison, struct profile *profile,
+				 enum side side)
+{
+	if (!profile) {
+		profile = profile_new(&comparison->request.keys);
+		request_describe(&comparison->request, profile);
+		cut_mark(profile, STOPPED_BEFORE_START);
+	}
+	return side_new(profile, side_names[side]);
+}
+
+/*
+ * Takes over the profiles. `traced` is how the runs ended. Whatever there is gets written: they may
+ * not be repeatable, and an earlier report must not be left to pass for this one.
+ */
 static enum status deliver(struct comparison *comparison, struct profile *const profiles[NR_SIDES],
 			   char *const *texts, enum status traced)
 {
+	bool both_ran = profiles[SIDE_OLD] && profiles[SIDE_NEW];
+	struct diff_side *sides[NR_SIDES];
 	enum status status = STATUS_OK, gated;
 
+	if (traced && !profiles[SIDE_OLD] && !profiles[SIDE_NEW])
+		return traced;
 	for (enum side side = 0; side < NR_SIDES; side++) {
 		/* To the tracer, both are just sh. */
-		if (profiles[side] && gating_exit_status(profiles[side]))
+		if (profiles[side] && cut_exit_status(profiles[side]))
 			log_line(LOG_ALWAYS, "", "%s failed: %s", side_names[side], texts[side]);
 		status = save(comparison->saves[side], profiles[side]) ?: status;
+		sides[side] = side_of(comparison, profiles[side], side);
 	}
-	if (!profiles[SIDE_OLD] || !profiles[SIDE_NEW]) {
-		if (status || traced)
-			return status ?: traced;
-		return fail_cannot("stopped before both commands had run");
-	}
-	gated = gating_deliver(&comparison->gating, profiles, side_names,
-			       &comparison->request.keys);
+	gated = gating_deliver(&comparison->gating, sides, &comparison->request.keys);
+	side_free(sides[SIDE_OLD]);
+	side_free(sides[SIDE_NEW]);
 	if (status || gated == STATUS_CANNOT)
 		return STATUS_CANNOT;
-	return traced ?: gated;
+	return traced ?: gated ?: both_ran ? STATUS_OK : STATUS_CANNOT;
 }
 
 static enum status run(struct comparison *comparison, char *const *texts)
@@ -140,10 +157,8 @@ static enum status run(struct comparison *comparison, char *const *texts)
 		return status;
 	request->command_to_stderr = claims_stdout(comparison);
 	status = repeat_trace(request, &comparison->repeats, commands, NR_SIDES, profiles);
-	request->command = NULL;
 	status = deliver(comparison, profiles, texts, status);
-	profile_free(profiles[SIDE_OLD]);
-	profile_free(profiles[SIDE_NEW]);
+	request->command = NULL;
 	return status;
 }
 

@@ -27,38 +27,29 @@ static const char examples[] =
 	"  lockstat diff base.json new.json --fail-above 20%\n"
 	"  lockstat diff base.json new.json --fail-above wait_p99=50% --format markdown\n";
 
-/* A workload that failed early waits less, which must not pass for an improvement. */
-static enum status check_workload(const struct profile *profile, const char *name)
+static enum status load_side(const char *path, const struct keys *keys, struct diff_side **side)
 {
-	json_int_t exit_status = gating_exit_status(profile);
+	const struct keys by_caller = { { KEY_CALLER }, 1 };
+	AUTO_FREE char *name = profile_source_name(path);
+	struct profile *profile = NULL;
+	enum status status = input_load(path, keys->nr ? keys : &by_caller, &profile);
 
-	if (!exit_status)
-		return STATUS_OK;
-	return fail_with(STATUS_COMMAND_FAILED,
-			 "the command in %s failed with exit status %" JSON_INTEGER_FORMAT
-			 ", so its waits say little: record it again",
-			 name, exit_status);
+	if (!status)
+		*side = side_new(profile, name);
+	return status;
 }
 
 static enum status run(struct gating *gating, const struct keys *keys, char *const *paths)
 {
-	AUTO_FREE char *old_name = profile_source_name(paths[SIDE_OLD]);
-	AUTO_FREE char *new_name = profile_source_name(paths[SIDE_NEW]);
-	const char *const names[NR_SIDES] = { old_name, new_name };
-	const struct keys by_caller = { { KEY_CALLER }, 1 };
-	struct profile *profiles[NR_SIDES] = { 0 };
+	struct diff_side *sides[NR_SIDES] = { 0 };
 	enum status status = gating_prepare(gating);
 
 	for (enum side side = 0; side < NR_SIDES && !status; side++)
 		status = input_spare(paths[side], gating->output) ?:
-				 input_load(paths[side], keys->nr ? keys : &by_caller,
-					    &profiles[side]);
-	status = status ?: gating_deliver(gating, profiles, names, keys);
-	for (enum side side = 0; side < NR_SIDES; side++) {
-		if (profiles[side] && status != STATUS_USAGE && status != STATUS_CANNOT)
-			status = check_workload(profiles[side], names[side]) ?: status;
-		profile_free(profiles[side]);
-	}
+				 load_side(paths[side], keys, &sides[side]);
+	status = status ?: gating_deliver(gating, sides, keys);
+	side_free(sides[SIDE_OLD]);
+	side_free(sides[SIDE_NEW]);
 	return status;
 }
 

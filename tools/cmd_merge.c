@@ -1,10 +1,26 @@
 /* lockstat merge: add up saved profiles. */
+#include <inttypes.h>
+
 #include "tools/commands.h"
 #include "tools/input.h"
 #include "tools/report_options.h"
 #include "tools/trace_options.h"
+#include "util/base/sizes.h"
 #include "util/profile/file.h"
 #include "util/profile/merge.h"
+#include "util/profile/regroup.h"
+
+OPTION_HANDLER(set_keys, struct keys, keys)
+{
+	return keys_parse(value, keys);
+}
+
+static const struct option merge_options[] = {
+	{ 'a', "aggregate", "KEY,...",
+	  "keep only these keys (default: those that\nall the profiles have)", set_keys,
+	  &key_values },
+	{ 0 },
+};
 
 /* Merging has no details to explain, but scripts may give it record's options. */
 static const struct option unlisted_options[] = {
@@ -19,6 +35,7 @@ static const char summary[] =
 
 static const char examples[] =
 	"  lockstat merge -o fleet.json host-*.json\n"
+	"  lockstat merge -a caller -o fleet.json host-*.json    far smaller\n"
 	"  lockstat merge a.json b.json | lockstat contention -i - -a caller\n";
 
 static enum status check_paths(char **paths, size_t nr)
@@ -29,7 +46,36 @@ static enum status check_paths(char **paths, size_t nr)
 	return input_check_paths(paths);
 }
 
-static enum status run(struct reporting *reporting, char **paths, size_t nr)
+/* A profile gives up its other keys at once, so that they take no memory while the rest are read.
+ */
+static enum status load(const char *path, const struct keys *keys, struct merge_input *input)
+{
+	struct profile *whole = NULL;
+	enum status status;
+
+	if (!keys->nr)
+		return input_load(path, &recorded_keys, &input->profile);
+	status = input_load(path, keys, &whole) ?:
+			 profile_regroup(whole, input->name, keys, &(struct filters){ 0 },
+					 &input->profile);
+	profile_free(whole);
+	return status;
+}
+
+static enum status check_size(const struct profile *sum)
+{
+	uint64_t size = profile_written_size(sum);
+
+	if (size <= PROFILE_MAX_BYTES)
+		return STATUS_OK;
+	return fail_cannot("the merged profile would take %" PRIu64
+			   " MiB, and lockstat reads at most %" PRIu64
+			   ": keep fewer keys, as with -a caller, or merge fewer files",
+			   (size + MIB - 1) / MIB, PROFILE_MAX_BYTES / MIB);
+}
+
+static enum status run(struct reporting *reporting, const struct keys *keys, char **paths,
+		       size_t nr)
 {
 	AUTO_FREE struct merge_input *inputs = must_alloc(nr, sizeof(*inputs));
 	enum status status = check_paths(paths, nr) ?: reporting_prepare(reporting);
@@ -37,15 +83,14 @@ static enum status run(struct reporting *reporting, char **paths, size_t nr)
 
 	for (size_t i = 0; i < nr && !status; i++) {
 		inputs[i].name = profile_source_name(paths[i]);
-		status = reporting_spare(reporting, paths[i]) ?:
-				 input_load(paths[i], &recorded_keys, &inputs[i].profile);
+		status = reporting_spare(reporting, paths[i]) ?: load(paths[i], keys, &inputs[i]);
 	}
 	status = status ?: profiles_merge(inputs, nr, &sum);
 	for (size_t i = 0; i < nr; i++) {
 		profile_free(inputs[i].profile);
 		free(inputs[i].name);
 	}
-	status = status ?: reporting_deliver(reporting, sum);
+	status = status ?: check_size(sum) ?: reporting_deliver(reporting, sum);
 	profile_free(sum);
 	return status;
 }
@@ -53,7 +98,9 @@ static enum status run(struct reporting *reporting, char **paths, size_t nr)
 enum status cmd_merge(char **argv, options_parse_fn *parse)
 {
 	struct reporting reporting = reporting_defaults();
+	struct keys keys = { 0 };
 	struct option_group groups[] = {
+		{ "Rows", merge_options, &keys, NULL },
 		{ "Output", save_options, &reporting, NULL },
 		{ NULL, unlisted_options, NULL, NULL },
 		{ 0 },
@@ -70,7 +117,7 @@ enum status cmd_merge(char **argv, options_parse_fn *parse)
 
 	reporting.report.format = &format_json;
 	if (!status && !line.help_shown)
-		status = run(&reporting, line.operands, line.nr_operands);
+		status = run(&reporting, &keys, line.operands, line.nr_operands);
 	reporting_free(&reporting);
 	return status;
 }

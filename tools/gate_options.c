@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "util/profile/cut.h"
+
 #define HANDLER(name) OPTION_HANDLER(name, struct gating, gating)
 
 #define DIGITS	    "0123456789"
@@ -129,36 +131,45 @@ enum status gating_prepare(struct gating *gating)
 	return output_open(gating->output_path, &gating->output);
 }
 
-enum status gating_deliver(struct gating *gating, struct profile *const profiles[NR_SIDES],
-			   const char *const names[NR_SIDES], const struct keys *keys)
+/* A command's failure outranks all else that is wrong with the runs. */
+static enum status announce_problems(const struct diff *diff)
+{
+	bool command_failed = false;
+
+	for (enum side side = 0; side < NR_SIDES; side++)
+		command_failed |= cut_exit_status(diff->sides[side]->head) != 0;
+	vec_for_each(problem, &diff->problems)
+		log_line(LOG_ALWAYS, command_failed || diff->verdict ? "" : "warning: ", "%s",
+			 *problem);
+	return command_failed ? STATUS_COMMAND_FAILED : STATUS_OK;
+}
+
+enum status gating_deliver(struct gating *gating, struct diff_side *const sides[NR_SIDES],
+			   const struct keys *keys)
 {
 	struct diff_report report = { .gate = &gating->gate, .max_rows = gating->max_rows };
+	bool has_addresses =
+		sides[SIDE_OLD]->has_kernel_addresses || sides[SIDE_NEW]->has_kernel_addresses;
 	struct diff *diff = NULL;
-	enum status status = diff_new(profiles, names, keys, &gating->fields, &diff), verdict;
+	enum status status = diff_new(sides, keys, &gating->fields, &diff), verdict;
 
 	if (status)
 		return status;
 	gate_judge(&gating->gate, diff);
 	diff_sort(diff);
+	/* Rows have no addresses, but a warning of how the sides differ may quote a filter that
+	 * does. */
+	has_addresses &= diff->warnings.nr > 0;
+	gate_add_doubts(&gating->gate, diff);
 	report.diff = diff;
-	/* Rows have no addresses, but a warning may quote a filter that does. */
-	status = output_write(gating->output,
-			      diff->warnings.nr &&
-				      (profile_has_kernel_addresses(profiles[SIDE_OLD]) ||
-				       profile_has_kernel_addresses(profiles[SIDE_NEW])),
-			      gating->print, &report);
+	status = output_write(gating->output, has_addresses, gating->print, &report);
 	vec_for_each(warning, &diff->warnings)
 		log_loss("%s", *warning);
-	if (!diff->rows.nr)
+	if (!diff->rows.nr && !diff->problems.nr)
 		log_warning("neither side has any waits: check the scope, the filters and --locks");
-	verdict = gate_announce(&gating->gate, diff);
+	verdict = announce_problems(diff) ?: gate_announce(&gating->gate, diff);
 	diff_free(diff);
 	return status ?: verdict;
-}
-
-json_int_t gating_exit_status(const struct profile *profile)
-{
-	return json_integer_value(json_object_get(profile->meta, "exit_status"));
 }
 
 void gating_free(struct gating *gating)

@@ -25,11 +25,9 @@ extern const struct option diff_report_options[];
 struct gating gating_defaults(void);
 /* Checks the options together, sets the log level, and finds out if the report can be written. */
 enum status gating_prepare(struct gating *gating);
-/* Diffs the profiles, prints the result, and returns the gate's status. `keys` may be empty. */
-enum status gating_deliver(struct gating *gating, struct profile *const profiles[NR_SIDES],
-			   const char *const names[NR_SIDES], const struct keys *keys);
-/* That of the command that was traced, or 0 if there was none. */
-json_int_t gating_exit_status(const struct profile *profile);
+/* Diffs the sides, prints the result, and returns the exit status. `keys` may be empty. */
+enum status gating_deliver(struct gating *gating, struct diff_side *const sides[NR_SIDES],
+			   const struct keys *keys);
 void gating_free(struct gating *gating);
 
 #endif

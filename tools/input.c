@@ -10,7 +10,6 @@
 #include "tools/trace_options.h"
 #include "util/profile/file.h"
 #include "util/profile/regroup.h"
-#include "util/profile/types.h"
 
 OPTION_HANDLER(set_input, struct input_question, question)
 {
@@ -102,18 +101,17 @@ enum status input_check_paths(char *const *paths)
 	return STATUS_OK;
 }
 
-/* In a saved profile, the kind of lock is one more filter on the type. */
+/* In a saved profile, the kind of lock is one more filter. */
 static enum status select_locks(struct request *request, const struct profile *saved,
 				const char *name)
 {
 	bool kernel = profile_has_locks(saved, "kernel"), user = profile_has_locks(saved, "user");
-	uint32_t wanted = request->locks == LOCKS_USER ? TYPES_USER : TYPES_KERNEL;
 
 	if ((request->locks != LOCKS_USER && !kernel) || (request->locks != LOCKS_KERNEL && !user))
 		return fail_usage("%s has no %s locks: record again with --locks kernel,user", name,
 				  user ? "kernel" : "user");
-	if (kernel && user && request->locks != LOCKS_BOTH && !request->filters.types)
-		request->filters.types = wanted;
+	if (kernel && user && request->locks != LOCKS_BOTH)
+		request->filters.space = request->locks == LOCKS_USER ? "user" : "kernel";
 	return trace_options_check_types(request);
 }
 

@@ -5,6 +5,7 @@
 
 #include "util/base/text.h"
 #include "util/live/session.h"
+#include "util/profile/cut.h"
 
 OPTION_HANDLER(set_runs, struct repeats, repeats)
 {
@@ -114,6 +115,10 @@ enum status repeat_trace(struct request *request, const struct repeats *repeats,
 		if (over && profiles[0])
 			note_early_end(repeats, round);
 	}
+	/* A command that failed says so itself. */
+	for (size_t i = 0; over && status != STATUS_COMMAND_FAILED && i < nr_commands; i++)
+		if (profiles[i] && (is_repeated(repeats) || nr_commands > 1))
+			cut_mark(profiles[i], STOPPED_IN_REPEATS);
 	session_free(session);
 	return status;
 }

@@ -176,12 +176,16 @@ static void read_entry(struct reading *reading, const struct raw_entry *raw)
 		(of_holder ? holder_stack : waiter_stack)(&reading->stacks, &raw->key);
 	const struct stack *stack = reader->stacks ? shown->visible : NULL;
 	struct profile *profile = reading->profile;
+	const struct stack *holder = NULL;
 	struct entry like;
 
 	if (figures_are_empty(&raw->figures) || !is_wanted(reading, &raw->key))
 		return;
 	like = name_entry(reading, reader->keys, &raw->key);
-	profile_add(profile, profile_row(profile, &like), stack, &raw->figures);
+	/* So that the profile can be asked by holder alone. */
+	if (!of_holder && keys_have(reader->keys, KEY_HOLDER))
+		holder = holder_stack(&reading->stacks, &raw->key)->visible;
+	profile_add_held(profile, profile_row(profile, &like), stack, holder, &raw->figures);
 
 	if (raw->key.overflow)
 		profile->lost[LOST_TABLE] += raw->figures.contended;

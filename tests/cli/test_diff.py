@@ -2,27 +2,8 @@
 
 import json
 
-from tests.cli.profiles import SavedCase, document, entry, figures
-
-MS = 1_000_000
-ABSENT = {**dict.fromkeys(figures([1]), 0), "histogram": []}
-
-
-def row(*runs, **fields):
-    """An entry from a list of waits for each run."""
-    waits = [wait for run in runs for wait in run]
-    return entry(waits, runs=[figures(run) if run else ABSENT for run in runs], **fields)
-
-
-def steady(ms, runs=10, waits=1, **fields):
-    return row(*([int(ms * MS) + 1000 * n] * waits for n in range(runs)), **fields)
-
-
-def side(keys, *entries, **meta):
-    made = document(keys, list(entries), **meta)
-    if entries and "runs" in entries[0]:
-        made["runs"] = [{} for _ in entries[0]["runs"]]
-    return made
+from tests.cli.profiles import SavedCase, entry
+from tests.cli.runs import MS, row, side, steady
 
 
 def callers(runs=10, **ms):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 
 from tests.cli.profiles import SAMPLE, SavedCase, document, entry, sample
 
@@ -32,6 +33,42 @@ class Accepted(SavedCase):
         profile = json.loads(SAMPLE.read_text(), object_hook=lambda o: {**o, "later": [{"a": 1}]})
         profile["meta"]["aggregate"].append("later")
         self.assertEqual(self.report("-v", source=self.write(profile)), self.report("-v"))
+
+    def test_a_missing_counter_is_zero(self):
+        expected = self.report("-v")
+        for part, counter in [("lost", "input"), ("lost", "total"), ("lost", "missed_events"), ("row", "aborted")]:
+            profile = sample()
+            for holder in [profile["lost"]] if part == "lost" else profile["entries"]:
+                if not holder[counter]:
+                    del holder[counter]
+            with self.subTest(counter):
+                self.assertEqual(self.report("-v", source=self.write(profile)), expected)
+
+    def test_waits_that_a_later_release_lost_are_still_lost(self):
+        profile = {**document("type", [entry()]), "lost": {"total": 7, "slot": 2, "later": 5}}
+        result = self.lockstat("contention", "-i", self.write(profile), "--format", "json", "--fail-on-loss", status=1)
+        lost = json.loads(result.stdout)["lost"]
+        self.assertEqual((lost["total"], lost["slot"], lost["other"]), (7, 2, 5))
+        self.assertIn("5 waits were lost for a cause", result.stderr)
+
+    def test_a_type_of_a_later_release_keeps_its_name_and_space(self):
+        kinds = [("monitor", "user"), ("gil", "user"), ("flock", "kernel"), ("latch", "device"), ("mutex", "kernel")]
+        rows = [
+            entry([9 - n], type=name, space=space, caller="f", comm=space, lock="l")
+            for n, (name, space) in enumerate(kinds)
+        ]
+        path = self.write(document("caller,task,lock", rows, locks=["kernel", "user"]))
+
+        def found(*words):
+            return [(row["type"], row["space"]) for row in self.profile("-i", path, *words)["entries"]]
+
+        for key in "caller", "type", "lock":
+            self.assertEqual(found("-a", key), kinds)
+        self.assertEqual(found("-u"), kinds[:2])
+        self.assertEqual(found("-Y", "futex,mutex"), kinds[-1:])
+        self.assertEqual(found("-a", "task"), [("mixed", "user"), ("mixed", "kernel"), kinds[3]])
+        for words in ["con", "-i", path], ["con", "-i", path, "--format", "csv"], ["merge", path], ["diff", path, path]:
+            self.assertIn("monitor", self.lockstat(*words).stdout)
 
     def test_brackets_in_names_are_not_nesting(self):
         name = '\\"' + "[" * 100
@@ -76,8 +113,15 @@ class Refused(SavedCase):
             with self.subTest(cause=cause, start=content[:20]):
                 self.unreadable(content, cause)
 
+    def test_a_file_over_the_limit_is_refused_unread(self):
+        path = self.write(SAMPLE.read_bytes())
+        os.truncate(path, 2**30 + 1)
+        with path.open("rb") as file:
+            self.refused(["contention", "-i", "-"], 3, "over the limit of 1024 MiB", stdin=file)
+            self.assertLess(file.tell(), 100)
+
     def test_newer_version(self):
-        self.unreadable({"format": "lockstat", "version": 2}, "version 2", "newer lockstat")
+        self.unreadable({"format": "lockstat", "version": 3}, "version 3", "newer lockstat")
 
     def test_damage_is_located(self):
         for field, value in (

@@ -12,6 +12,11 @@ def by_caller(waits, **meta):
     return document("caller", [entry(times, caller=name) for name, times in waits.items()], **meta)
 
 
+def host(number):
+    rows = [entry(caller="f", comm="worker", tid=tid, pid=tid) for tid in range(100)]
+    return document("caller,task", rows, boot_id=f"boot-{number}", duration_ns=number)
+
+
 def run_totals(holder):
     return sorted(run["wait_total_ns"] for run in holder["runs"])
 
@@ -112,6 +117,12 @@ class Merge(MergeCase):
         self.assertIn("by caller alone", result.stderr)
         self.assertEqual(totals(self.merged(caller, document("type", [entry()]))), [("mutex", 1001)])
 
+    def test_only_the_keys_that_are_asked_for(self):
+        hosts = self.files(*(host(number) for number in range(2)))
+        result = self.lockstat("merge", "-a", "caller", *hosts)
+        self.assertEqual((totals(json.loads(result.stdout)), result.stderr), ([("f", 200_000)], ""))
+        self.refused(["merge", "-a", "lock", *hosts], 2, hosts[0].name, "-a lock")
+
     def test_different_filters_earn_a_warning(self):
         paths = self.files(by_caller({}), by_caller({}, filters={"min_wait_ns": 5}))
         result = self.lockstat("merge", *paths)
@@ -154,6 +165,24 @@ class Runs(MergeCase):
         profile = self.profile("-i", path, "-Y", "spinlock")
         self.assertEqual(run_totals(profile), [10, 20])
         self.assertEqual(run_totals(profile["entries"][0]), [10, 20])
+
+    def test_many_hosts_take_room_in_proportion_and_are_read_back(self):
+        hosts = [host(number) for number in range(40)]
+        half, whole = self.merge(*hosts[:20]), self.merge(*hosts)
+        self.assertLess(len(whole), 2.05 * len(half))
+        self.assertEqual(self.merge(self.merge(*hosts[20:]), half), whole)
+        self.assertEqual(self.lockstat("con", "-i", "-", "--format", "json", input=whole.encode()).stdout, whole)
+
+        profile = json.loads(whole)
+        self.assertEqual(profile["version"], 2)
+        for row in profile["entries"]:
+            self.assertEqual([f"boot-{part['run']}" for part in row["in_runs"]], [row["boot_id"]])
+        by_caller = self.profile("-i", self.write(profile), "-a", "caller")
+        self.assertEqual((by_caller["version"], run_totals(by_caller["entries"][0])), (1, [100_000] * 40))
+        del profile["entries"][3:]
+        self.assertEqual(schema.problems(profile), [])
+        profile["entries"][2]["in_runs"][0]["run"] = 40
+        self.refused(["con", "-i", self.write(profile)], 3, "entry 3", "'run'")
 
     def test_a_stack_filter_drops_them_and_says_so(self):
         path = self.write(self.merged(sample(), sample()))

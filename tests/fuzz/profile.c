@@ -69,7 +69,8 @@ static void merge(struct profile *const profiles[NR_SIDES])
 
 static void compare(struct profile *const profiles[NR_SIDES], unsigned int choice)
 {
-	static const char *const names[NR_SIDES] = { "old", "new" };
+	struct diff_side *sides[NR_SIDES] = { side_new(profile_copy(profiles[SIDE_OLD]), "old"),
+					      side_new(profile_copy(profiles[SIDE_NEW]), "new") };
 	struct keys keys = some_keys(profiles[SIDE_OLD], choice);
 	struct gate gate = { 0 };
 	struct diff_report report = { .gate = &gate, .max_rows = SIZE_MAX };
@@ -77,16 +78,19 @@ static void compare(struct profile *const profiles[NR_SIDES], unsigned int choic
 
 	array_for_each(field, all_fields)
 		gate_watch(&gate, field, 10);
-	if (diff_new(profiles, names, &keys, &gate.fields, &diff))
-		return;
-	gate_judge(&gate, diff);
-	diff_sort(diff);
-	report.diff = diff;
-	free(printed(diff_print_text, &report));
-	free(printed(diff_print_markdown, &report));
-	free(printed(diff_print_json, &report));
-	gate_announce(&gate, diff);
+	if (diff_new(sides, &keys, &gate.fields, &diff) == STATUS_OK) {
+		gate_judge(&gate, diff);
+		diff_sort(diff);
+		gate_add_doubts(&gate, diff);
+		report.diff = diff;
+		free(printed(diff_print_text, &report));
+		free(printed(diff_print_markdown, &report));
+		free(printed(diff_print_json, &report));
+		gate_announce(&gate, diff);
+	}
 	diff_free(diff);
+	side_free(sides[SIDE_OLD]);
+	side_free(sides[SIDE_NEW]);
 }
 
 void fuzz_one(struct input input)

@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import signal
+import subprocess
 
-from tests.live.support import LiveCase
+from tests.live.support import LiveCase, host_only
 from tests.support import OUT
 
 HOLDS = OUT / "tests" / "user" / "holds"
@@ -36,7 +38,37 @@ class Compare(LiveCase):
         self.assertIn("Medians of 10 old and 10 new runs", result.stdout)
 
     def test_a_failed_command_is_named(self):
-        for commands, which in (("true", "exit 3"), "new"), (("exit 3", "true"), "old"):
+        for commands, which, form in (("true", "exit 3"), "new", "markdown"), (("exit 3", "true"), "old", "json"):
             with self.subTest(which):
-                result = self.lockstat("compare", "--fail-above", "20%", *commands, status=4)
+                result = self.lockstat("compare", "--fail-above", "20%", "--format", form, *commands, status=4)
                 self.assertIn(f"the {which} command failed: exit 3", result.stderr)
+                self.assertIn(f"the {which} command: the workload failed with exit status 3", result.stdout)
+                self.assertNotIn("passed", result.stdout)
+
+    def test_a_signal_before_the_start_is_no_pass(self):
+        # It is pending, and blocked, when lockstat begins.
+        def signal_early():
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+            signal.raise_signal(signal.SIGTERM)
+
+        for words in (
+            ["contention", "-t", "--fail-if", "wait_max>1s", "--", "touch", "ran"],
+            ["contention", "-t", "--fail-on-loss", "-I", 1, "-d", 100],
+            ["compare", "--fail-above", "20%", "touch ran", "touch ran"],
+        ):
+            with self.subTest(words):
+                result = self.lockstat(*words, preexec_fn=signal_early, cwd=self.tmp, status=3)
+                self.assertIn("stopped before its run began", result.stderr)
+                self.assertNotRegex(result.stdout + result.stderr, "passed|never waited")
+                self.assertFalse((self.tmp / "ran").exists())
+
+
+@host_only
+class Builds(LiveCase):
+    def test_a_stripped_build_passes_and_can_still_fail(self):
+        subprocess.run(["strip", "-o", self.tmp / "stripped", HOLDS], check=True)
+        for factor, status in (1, 0), (20, 1):
+            result = self.lockstat(
+                "compare", "-u", "--fail-above", "100%", HOLDS, f"./stripped {factor}", cwd=self.tmp, status=status
+            )
+            self.assertIn("the new side lacks symbols", result.stderr)

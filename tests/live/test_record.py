@@ -6,6 +6,7 @@ import signal
 
 from tests import schema
 from tests.live.support import GUEST, MUTEX, WORKLOAD, LiveCase, Tracer, Workload, rows, timed_waits
+from tests.live.user_support import WAITS
 
 # A COMMAND whose every run lasts until the test ends it.
 ON_CUE = ("sh", "-c", "echo running >&2; read -r line")
@@ -17,6 +18,34 @@ def per_run(entries, figure):
 
 def await_run(process):
     next(line for line in process.stderr if line == "running\n")
+
+
+class Questions(LiveCase):
+    def record(self, *words):
+        saved = self.tmp / "saved.json"
+        self.lockstat("record", "-o", saved, *words)
+        return saved
+
+    def test_by_holder_a_recording_has_the_holders_stacks(self):
+        def stacks(profile):
+            self.assertEqual(profile["meta"]["stacks_of"], "holder")
+            first = profile["entries"][0]
+            return first["name"], first["stacks"][0]["frames"]
+
+        command = "--", WAITS, "hold=300", "mutex"
+        saved = self.record("-u", "-a", "holder", *command)
+        live = self.profile("-u", "-a", "holder", "-v", *command)
+        self.assertEqual(stacks(self.profile("-i", saved, "-a", "holder", "-v")), stacks(live))
+        waiters = self.profile("-i", saved, "-a", "caller")["entries"][0]["stacks"]
+        self.assertEqual(self.only(waiters)["frames"][0]["function"], "wait_mutex")
+
+    def test_a_recording_of_both_kinds_of_lock_answers_for_each(self):
+        saved = self.record("--locks", "kernel,user", "--", "sh", "-c", f"{WAITS} mutex; {WORKLOAD} mutex")
+        both = self.profile("-i", saved)["entries"]
+        for space, words in ("user", ["-u"]), ("kernel", ["--locks", "kernel"]):
+            profile = self.profile("-i", saved, *words)
+            self.assertEqual(profile["entries"], [row for row in both if row["space"] == space])
+            self.assertEqual((profile["meta"]["locks"], bool(profile["entries"])), ([space], True))
 
 
 class Record(LiveCase):
@@ -63,6 +92,7 @@ class Record(LiveCase):
         self.assertEqual(per_run(waits, "contended"), [1, 0])
         self.assertEqual(per_run(waits, "unfinished"), [1, 0])
         self.assertIn("stopped after 2 of 5 runs", tracer.stderr)
+        self.assertEqual(profile["meta"]["stopped"], "in_repeats")
 
     def test_a_survivor_is_not_in_the_next_run_and_a_failure_ends_them(self):
         script = """

@@ -4,8 +4,9 @@
 #include <math.h>
 
 #include "util/diff/gate.h"
-#include "util/diff/match.h"
+#include "util/diff/names.h"
 #include "util/diff/permute.h"
+#include "util/diff/score.h"
 #include "util/profile/types.h"
 
 #define ROWS	    20
@@ -34,7 +35,35 @@ START_TEST(functions_lose_offsets_and_suffixes)
 	};
 
 	array_for_each(pair, cases)
-		assert_made_text(match_function((*pair)[0]), (*pair)[1]);
+		assert_made_text(name_of_function((*pair)[0]), (*pair)[1]);
+}
+END_TEST
+
+START_TEST(lambdas_lose_their_numbers)
+{
+	static const char *const cases[][2] = {
+		{ "f()::{lambda(int)#12}::operator()", "f()::{lambda(int)#}::operator()" },
+		{ "main::$_3::operator()() const", "main::$_::operator()() const" },
+		{ "f()::'lambda'()::operator()", "f()::'lambda'()::operator()" },
+		{ "f()::'lambda0'()::operator()", "f()::'lambda'()::operator()" },
+		{ "app::main::{closure#1}", "app::main::{closure#}" },
+		{ "main.serve2.func3", "main.serve2.func" },
+		{ "solve._omp_fn.4", "solve._omp_fn." },
+		{ "LShop;::lambda$main$0", "LShop;::lambda$main$" },
+	};
+
+	array_for_each(pair, cases)
+		assert_made_text(name_without_ordinals((*pair)[0]), (*pair)[1]);
+	ck_assert_ptr_null(name_without_ordinals("ext4_func2"));
+}
+END_TEST
+
+START_TEST(libraries_lose_their_versions)
+{
+	assert_made_text(name_of_file("/lib/libz-1.2.so.1", false), "libz.so");
+	assert_made_text(name_of_file("/lib/plugin2.so", false), "plugin2.so");
+	assert_made_text(name_of_file("/opt/a/plugin.so.3", true), "a/plugin.so");
+	assert_made_text(name_of_file("[ext4]", true), "[ext4]");
 }
 END_TEST
 
@@ -89,18 +118,69 @@ END_TEST
 #define FEW_RUNS (FEW_OLD + FEW_NEW)
 #define SERIES	 60
 
-/* Student's t, but for a constant factor. The bits of `new` say which runs are new. */
-static double t_of(const uint64_t *series, unsigned int new)
+static double choices(unsigned int of, unsigned int chosen)
 {
-	double mean[2] = { 0 }, squares = 0;
-
-	for (unsigned int run = 0; run < FEW_RUNS; run++)
-		mean[new >> run & 1] +=
-			log((double)series[run] + 1) / (new >> run & 1 ? FEW_NEW : FEW_OLD);
-	for (unsigned int run = 0; run < FEW_RUNS; run++)
-		squares += pow(log((double)series[run] + 1) - mean[new >> run & 1], 2);
-	return (mean[1] - mean[0]) / sqrt(squares);
+	return exp(lgamma(of + 1) - lgamma(chosen + 1) - lgamma(of - chosen + 1));
 }
+
+/* What score.h describes, in the slowest way. The bits of `new` say which runs are new. */
+static double score_of(const uint64_t *series, unsigned int new)
+{
+	double best = 0, ranks = 0, squares = 0, deviations;
+
+	for (unsigned int run = 0; run < FEW_RUNS; run++) {
+		unsigned int above = 0, new_above = 0;
+		double rank = 0, next = -1;
+
+		for (unsigned int other = 0; other < FEW_RUNS; other++) {
+			rank += COMPARE(series[run], series[other]);
+			above += series[other] >= series[run];
+			new_above += series[other] >= series[run] && new >> other & 1;
+			next = series[other] < series[run] ? fmax(next, (double)series[other]) :
+							     next;
+		}
+		ranks += new >> run & 1 ? rank : 0;
+		squares += rank * rank;
+		if (new_above * FEW_RUNS > above * FEW_NEW)
+			best = fmax(best,
+				    log(fmin((double)series[run] / next, 8) *
+					choices(FEW_RUNS, above) / choices(FEW_NEW, new_above) /
+					choices(FEW_OLD, above - new_above)));
+	}
+	deviations = ranks / sqrt(squares * FEW_OLD * FEW_NEW / (FEW_RUNS * (FEW_RUNS - 1)));
+	return deviations > 0 ?
+		       fmax(best, deviations * deviations / 2 + log1p(2.5066 * deviations)) :
+		       best;
+}
+
+START_TEST(sifting_misses_no_arrangement_that_passes_the_bar)
+{
+	const size_t old = 3 + 7 * (size_t)_i, new = 4 + 5 * (size_t)_i;
+	struct arrangements all = arrangements_new(old, new);
+	struct scorer *scorer = scorer_new(old, new);
+	AUTO_FREE uint64_t *series = must_alloc(old + new, sizeof(*series));
+	size_t passed = 0, missed = 0;
+	uint64_t state = 1;
+
+	for (int bar = 0; bar < 12; bar++) {
+		struct arrangement_set found;
+
+		for (size_t run = 0; run < old + new; run++)
+			series[run] = random_next(&state) % 4 ? 1 + random_next(&state) % 30 : 0;
+		scorer_load(scorer, series);
+		scorer_sift(scorer, &all, bar, &found);
+		for (size_t nth = 0; nth < all.nr; nth++) {
+			bool passes = scorer_score(scorer, all.runs_of + nth * all.width) > bar;
+
+			passed += passes;
+			missed += passes && !(found.words[nth / WORD_BITS] >> nth % WORD_BITS & 1);
+		}
+	}
+	ck_assert(passed && !missed);
+	scorer_free(scorer);
+	arrangements_free(&all);
+}
+END_TEST
 
 START_TEST(the_exact_test_agrees_with_its_definition)
 {
@@ -111,7 +191,10 @@ START_TEST(the_exact_test_agrees_with_its_definition)
 
 	for (unsigned int i = 0; i < SERIES; i++) {
 		for (size_t run = 0; run < FEW_RUNS; run++)
-			series[i][run] = noisy(&state, run < FEW_OLD ? 1e6 : 1e6 + i * 2e4);
+			series[i][run] =
+				random_next(&state) % 16 ?
+					noisy(&state, run < FEW_OLD ? 1e6 : 1e6 + i * 2e4) :
+					0;
 		permutation_add(test, series[i]);
 	}
 	for (unsigned int new = 0; new < 1U << FEW_RUNS; new ++) {
@@ -121,9 +204,9 @@ START_TEST(the_exact_test_agrees_with_its_definition)
 			continue;
 		arrangements++;
 		for (size_t i = 0; i < SERIES; i++)
-			highest = fmax(highest, t_of(series[i], new));
+			highest = fmax(highest, score_of(series[i], new));
 		for (size_t i = 0; i < SERIES; i++)
-			as_high[i] += highest >= t_of(series[i], real);
+			as_high[i] += highest >= score_of(series[i], real) - 1e-9;
 	}
 	for (size_t i = 0; i < SERIES; i++) {
 		bool expected = as_high[i] * 100 <= arrangements;
@@ -163,37 +246,39 @@ static struct profile *synthetic(uint64_t *state, double planted)
 /* Returns how many comparisons failed, and in *named how many put the planted row first. */
 static int count_alarms(uint64_t seed, double planted, double percent, int *named)
 {
-	static const char *const names[NR_SIDES] = { "old", "new" };
+	const struct keys keys = keys_of("caller");
 	struct gate gate = { .floor = GATE_DEFAULT_FLOOR };
 	int alarms = 0;
 
 	gate_watch(&gate, field_of_name("wait_total"), percent);
 	gate_watch(&gate, field_of_name("wait_avg"), percent);
 	for (int i = 0; i < COMPARISONS; i++) {
-		struct profile *old = synthetic(&seed, 1), *new = synthetic(&seed, planted);
+		struct diff_side *old = side_new(synthetic(&seed, 1), "old");
+		struct diff_side *new = side_new(synthetic(&seed, planted), "new");
 		struct diff *diff = NULL;
 
-		ck_assert_int_eq(diff_new((struct profile *[]){ old, new }, names, &old->keys,
-					  &gate.fields, &diff),
-				 STATUS_OK);
+		ck_assert_int_eq(
+			diff_new((struct diff_side *[]){ old, new }, &keys, &gate.fields, &diff),
+			STATUS_OK);
 		gate_judge(&gate, diff);
 		diff_sort(diff);
 		alarms += diff->verdict == VERDICT_FAILED;
 		*named += diff->rows.items[0]->verdict == VERDICT_FAILED &&
-			  strtol(diff->rows.items[0]->key[0] + 1, NULL, 10) == PLANTED_ROW;
+			  strtol(diff->rows.items[0]->key.like->names[KEY_CALLER] + 1, NULL, 10) ==
+				  PLANTED_ROW;
 		diff_free(diff);
-		profile_free(old);
-		profile_free(new);
+		side_free(old);
+		side_free(new);
 	}
 	return alarms;
 }
 
 /* With a threshold of 0%, the test alone holds the alarms back. */
-START_TEST(false_alarms_are_at_most_2_percent)
+START_TEST(false_alarms_are_at_most_1_percent)
 {
 	int named = 0;
 
-	ck_assert_int_le(count_alarms(1, 1, _i ? 20 : 0, &named), COMPARISONS * 2 / 100);
+	ck_assert_int_le(count_alarms(1, 1, _i ? 20 : 0, &named), COMPARISONS / 100);
 }
 END_TEST
 
@@ -209,9 +294,12 @@ END_TEST
 void add_diff_tests(TCase *tests)
 {
 	tcase_add_test(tests, functions_lose_offsets_and_suffixes);
+	tcase_add_test(tests, lambdas_lose_their_numbers);
+	tcase_add_test(tests, libraries_lose_their_versions);
 	tcase_add_test(tests, five_runs_a_side_are_needed);
 	tcase_add_test(tests, series_that_do_not_vary);
+	tcase_add_loop_test(tests, sifting_misses_no_arrangement_that_passes_the_bar, 0, 4);
 	tcase_add_loop_test(tests, the_exact_test_agrees_with_its_definition, 0, 3);
-	tcase_add_loop_test(tests, false_alarms_are_at_most_2_percent, 0, 2);
+	tcase_add_loop_test(tests, false_alarms_are_at_most_1_percent, 0, 2);
 	tcase_add_test(tests, a_doubled_row_is_named_in_at_least_95_percent);
 }

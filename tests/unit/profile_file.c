@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "util/base/text.h"
 #include "util/profile/file.h"
 
 static const char smallest[] =
@@ -52,11 +53,17 @@ static void assert_round_trip(struct profile *written)
 
 START_TEST(reads_back_what_it_wrote)
 {
-	static const char *const lists[] = {
-		"caller",    "task",	     "addr",
-		"process",   "cgroup",	     "type",
-		"addr,task", "task,process", "type,cgroup,process,addr,task,caller"
-	};
+	static const char *const lists[] = { "caller",
+					     "task",
+					     "addr",
+					     "process",
+					     "cgroup",
+					     "type",
+					     "addr,task",
+					     "task,process",
+					     "caller,holder",
+					     "holder",
+					     "type,cgroup,process,addr,task,caller" };
 
 	for (uint64_t seed = 0; seed < 2 * ARRAY_SIZE(lists); seed++)
 		assert_round_trip(random_profile(seed, lists[seed / 2], (struct selection){ 0 }));
@@ -125,21 +132,97 @@ START_TEST(damaged_bytes_are_refused_or_read_consistently)
 }
 END_TEST
 
-/* The whole of what the cursor reads, or NULL. */
-static json_t *parsed_by_items(const char *text, size_t size)
+/* NOLINTNEXTLINE(misc-no-recursion): the parser has limited the depth */
+static bool is_same_value(const struct node *node, const json_t *value)
 {
-	struct json_cursor items;
-	json_t *document = json_parse_around(text, size, "e", &items), *item;
+	size_t nr = 0;
 
-	while (document && items.at && (item = json_cursor_next(&items)))
-		ck_assert_int_eq(json_array_append_new(json_object_get(document, "e"), item), 0);
-	if (!items.failed)
-		return document;
-	json_decref(document);
-	return NULL;
+	switch (value ? node->type : NODE_NULL) {
+	case NODE_ARRAY:
+	case NODE_OBJECT:
+		node_for_each(item, node) {
+			if (!is_same_value(item, item->name ? json_object_getn(value, item->name,
+									       item->name_length) :
+							      json_array_get(value, nr)))
+				return false;
+			nr++;
+		}
+		return node->type == NODE_ARRAY ?
+			       json_is_array(value) && nr == json_array_size(value) &&
+				       nr == node->length :
+			       json_is_object(value) && nr == json_object_size(value);
+	case NODE_TEXT:
+		return text_compare(node->text, json_string_value(value)) == 0;
+	case NODE_COUNT:
+		return json_is_integer(value) ?
+			       node->count == (uint64_t)json_integer_value(value) :
+			       json_is_whole_real(value) &&
+				       node->count == (uint64_t)json_real_value(value);
+	case NODE_NUMBER:
+		return json_is_number(value) && json_integer_value(value) <= 0 &&
+		       !json_is_whole_real(value);
+	case NODE_TRUE:
+		return json_is_true(value);
+	case NODE_FALSE:
+		return json_is_false(value);
+	default:
+		return json_is_null(value);
+	}
 }
 
-START_TEST(the_cursor_reads_what_jansson_does_and_no_more)
+/* Whether a stream of the array "e" reads what jansson does, or finds the same fault in the same
+ * place. */
+static bool streams_as_jansson_reads(const char *text, size_t size, bool *is_good)
+{
+	json_error_t fault, found;
+	json_auto_t *expected = json_loadb(text, size, JSON_REJECT_DUPLICATES, &fault);
+	json_t *items = json_object_get(expected, "e");
+	struct json_stream stream;
+	const struct node *node;
+	bool same = true;
+	size_t nr = 0;
+
+	*is_good = expected;
+	json_stream_open(&stream, (struct json_source){ .memory = text, .size = size }, "e");
+	while ((node = json_stream_next(&stream)))
+		same &= !expected || is_same_value(node, json_array_get(items, nr++));
+	node = json_stream_outline(&stream);
+	if (expected) {
+		same &= nr == json_array_size(items);
+		json_array_clear(items);
+		same &= node && is_same_value(node, expected);
+	} else {
+		found = json_stream_diagnose(&stream);
+		same &= !node && found.line == fault.line && found.column == fault.column &&
+			found.position == fault.position && strcmp(found.text, fault.text) == 0;
+	}
+	json_stream_close(&stream);
+	return same;
+}
+
+START_TEST(a_stream_reads_across_its_windows)
+{
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	FILE *stream = must(open_memstream(&text, &size));
+	bool is_good;
+
+	fprintf(stream, "{\"long\": \"%*s\", \"e\": [{\"0\": 0", 300000, "");
+	for (int i = 1; i < 100; i++)
+		fprintf(stream, ", \"%d\": %d", i, i);
+	fputc('}', stream);
+	for (int i = 0; i < 200000; i++)
+		fprintf(stream, ",%*s%d", i == 1000 ? 600000 : i % 3, "", i);
+	fputs("], \"last\": 1}", stream);
+	must_close_memory(stream);
+	ck_assert(streams_as_jansson_reads(text, size, &is_good) && is_good);
+	ck_assert(streams_as_jansson_reads(text, size - 100, &is_good) && !is_good);
+	strstr(text, "\"99\"")[2] = '8';
+	ck_assert(streams_as_jansson_reads(text, size, &is_good) && !is_good);
+}
+END_TEST
+
+START_TEST(a_stream_reads_what_jansson_does_and_no_more)
 {
 	static const char sample[] =
 		"{\"e\": [{\"a\": [0, 10, -1, 1.5e+3, 9223372036854775807], \"b\\n\": {}}, [], true,\r\n"
@@ -151,19 +234,16 @@ START_TEST(the_cursor_reads_what_jansson_does_and_no_more)
 	for (int i = 0; i < 5000; i++) {
 		size_t size = strlen(sample) - (i % 10 == 9 ? random_next(&state) % 99 : 0);
 		AUTO_FREE char *text = must_copy(sample, size);
-		json_t *expected, *got;
+		bool is_good;
 
 		for (int changes = i % 3; changes; changes--) {
 			size_t at = 1 + random_next(&state) % (size - 1);
 
 			text[at] = replacements[random_next(&state) % strlen(replacements)];
 		}
-		expected = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
-		got = parsed_by_items(text, size);
-		ck_assert_msg(expected ? json_equal(expected, got) : !got, "%.*s", (int)size, text);
-		accepted += i % 3 && expected;
-		json_decref(expected);
-		json_decref(got);
+		ck_assert_msg(streams_as_jansson_reads(text, size, &is_good), "%.*s", (int)size,
+			      text);
+		accepted += i % 3 && is_good;
 	}
 	ck_assert_int_gt(accepted, 100);
 }
@@ -175,6 +255,7 @@ void add_profile_file_tests(TCase *tests)
 	tcase_add_test(tests, an_address_is_never_taken_for_a_name);
 	tcase_add_test(tests, a_cut_anywhere_is_called_one);
 	tcase_add_test(tests, a_fault_at_the_end_is_not_called_a_cut);
-	tcase_add_test(tests, the_cursor_reads_what_jansson_does_and_no_more);
+	tcase_add_test(tests, a_stream_reads_what_jansson_does_and_no_more);
+	tcase_add_test(tests, a_stream_reads_across_its_windows);
 	tcase_add_test(tests, damaged_bytes_are_refused_or_read_consistently);
 }

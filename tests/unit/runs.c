@@ -68,20 +68,25 @@ START_TEST(each_run_keeps_its_figures_and_absent_rows_take_no_room)
 	ck_assert_uint_eq(profile_run_count(sum), RUNS);
 	for (size_t i = 0; i < RUNS; i++) {
 		struct profile *run = random_profile(i, ALL_KEYS, (struct selection){ 0 });
-		size_t present = 0;
 
 		ck_assert_uint_eq(profile_run_count(run), 1);
-		vec_for_each(entry, &run->entries)
-			assert_same_figures(entry_run(run, *entry, 0),
-					    entry_run(sum, profile_row_like(sum, *entry), i));
-		vec_for_each(entry, &sum->entries)
-			present += entry_run(sum, *entry, i)->contended > 0;
-		ck_assert_uint_eq(present, run->entries.nr);
-		rows += present;
+		vec_for_each(entry, &run->entries) {
+			struct figures runs[RUNS] = { 0 };
+
+			run_log_add_to(&profile_row_like(sum, *entry)->runs, runs);
+			assert_same_figures(&(*entry)->figures, &runs[i]);
+			array_for_each(figures, runs)
+				figures_free(figures);
+		}
+		rows += run->entries.nr;
 		profile_free(run);
 	}
-	vec_for_each(entry, &sum->entries)
-		kept += (*entry)->runs.nr;
+	vec_for_each(entry, &sum->entries) {
+		struct run_parts parts = run_log_parts(&(*entry)->runs);
+
+		kept += parts.nr;
+		run_parts_free(&parts);
+	}
 	ck_assert_uint_eq(kept, rows);
 	ck_assert_uint_lt(kept, RUNS * sum->entries.nr);
 	profile_free(sum);

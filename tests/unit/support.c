@@ -151,6 +151,7 @@ struct profile *random_profile(uint64_t seed, const char *list, struct selection
 {
 	struct keys keys = keys_of(list);
 	struct profile *profile = profile_new(&keys);
+	bool of_holders = keys_show_holder_stacks(&keys);
 	uint64_t state = seed << 32;
 
 	profile_set_meta(profile, "duration_ns", json_count(seed + 1));
@@ -159,6 +160,7 @@ struct profile *random_profile(uint64_t seed, const char *list, struct selection
 		profile->lost[loss] = random_next(&state) % 100;
 	for (int i = 0; i < RANDOM_WAITS; i++) {
 		const struct stack *stack = random_stack(&profile->pool, &state);
+		const struct stack *holder = random_stack(&profile->pool, &state);
 		struct entry row = random_row(&keys, stack->frames[0], &state);
 		uint64_t bits = random_next(&state);
 		struct figures wait = { 0 };
@@ -166,7 +168,9 @@ struct profile *random_profile(uint64_t seed, const char *list, struct selection
 		figures_add_wait(&wait, bits >> (20 + bits % 44), (enum wait_end)(bits % 3));
 		if ((!only.types || row.types & only.types) &&
 		    (!only.function || stack_mentions(stack, only.function)))
-			profile_add(profile, profile_row(profile, &row), stack, &wait);
+			profile_add_held(
+				profile, profile_row(profile, &row), of_holders ? holder : stack,
+				keys_have(&keys, KEY_HOLDER) && !of_holders ? holder : NULL, &wait);
 		else
 			array_for_each(label, row.labels)
 				free(label->name);

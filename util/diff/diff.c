@@ -5,53 +5,98 @@
 
 #include "util/base/text.h"
 #include "util/diff/match.h"
+#include "util/diff/pair.h"
 #include "util/diff/sides.h"
 
-static uint64_t median_of(const uint64_t *values, size_t nr)
+void diff_load_runs(struct diff *diff, const struct diff_row *row)
 {
-	AUTO_FREE uint64_t *sorted = must_copy(values, nr * sizeof(*values));
+	for (size_t run = 0; run < diff_all_runs(diff); run++)
+		figures_clear(&diff->loaded[run]);
+	for (enum side side = 0; side < NR_SIDES; side++)
+		vec_for_each(entry, &row->entries[side])
+			run_log_add_to(&(*entry)->runs, diff->loaded + diff_first_run(diff, side));
+}
+
+uint64_t *diff_series(struct diff *diff, const struct field *field)
+{
+	for (size_t run = 0; run < diff_all_runs(diff); run++)
+		diff->series[run] = field->value(&diff->loaded[run]);
+	return diff->series;
+}
+
+uint64_t diff_sort_for_median(uint64_t *values, size_t nr)
+{
 	uint64_t low;
 
-	qsort(sorted, nr, sizeof(*sorted), compare_numbers);
-	low = sorted[(nr - 1) / 2];
-	return low + (sorted[nr / 2] - low) / 2;
+	qsort(values, nr, sizeof(*values), compare_numbers);
+	low = values[(nr - 1) / 2];
+	return low + (values[nr / 2] - low) / 2;
 }
 
-static void measure_run(const struct diff *diff, struct diff_row *row, enum side side, size_t run)
+struct change diff_series_change(struct diff *diff)
 {
-	size_t position = side == SIDE_NEW ? diff->runs[SIDE_OLD] + run : run;
-	struct figures sum = { 0 };
+	struct change change = { 0 };
 
-	vec_for_each(entry, &row->entries[side])
-		figures_add(&sum, entry_run(diff->profiles[side], *entry, run));
-	for (size_t i = 0; i < diff->fields.nr; i++)
-		row->changes[i].values[position] = diff->fields.items[i]->value(&sum);
-	figures_free(&sum);
-}
-
-static void measure(const struct diff *diff, struct diff_row *row)
-{
-	size_t old = diff->runs[SIDE_OLD], new = diff->runs[SIDE_NEW];
-
-	row->changes = must_alloc(diff->fields.nr, sizeof(*row->changes));
-	for (size_t i = 0; i < diff->fields.nr; i++)
-		row->changes[i].values = must_alloc(old + new, sizeof(uint64_t));
 	for (enum side side = 0; side < NR_SIDES; side++)
-		for (size_t run = 0; run < diff->runs[side]; run++)
-			measure_run(diff, row, side, run);
-	for (size_t i = 0; i < diff->fields.nr; i++) {
-		struct change *change = &row->changes[i];
+		change.median[side] = diff_sort_for_median(
+			diff->series + diff_first_run(diff, side), diff->runs[side]);
+	return change;
+}
 
-		change->median[SIDE_OLD] = median_of(change->values, old);
-		change->median[SIDE_NEW] = median_of(change->values + old, new);
+void diff_row_measure(struct diff *diff, struct diff_row *row)
+{
+	row->changes = row->changes ?: must_alloc(diff->fields.nr, sizeof(*row->changes));
+	diff_load_runs(diff, row);
+	for (size_t i = 0; i < diff->fields.nr; i++) {
+		diff_series(diff, diff->fields.items[i]);
+		row->changes[i] = diff_series_change(diff);
 	}
 }
 
-enum status diff_new(struct profile *const profiles[NR_SIDES], const char *const names[NR_SIDES],
-		     const struct keys *keys, const struct fields *fields, struct diff **result)
+void diff_row_absorb(struct diff *diff, struct diff_row *row, struct diff_row *other)
+{
+	for (enum side side = 0; side < NR_SIDES; side++) {
+		vec_for_each(entry, &other->entries[side])
+			vec_push(&row->entries[side], *entry);
+		vec_free(&other->entries[side]);
+	}
+	diff_row_measure(diff, row);
+}
+
+static void empty_row(struct diff_row *row)
+{
+	free(row->changes);
+	vec_free(&row->entries[SIDE_OLD]);
+	vec_free(&row->entries[SIDE_NEW]);
+}
+
+static void make_rows(struct diff *diff)
+{
+	struct diff_row *row;
+	size_t kept = 0;
+
+	match_rows(diff);
+	diff_for_each_row(row, diff)
+		diff_row_measure(diff, row);
+	pair_lambdas(diff);
+	pair_types(diff);
+	pair_renames(diff);
+	vec_for_each(each, &diff->rows) {
+		if (!diff_row_is_empty(*each)) {
+			diff->rows.items[kept++] = *each;
+			continue;
+		}
+		empty_row(*each);
+		free(*each);
+	}
+	diff->rows.nr = kept;
+}
+
+enum status diff_new(struct diff_side *const sides[NR_SIDES], const struct keys *keys,
+		     const struct fields *fields, struct diff **result)
 {
 	struct keys chosen = *keys;
-	enum status status = sides_check(profiles, names, &chosen);
+	enum status status = sides_check(sides, &chosen);
 	struct diff *diff;
 
 	if (status)
@@ -63,29 +108,18 @@ enum status diff_new(struct profile *const profiles[NR_SIDES], const char *const
 	for (size_t i = 0; i < fields->nr; i++)
 		fields_add(&diff->fields, fields->items[i]);
 	for (enum side side = 0; side < NR_SIDES; side++) {
-		diff->profiles[side] = profiles[side];
-		diff->runs[side] = profile_run_count(profiles[side]);
-		vec_for_each(entry, &profiles[side]->entries)
-			vec_push(&diff->totals.entries[side], *entry);
+		diff->sides[side] = sides[side];
+		diff->runs[side] = profile_run_count(sides[side]->head);
+		vec_for_each(entry, &sides[side]->entries)
+			vec_push(&diff->totals.entries[side], entry);
 	}
-	sides_differences(profiles[SIDE_OLD], profiles[SIDE_NEW], &diff->warnings);
-	match_rows(diff);
-	vec_for_each(row, &diff->rows)
-		measure(diff, *row);
-	measure(diff, &diff->totals);
+	diff->loaded = must_alloc(diff_all_runs(diff), sizeof(*diff->loaded));
+	diff->series = must_alloc(diff_all_runs(diff), sizeof(*diff->series));
+	sides_problems(sides, &diff->problems);
+	sides_differences(sides[SIDE_OLD]->head, sides[SIDE_NEW]->head, &diff->warnings);
+	make_rows(diff);
 	*result = diff;
 	return STATUS_OK;
-}
-
-static void empty_row(const struct diff *diff, struct diff_row *row)
-{
-	for (size_t i = 0; i < diff->keys.nr; i++)
-		free(row->key[i]);
-	for (size_t i = 0; i < diff->fields.nr; i++)
-		free(row->changes[i].values);
-	free(row->changes);
-	vec_free(&row->entries[SIDE_OLD]);
-	vec_free(&row->entries[SIDE_NEW]);
 }
 
 void diff_free(struct diff *diff)
@@ -93,12 +127,18 @@ void diff_free(struct diff *diff)
 	if (!diff)
 		return;
 	vec_for_each(row, &diff->rows) {
-		empty_row(diff, *row);
+		empty_row(*row);
 		free(*row);
 	}
 	vec_free(&diff->rows);
-	empty_row(diff, &diff->totals);
+	empty_row(&diff->totals);
+	strings_free(&diff->problems);
 	strings_free(&diff->warnings);
+	pool_free(&diff->pool);
+	for (size_t run = 0; run < diff_all_runs(diff); run++)
+		figures_free(&diff->loaded[run]);
+	free(diff->loaded);
+	free(diff->series);
 	free(diff);
 }
 
@@ -118,7 +158,7 @@ static bool is_mostly_absent(const struct diff_row *row)
 	return !total->median[SIDE_OLD] && !total->median[SIDE_NEW];
 }
 
-static int compare_rows(const void *left, const void *right)
+static int compare_rows(const void *left, const void *right, void *keys)
 {
 	const struct diff_row *a = *(struct diff_row *const *)left;
 	const struct diff_row *b = *(struct diff_row *const *)right;
@@ -126,25 +166,44 @@ static int compare_rows(const void *left, const void *right)
 
 	order = order ?: COMPARE(is_mostly_absent(a), is_mostly_absent(b));
 	order = order ?: COMPARE(rise_of(b), rise_of(a));
-	return order ?: match_compare(a, b);
+	return order				 ?:
+		       match_compare(keys, a, b) ?:
+		       COMPARE(a->entries[SIDE_NEW].nr, b->entries[SIDE_NEW].nr);
 }
 
 void diff_sort(struct diff *diff)
 {
-	vec_sort(&diff->rows, compare_rows);
+	if (diff->rows.nr)
+		qsort_r(diff->rows.items, diff->rows.nr, sizeof(void *), compare_rows, &diff->keys);
+}
+
+/* For the caller to free. */
+static char *key_text(const struct keys *keys, const struct diff_key *key)
+{
+	char *text = NULL;
+
+	for (size_t i = 0; i < keys->nr; i++) {
+		text_append(&text, ", ", diff_key_name(key, keys->items[i]));
+		if (key->like->dsos[keys->items[i]])
+			text_append(&text, " in ", key->like->dsos[keys->items[i]]);
+	}
+	if (key->type && !keys_have(keys, KEY_TYPE)) {
+		AUTO_FREE char *names = text;
+
+		return must_format("%s (%s)", names, key->type);
+	}
+	return text;
 }
 
 char *diff_row_name(const struct diff *diff, const struct diff_row *row)
 {
-	AUTO_FREE char *name = NULL;
+	char *name =
+		row == &diff->totals ? must_strdup("[total]") : key_text(&diff->keys, &row->key);
+	AUTO_FREE char *was = row->was.like ? key_text(&diff->keys, &row->was) : NULL;
 
-	if (row == &diff->totals)
-		return must_strdup("[total]");
-	for (size_t i = 0; i < diff->keys.nr; i++)
-		text_append(&name, ", ", row->key[i]);
-	if (row->type && !keys_have(&diff->keys, KEY_TYPE))
-		return must_format("%s (%s)", name, row->type);
-	return must_strdup(name);
+	if (was)
+		text_append(&name, ", was ", was);
+	return name;
 }
 
 const char *diff_row_presence(const struct diff *diff, const struct diff_row *row)

@@ -1,17 +1,14 @@
 /*
- * Two profiles side by side: their rows matched up, with each one's figures run by run. A diff owns
- * its rows, and points into the profiles, which must outlive it.
+ * Two profiles side by side, with their rows matched up. A diff owns its rows. It changes the names
+ * in its sides and points into them, so they serve no other diff and must outlive this one.
  */
 #ifndef UTIL_DIFF_DIFF_H
 #define UTIL_DIFF_DIFF_H
 
+#include "util/diff/side.h"
 #include "util/profile/fields.h"
 
-enum side {
-	SIDE_OLD,
-	SIDE_NEW,
-	NR_SIDES,
-};
+#define NAME_PROGRAM "[program]" /* a program whose name is different on each side */
 
 /* From best to worst: a row takes the worst of its figures', and a diff the worst of its rows'. */
 enum verdict {
@@ -25,15 +22,26 @@ enum verdict {
 
 /* One figure of one row. */
 struct change {
-	uint64_t *values; /* of the old side's runs, then the new side's */
 	uint64_t median[NR_SIDES];
 	enum verdict verdict;
+	bool has_fewer_waits; /* it is over its threshold only because shorter waits have gone */
+	uint32_t runs_needed; /* for a large rise that is noise, or 0 */
+};
+
+/* What a row was matched by. */
+struct diff_key {
+	const struct diff_entry *like; /* for its names and DSOs */
+	const char *type;	       /* NULL unless that was part of it */
+};
+
+struct diff_entries {
+	VEC_MEMBERS(const struct diff_entry *);
 };
 
 struct diff_row {
-	char *key[NR_KEYS]; /* what it was matched by, in the order of the diff's keys */
-	const char *type;   /* NULL unless that was part of it */
-	VEC(const struct entry *) entries[NR_SIDES];
+	struct diff_key key;
+	struct diff_key was; /* on the old side, if that is different; otherwise all zeros */
+	struct diff_entries entries[NR_SIDES];
 	struct change *changes; /* one for each of the diff's fields */
 	enum verdict verdict;
 };
@@ -42,28 +50,77 @@ struct diff_row {
 #define CHANGE_OF_TOTAL 0
 
 struct diff {
-	const struct profile *profiles[NR_SIDES];
+	struct diff_side *sides[NR_SIDES];
 	size_t runs[NR_SIDES];
 	struct keys keys;
 	struct fields fields;
 	VEC(struct diff_row *) rows;
 	struct diff_row totals;
-	struct strings warnings; /* how the sides differ other than in their waits */
+	struct strings problems; /* why no gate can pass it, whatever its rows show */
+	struct strings warnings; /* what else its reader should know */
 	enum verdict verdict;
+
+	struct stack_pool pool;
+	struct figures *loaded; /* one row's, in each old run and then in each new one */
+	uint64_t *series;	/* one figure of those */
 };
 
+/* The totals are one more row, after the others. */
+#define diff_for_each_row(row, diff)                                                      \
+	for (size_t nth = 0;                                                              \
+	     nth <= (diff)->rows.nr &&                                                    \
+	     ((row) = nth < (diff)->rows.nr ? (diff)->rows.items[nth] : &(diff)->totals); \
+	     nth++)
+
 /*
- * With no keys it picks them. `fields` are the figures wanted beside wait_total and wait_avg, and
- * `names` are for messages. The caller frees the result.
+ * With no keys it picks them. `fields` are the figures wanted beside wait_total and wait_avg. The
+ * caller frees the result.
  */
-enum status diff_new(struct profile *const profiles[NR_SIDES], const char *const names[NR_SIDES],
-		     const struct keys *keys, const struct fields *fields, struct diff **result);
+enum status diff_new(struct diff_side *const sides[NR_SIDES], const struct keys *keys,
+		     const struct fields *fields, struct diff **result);
 void diff_free(struct diff *diff);
 /*
  * Worst first: those that a gate stops, then by the rise in wait_total, then by key. Those whose
  * medians are both zero come last.
  */
 void diff_sort(struct diff *diff);
+
+/* A row's runs are unpacked only when they are wanted, into diff->loaded. */
+void diff_load_runs(struct diff *diff, const struct diff_row *row);
+/* Fills diff->series from those, and returns it. */
+uint64_t *diff_series(struct diff *diff, const struct field *field);
+uint64_t diff_sort_for_median(uint64_t *values, size_t nr);
+/* The medians of diff->series, which is left in order on each side. */
+struct change diff_series_change(struct diff *diff);
+/* Brings a row's changes up to date with its entries. */
+void diff_row_measure(struct diff *diff, struct diff_row *row);
+/* Moves the other's entries into the row. */
+void diff_row_absorb(struct diff *diff, struct diff_row *row, struct diff_row *other);
+
+static inline size_t diff_first_run(const struct diff *diff, enum side side)
+{
+	return side == SIDE_NEW ? diff->runs[SIDE_OLD] : 0;
+}
+
+static inline size_t diff_all_runs(const struct diff *diff)
+{
+	return diff->runs[SIDE_OLD] + diff->runs[SIDE_NEW];
+}
+
+static inline bool diff_row_is_empty(const struct diff_row *row)
+{
+	return !row->entries[SIDE_OLD].nr && !row->entries[SIDE_NEW].nr;
+}
+
+static inline uint64_t diff_row_total(const struct diff_row *row, enum side side)
+{
+	return row->changes[CHANGE_OF_TOTAL].median[side];
+}
+
+static inline const char *diff_key_name(const struct diff_key *key, enum key which)
+{
+	return which == KEY_TYPE ? key->type : key->like->names[which];
+}
 
 /* The row's key as one line, for the caller to free. */
 char *diff_row_name(const struct diff *diff, const struct diff_row *row);

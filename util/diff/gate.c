@@ -1,10 +1,17 @@
 #include "util/diff/gate.h"
 
+#include "util/base/text.h"
 #include "util/diff/permute.h"
-#include "util/diff/print.h"
 
-/* The report has the rest. */
-#define MAX_ANNOUNCED 10
+/* A rise of this much that is only noise earns a warning. */
+#define LARGE_PERCENT 50
+
+struct judging {
+	const struct gate *gate;
+	struct diff *diff;
+	struct permutation_test *test; /* NULL while there is nothing to test, or too few runs */
+	bool has_new_type;
+};
 
 /* Returns fields->nr if it is not there. */
 static size_t place_of(const struct fields *fields, const struct field *field)
@@ -22,15 +29,8 @@ void gate_watch(struct gate *gate, const struct field *field, double percent)
 	gate->percent[place_of(&gate->fields, field)] = percent;
 }
 
-/* The totals are judged as one more row, after the others. */
-#define for_each_row(row, diff)                                                           \
-	for (size_t nth = 0;                                                              \
-	     nth <= (diff)->rows.nr &&                                                    \
-	     ((row) = nth < (diff)->rows.nr ? (diff)->rows.items[nth] : &(diff)->totals); \
-	     nth++)
-
-static struct change *watched(const struct gate *gate, const struct diff *diff,
-			      const struct diff_row *row, size_t i)
+struct change *gate_change(const struct gate *gate, const struct diff *diff,
+			   const struct diff_row *row, size_t i)
 {
 	return &row->changes[place_of(&diff->fields, gate->fields.items[i])];
 }
@@ -42,7 +42,7 @@ static bool apply_thresholds(const struct gate *gate, const struct diff *diff, s
 	bool any = false;
 
 	for (size_t i = 0; i < gate->fields.nr; i++) {
-		struct change *change = watched(gate, diff, row, i);
+		struct change *change = gate_change(gate, diff, row, i);
 
 		if (MAX(total[SIDE_OLD], total[SIDE_NEW]) < gate->floor)
 			change->verdict = VERDICT_IGNORED;
@@ -56,106 +56,160 @@ static bool apply_thresholds(const struct gate *gate, const struct diff *diff, s
 }
 
 /*
- * Whether the row could be over the floor in some arrangement of the runs. Testing only those that
- * are over it in the real one would favour that, and raise false alarms from rows near the floor.
+ * A series takes part in the test if it could be over the floor and its threshold in any
+ * arrangement of the runs. Testing only those that are in the real one would favour that, and raise
+ * false alarms.
  */
-static bool could_matter(const struct gate *gate, const struct diff *diff,
-			 const struct diff_row *row)
+static bool could_pass_floor(const struct judging *judging)
 {
-	size_t old = diff->runs[SIDE_OLD], new = diff->runs[SIDE_NEW], over = 0;
+	const struct diff *diff = judging->diff;
+	size_t over = 0;
 
-	for (size_t run = 0; run < old + new; run++)
-		over += row->changes[CHANGE_OF_TOTAL].values[run] >= gate->floor;
-	return 2 * over >= MIN(old, new);
+	for (size_t run = 0; run < diff_all_runs(diff); run++)
+		over += diff->loaded[run].total >= judging->gate->floor;
+	return 2 * over >= MIN(diff->runs[SIDE_OLD], diff->runs[SIDE_NEW]);
 }
 
-static void test_rises(const struct gate *gate, struct diff *diff)
+static bool could_pass_threshold(const struct judging *judging, size_t i)
 {
-	struct permutation_test *test = permutation_new(diff->runs[SIDE_OLD], diff->runs[SIDE_NEW]);
-	struct diff_row *row;
+	struct diff *diff = judging->diff;
+	struct change widest;
 
-	for_each_row(row, diff)
-	{
-		if (!could_matter(gate, diff, row))
-			continue;
-		for (size_t i = 0; i < gate->fields.nr; i++)
-			permutation_add(test, watched(gate, diff, row, i)->values);
+	/* This deals the lowest values to the old side. */
+	diff_sort_for_median(diff_series(diff, judging->gate->fields.items[i]),
+			     diff_all_runs(diff));
+	widest = diff_series_change(diff);
+	return change_percent(&widest) > judging->gate->percent[i];
+}
+
+static void set_up_test(struct judging *judging)
+{
+	const struct fields *fields = &judging->gate->fields;
+	struct diff *diff = judging->diff;
+	const struct diff_row *row;
+
+	judging->test = permutation_new(diff->runs[SIDE_OLD], diff->runs[SIDE_NEW]);
+	diff_for_each_row(row, diff) {
+		diff_load_runs(diff, row);
+		for (size_t i = 0; i < fields->nr && could_pass_floor(judging); i++)
+			if (could_pass_threshold(judging, i))
+				permutation_add(judging->test, diff_series(diff, fields->items[i]));
 	}
-	for_each_row(row, diff)
-	{
-		for (size_t i = 0; i < gate->fields.nr; i++) {
-			struct change *change = watched(gate, diff, row, i);
+}
 
-			if (change->verdict == VERDICT_INCONCLUSIVE)
-				change->verdict = permutation_is_significant(test, change->values) ?
-							  VERDICT_FAILED :
-							  VERDICT_NOISE;
+/* The verdict on diff->series. */
+static struct change judge_series(const struct judging *judging, size_t i)
+{
+	struct diff *diff = judging->diff;
+	bool significant = judging->test && permutation_is_significant(judging->test, diff->series);
+	struct change change = diff_series_change(diff);
+
+	if (change_percent(&change) <= judging->gate->percent[i])
+		change.verdict = VERDICT_PASSED;
+	else if (!judging->test)
+		change.verdict = VERDICT_INCONCLUSIVE;
+	else
+		change.verdict = significant ? VERDICT_FAILED : VERDICT_NOISE;
+	return change;
+}
+
+/*
+ * Taking short waits away raises the average of the rest. So where there are fewer waits, the
+ * longest of them are also held against as many of the old side's longest, which only longer waits
+ * can raise.
+ */
+static enum verdict judge_longest(const struct judging *judging, size_t i, uint64_t waits)
+{
+	const uint64_t counts[] = { waits, (waits + 3) / 4 };
+	const struct field *field = judging->gate->fields.items[i];
+	enum verdict verdict = VERDICT_PASSED;
+	struct diff *diff = judging->diff;
+	struct figures longest = { 0 };
+
+	array_for_each(count, counts) {
+		enum verdict own;
+
+		for (size_t run = 0; run < diff_all_runs(diff); run++) {
+			figures_take_longest(&longest, &diff->loaded[run], *count);
+			diff->series[run] = field->value(&longest);
 		}
+		own = judge_series(judging, i).verdict;
+		verdict = MAX(verdict, own);
 	}
-	permutation_free(test);
+	figures_free(&longest);
+	return verdict;
+}
+
+static bool has_new_type(const struct diff_row *row)
+{
+	return row->was.like && text_compare(row->was.type, row->key.type) != 0 &&
+	       diff_row_total(row, SIDE_NEW) <= diff_row_total(row, SIDE_OLD);
+}
+
+/* The worst that the rise of a typical wait can be, given what else happened to the row. */
+static enum verdict judge_typical(const struct judging *judging, const struct diff_row *row,
+				  size_t i)
+{
+	struct diff *diff = judging->diff;
+	struct change waits;
+
+	/* One type's waits are not like another's: an rwlock's are few, and mostly its writers'. */
+	if (row == &diff->totals ? judging->has_new_type && diff_row_total(row, SIDE_NEW) <=
+								    diff_row_total(row, SIDE_OLD) :
+				   has_new_type(row))
+		return VERDICT_PASSED;
+	diff_series(diff, field_of_name("contended"));
+	waits = diff_series_change(diff);
+	if (waits.median[SIDE_NEW] >= waits.median[SIDE_OLD])
+		return VERDICT_FAILED;
+	return judge_longest(judging, i, waits.median[SIDE_NEW] ?: 1);
+}
+
+static void judge_rise(const struct judging *judging, const struct diff_row *row, size_t i)
+{
+	const struct field *field = judging->gate->fields.items[i];
+	struct change *change = gate_change(judging->gate, judging->diff, row, i);
+	enum verdict worst;
+
+	diff_load_runs(judging->diff, row);
+	worst = field->is_typical ? judge_typical(judging, row, i) : VERDICT_FAILED;
+	diff_series(judging->diff, field);
+	*change = judge_series(judging, i);
+	change->verdict = MIN(change->verdict, worst);
+	change->has_fewer_waits = change->verdict == VERDICT_PASSED;
+	if (change->verdict == VERDICT_NOISE && change_percent(change) >= LARGE_PERCENT)
+		change->runs_needed =
+			(uint32_t)permutation_runs_to_tell(judging->test, judging->diff->series);
 }
 
 void gate_judge(const struct gate *gate, struct diff *diff)
 {
+	struct judging judging = { .gate = gate, .diff = diff };
 	struct diff_row *row;
 	bool any = false;
 
-	for_each_row(row, diff)
-	{
+	if (!gate->fields.nr)
+		return;
+	/* A run that ended early waits less, so none of its rows can be said to have passed. */
+	diff->verdict = diff->problems.nr ? VERDICT_FAILED : VERDICT_PASSED;
+	if (diff->problems.nr)
+		return;
+	diff_for_each_row(row, diff) {
 		any |= apply_thresholds(gate, diff, row);
+		judging.has_new_type |= has_new_type(row);
 	}
 	if (any && permutation_can_tell(diff->runs[SIDE_OLD], diff->runs[SIDE_NEW]))
-		test_rises(gate, diff);
-	diff->verdict = gate->fields.nr ? VERDICT_PASSED : VERDICT_NONE;
-	for_each_row(row, diff)
-	{
-		for (size_t i = 0; i < diff->fields.nr; i++)
-			row->verdict = MAX(row->verdict, row->changes[i].verdict);
+		set_up_test(&judging);
+	diff_for_each_row(row, diff) {
+		for (size_t i = 0; i < gate->fields.nr; i++) {
+			const struct change *change = gate_change(gate, diff, row, i);
+
+			if (change->verdict == VERDICT_INCONCLUSIVE)
+				judge_rise(&judging, row, i);
+			row->verdict = MAX(row->verdict, change->verdict);
+		}
 		if (row->verdict > VERDICT_NOISE)
 			diff->verdict = row->verdict;
 	}
-}
-
-static void announce_row(const struct gate *gate, const struct diff *diff,
-			 const struct diff_row *row)
-{
-	AUTO_FREE char *name = diff_row_name(diff, row), *rises = NULL;
-
-	for (size_t i = 0; i < gate->fields.nr; i++) {
-		const struct field *field = gate->fields.items[i];
-		const struct change *change = watched(gate, diff, row, i);
-		AUTO_FREE char *rise =
-			must_format("%s rose from %s to %s (%s, limit %g%%)", field->name,
-				    text_of_figure(field, change->median[SIDE_OLD]).text,
-				    text_of_figure(field, change->median[SIDE_NEW]).text,
-				    text_of_change(change).text, gate->percent[i]);
-
-		if (change->verdict == row->verdict)
-			text_append(&rises, "; ", rise);
-	}
-	log_line(LOG_ALWAYS,
-		 row->verdict == VERDICT_FAILED ? "gate failed: " : "inconclusive: ", "%s: %s",
-		 name, rises);
-}
-
-enum status gate_announce(const struct gate *gate, const struct diff *diff)
-{
-	const struct diff_row *row;
-	size_t count = 0;
-
-	if (diff->verdict <= VERDICT_NOISE)
-		return STATUS_OK;
-	for_each_row(row, diff)
-	{
-		if (row->verdict == diff->verdict && count++ < MAX_ANNOUNCED)
-			announce_row(gate, diff, row);
-	}
-	if (count > MAX_ANNOUNCED)
-		log_line(LOG_ALWAYS, "", "and %zu more: see the report", count - MAX_ANNOUNCED);
-	if (diff->verdict == VERDICT_FAILED)
-		return STATUS_GATE_FAILED;
-	return fail_with(
-		STATUS_INCONCLUSIVE,
-		"%zu old and %zu new runs are too few to tell a rise from noise: %zu runs of each are needed, and --repeat 10 is better",
-		diff->runs[SIDE_OLD], diff->runs[SIDE_NEW], permutation_runs_needed());
+	permutation_free(judging.test);
 }

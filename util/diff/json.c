@@ -9,43 +9,54 @@
 #define DIFF_FORMAT  "lockstat-diff"
 #define DIFF_VERSION 1
 
-static json_t *change_json(const struct change *change)
+static void write_change(struct json_writer *out, const char *name, const struct change *change)
 {
-	json_t *object = must(json_object());
 	double percent = change_percent(change);
 
-	json_put(object, "old", json_count(change->median[SIDE_OLD]));
-	json_put(object, "new", json_count(change->median[SIDE_NEW]));
-	json_put(object, "change_percent",
-		 isfinite(percent) ? must(json_real(percent)) : json_null());
-	json_put(object, "verdict", json_text(verdict_name(change->verdict)));
-	return object;
+	json_open(out, name, '{');
+	json_write_count(out, "old", change->median[SIDE_OLD]);
+	json_write_count(out, "new", change->median[SIDE_NEW]);
+	json_write(out, "change_percent",
+		   isfinite(percent) ? must(json_real(percent)) : json_null());
+	json_write_text(out, "verdict", verdict_name(change->verdict));
+	if (change->has_fewer_waits)
+		json_write_bool(out, "fewer_waits", true);
+	if (change->runs_needed)
+		json_write_count(out, "runs_needed", change->runs_needed);
+	json_close(out, '}');
 }
 
-static json_t *key_json(const struct diff *diff, const struct diff_row *row)
+static void write_key(struct json_writer *out, const char *name, const struct keys *keys,
+		      const struct diff_key *key)
 {
-	json_t *key = must(json_object());
+	json_open(out, name, '{');
+	for (size_t i = 0; i < keys->nr; i++) {
+		enum key which = keys->items[i];
 
-	for (size_t i = 0; i < diff->keys.nr; i++)
-		json_put(key, key_name(diff->keys.items[i]), json_text(row->key[i]));
-	if (row->type)
-		json_put(key, "type", json_text(row->type));
-	return key;
-}
-
-static json_t *row_json(const struct diff *diff, const struct diff_row *row)
-{
-	json_t *object = must(json_object());
-
-	if (row != &diff->totals) {
-		json_put(object, "name", json_text(row->key[0]));
-		json_put(object, "key", key_json(diff, row));
-		json_put(object, "presence", json_text(diff_row_presence(diff, row)));
+		json_write_text(out, key_name(which), diff_key_name(key, which));
+		if (key->like->dsos[which])
+			json_write_text(out, label_fields[which].dso, key->like->dsos[which]);
 	}
-	json_put(object, "verdict", json_text(verdict_name(row->verdict)));
+	if (key->type && !keys_have(keys, KEY_TYPE))
+		json_write_text(out, "type", key->type);
+	json_close(out, '}');
+}
+
+static void write_row(struct json_writer *out, const char *name, const struct diff *diff,
+		      const struct diff_row *row)
+{
+	json_open(out, name, '{');
+	if (row != &diff->totals) {
+		json_write_text(out, "name", diff_key_name(&row->key, diff->keys.items[0]));
+		write_key(out, "key", &diff->keys, &row->key);
+		if (row->was.like)
+			write_key(out, "was", &diff->keys, &row->was);
+		json_write_text(out, "presence", diff_row_presence(diff, row));
+	}
+	json_write_text(out, "verdict", verdict_name(row->verdict));
 	for (size_t i = 0; i < diff->fields.nr; i++)
-		json_put(object, diff->fields.items[i]->json_name, change_json(&row->changes[i]));
-	return object;
+		write_change(out, diff->fields.items[i]->json_name, &row->changes[i]);
+	json_close(out, '}');
 }
 
 static json_t *gate_json(const struct gate *gate)
@@ -92,11 +103,15 @@ void diff_print_json(FILE *stream, const void *data)
 	json_write_count(&out, "version", DIFF_VERSION);
 	write_line(&out, 1, "verdict", json_text(verdict_name(diff->verdict)));
 	write_line(&out, 1, "meta", meta_json(report));
+	write_line(&out, 1, "problems", json_texts(&diff->problems));
 	write_line(&out, 1, "warnings", json_texts(&diff->warnings));
-	write_line(&out, 1, "totals", row_json(diff, &diff->totals));
+	out.indent = 1;
+	write_row(&out, "totals", diff, &diff->totals);
 	out.indent = 1;
 	json_open(&out, "rows", '[');
-	for (size_t i = 0; i < MIN(report->max_rows, diff->rows.nr); i++)
-		write_line(&out, 2, NULL, row_json(diff, diff->rows.items[i]));
+	for (size_t i = 0; i < MIN(report->max_rows, diff->rows.nr); i++) {
+		out.indent = 2;
+		write_row(&out, NULL, diff, diff->rows.items[i]);
+	}
 	fputs("]}\n", stream);
 }

@@ -1,9 +1,11 @@
 #include "util/diff/match.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/diff/libraries.h"
+#include "util/diff/names.h"
+#include "util/diff/stripped.h"
 #include "util/profile/types.h"
 
 /* The kernel keeps this much of a program's name as its tasks'. */
@@ -15,58 +17,6 @@ struct matching {
 	struct set tasks[NR_SIDES];    /* the names of its tasks and processes */
 	struct set rows;
 };
-
-static void cut_offset(char *name)
-{
-	char *plus = strrchr(name, '+');
-
-	if (plus && plus != name && text_starts_with(plus, "+0x") && plus[3] &&
-	    !plus[3 + strspn(plus + 3, "0123456789abcdef")])
-		*plus = '\0';
-}
-
-/* The length of the name without a final ".123". */
-static size_t without_number(const char *name)
-{
-	size_t length = strlen(name), end = length;
-
-	while (end && isdigit((unsigned char)name[end - 1]))
-		end--;
-	return end > 1 && end < length && name[end - 1] == '.' ? end - 1 : length;
-}
-
-static bool cut_suffix(char *name)
-{
-	static const char *const suffixes[] = {
-		".isra",     ".constprop",  ".cold",   ".part",	       ".llvm",
-		".lto_priv", ".localalias", ".__uniq", ".specialized",
-	};
-	size_t end = without_number(name);
-
-	array_for_each(suffix, suffixes) {
-		size_t length = strlen(*suffix);
-
-		if (end > length && memcmp(name + end - length, *suffix, length) == 0) {
-			name[end - length] = '\0';
-			return true;
-		}
-	}
-	return false;
-}
-
-char *match_function(const char *name)
-{
-	char *function = must_strdup(name);
-	/* How a demangler shows the same suffixes. */
-	char *clone = strstr(function, " [clone .");
-
-	if (clone)
-		*clone = '\0';
-	cut_offset(function);
-	while (cut_suffix(function))
-		;
-	return function;
-}
 
 static bool same_comm(const void *item, const void *name)
 {
@@ -101,8 +51,8 @@ static void add_words(struct set *programs, const char *text)
 
 static void find_programs(struct matching *matching, enum side side)
 {
-	const struct profile *profile = matching->diff->profiles[side];
-	const json_t *scope = json_object_get(profile->meta, "scope"), *word;
+	const struct diff_side *own = matching->diff->sides[side];
+	const json_t *scope = json_object_get(own->head->meta, "scope"), *word;
 	const json_t *command = json_object_get(scope, "command");
 	bool one_program = command || json_object_get(scope, "pids");
 	size_t i;
@@ -111,13 +61,12 @@ static void find_programs(struct matching *matching, enum side side)
 		add_comm(&matching->programs[side], basename(json_string_value(word) ?: ""));
 		add_words(&matching->programs[side], json_string_value(word) ?: "");
 	}
-	vec_for_each(entry, &profile->entries) {
-		const struct label *labels = (*entry)->labels;
-		const char *dso = labels[KEY_UCALLER].dso ?: labels[KEY_CALLER].dso;
+	vec_for_each(entry, &own->entries) {
+		const char *dso = entry->dsos[KEY_UCALLER] ?: entry->dsos[KEY_CALLER];
 
-		add_comm(&matching->tasks[side], labels[KEY_TASK].name);
-		add_comm(&matching->tasks[side], labels[KEY_PROCESS].name);
-		add_comm(&matching->tasks[side], labels[KEY_OWNER].name);
+		add_comm(&matching->tasks[side], entry->names[KEY_TASK]);
+		add_comm(&matching->tasks[side], entry->names[KEY_PROCESS]);
+		add_comm(&matching->tasks[side], entry->names[KEY_OWNER]);
 		/* A script may start it, and then only its code gives it away. */
 		if (one_program && dso && dso[0] == '/' && !strstr(basename(dso), ".so"))
 			add_comm(&matching->programs[side], basename(dso));
@@ -127,87 +76,101 @@ static void find_programs(struct matching *matching, enum side side)
 /* A name that the other side has too needs no help to match. */
 static bool is_renamed_program(const struct matching *matching, enum side side, const char *name)
 {
-	enum side other = side == SIDE_OLD ? SIDE_NEW : SIDE_OLD;
-
 	return has_comm(&matching->programs[side], name) &&
-	       !has_comm(&matching->programs[other], name) &&
-	       !has_comm(&matching->tasks[other], name);
+	       !has_comm(&matching->programs[side_other(side)], name) &&
+	       !has_comm(&matching->tasks[side_other(side)], name);
 }
 
 /* "variable+0x28", "heap@function", or in a file without symbols "file+0x4040". */
-static char *match_lock(const struct matching *matching, enum side side, const char *name)
-{
-	char *lock = match_function(name);
-
-	if (is_renamed_program(matching, side, lock)) {
-		free(lock);
-		return must_strdup(NAME_PROGRAM);
-	}
-	/* Compilers number the static variables of functions. */
-	lock[without_number(lock)] = '\0';
-	return lock;
-}
-
-static char *match_name(const struct matching *matching, enum side side, const struct entry *entry,
+static void settle_lock(const struct matching *matching, enum side side, struct diff_entry *entry,
 			enum key key)
 {
-	const char *name = entry_name_by(entry, key);
+	char *name = entry->names[key];
+	bool has_offset = strstr(name, "+0x");
 
-	switch (key) {
-	case KEY_CALLER:
-	case KEY_UCALLER:
-	case KEY_HOLDER:
-		return match_function(name_is_address(name) ? NAME_UNNAMED : name);
-	case KEY_ADDR:
-	case KEY_LOCK:
-		return entry_lock_name(entry) ? match_lock(matching, side, name) :
-						must_strdup(NAME_UNNAMED);
-	case KEY_TASK:
-	case KEY_PROCESS:
-	case KEY_OWNER:
-		return must_strdup(is_renamed_program(matching, side, name) ? NAME_PROGRAM : name);
-	case KEY_CGROUP:
-		return must_strdup(text_starts_with(name, NAME_CGROUP_ID) ? NAME_UNNAMED : name);
-	default:
-		return must_strdup(name);
-	}
+	name_cut_suffixes(name);
+	if (has_offset && (has_comm(&matching->programs[side], name) || strstr(name, ".so")))
+		entry->is_in_stripped_file = true;
+	if (is_renamed_program(matching, side, name))
+		entry_rename(entry, key, NAME_PROGRAM);
+	else /* Compilers number the static variables of functions. */
+		name_cut_number(name);
 }
 
-int match_compare(const struct diff_row *a, const struct diff_row *b)
+static void settle_name(const struct matching *matching, enum side side, struct diff_entry *entry,
+			enum key key)
+{
+	char *name = entry->names[key];
+
+	if (key == KEY_TYPE)
+		return;
+	if (key_is_code(key) ? name_is_address(name) :
+			       key == KEY_CGROUP && text_starts_with(name, NAME_CGROUP_ID))
+		entry_rename(entry, key, NAME_UNNAMED);
+	else if (key_is_code(key))
+		name_cut_suffixes(name);
+	else if (key_is_lock(key))
+		settle_lock(matching, side, entry, key);
+	else if (key != KEY_CGROUP && is_renamed_program(matching, side, name))
+		entry_rename(entry, key, NAME_PROGRAM);
+}
+
+/* Leaves the entry with what its row is told by, and no other names. */
+static void settle_entry(const struct matching *matching, enum side side, struct diff_entry *entry)
+{
+	const struct keys *keys = &matching->diff->keys;
+
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		if (keys_have(keys, key)) {
+			settle_name(matching, side, entry, key);
+			continue;
+		}
+		free(entry->names[key]);
+		entry->names[key] = NULL;
+		entry->dsos[key] = NULL;
+	}
+	if (!keys_split_types(keys) && !keys_name_locks(keys))
+		entry->type = NULL;
+	else if (!keys_split_types(keys) && !entry->is_later_type)
+		entry->type = types_name(types_family(entry->types));
+}
+
+int match_compare(const struct keys *keys, const struct diff_row *a, const struct diff_row *b)
 {
 	int order = 0;
 
-	for (size_t i = 0; i < NR_KEYS && !order; i++)
-		order = text_compare(a->key[i], b->key[i]);
-	return order ?: text_compare(a->type, b->type);
+	for (size_t i = 0; i < keys->nr && !order; i++)
+		order = text_compare(diff_key_name(&a->key, keys->items[i]),
+				     diff_key_name(&b->key, keys->items[i]));
+	for (enum key key = 0; key < NR_KEYS && !order; key++)
+		order = text_compare(a->key.like->dsos[key], b->key.like->dsos[key]);
+	return order ?: text_compare(a->key.type, b->key.type);
 }
+
+struct wanted_row {
+	const struct keys *keys;
+	struct diff_row row;
+};
 
 static bool same_row(const void *item, const void *key)
 {
-	return match_compare(item, key) == 0;
+	const struct wanted_row *wanted = key;
+
+	return match_compare(wanted->keys, item, &wanted->row) == 0;
 }
 
-static void match_entry(struct matching *matching, enum side side, const struct entry *entry)
+static void match_entry(struct matching *matching, enum side side, const struct diff_entry *entry)
 {
-	const struct keys *keys = &matching->diff->keys;
-	struct diff_row like = { 0 }, *row;
-	uint64_t hash;
+	struct wanted_row wanted = { &matching->diff->keys, { .key = { entry, entry->type } } };
+	uint64_t hash = hash_string(0, entry->type);
+	struct diff_row *row;
 
-	if (keys_split_types(keys))
-		like.type = types_name(entry->types);
-	else if (keys_name_locks(keys))
-		like.type = types_name(types_family(entry->types));
-	hash = hash_string(0, like.type);
-	for (size_t i = 0; i < keys->nr; i++) {
-		like.key[i] = match_name(matching, side, entry, keys->items[i]);
-		hash = hash_string(hash, like.key[i]);
-	}
-	row = set_find(&matching->rows, hash, same_row, &like);
-	if (row) {
-		array_for_each(name, like.key)
-			free(*name);
-	} else {
-		row = must_copy(&like, sizeof(like));
+	for (enum key key = 0; key < NR_KEYS; key++)
+		if (entry->names[key])
+			hash = hash_string(hash_string(hash, entry->names[key]), entry->dsos[key]);
+	row = set_find(&matching->rows, hash, same_row, &wanted);
+	if (!row) {
+		row = must_copy(&wanted.row, sizeof(*row));
 		set_add(&matching->rows, hash, row);
 		vec_push(&matching->diff->rows, row);
 	}
@@ -221,9 +184,19 @@ void match_rows(struct diff *diff)
 	for (enum side side = 0; side < NR_SIDES; side++)
 		find_programs(&matching, side);
 	for (enum side side = 0; side < NR_SIDES; side++)
-		vec_for_each(entry, &diff->profiles[side]->entries)
-			match_entry(&matching, side, *entry);
+		vec_for_each(entry, &diff->sides[side]->entries)
+			settle_entry(&matching, side, entry);
+	for (size_t i = 0; i < diff->keys.nr; i++) {
+		enum key key = diff->keys.items[i];
+
+		if (key_is_code(key) || key_is_lock(key))
+			stripped_pool_names(diff, key);
+		if (key_is_code(key))
+			libraries_tell_apart(diff, key);
+	}
 	for (enum side side = 0; side < NR_SIDES; side++) {
+		vec_for_each(entry, &diff->sides[side]->entries)
+			match_entry(&matching, side, entry);
 		set_free(&matching.programs[side], free);
 		set_free(&matching.tasks[side], free);
 	}

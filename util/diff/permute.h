@@ -1,9 +1,8 @@
 /*
- * A one-sided max-T permutation test on logarithms (Westfall and Young). If nothing changed, any
- * other way of dealing the runs out to "old" and "new" was as likely as the real one. A rise is
- * significant if at most 1% of those arrangements show one as clear in any series at all.
- *
- * A series is one figure's value in each old run, then in each new run.
+ * A one-sided permutation test of many series together, by their highest score (Westfall and
+ * Young). If nothing changed, any other way of dealing the runs out to "old" and "new" was as
+ * likely as the real one. A rise is significant if at most 1% of those arrangements show one as
+ * clear in any series at all. score.h says what a series is, and how clear a rise in it is.
  */
 #ifndef UTIL_DIFF_PERMUTE_H
 #define UTIL_DIFF_PERMUTE_H
@@ -26,7 +25,9 @@ struct permutation_test *permutation_new(size_t old_runs, size_t new_runs);
 void permutation_free(struct permutation_test *test);
 /* Adds a series to those that are tested together. */
 void permutation_add(struct permutation_test *test, const uint64_t *series);
-/* For a series that was added, once all have been. */
+/* These are for use once all have been added. */
 bool permutation_is_significant(struct permutation_test *test, const uint64_t *series);
+/* For a rise that is not significant: about how many runs a side it would be significant with. */
+size_t permutation_runs_to_tell(struct permutation_test *test, const uint64_t *series);
 
 #endif

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "util/base/text.h"
+#include "util/profile/cut.h"
 #include "util/profile/json_value.h"
 #include "util/profile/regroup.h"
 
@@ -36,10 +37,10 @@ static enum status check_side(const struct profile *profile, const char *name,
 	return profile_check_keys(profile, name, keys);
 }
 
-enum status sides_check(struct profile *const profiles[NR_SIDES], const char *const names[NR_SIDES],
-			struct keys *keys)
+enum status sides_check(struct diff_side *const sides[NR_SIDES], struct keys *keys)
 {
-	const struct profile *old = profiles[SIDE_OLD], *new = profiles[SIDE_NEW];
+	const struct profile *old = sides[SIDE_OLD]->head, *new = sides[SIDE_NEW]->head;
+	const char *const names[NR_SIDES] = { sides[SIDE_OLD]->name, sides[SIDE_NEW]->name };
 	AUTO_FREE char *old_keys = keys_text(&old->keys), *new_keys = keys_text(&new->keys);
 
 	if (!keys->nr)
@@ -49,6 +50,16 @@ enum status sides_check(struct profile *const profiles[NR_SIDES], const char *co
 			"%s was recorded by %s and %s by %s, so no rows can match: record both with the same -a",
 			names[SIDE_OLD], old_keys, names[SIDE_NEW], new_keys);
 	return check_side(old, names[SIDE_OLD], keys) ?: check_side(new, names[SIDE_NEW], keys);
+}
+
+void sides_problems(struct diff_side *const sides[NR_SIDES], struct strings *problems)
+{
+	for (enum side side = 0; side < NR_SIDES; side++) {
+		AUTO_FREE char *reason = cut_reason(sides[side]->head);
+
+		if (reason)
+			vec_push(problems, must_format("%s: %s", sides[side]->name, reason));
+	}
 }
 
 /* Each of these gives a new value, or NULL if the profile does not say. */

@@ -33,6 +33,7 @@ struct short_text text_of_change(const struct change *change)
 static char *note_on(const struct diff *diff, const struct diff_row *row)
 {
 	const char *presence = diff_row_presence(diff, row);
+	bool has_fewer_waits = false;
 	char *note = NULL;
 
 	if (row->verdict)
@@ -40,6 +41,10 @@ static char *note_on(const struct diff *diff, const struct diff_row *row)
 			    row->verdict == VERDICT_FAILED ? "FAILED" : verdict_name(row->verdict));
 	if (strcmp(presence, "both") != 0)
 		text_append(&note, ", ", presence);
+	for (size_t i = 0; i < diff->fields.nr; i++)
+		has_fewer_waits |= row->changes[i].has_fewer_waits;
+	if (has_fewer_waits)
+		text_append(&note, ", ", "fewer waits");
 	return note ?: must_strdup("");
 }
 
@@ -60,6 +65,10 @@ static void print_summary(FILE *stream, const struct diff_report *report)
 	fputc('\n', stream);
 	if (!diff->verdict)
 		return;
+	if (diff->problems.nr) {
+		fputs("Gate failed: these runs cannot be judged.\n", stream);
+		return;
+	}
 	fprintf(stream, "Gate %s: limits", verdict_name(diff->verdict));
 	for (size_t i = 0; i < gate->fields.nr; i++)
 		fprintf(stream, "%s %s +%g%%", i ? "," : "", gate->fields.items[i]->name,
@@ -110,6 +119,11 @@ void diff_print_text(FILE *stream, const void *data)
 		print_text_row(stream, diff, diff->rows.items[i], note_width);
 	print_text_row(stream, diff, &diff->totals, note_width);
 	print_summary(stream, report);
+	vec_for_each(problem, &diff->problems) {
+		AUTO_FREE char *escaped = text_escaped(*problem);
+
+		fprintf(stream, "Problem: %s.\n", escaped);
+	}
 }
 
 /* In a code span nothing is a link, a mention or HTML. Only these two could end it, or its cell. */
@@ -143,6 +157,17 @@ static void print_markdown_row(FILE *stream, const struct diff *diff, const stru
 	fprintf(stream, " | %s%s%s |\n", bold, note, bold);
 }
 
+static void print_remarks(FILE *stream, const char *label, const struct strings *remarks)
+{
+	vec_for_each(remark, remarks) {
+		AUTO_FREE char *escaped = text_escaped(*remark);
+
+		fprintf(stream, "\n%s: ", label);
+		print_code(stream, escaped);
+		fputc('\n', stream);
+	}
+}
+
 void diff_print_markdown(FILE *stream, const void *data)
 {
 	const struct diff_report *report = data;
@@ -160,11 +185,6 @@ void diff_print_markdown(FILE *stream, const void *data)
 		print_markdown_row(stream, diff, diff->rows.items[i]);
 	print_markdown_row(stream, diff, &diff->totals);
 	print_summary(stream, report);
-	vec_for_each(warning, &diff->warnings) {
-		AUTO_FREE char *escaped = text_escaped(*warning);
-
-		fputs("\nWarning: ", stream);
-		print_code(stream, escaped);
-		fputc('\n', stream);
-	}
+	print_remarks(stream, "**Problem**", &diff->problems);
+	print_remarks(stream, "Warning", &diff->warnings);
 }

@@ -15,6 +15,7 @@
 #include "util/live/support.h"
 #include "util/live/tables.h"
 #include "util/live/user.h"
+#include "util/profile/cut.h"
 #include "util/profile/json_value.h"
 
 /* The loop looks at the probe often while there is work, and backs off when there is none. */
@@ -118,7 +119,7 @@ enum status session_start(struct session *session)
 	struct probe_control *control = session->probe->control;
 	enum status status = STATUS_OK;
 	bool first = !session->drain.tally;
-	bool run_command = request->command && !signals_poll(&session->signals);
+	bool stopped = signals_poll(&session->signals), run_command = request->command && !stopped;
 
 	if (!first)
 		forget_last_run(session);
@@ -126,6 +127,7 @@ enum status session_start(struct session *session)
 	status = snapshot_begin(session);
 	session->run_started = session->swept = session->started;
 	session->nap = SHORTEST_NAP;
+	session->never_began = stopped;
 	if (!status && run_command)
 		status = command_prepare(&session->command, request->command,
 					 request->command_to_stderr, &session->signals);
@@ -139,7 +141,9 @@ enum status session_start(struct session *session)
 		return command_release(&session->command);
 	if (!first)
 		return STATUS_OK;
-	if (request->duration)
+	if (stopped)
+		log_loss("a signal stopped lockstat before the run began, so nothing was traced");
+	else if (request->duration)
 		log_note("tracing for %s", text_of_time(request->duration).text);
 	else
 		log_note("tracing; press Ctrl-C to stop and see the report");
@@ -236,6 +240,8 @@ enum status session_finish(struct session *session, struct profile **profile)
 		return status;
 	exit_status = command_exit_status(&session->command);
 	profile_set_meta(*profile, "exit_status", json_id(exit_status));
+	if (session->never_began)
+		cut_mark(*profile, STOPPED_BEFORE_START);
 	return command_verdict(&session->command);
 }
 

@@ -31,6 +31,7 @@ struct session {
 	struct running_counts counted;
 	uint64_t started; /* what the next snapshot starts from */
 	uint64_t started_utc;
+	bool never_began;
 	uint64_t run_started;
 	uint64_t nr_intervals;
 	uint64_t nap;

@@ -105,7 +105,8 @@ static void describe(const struct reading *reading, const struct decoder *decode
 		json_object_del(json_object_get(profile->meta, "scope"), "all_cpus");
 	profile_set_meta(profile, "exit_status", json_null());
 	json_put(source, "command", json_texts(&recording->command));
-	json_put(source, "cut_short", json_boolean(recording->cut_short));
+	json_put(source, "cut_short",
+		 json_boolean(recording->cut_short || source_was_stopped(&reading->source)));
 	json_put(source, "left_out", json_count(left_out));
 	profile_set_meta(profile, "perf_data", source);
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "util/base/text.h"
-#include "util/profile/types.h"
 
 #define MEMBER_GETTER(member)                                       \
 	static uint64_t get_##member(const struct figures *figures) \
@@ -29,15 +28,15 @@ static uint64_t get_p99(const struct figures *figures)
 }
 
 const struct field all_fields[NR_FIELDS] = {
-	{ "contended", NULL, "contended", "contended", false, get_contended },
-	{ "unfinished", NULL, "unfinished", "unfinished", false, get_unfinished },
-	{ "aborted", NULL, "aborted", "aborted", false, get_aborted },
-	{ "wait_total", NULL, "wait_total_ns", "total wait", true, get_total },
-	{ "wait_max", NULL, "wait_max_ns", "max wait", true, get_max },
-	{ "wait_min", NULL, "wait_min_ns", "min wait", true, get_min },
-	{ "wait_avg", "avg_wait", "wait_avg_ns", "avg wait", true, figures_average },
-	{ "wait_p50", NULL, "wait_p50_ns", "p50 wait", true, get_p50 },
-	{ "wait_p99", NULL, "wait_p99_ns", "p99 wait", true, get_p99 },
+	{ "contended", NULL, "contended", "contended", false, get_contended, false },
+	{ "unfinished", NULL, "unfinished", "unfinished", false, get_unfinished, false },
+	{ "aborted", NULL, "aborted", "aborted", false, get_aborted, false },
+	{ "wait_total", NULL, "wait_total_ns", "total wait", true, get_total, false },
+	{ "wait_max", NULL, "wait_max_ns", "max wait", true, get_max, false },
+	{ "wait_min", NULL, "wait_min_ns", "min wait", true, get_min, true },
+	{ "wait_avg", "avg_wait", "wait_avg_ns", "avg wait", true, figures_average, true },
+	{ "wait_p50", NULL, "wait_p50_ns", "p50 wait", true, get_p50, true },
+	{ "wait_p99", NULL, "wait_p99_ns", "p99 wait", true, get_p99, true },
 };
 
 const struct field *field_of_name(const char *name)
@@ -112,7 +111,7 @@ static int compare_entries(const struct entry *a, const struct entry *b, const s
 	int result = compare_figures(&a->figures, &b->figures, order->by);
 
 	result = result ?: strcmp(entry_name(profile, a), entry_name(profile, b));
-	result = result ?: strcmp(types_name(a->types), types_name(b->types));
+	result = result ?: strcmp(entry_type_name(a), entry_type_name(b));
 	result = result ?: COMPARE(a->tid, b->tid) ?: COMPARE(a->pid, b->pid);
 	result = result ?: COMPARE(a->addr, b->addr);
 	for (size_t i = 0; i < profile->keys.nr && !result; i++)
@@ -162,6 +161,12 @@ static int compare_stacks(const void *left, const void *right, void *context)
 		       stack_compare(a->stack, b->stack);
 }
 
+static void sort_stacks(struct entry_stacks *stacks, struct order *order)
+{
+	if (stacks->nr > 1)
+		qsort_r(stacks->items, stacks->nr, sizeof(void *), compare_stacks, order);
+}
+
 void profile_sort(struct profile *profile, const struct fields *by)
 {
 	AUTO_FREE struct ranked_entry *ranked = must_alloc(profile->entries.nr, sizeof(*ranked));
@@ -172,9 +177,9 @@ void profile_sort(struct profile *profile, const struct fields *by)
 
 		ranked[i].entry = entry;
 		ranked[i].figure = (by->nr ? by->items[0]->value : get_total)(&entry->figures);
-		if (entry->stacks.nr > 1)
-			qsort_r(entry->stacks.items, entry->stacks.nr, sizeof(void *),
-				compare_stacks, &order);
+		sort_stacks(&entry->stacks, &order);
+		vec_for_each(part, &entry->stacks)
+			sort_stacks(&(*part)->holders, &order);
 	}
 	sort_ranked(ranked, profile->entries.nr, &order);
 	for (size_t i = 0; i < profile->entries.nr; i++)

@@ -14,6 +14,7 @@ struct field {
 	const char *title;     /* the column's header in text */
 	bool is_time;
 	uint64_t (*value)(const struct figures *figures);
+	bool is_typical; /* of a typical wait, so it rises when the shortest are taken away */
 };
 
 #define NR_FIELDS 9

@@ -23,6 +23,11 @@ uint64_t bucket_lower_bound(uint32_t index)
 	return (uint64_t)(index - shift * BUCKETS_PER_DOUBLING) << shift;
 }
 
+static uint64_t bucket_middle(uint32_t index)
+{
+	return bucket_lower_bound(index) + (UINT64_C(1) << bucket_shift(index)) / 2;
+}
+
 /* Where the bucket is or belongs. Those in use are mostly neighbours, so it is worth a guess. */
 static size_t find_bucket(const struct figures *figures, uint32_t index)
 {
@@ -95,10 +100,34 @@ bool figures_are_empty(const struct figures *figures)
 	return !figures->contended && !figures->total && !figures->unfinished;
 }
 
+void figures_clear(struct figures *figures)
+{
+	*figures = (struct figures){ .histogram = figures->histogram };
+	figures->histogram.nr = 0;
+}
+
 void figures_free(struct figures *figures)
 {
 	vec_free(&figures->histogram);
 	*figures = (struct figures){ 0 };
+}
+
+void figures_take_longest(struct figures *longest, const struct figures *figures, uint64_t count)
+{
+	figures_clear(longest);
+	for (size_t i = figures->histogram.nr; longest->contended < count;) {
+		struct bucket bucket =
+			i ? figures->histogram.items[--i] : (struct bucket){ 0, count };
+		uint64_t ns = bucket_middle(bucket.index);
+		struct figures part = { .contended = MIN(bucket.count, count - longest->contended),
+					.min = ns,
+					.max = ns };
+
+		if (__builtin_mul_overflow(ns, part.contended, &part.total))
+			part.total = INT64_MAX;
+		figures_add(longest, &part);
+		figures_add_bucket(longest, bucket.index, part.contended);
+	}
 }
 
 uint64_t figures_average(const struct figures *figures)
@@ -120,8 +149,7 @@ uint64_t figures_percentile(const struct figures *figures, unsigned int percent)
 	vec_for_each(bucket, &figures->histogram) {
 		below += bucket->count;
 		if (below >= rank) {
-			uint64_t middle = bucket_lower_bound(bucket->index) +
-					  (UINT64_C(1) << bucket_shift(bucket->index)) / 2;
+			uint64_t middle = bucket_middle(bucket->index);
 
 			return MAX(figures->min, MIN(figures->max, middle));
 		}

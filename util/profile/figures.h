@@ -41,7 +41,15 @@ bool figures_are_empty(const struct figures *figures);
 void figures_add(struct figures *sum, const struct figures *part);
 /* Changes the histogram alone. */
 void figures_add_bucket(struct figures *figures, uint32_t index, uint64_t count);
+/* Empties the set, and keeps its memory for the next. */
+void figures_clear(struct figures *figures);
 void figures_free(struct figures *figures);
+
+/*
+ * Makes `longest` the `count` longest of the waits, each at the middle of its bucket. Waits of no
+ * length make up the number.
+ */
+void figures_take_longest(struct figures *longest, const struct figures *figures, uint64_t count);
 
 uint64_t figures_average(const struct figures *figures);
 /* The middle of the bucket that holds that rank, kept between min and max. */

@@ -8,6 +8,7 @@
 struct filters {
 	uint32_t types; /* a set of lock types; 0 for any */
 	struct strings type_names;
+	const char *space;	  /* of a saved profile's rows: "kernel", "user", or NULL for any */
 	struct strings locks;	  /* names and addresses */
 	struct strings functions; /* parts of function names */
 	uint64_t min_wait;

@@ -8,17 +8,13 @@ static size_t size_of(const struct profile *profile)
 	return profile->entries.nr + profile->stack_index.nr;
 }
 
-static bool is_code(enum key key)
-{
-	return key == KEY_CALLER || key == KEY_UCALLER || key == KEY_HOLDER;
-}
-
 static void add_folded(struct profile *profile, const struct profile *source,
 		       const struct entry *entry, bool keep_code)
 {
 	static char other[] = NAME_OTHER;
 	struct entry folded = {
 		.types = entry->types,
+		.later_type = entry->later_type,
 		.tid = NO_ID,
 		.pid = NO_ID,
 		.owner_tid = NO_ID,
@@ -26,7 +22,7 @@ static void add_folded(struct profile *profile, const struct profile *source,
 	};
 
 	for (enum key key = 0; key < NR_KEYS; key++) {
-		if (keep_code && is_code(key))
+		if (keep_code && key_is_code(key))
 			folded.labels[key] = entry->labels[key];
 		else if (entry->labels[key].name)
 			folded.labels[key].name = other;

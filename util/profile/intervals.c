@@ -35,8 +35,11 @@ void profile_add_interval(struct profile *sum, const struct profile *interval)
 		if (!(*entry)->figures.unfinished)
 			continue;
 		(*entry)->figures.unfinished = 0;
-		vec_for_each(part, &(*entry)->stacks)
+		vec_for_each(part, &(*entry)->stacks) {
 			(*part)->figures.unfinished = 0;
+			vec_for_each(holder, &(*part)->holders)
+				(*holder)->figures.unfinished = 0;
+		}
 	}
 	json_object_del(meta, "interval");
 	json_object_del(meta, "blocked");

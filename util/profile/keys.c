@@ -32,6 +32,16 @@ enum key key_of_name(const char *name)
 	return key;
 }
 
+bool key_is_code(enum key key)
+{
+	return key == KEY_CALLER || key == KEY_UCALLER || key == KEY_HOLDER;
+}
+
+bool key_is_lock(enum key key)
+{
+	return key == KEY_ADDR || key == KEY_LOCK;
+}
+
 bool keys_have(const struct keys *keys, enum key key)
 {
 	for (size_t i = 0; i < keys->nr; i++)

@@ -34,6 +34,9 @@ const char *key_name(enum key key);
 /* Returns NR_KEYS for a name that is not a key. */
 enum key key_of_name(const char *name);
 
+bool key_is_code(enum key key);
+bool key_is_lock(enum key key);
+
 bool keys_have(const struct keys *keys, enum key key);
 void keys_add(struct keys *keys, enum key key);
 /* Whether each row has a single lock type. */

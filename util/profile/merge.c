@@ -5,6 +5,7 @@
 
 #include "util/base/text.h"
 #include "util/profile/fields.h"
+#include "util/profile/regroup.h"
 
 static bool same_keys(const struct keys *a, const struct keys *b)
 {
@@ -105,11 +106,14 @@ static int compare_runs(const void *left, const void *right)
 	return COMPARE(a->run.duration, b->run.duration) ?: COMPARE(a->digest, b->digest);
 }
 
-static int compare_parts(const void *left, const void *right)
+static void renumber_runs(struct entry *entry, const size_t *new_place)
 {
-	const struct entry_part *a = left, *b = right;
+	struct run_parts parts = run_log_parts(&entry->runs);
 
-	return COMPARE(a->run, b->run);
+	entry->runs.nr = 0;
+	vec_for_each(part, &parts)
+		run_log_add(&entry->runs, new_place[part->run], &part->figures);
+	run_parts_free(&parts);
 }
 
 /* Puts the runs in an order that depends only on what is in them. */
@@ -127,22 +131,22 @@ static void sort_runs(struct profile *profile)
 	}
 	profile_sort(profile, &(struct fields){ 0 });
 	for (size_t row = 0; row < profile->entries.nr; row++) {
-		vec_for_each(part, &profile->entries.items[row]->runs) {
+		struct run_parts parts = run_log_parts(&profile->entries.items[row]->runs);
+
+		vec_for_each(part, &parts) {
 			uint64_t *digest = &ranked[part->run].digest;
 
 			*digest = hash_figures(hash_number(*digest, row), &part->figures);
 		}
+		run_parts_free(&parts);
 	}
 	qsort(ranked, nr, sizeof(*ranked), compare_runs);
 	for (size_t i = 0; i < nr; i++) {
 		profile->runs.items[i] = ranked[i].run;
 		new_place[ranked[i].place] = i;
 	}
-	vec_for_each(entry, &profile->entries) {
-		vec_for_each(part, &(*entry)->runs)
-			part->run = new_place[part->run];
-		vec_sort(&(*entry)->runs, compare_parts);
-	}
+	vec_for_each(entry, &profile->entries)
+		renumber_runs(*entry, new_place);
 }
 
 /* A JSON object keeps its fields in the order that they came in. */
@@ -174,14 +178,16 @@ static void warn_of_differences(const struct merge_input *inputs, size_t nr)
 	}
 }
 
-static void warn_of_mixed_stacks(const struct merge_input *inputs, size_t nr)
+static void warn_of_mixed_stacks(const struct merge_input *inputs, size_t nr,
+				 const struct keys *keys)
 {
 	const char *of_holders = NULL, *of_waiters = NULL;
 
 	for (size_t i = 0; i < nr; i++) {
 		const struct profile *profile = inputs[i].profile;
+		json_auto_t *meta = profile_meta_by(profile, keys);
 
-		if (meta_text(profile, "stacks_of"))
+		if (json_object_get(meta, "stacks_of"))
 			of_holders = inputs[i].name;
 		else if (profile->pool.frames.nr)
 			of_waiters = inputs[i].name;
@@ -208,8 +214,9 @@ enum status profiles_merge(const struct merge_input *inputs, size_t nr, struct p
 	if (status)
 		return status;
 	warn_of_differences(inputs, nr);
-	warn_of_mixed_stacks(inputs, nr);
+	warn_of_mixed_stacks(inputs, nr, &keys);
 	sum = profile_new(&keys);
+	sum->is_merged = true;
 	for (size_t i = 0; i < nr; i++) {
 		if (!one_boot)
 			mark_boot(inputs[i].profile);

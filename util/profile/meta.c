@@ -34,6 +34,12 @@ static json_t *earliest(json_t *a, json_t *b)
 	return json_text(!first || (second && strcmp(second, first) < 0) ? second : first);
 }
 
+/* The names of the places where a run can be stopped sort as they come. */
+static json_t *earliest_if_any(json_t *a, json_t *b)
+{
+	return json_is_string(a) || json_is_string(b) ? earliest(a, b) : NULL;
+}
+
 static uint64_t count_of(const json_t *value)
 {
 	return (uint64_t)MAX(json_integer_value(value), 0);
@@ -124,12 +130,15 @@ static const struct rule {
 	const char *name;
 	json_t *(*sum)(json_t *a, json_t *b); /* NULL for what the writer fills in */
 } rules[] = {
-	{ "kernel", agreed_or_null },	 { "boot_id", agreed_or_null },	 { "cpus", agreed_or_null },
-	{ "start", earliest },		 { "duration_ns", added },	 { "locks", all_locks },
-	{ "scope", agreed_or_mixed },	 { "filters", agreed_or_mixed }, { "exit_status", worst },
-	{ "kernel_stacks", each_added }, { "user_stacks", each_added },	 { "idle", each_added },
-	{ "perf_data", gaps_added },	 { "aggregate", NULL },		 { "histogram", NULL },
-	{ "truncated", NULL },		 { "blocked", a_deadlock },
+	{ "kernel", agreed_or_null },  { "boot_id", agreed_or_null },
+	{ "cpus", agreed_or_null },    { "start", earliest },
+	{ "duration_ns", added },      { "locks", all_locks },
+	{ "scope", agreed_or_mixed },  { "filters", agreed_or_mixed },
+	{ "exit_status", worst },      { "kernel_stacks", each_added },
+	{ "user_stacks", each_added }, { "idle", each_added },
+	{ "perf_data", gaps_added },   { "aggregate", NULL },
+	{ "histogram", NULL },	       { "truncated", NULL },
+	{ "blocked", a_deadlock },     { "stopped", earliest_if_any },
 };
 
 static bool has_rule(const char *name)

@@ -27,30 +27,43 @@ static void free_names(struct entry *entry)
 	}
 }
 
+static void free_stack(struct entry_stack *part)
+{
+	figures_free(&part->figures);
+	vec_free(&part->holders);
+	free(part);
+}
+
 static void free_entry(struct entry *entry)
 {
-	vec_for_each(stack, &entry->stacks) {
-		figures_free(&(*stack)->figures);
-		free(*stack);
+	vec_for_each(part, &entry->stacks) {
+		vec_for_each(holder, &(*part)->holders)
+			free_stack(*holder);
+		free_stack(*part);
 	}
 	vec_free(&entry->stacks);
-	vec_for_each(part, &entry->runs)
-		figures_free(&part->figures);
 	vec_free(&entry->runs);
 	figures_free(&entry->figures);
 	free_names(entry);
 	free(entry);
 }
 
-void profile_free(struct profile *profile)
+void profile_drop_rows(struct profile *profile)
 {
-	if (!profile)
-		return;
 	set_free(&profile->stack_index, NULL);
 	set_free(&profile->entry_index, NULL);
 	for (size_t row = 0; row < profile->entries.nr; row++)
 		free_entry((struct entry *)profile_entry_at(profile, row));
 	vec_free(&profile->entries);
+	set_free(&profile->pool.stacks, free);
+	set_free(&profile->pool.frames, free);
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	profile_drop_rows(profile);
 	vec_free(&profile->runs);
 	pool_free(&profile->pool);
 	json_decref(profile->meta);
@@ -72,6 +85,23 @@ static uint32_t row_types(const struct keys *keys, const struct entry *entry)
 	if (keys_split_types(keys))
 		return entry->types;
 	return keys_name_locks(keys) ? types_family(entry->types) : 0;
+}
+
+static const char *row_later_type(const struct keys *keys, const struct entry *entry)
+{
+	return keys_split_types(keys) || keys_name_locks(keys) ? entry->later_type.name : NULL;
+}
+
+/* Where a later release's type meets another, all that is known of the row is its space. */
+static void add_types(struct entry *entry, const struct entry *like)
+{
+	entry->types |= like->types;
+	if (entry->later_type.name == like->later_type.name &&
+	    entry->later_type.space == like->later_type.space)
+		return;
+	entry->types = (entry->types & TYPES_KERNEL ? TYPES_KERNEL : 0) |
+		       (entry->types & TYPES_USER ? TYPES_USER : 0);
+	entry->later_type = (struct later_type){ 0 };
 }
 
 struct row_key {
@@ -100,13 +130,15 @@ static bool same_row(const void *item, const void *wanted)
 	for (enum key k = 0; k < NR_KEYS; k++)
 		if (label_compare(&a->labels[k], &b->labels[k]))
 			return false;
-	return a->boot == b->boot && row_types(key->keys, a) == row_types(key->keys, b);
+	return a->boot == b->boot && row_types(key->keys, a) == row_types(key->keys, b) &&
+	       row_later_type(key->keys, a) == row_later_type(key->keys, b);
 }
 
 uint64_t profile_row_id(const struct profile *profile, const struct entry *entry)
 {
 	uint64_t id = hash_string(row_types(&profile->keys, entry), entry->boot);
 
+	id = hash_string(id, row_later_type(&profile->keys, entry));
 	array_for_each(label, entry->labels) {
 		if (!label->name)
 			continue;
@@ -131,12 +163,13 @@ struct entry *profile_row(struct profile *profile, struct entry *like)
 	uint64_t hash = hash_number(row_types(&profile->keys, like), (uintptr_t)like->boot);
 	struct entry *entry;
 
+	hash = hash_number(hash, (uintptr_t)row_later_type(&profile->keys, like));
 	array_for_each(label, like->labels)
 		if (label->name)
 			hash = hash_string(hash_number(hash, label->id), label->name);
 	entry = set_find(&profile->entry_index, hash, same_row, &key);
 	if (entry) {
-		entry->types |= like->types;
+		add_types(entry, like);
 		/* These can differ between two views of one task or lock. Order must not matter. */
 		entry->tid = MAX(entry->tid, like->tid);
 		entry->pid = MAX(entry->pid, like->pid);
@@ -165,6 +198,8 @@ struct entry *profile_row_like(struct profile *profile, const struct entry *othe
 	bool task = keys_have(keys, KEY_TASK);
 	struct entry like = {
 		.types = other->types,
+		.later_type = { pool_string(&profile->pool, other->later_type.name),
+				pool_string(&profile->pool, other->later_type.space) },
 		.tid = task ? other->tid : NO_ID,
 		.pid = task || keys_have(keys, KEY_PROCESS) ? other->pid : NO_ID,
 		.owner_tid = keys_have(keys, KEY_OWNER) ? other->owner_tid : NO_ID,
@@ -195,37 +230,58 @@ static bool same_entry_stack(const void *item, const void *key)
 {
 	const struct entry_stack *a = item, *b = key;
 
-	return a->entry == b->entry && a->stack == b->stack;
+	return a->list == b->list && a->stack == b->stack;
 }
 
-static void add_to_stack(struct profile *profile, struct entry *entry, const struct stack *stack,
-			 const struct figures *figures)
+static struct entry_stack *part_for(struct profile *profile, struct entry_stacks *list,
+				    const struct stack *stack)
 {
-	struct entry_stack key = { .entry = entry, .stack = stack };
-	uint64_t hash = hash_number((uintptr_t)entry, (uintptr_t)stack);
-	struct entry_stack *part;
+	struct entry_stack key = { .list = list, .stack = stack };
+	uint64_t hash = hash_number((uintptr_t)list, (uintptr_t)stack);
+	struct entry_stack *part = set_find(&profile->stack_index, hash, same_entry_stack, &key);
 
-	part = set_find(&profile->stack_index, hash, same_entry_stack, &key);
 	if (!part) {
 		part = must_copy(&key, sizeof(key));
 		set_add(&profile->stack_index, hash, part);
-		vec_push(&entry->stacks, part);
+		vec_push(list, part);
 	}
-	figures_add(&part->figures, figures);
+	return part;
+}
+
+/*
+ * The part that more waits go to, in a list that divides `whole`, or NULL if it stays undivided.
+ * Where only some of the waits have stacks, the others go under the empty one.
+ */
+static struct entry_stack *divide(struct profile *profile, struct entry_stacks *list,
+				  const struct figures *whole, const struct stack *stack)
+{
+	if (!stack && !list->nr)
+		return NULL;
+	if (!list->nr && !figures_are_empty(whole))
+		figures_add(&part_for(profile, list, pool_stack(&profile->pool, NULL, 0, false))
+				     ->figures,
+			    whole);
+	return part_for(profile, list, stack ?: pool_stack(&profile->pool, NULL, 0, false));
+}
+
+void profile_add_held(struct profile *profile, struct entry *entry, const struct stack *stack,
+		      const struct stack *holder, const struct figures *figures)
+{
+	struct entry_stack *part = divide(profile, &entry->stacks, &entry->figures, stack);
+	struct entry_stack *held =
+		part ? divide(profile, &part->holders, &part->figures, holder) : NULL;
+
+	if (held)
+		figures_add(&held->figures, figures);
+	if (part)
+		figures_add(&part->figures, figures);
+	figures_add(&entry->figures, figures);
 }
 
 void profile_add(struct profile *profile, struct entry *entry, const struct stack *stack,
 		 const struct figures *figures)
 {
-	/* Where only some of a row's waits have stacks, the others go under the empty one. */
-	if (stack && !entry->stacks.nr && !figures_are_empty(&entry->figures))
-		add_to_stack(profile, entry, pool_stack(&profile->pool, NULL, 0, false),
-			     &entry->figures);
-	if (!stack && entry->stacks.nr)
-		stack = pool_stack(&profile->pool, NULL, 0, false);
-	if (stack)
-		add_to_stack(profile, entry, stack, figures);
-	figures_add(&entry->figures, figures);
+	profile_add_held(profile, entry, stack, NULL, figures);
 }
 
 const struct entry *profile_entry_at(const struct profile *profile, size_t row)
@@ -295,6 +351,11 @@ bool profile_is_trimmed(const struct profile *profile)
 	return json_is_true(json_object_get(profile->meta, "truncated"));
 }
 
+bool profile_shows_holders(const struct profile *profile)
+{
+	return json_object_get(profile->meta, "stacks_of");
+}
+
 bool profile_has_stacks(const struct profile *profile)
 {
 	vec_for_each(entry, &profile->entries)
@@ -333,14 +394,22 @@ bool profile_has_kernel_addresses(const struct profile *profile)
 const char *loss_name(enum loss loss)
 {
 	static const char *const names[NR_LOSSES] = {
-		[LOST_STACK] = "stack",
-		[LOST_TABLE] = "table",
-		[LOST_SLOT] = "slot",
-		[LOST_INPUT] = "input",
-		[LOST_MISSED_EVENTS] = "missed_events",
+		[LOST_STACK] = "stack", [LOST_TABLE] = "table",
+		[LOST_SLOT] = "slot",	[LOST_INPUT] = "input",
+		[LOST_OTHER] = "other", [LOST_MISSED_EVENTS] = "missed_events",
 	};
 
 	return names[loss];
+}
+
+const char *entry_type_name(const struct entry *entry)
+{
+	return entry->later_type.name ?: types_name(entry->types);
+}
+
+const char *entry_space(const struct entry *entry)
+{
+	return entry->later_type.space ?: types_space(entry->types);
 }
 
 const char *entry_lock_name(const struct entry *entry)
@@ -353,7 +422,7 @@ const char *entry_lock_name(const struct entry *entry)
 const char *entry_name_by(const struct entry *entry, enum key key)
 {
 	if (key == KEY_TYPE)
-		return types_name(entry->types);
+		return entry_type_name(entry);
 	if (key == KEY_LOCK)
 		return entry_lock_name(entry) ?: NAME_UNNAMED;
 	return entry->labels[key].name;

@@ -9,6 +9,7 @@
 
 #include "util/profile/figures.h"
 #include "util/profile/keys.h"
+#include "util/profile/run_log.h"
 #include "util/profile/stack.h"
 
 /* The names of the rows that hold waits whose own row is not known. */
@@ -36,21 +37,28 @@ struct label {
 	uint64_t id; /* tells apart tasks and locks that have the same name */
 };
 
-struct entry_stack {
-	const struct entry *entry;
-	const struct stack *stack;
-	struct figures figures;
+/* None, or they add up to the figures of their row or stack. */
+struct entry_stacks {
+	VEC_MEMBERS(struct entry_stack *);
 };
 
-/* A row's waits in one run. */
-struct entry_part {
-	size_t run;
+struct entry_stack {
+	const struct entry_stacks *list; /* that it is in */
+	const struct stack *stack;
 	struct figures figures;
+	struct entry_stacks holders; /* of a waiter's stack: where the lock was held meanwhile */
+};
+
+/* A type of lock that only a later release knows. Both are interned. */
+struct later_type {
+	const char *name;
+	const char *space;
 };
 
 struct entry {
 	struct label labels[NR_KEYS];
-	uint32_t types; /* the set of lock types among its waits */
+	uint32_t types;		      /* the set of lock types among its waits */
+	struct later_type later_type; /* if it has a name, `types` only stands in for it */
 	int32_t tid;
 	int32_t pid;
 	int32_t owner_tid;
@@ -59,8 +67,8 @@ struct entry {
 	const char *candidates; /* interned: what the lock may be, with commas between, or NULL */
 	bool derived;		/* the lock is named after its main caller */
 	struct figures figures;
-	VEC(struct entry_stack *) stacks; /* none, or they add up to the figures */
-	VEC(struct entry_part) runs;	  /* only those that it has waits in, in order */
+	struct entry_stacks stacks;
+	struct run_log runs; /* empty unless its profile has runs */
 };
 
 enum loss {
@@ -68,6 +76,7 @@ enum loss {
 	LOST_TABLE,
 	LOST_SLOT,
 	LOST_INPUT,
+	LOST_OTHER,	    /* for causes that only a later release knows */
 	LOST_MISSED_EVENTS, /* machine-wide, so not part of the total */
 	NR_LOSSES,
 };
@@ -83,6 +92,7 @@ struct profile {
 	uint64_t lost[NR_LOSSES];
 	VEC(struct entry *) entries;
 	VEC(struct run) runs; /* none unless it was repeated or merged */
+	bool is_merged;	      /* so its rows need not list the runs that they are absent from */
 
 	struct stack_pool pool;
 	struct set entry_index;
@@ -91,7 +101,9 @@ struct profile {
 
 struct profile *profile_new(const struct keys *keys);
 void profile_free(struct profile *profile);
-/* In place of that just before an exit, which frees a large profile far sooner. */
+/* Frees the rows and their stacks. The interned strings stay. */
+void profile_drop_rows(struct profile *profile);
+/* In place of profile_free() just before an exit, which frees a large profile far sooner. */
 void profile_leave_for_exit(struct profile *profile);
 
 /*
@@ -106,17 +118,15 @@ uint64_t profile_row_id(const struct profile *profile, const struct entry *entry
 /* Adds waits to a row, and to its stack unless that is NULL. The stack must be from its pool. */
 void profile_add(struct profile *profile, struct entry *entry, const struct stack *stack,
 		 const struct figures *figures);
+/* The same for waits whose holder's stack is known too. */
+void profile_add_held(struct profile *profile, struct entry *entry, const struct stack *stack,
+		      const struct stack *holder, const struct figures *figures);
 
 /* For going through many rows in order: it has those that come next fetched from memory. */
 const struct entry *profile_entry_at(const struct profile *profile, size_t row);
 
 /* At least 1: a profile without `runs` is one run. */
 size_t profile_run_count(const struct profile *profile);
-/* Never NULL: all zeros for a run that the row was absent from. */
-const struct figures *entry_run(const struct profile *profile, const struct entry *entry,
-				size_t run);
-/* Says which run some of a row's waits were in. Its own figures do not change. */
-void entry_add_to_run(struct entry *entry, size_t run, const struct figures *figures);
 /* The totals of each run, for the caller to release with run_totals_free(). */
 struct figures *profile_run_totals(const struct profile *profile);
 void run_totals_free(const struct profile *profile, struct figures *totals);
@@ -144,6 +154,8 @@ uint64_t profile_lost_total(const struct profile *profile);
 bool profile_has_locks(const struct profile *profile, const char *space);
 /* Whether -E left rows out when it was written. */
 bool profile_is_trimmed(const struct profile *profile);
+/* Whether the stacks are the holders' rather than the waiters'. */
+bool profile_shows_holders(const struct profile *profile);
 bool profile_has_stacks(const struct profile *profile);
 bool profile_has_kernel_addresses(const struct profile *profile);
 
@@ -153,6 +165,16 @@ int label_compare(const struct label *a, const struct label *b);
 /* Whether the row is of a task or an address, which mean nothing in another boot. */
 bool entry_has_ids(const struct entry *entry);
 const char *loss_name(enum loss loss);
+/* Whether a report lists that count. */
+static inline bool loss_is_listed(const uint64_t lost[NR_LOSSES], enum loss loss)
+{
+	return loss != LOST_OTHER || lost[loss];
+}
+
+/* "rwsem:R", "mixed" and the like. */
+const char *entry_type_name(const struct entry *entry);
+/* "kernel", "user" or "mixed". */
+const char *entry_space(const struct entry *entry);
 /* The name of an entry's lock, or NULL. */
 const char *entry_lock_name(const struct entry *entry);
 /* For any key that its profile's keys answer. */

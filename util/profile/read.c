@@ -2,22 +2,41 @@
 #include "util/profile/file.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "util/base/text.h"
 #include "util/profile/json_value.h"
-#include "util/profile/reading.h"
+#include "util/profile/read_row.h"
 #include "util/profile/types.h"
 
-static void read_histogram(struct reading *reading, const json_t *object, struct figures *figures)
-{
-	const json_t *pair;
-	uint64_t sum = 0;
-	size_t i;
+/* Checks that the parts of a list add up to the whole that they divide. */
+struct sum {
+	uint64_t contended;
+	uint64_t total;
+};
 
-	json_array_foreach(typed(reading, object, "histogram", JSON_ARRAY), i, pair) {
-		uint64_t bound = count_of(reading, json_array_get(pair, 0), "histogram");
-		uint64_t count = count_of(reading, json_array_get(pair, 1), "histogram");
+static void sum_add(struct sum *sum, const struct figures *part)
+{
+	sum->contended = saturating_add(sum->contended, part->contended);
+	sum->total = saturating_add(sum->total, part->total);
+}
+
+static void sum_check(struct reading *reading, const char *list, struct sum sum,
+		      const struct figures *whole)
+{
+	if (sum.contended != whole->contended || sum.total != whole->total)
+		complain(reading, list, "does not add up to the figures beside it");
+}
+
+static void read_histogram(struct reading *reading, const struct node *object,
+			   struct figures *figures)
+{
+	const struct node *list = typed(reading, object, "histogram", NODE_ARRAY);
+	uint64_t sum = 0;
+
+	node_for_each(pair, list) {
+		const struct node *first = node_items(pair) >= 2 ? pair + 1 : NULL;
+		uint64_t bound = count_of(reading, first, "histogram");
+		uint64_t count = count_of(reading, first ? first + first->span : NULL, "histogram");
 
 		figures_add_bucket(figures, histogram_bucket(bound), count);
 		sum = saturating_add(sum, count);
@@ -26,239 +45,137 @@ static void read_histogram(struct reading *reading, const json_t *object, struct
 		complain(reading, "histogram", "does not add up to 'contended'");
 }
 
-/* The caller releases the result with figures_free(). */
-static struct figures read_figures(struct reading *reading, const json_t *object)
+/* Replaces what `figures` held. */
+static void read_figures(struct reading *reading, const struct node *object,
+			 struct figures *figures)
 {
-	struct figures figures = { .contended = count_at(reading, object, "contended") };
-
-	figures.unfinished = count_at(reading, object, "unfinished");
-	figures.aborted = count_at(reading, object, "aborted");
-	figures.total = count_at(reading, object, "wait_total_ns");
-	figures.min = count_at(reading, object, "wait_min_ns");
-	figures.max = count_at(reading, object, "wait_max_ns");
-	if (figures.min > figures.max)
+	figures_clear(figures);
+	figures->contended = count_at(reading, object, "contended");
+	figures->unfinished = counter_at(reading, object, "unfinished");
+	figures->aborted = counter_at(reading, object, "aborted");
+	figures->total = count_at(reading, object, "wait_total_ns");
+	figures->min = count_at(reading, object, "wait_min_ns");
+	figures->max = count_at(reading, object, "wait_max_ns");
+	if (figures->min > figures->max)
 		complain(reading, "wait_min_ns", "is above 'wait_max_ns'");
-	read_histogram(reading, object, &figures);
-	return figures;
+	read_histogram(reading, object, figures);
 }
 
-static uint32_t line_at(struct reading *reading, const json_t *object)
-{
-	return (uint32_t)MAX(id_at(reading, object, "line"), 0);
-}
-
-static const struct frame *read_frame(struct reading *reading, const json_t *object)
-{
-	struct frame frame = {
-		.function = optional_text_at(reading, object, "function"),
-		.dso = optional_text_at(reading, object, "dso"),
-		.build_id = optional_text_at(reading, object, "build_id"),
-		.file = optional_text_at(reading, object, "file"),
-		.line = line_at(reading, object),
-		.inlined = json_is_true(json_object_get(object, "inlined")),
-		.kernel = json_is_true(json_object_get(object, "kernel")),
-	};
-
-	if (!json_is_object(object))
-		complain(reading, "frames", "holds something that is not a frame");
-	frame.offset = frame.function || is_set(object, "offset") ?
-			       count_at(reading, object, "offset") :
-			       hex_at(reading, object, "addr");
-	return pool_frame(&reading->profile->pool, &frame);
-}
-
-static const struct stack *read_stack(struct reading *reading, const json_t *object)
-{
-	const json_t *list = typed(reading, object, "frames", JSON_ARRAY), *frame;
-	AUTO_FREE const struct frame **frames = must_alloc(json_array_size(list), sizeof(void *));
-	size_t i;
-
-	json_array_foreach(list, i, frame)
-		frames[i] = read_frame(reading, frame);
-	return pool_stack(&reading->profile->pool, frames, json_array_size(list),
-			  json_is_true(json_object_get(object, "truncated")));
-}
-
-static uint32_t read_types(struct reading *reading, const json_t *object)
-{
-	const char *name = text_at(reading, object, "type");
-	const char *space = optional_text_at(reading, object, "space") ?: "kernel";
-
-	if (strcmp(name, "mixed") == 0)
-		return (strcmp(space, "user") != 0 ? TYPES_KERNEL : 0) |
-		       (strcmp(space, "kernel") != 0 ? TYPES_USER : 0);
-	/* A later release may know more types. */
-	return (types_of_name(name) & ~TYPE_MUTEX_SPIN) ?: TYPE_BIT(LOCK_UNKNOWN);
-}
-
-static struct label read_label(struct reading *reading, const json_t *object, enum key key,
-			       const struct entry *entry)
-{
-	const struct label_fields *fields = &label_fields[key];
-	int32_t pid = key == KEY_OWNER	 ? entry->owner_tid :
-		      key == KEY_TASK	 ? entry->tid :
-		      key == KEY_PROCESS ? entry->pid :
-					   NO_ID;
-	struct label label = {
-		.dso = pool_string(&reading->profile->pool,
-				   optional_text_at(reading, object, fields->dso)),
-		.id = hex_at(reading, object, fields->id),
-	};
-
-	if (key == KEY_TYPE) {
-		label.name = must_strdup(types_name(entry->types));
-	} else if (key == KEY_ADDR) {
-		const char *lock = optional_text_at(reading, object, "lock");
-
-		if (!lock)
-			text_at(reading, object, "addr");
-		label.name = lock ? text_escaped(lock) : must_format("0x%" PRIx64, entry->addr);
-		label.id = hex_at(reading, object, "lock_id") ?: entry->addr;
-	} else if (key == KEY_LOCK) {
-		label.name =
-			text_escaped(optional_text_at(reading, object, "lock") ?: NAME_UNNAMED);
-	} else {
-		label.name = text_escaped(text_at(reading, object, fields->name));
-	}
-	if (key == KEY_CALLER) {
-		label.file = pool_string(&reading->profile->pool,
-					 optional_text_at(reading, object, "file"));
-		label.line = line_at(reading, object);
-	}
-	/* The ids are optional, and the PIDs then tell tasks apart. */
-	if (!label.id && pid != NO_ID)
-		label.id = hash_number(0, (uint64_t)pid);
-	return label;
-}
-
-static const char *read_candidates(struct reading *reading, const json_t *object)
-{
-	AUTO_FREE char *text = NULL;
-	const json_t *list, *name;
-	size_t i, size;
-	FILE *stream;
-
-	if (!is_set(object, "candidates"))
-		return NULL;
-	list = typed(reading, object, "candidates", JSON_ARRAY);
-	/* A stream, because appending to a string takes the square of a long list's length. */
-	stream = must(open_memstream(&text, &size));
-	json_array_foreach(list, i, name) {
-		if (!json_is_string(name))
-			complain(reading, "candidates", "holds something that is not a name");
-		fprintf(stream, "%s%s", i ? ", " : "", json_string_value(name) ?: "");
-	}
-	must_close_memory(stream);
-	return size ? pool_string(&reading->profile->pool, text) : NULL;
-}
-
-static struct entry *read_row(struct reading *reading, const json_t *object)
-{
-	const struct keys *keys = &reading->profile->keys;
-	struct entry like = {
-		.types = read_types(reading, object),
-		.tid = id_at(reading, object, "tid"),
-		.pid = id_at(reading, object, "pid"),
-		.owner_tid = id_at(reading, object, "owner_tid"),
-		.addr = hex_at(reading, object, "addr"),
-		.derived = json_is_true(json_object_get(object, "derived")),
-	};
-
-	for (size_t i = 0; i < keys->nr; i++)
-		like.labels[keys->items[i]] = read_label(reading, object, keys->items[i], &like);
-	if (keys_name_locks(keys))
-		like.candidates = read_candidates(reading, object);
-	if (entry_has_ids(&like))
-		like.boot = pool_string(&reading->profile->pool,
-					optional_text_at(reading, object, "boot_id"));
-	return profile_row(reading->profile, &like);
-}
-
-static void read_entry_runs(struct reading *reading, const json_t *object, struct entry *entry,
+static void read_entry_runs(struct reading *reading, const struct node *object, struct entry *entry,
 			    const struct figures *whole)
 {
-	const json_t *runs = typed(reading, object, "runs", JSON_ARRAY), *run;
-	uint64_t contended = 0, total = 0;
-	size_t i;
+	bool sparse = value_at(object, "in_runs");
+	const char *field = sparse ? "in_runs" : "runs";
+	const struct node *list = typed(reading, object, field, NODE_ARRAY);
+	size_t runs = reading->profile->runs.nr, next = 0;
+	struct figures part = { 0 };
+	struct sum sum = { 0 };
 
-	if (json_array_size(runs) != reading->profile->runs.nr)
-		complain(reading, "runs", "is not as long as the document's");
-	json_array_foreach(runs, i, run) {
-		struct figures part = read_figures(reading, run);
+	reading->profile->is_merged |= sparse;
+	if (!sparse && node_items(list) != runs)
+		complain(reading, field, "is not as long as the document's");
+	node_for_each(item, list) {
+		uint64_t run = sparse ? count_at(reading, item, "run") : next++;
 
-		entry_add_to_run(entry, i, &part);
-		contended = saturating_add(contended, part.contended);
-		total = saturating_add(total, part.total);
-		figures_free(&part);
+		if (run >= runs)
+			complain(reading, "run", "is not one of the document's");
+		read_figures(reading, item, &part);
+		run_log_add(&entry->runs, run, &part);
+		sum_add(&sum, &part);
 	}
-	if (contended != whole->contended || total != whole->total)
-		complain(reading, "runs", "does not add up to the entry's figures");
+	sum_check(reading, field, sum, whole);
+	figures_free(&part);
 }
 
-static void read_entry(struct reading *reading, const json_t *object)
+static void read_entry_stack(struct reading *reading, const struct node *object,
+			     struct entry *entry, const struct figures *whole)
+{
+	const struct node *holders = optional(reading, object, "holders", NODE_ARRAY);
+	const struct stack *stack = read_stack(reading, object);
+	struct figures part = { 0 };
+	struct sum sum = { 0 };
+
+	node_for_each(holder, holders) {
+		read_figures(reading, holder, &part);
+		profile_add_held(reading->profile, entry, stack, read_stack(reading, holder),
+				 &part);
+		sum_add(&sum, &part);
+	}
+	if (node_items(holders))
+		sum_check(reading, "holders", sum, whole);
+	else
+		profile_add(reading->profile, entry, stack, whole);
+	figures_free(&part);
+}
+
+static void read_entry(struct reading *reading, const struct node *object)
 {
 	struct entry *entry = read_row(reading, object);
-	struct figures figures = read_figures(reading, object);
-	const json_t *stacks = NULL, *stack;
-	uint64_t contended = 0, total = 0;
-	size_t i;
+	struct figures whole = { 0 }, part = { 0 };
+	const struct node *stacks;
+	struct sum sum = { 0 };
 
-	if (is_set(object, "stacks"))
-		stacks = typed(reading, object, "stacks", JSON_ARRAY);
-	json_array_foreach(stacks, i, stack) {
-		struct figures part = read_figures(reading, stack);
-
-		profile_add(reading->profile, entry, read_stack(reading, stack), &part);
-		contended = saturating_add(contended, part.contended);
-		total = saturating_add(total, part.total);
-		figures_free(&part);
+	read_figures(reading, object, &whole);
+	stacks = optional(reading, object, "stacks", NODE_ARRAY);
+	node_for_each(stack, stacks) {
+		read_figures(reading, stack, &part);
+		read_entry_stack(reading, stack, entry, &part);
+		sum_add(&sum, &part);
 	}
-	if (!json_array_size(stacks))
-		profile_add(reading->profile, entry, NULL, &figures);
-	else if (contended != figures.contended || total != figures.total)
-		complain(reading, "stacks", "does not add up to the entry's figures");
+	if (node_items(stacks))
+		sum_check(reading, "stacks", sum, &whole);
+	else
+		profile_add(reading->profile, entry, NULL, &whole);
 	if (reading->profile->runs.nr)
-		read_entry_runs(reading, object, entry, &figures);
-	figures_free(&figures);
+		read_entry_runs(reading, object, entry, &whole);
+	figures_free(&part);
+	figures_free(&whole);
 }
 
-static void read_lost(struct reading *reading, const json_t *object, uint64_t lost[NR_LOSSES])
+/* The total also counts the causes that a later release has added. */
+static void read_lost(struct reading *reading, const struct node *counts, uint64_t lost[NR_LOSSES])
 {
-	const json_t *counts = typed(reading, object, "lost", JSON_OBJECT);
+	uint64_t total = counter_at(reading, counts, "total");
 
 	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
-		lost[loss] = count_at(reading, counts, loss_name(loss));
+		lost[loss] = counter_at(reading, counts, loss_name(loss));
+	lost[LOST_OTHER] += total - MIN(total, lost_total(lost));
 }
 
 /* Their figures, like the totals, follow from the entries'. */
-static void read_runs(struct reading *reading, const json_t *document)
+static void read_runs(struct reading *reading, const struct node *document)
 {
-	const json_t *runs = typed(reading, document, "runs", JSON_ARRAY), *object;
-	size_t i;
+	const struct node *list = optional(reading, document, "runs", NODE_ARRAY);
 
-	json_array_foreach(runs, i, object) {
-		struct run run = { 0 };
+	node_for_each(object, list) {
+		struct run run = { .duration = counter_at(reading, object, "duration_ns") };
 
-		if (!json_is_object(object))
+		if (!node_is(object, NODE_OBJECT))
 			complain(reading, "runs", "holds something that is not a run");
-		if (is_set(object, "duration_ns"))
-			run.duration = count_at(reading, object, "duration_ns");
-		if (is_set(object, "lost"))
-			read_lost(reading, object, run.lost);
+		read_lost(reading, optional(reading, object, "lost", NODE_OBJECT), run.lost);
 		vec_push(&reading->profile->runs, run);
 	}
 }
 
-static void read_head(struct reading *reading, const json_t *document)
+static void read_meta(struct reading *reading, const struct node *meta)
 {
-	const json_t *meta = typed(reading, document, "meta", JSON_OBJECT);
-	const json_t *name;
+	json_auto_t *fields = meta ? must(json_loadb(meta->text, meta->length, 0, NULL)) : NULL;
+
+	if (fields && json_object_update_new(reading->profile->meta, json_escaped(fields)))
+		out_of_memory();
+	profile_set_meta(reading->profile, "duration_ns",
+			 json_count(count_at(reading, meta, "duration_ns")));
+}
+
+static void read_head(struct reading *reading, const struct node *document)
+{
+	const struct node *meta = typed(reading, document, "meta", NODE_OBJECT);
+	const struct node *names = typed(reading, meta, "aggregate", NODE_ARRAY);
 	struct keys keys = { 0 };
-	size_t i;
 
 	/* Rows that differ only in a key of a later release are added together. */
-	json_array_foreach(typed(reading, meta, "aggregate", JSON_ARRAY), i, name) {
-		enum key key = key_of_name(json_string_value(name) ?: "");
+	node_for_each(name, names) {
+		enum key key = key_of_name(node_text(name) ?: "");
 
 		if (key != NR_KEYS)
 			keys_add(&keys, key);
@@ -269,50 +186,76 @@ static void read_head(struct reading *reading, const json_t *document)
 		complain(reading, "histogram", "is not " HISTOGRAM_SCHEME);
 
 	reading->profile = profile_new(&keys);
-	read_lost(reading, document, reading->profile->lost);
-	if (is_set(document, "runs"))
-		read_runs(reading, document);
-	if (meta && json_object_update_new(reading->profile->meta, json_escaped((json_t *)meta)))
-		out_of_memory();
-	profile_set_meta(reading->profile, "duration_ns",
-			 json_count(count_at(reading, meta, "duration_ns")));
+	read_lost(reading, typed(reading, document, "lost", NODE_OBJECT), reading->profile->lost);
+	read_runs(reading, document);
+	read_meta(reading, meta);
+	typed(reading, document, "entries", NODE_ARRAY);
 }
 
-enum status profile_read(const char *name, const json_t *document, struct json_cursor *entries,
-			 struct profile **profile)
+/* Any problem is left as the end of a sentence about the file. */
+static struct reading read_document(const struct node *document, struct json_stream *stream)
 {
 	struct reading reading = { 0 };
-	char where[48] = "";
+	AUTO_FREE char *where = NULL;
+	AUTO_FREE char *problem = NULL;
+	const struct node *entry;
 	uint64_t version;
-	json_t *entry;
 
-	if (text_compare(json_string_value(json_object_get(document, "format")), PROFILE_FORMAT))
-		return fail_cannot("%s is JSON, but not a lockstat profile: make one with --save",
-				   name);
+	if (text_compare(node_text(node_member(document, "format")), PROFILE_FORMAT))
+		return (struct reading){
+			.problem = must_strdup(
+				"is JSON, but not a lockstat profile: make one with --save")
+		};
 	version = count_at(&reading, document, "version");
 	if (version > PROFILE_VERSION)
-		return fail_cannot("%s has format version %" PRIu64
-				   ", and this lockstat reads up to %d: use a newer lockstat",
-				   name, version, PROFILE_VERSION);
-
+		return (struct reading){
+			.problem = must_format(
+				"has format version %" PRIu64
+				", and this lockstat reads up to %d: use a newer lockstat",
+				version, PROFILE_VERSION)
+		};
 	read_head(&reading, document);
-	typed(&reading, document, "entries", JSON_ARRAY);
-	for (size_t i = 0; !reading.problem && (entry = json_cursor_next(entries)); i++) {
+	for (size_t i = 1; !reading.problem && (entry = json_stream_next(stream)); i++) {
 		read_entry(&reading, entry);
-		json_decref(entry);
 		if (reading.problem)
-			snprintf(where, sizeof(where), "in entry %zu, ", i + 1);
+			where = must_format("in entry %zu, ", i);
 	}
-	if (entries->failed) {
-		profile_free(reading.profile);
-		return STATUS_CANNOT;
-	}
-	if (reading.problem) {
-		AUTO_FREE char *problem = reading.problem;
+	problem = reading.problem;
+	reading.problem = problem ? must_format("is damaged: %s%s", where ?: "", problem) : NULL;
+	return reading;
+}
 
-		profile_free(reading.profile);
-		return fail_cannot("%s is damaged: %s%s", name, where, problem);
+static void reading_free(struct reading *reading)
+{
+	profile_free(reading->profile);
+	free(reading->problem);
+	*reading = (struct reading){ 0 };
+}
+
+enum status profile_read(const char *name, struct json_stream *stream, struct profile **profile)
+{
+	const struct node *document = json_stream_start(stream);
+	struct reading reading = { 0 };
+	size_t nodes_before = 0;
+	enum status status;
+
+	/* lockstat writes the entries last, so one pass is enough unless a program has moved them.
+	 */
+	if (node_member(document, "meta")) {
+		nodes_before = document->span;
+		reading = read_document(document, stream);
 	}
-	*profile = reading.profile;
-	return STATUS_OK;
+	document = json_stream_outline(stream);
+	if (document && document->span != nodes_before) {
+		reading_free(&reading);
+		json_stream_rewind(stream);
+		reading = read_document(document, stream);
+	}
+	if (!stream->failed && !reading.problem) {
+		*profile = reading.profile;
+		return STATUS_OK;
+	}
+	status = stream->failed ? STATUS_CANNOT : fail_cannot("%s %s", name, reading.problem);
+	reading_free(&reading);
+	return status;
 }

@@ -5,6 +5,7 @@
 #ifndef UTIL_PROFILE_READING_H
 #define UTIL_PROFILE_READING_H
 
+#include "util/profile/json_tree.h"
 #include "util/profile/profile.h"
 
 /* The first problem is kept, and later reads give harmless values, so callers check it once. */
@@ -14,14 +15,44 @@ struct reading {
 };
 
 void complain(struct reading *reading, const char *field, const char *problem);
-const json_t *typed(struct reading *reading, const json_t *object, const char *field,
-		    json_type type);
-bool is_set(const json_t *object, const char *field);
-const char *text_at(struct reading *reading, const json_t *object, const char *field);
-const char *optional_text_at(struct reading *reading, const json_t *object, const char *field);
-uint64_t count_of(struct reading *reading, const json_t *value, const char *field);
-uint64_t count_at(struct reading *reading, const json_t *object, const char *field);
-uint64_t hex_at(struct reading *reading, const json_t *object, const char *field);
-int32_t id_at(struct reading *reading, const json_t *object, const char *field);
+const struct node *typed(struct reading *reading, const struct node *object, const char *field,
+			 enum node_type type);
+/* The same for one that need not be set. */
+const struct node *optional(struct reading *reading, const struct node *object, const char *field,
+			    enum node_type type);
+const char *text_at(struct reading *reading, const struct node *object, const char *field);
+const char *optional_text_at(struct reading *reading, const struct node *object, const char *field);
+uint64_t count_of(struct reading *reading, const struct node *value, const char *field);
+uint64_t hex_at(struct reading *reading, const struct node *object, const char *field);
+int32_t id_at(struct reading *reading, const struct node *object, const char *field);
+
+/* These are inline so that the length of a field's name is known when it is compiled. */
+
+static inline const struct node *value_at(const struct node *object, const char *field)
+{
+	const struct node *value = field ? node_member(object, field) : NULL;
+
+	return node_is(value, NODE_NULL) ? NULL : value;
+}
+
+static inline bool flag_at(const struct node *object, const char *field)
+{
+	return node_is(node_member(object, field), NODE_TRUE);
+}
+
+static inline uint64_t count_at(struct reading *reading, const struct node *object,
+				const char *field)
+{
+	return count_of(reading, node_member(object, field), field);
+}
+
+/* For a counter that not every release writes: it is 0 unless it is set. */
+static inline uint64_t counter_at(struct reading *reading, const struct node *object,
+				  const char *field)
+{
+	const struct node *value = value_at(object, field);
+
+	return value ? count_of(reading, value, field) : 0;
+}
 
 #endif

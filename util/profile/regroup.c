@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/profile/json_value.h"
 #include "util/profile/types.h"
 
 static bool is_lock(const struct entry *entry, const char *item)
@@ -21,7 +22,10 @@ bool entry_is_overflow(const struct entry *entry)
 
 static bool entry_passes(const struct entry *entry, const struct filters *filters)
 {
-	if (filters->types && !(entry->types & filters->types))
+	uint32_t types = entry->later_type.name ? TYPE_BIT(LOCK_UNKNOWN) : entry->types;
+
+	if ((filters->types && !(types & filters->types)) ||
+	    (filters->space && strcmp(entry_space(entry), filters->space) != 0))
 		return false;
 	vec_for_each(lock, &filters->locks)
 		if (is_lock(entry, *lock))
@@ -36,9 +40,32 @@ static void add_runs(const struct profile *profile, struct entry *row, const str
 	size_t first = profile->runs.nr - profile_run_count(source);
 
 	if (!source->runs.nr)
-		entry_add_to_run(row, first, &entry->figures);
-	vec_for_each(part, &entry->runs)
-		entry_add_to_run(row, first + part->run, &part->figures);
+		run_log_add(&row->runs, first, &entry->figures);
+	run_log_add_log(&row->runs, first, &entry->runs);
+}
+
+/* Whether rows by these keys show other stacks than the source's do: those of the holders. */
+static bool turns_to_holders(const struct profile *source, const struct keys *keys)
+{
+	return keys_show_holder_stacks(keys) && !keys_show_holder_stacks(&source->keys);
+}
+
+static void add_stack(struct profile *profile, struct entry *row, bool of_holders,
+		      const struct entry_stack *part)
+{
+	struct stack_pool *pool = &profile->pool;
+	const struct stack *waiter = of_holders ? NULL : pool_copy_stack(pool, part->stack);
+
+	if (!part->holders.nr || !keys_have(&profile->keys, KEY_HOLDER)) {
+		profile_add(profile, row, waiter, &part->figures);
+		return;
+	}
+	vec_for_each(held, &part->holders) {
+		const struct stack *holder = pool_copy_stack(pool, (*held)->stack);
+
+		profile_add_held(profile, row, waiter ?: holder, waiter ? holder : NULL,
+				 &(*held)->figures);
+	}
 }
 
 void profile_add_entry(struct profile *profile, const struct profile *source,
@@ -56,8 +83,7 @@ void profile_add_entry(struct profile *profile, const struct profile *source,
 		if (!filters_pass_stack(filters, (*part)->stack))
 			continue;
 		row = row ?: profile_row_like(profile, entry);
-		profile_add(profile, row, pool_copy_stack(&profile->pool, (*part)->stack),
-			    &(*part)->figures);
+		add_stack(profile, row, turns_to_holders(source, &profile->keys), *part);
 	}
 	if (row && profile->runs.nr)
 		add_runs(profile, row, source, entry);
@@ -70,12 +96,22 @@ void profile_add_rows(struct profile *profile, const struct profile *source,
 		profile_add_entry(profile, source, *entry, filters);
 }
 
+json_t *profile_meta_by(const struct profile *source, const struct keys *keys)
+{
+	json_t *meta = must(json_copy(source->meta));
+
+	if (turns_to_holders(source, keys))
+		json_put(meta, "stacks_of", json_text("holder"));
+	return meta;
+}
+
 struct profile *profile_new_like(const struct profile *source, const struct keys *keys)
 {
 	struct profile *profile = profile_new(keys);
 
-	if (json_object_update(profile->meta, source->meta))
-		out_of_memory();
+	json_decref(profile->meta);
+	profile->meta = profile_meta_by(source, keys);
+	profile->is_merged = source->is_merged;
 	memcpy(profile->lost, source->lost, sizeof(profile->lost));
 	return profile;
 }
@@ -165,6 +201,21 @@ static bool has_type(const struct profile *profile, uint32_t types)
 	return false;
 }
 
+static bool mixes_spaces(const struct profile *profile)
+{
+	vec_for_each(entry, &profile->entries)
+		if (strcmp(entry_space(*entry), "mixed") == 0)
+			return true;
+	return false;
+}
+
+static void keep_space(struct profile *profile, const char *space)
+{
+	profile_set_meta(profile, "locks", must(json_pack("[s]", space)));
+	if (strcmp(space, "user") != 0)
+		json_object_del(profile->meta, "idle");
+}
+
 static enum status check_filters(const struct profile *source, const char *name,
 				 const struct filters *filters)
 {
@@ -180,13 +231,14 @@ static enum status check_filters(const struct profile *source, const char *name,
 			name, per_wait);
 	if (filters->types && !keys_split_types(&source->keys))
 		return needs_key(source, name, "-Y", KEY_TYPE);
+	if (filters->space && mixes_spaces(source))
+		return needs_key(source, name, "-u or --locks", KEY_TYPE);
 	if (filters->types & TYPES_IDLE && left_out_idle_waits(source) &&
 	    !has_type(source, filters->types & TYPES_IDLE))
 		return fail_usage(
 			"%s has no rows for waits that are not for a lock, so it cannot answer this -Y: give that when recording",
 			name);
-	if (filters->functions.nr &&
-	    (!profile_has_stacks(source) || json_object_get(source->meta, "stacks_of")))
+	if (filters->functions.nr && (!profile_has_stacks(source) || profile_shows_holders(source)))
 		return needs_key(source, name, "-S", KEY_CALLER);
 	vec_for_each(lock, &filters->locks)
 		status = status ?: check_lock(source, name, *lock);
@@ -205,6 +257,8 @@ enum status profile_regroup(const struct profile *source, const char *source_nam
 		return status;
 	profile = profile_new_like(source, keys);
 	filters_describe(filters, profile);
+	if (filters->space)
+		keep_space(profile, filters->space);
 	if (!filters->functions.nr) {
 		vec_for_each(run, &source->runs)
 			vec_push(&profile->runs, *run);

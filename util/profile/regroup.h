@@ -28,6 +28,9 @@ enum status profile_check_keys(const struct profile *source, const char *name,
 /* Whether a row holds waits whose own row is not known. */
 bool entry_is_overflow(const struct entry *entry);
 
+/* The meta of the source as it would be by those keys, for the caller to release. */
+json_t *profile_meta_by(const struct profile *source, const struct keys *keys);
+
 /* The caller frees what these return. The first has the source's meta and losses, and no rows. */
 struct profile *profile_new_like(const struct profile *source, const struct keys *keys);
 struct profile *profile_copy(const struct profile *source);

@@ -11,42 +11,6 @@ size_t profile_run_count(const struct profile *profile)
 	return profile->runs.nr ?: 1;
 }
 
-/* Where the run is among the row's, or would go. */
-static size_t place_of(const struct entry *entry, size_t run)
-{
-	return vec_partition(&entry->runs, part, part->run < run);
-}
-
-const struct figures *entry_run(const struct profile *profile, const struct entry *entry,
-				size_t run)
-{
-	static const struct figures absent;
-	size_t at = place_of(entry, run);
-
-	if (!profile->runs.nr && !run)
-		return &entry->figures;
-	if (at == entry->runs.nr || entry->runs.items[at].run != run)
-		return &absent;
-	return &entry->runs.items[at].figures;
-}
-
-void entry_add_to_run(struct entry *entry, size_t run, const struct figures *figures)
-{
-	size_t at = place_of(entry, run);
-
-	if (figures_are_empty(figures))
-		return;
-	if (at == entry->runs.nr || entry->runs.items[at].run != run) {
-		struct entry_part *part;
-
-		vec_push(&entry->runs, (struct entry_part){ 0 });
-		part = &entry->runs.items[at];
-		memmove(part + 1, part, (entry->runs.nr - 1 - at) * sizeof(*part));
-		*part = (struct entry_part){ .run = run };
-	}
-	figures_add(&entry->runs.items[at].figures, figures);
-}
-
 struct figures *profile_run_totals(const struct profile *profile)
 {
 	struct figures *totals = must_alloc(profile_run_count(profile), sizeof(*totals));
@@ -54,8 +18,7 @@ struct figures *profile_run_totals(const struct profile *profile)
 	if (!profile->runs.nr)
 		totals[0] = profile_totals(profile);
 	vec_for_each(entry, &profile->entries)
-		vec_for_each(part, &(*entry)->runs)
-			figures_add(&totals[part->run], &part->figures);
+		run_log_add_to(&(*entry)->runs, totals);
 	return totals;
 }
 
@@ -77,12 +40,13 @@ static struct run as_one_run(const struct profile *profile)
 void profile_add_run(struct profile *sum, const struct profile *run)
 {
 	bool is_new = !sum->runs.nr && !sum->entries.nr && !json_object_size(sum->meta);
-	json_t *meta = meta_sum(is_new ? NULL : sum->meta, run->meta);
+	json_auto_t *own = profile_meta_by(run, &sum->keys);
+	json_t *meta = meta_sum(is_new ? NULL : sum->meta, own);
 
 	if (!is_new && !sum->runs.nr) {
 		vec_push(&sum->runs, as_one_run(sum));
 		vec_for_each(entry, &sum->entries)
-			entry_add_to_run(*entry, 0, &(*entry)->figures);
+			run_log_add(&(*entry)->runs, 0, &(*entry)->figures);
 	}
 	if (!run->runs.nr)
 		vec_push(&sum->runs, as_one_run(run));

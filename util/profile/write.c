@@ -4,6 +4,12 @@
 #include "util/profile/fields.h"
 #include "util/profile/types.h"
 
+/* How many times in all a row may be listed as absent from a run. Each takes about 150 bytes. */
+#define MAX_ABSENT	  2000000
+#define MAX_ABSENT_MERGED 5000
+/* With no more runs than this, the zeros cannot outgrow the rest by much. */
+#define FEW_RUNS 10
+
 /* The type, the lock and its address have fields of their own. */
 const struct label_fields label_fields[NR_KEYS] = {
 	[KEY_CALLER] = { "caller", NULL, "dso" },
@@ -57,7 +63,7 @@ static void write_frame(struct json_writer *out, const struct frame *frame)
 	json_close(out, '}');
 }
 
-static void write_stack(struct json_writer *out, const struct entry_stack *part)
+static void open_stack(struct json_writer *out, const struct entry_stack *part)
 {
 	json_open(out, NULL, '{');
 	json_open(out, "frames", '[');
@@ -66,6 +72,19 @@ static void write_stack(struct json_writer *out, const struct entry_stack *part)
 	json_close(out, ']');
 	json_write_bool(out, "truncated", part->stack->truncated);
 	profile_write_figures(out, &part->figures);
+}
+
+static void write_stack(struct json_writer *out, const struct entry_stack *part)
+{
+	open_stack(out, part);
+	if (part->holders.nr) {
+		json_open(out, "holders", '[');
+		vec_for_each(holder, &part->holders) {
+			open_stack(out, *holder);
+			json_close(out, '}');
+		}
+		json_close(out, ']');
+	}
 	json_close(out, '}');
 }
 
@@ -125,23 +144,61 @@ static void write_figures_object(struct json_writer *out, const char *name,
 	json_close(out, '}');
 }
 
+/* Whether rows list only the runs that they are in, since zeros for the rest would fill the file.
+ */
+static bool has_sparse_runs(const struct profile *profile)
+{
+	uint64_t all = (uint64_t)profile->runs.nr * profile->entries.nr, present = 0;
+	uint64_t allowed =
+		profile->is_merged && profile->runs.nr > FEW_RUNS ? MAX_ABSENT_MERGED : MAX_ABSENT;
+
+	if (all <= allowed)
+		return false;
+	vec_for_each(entry, &profile->entries) {
+		struct run_parts parts = run_log_parts(&(*entry)->runs);
+
+		present += parts.nr;
+		run_parts_free(&parts);
+	}
+	return all - present > MAX(allowed, 2 * present);
+}
+
+static void write_entry_runs(struct json_writer *out, const struct profile *profile,
+			     const struct entry *entry, bool sparse)
+{
+	struct run_parts parts = run_log_parts(&entry->runs);
+	size_t next = 0;
+
+	json_open(out, sparse ? "in_runs" : "runs", '[');
+	vec_for_each(part, &parts) {
+		for (; !sparse && next < part->run; next++)
+			write_figures_object(out, NULL, &(struct figures){ 0 });
+		json_open(out, NULL, '{');
+		if (sparse)
+			json_write_count(out, "run", part->run);
+		profile_write_figures(out, &part->figures);
+		json_close(out, '}');
+		next++;
+	}
+	for (; !sparse && next < profile->runs.nr; next++)
+		write_figures_object(out, NULL, &(struct figures){ 0 });
+	json_close(out, ']');
+	run_parts_free(&parts);
+}
+
 static void write_entry(struct json_writer *out, const struct profile *profile,
-			const struct entry *entry)
+			const struct entry *entry, bool sparse)
 {
 	json_open(out, NULL, '{');
 	json_write_text(out, "name", entry_name(profile, entry));
-	json_write_text(out, "space", types_space(entry->types));
-	json_write_text(out, "type", types_name(entry->types));
+	json_write_text(out, "space", entry_space(entry));
+	json_write_text(out, "type", entry_type_name(entry));
 	write_labels(out, &profile->keys, entry);
 	if (entry->boot)
 		json_write_text(out, "boot_id", entry->boot);
 	profile_write_figures(out, &entry->figures);
-	if (profile->runs.nr) {
-		json_open(out, "runs", '[');
-		for (size_t run = 0; run < profile->runs.nr; run++)
-			write_figures_object(out, NULL, entry_run(profile, entry, run));
-		json_close(out, ']');
-	}
+	if (profile->runs.nr)
+		write_entry_runs(out, profile, entry, sparse);
 	json_open(out, "stacks", '[');
 	vec_for_each(part, &entry->stacks)
 		write_stack(out, *part);
@@ -163,7 +220,8 @@ static void write_lost(struct json_writer *out, const uint64_t lost[NR_LOSSES])
 	json_open(out, "lost", '{');
 	json_write_count(out, "total", lost_total(lost));
 	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
-		json_write_count(out, loss_name(loss), lost[loss]);
+		if (loss_is_listed(lost, loss))
+			json_write_count(out, loss_name(loss), lost[loss]);
 	json_close(out, '}');
 }
 
@@ -208,10 +266,11 @@ static void write_profile(FILE *stream, const struct profile *profile, size_t ma
 {
 	size_t count = MIN(profile->entries.nr, max_entries);
 	struct json_writer out = { .stream = stream };
+	bool sparse = has_sparse_runs(profile);
 
 	json_open(&out, NULL, '{');
 	json_write_text(&out, "format", PROFILE_FORMAT);
-	json_write_count(&out, "version", PROFILE_VERSION);
+	json_write_count(&out, "version", sparse ? PROFILE_VERSION_SPARSE : PROFILE_VERSION_DENSE);
 	out.indent = step;
 	profile_write_summary(&out, profile, count < profile->entries.nr);
 	if (profile->runs.nr)
@@ -220,7 +279,7 @@ static void write_profile(FILE *stream, const struct profile *profile, size_t ma
 	json_open(&out, "entries", '[');
 	for (size_t i = 0; i < count && !ferror(stream); i++) {
 		out.indent = 2 * step;
-		write_entry(&out, profile, profile_entry_at(profile, i));
+		write_entry(&out, profile, profile_entry_at(profile, i), sparse);
 	}
 	fputs("]}\n", stream);
 }
@@ -233,4 +292,21 @@ void profile_write(FILE *stream, const struct profile *profile, size_t max_entri
 void profile_write_line(FILE *stream, const struct profile *profile, size_t max_entries)
 {
 	write_profile(stream, profile, max_entries, 0);
+}
+
+static ssize_t count_bytes(void *count, const char *bytes __attribute__((unused)), size_t size)
+{
+	*(uint64_t *)count += size;
+	return (ssize_t)size;
+}
+
+uint64_t profile_written_size(const struct profile *profile)
+{
+	uint64_t size = 0;
+	FILE *stream =
+		must(fopencookie(&size, "w", (cookie_io_functions_t){ .write = count_bytes }));
+
+	profile_write(stream, profile, SIZE_MAX);
+	must_close_memory(stream);
+	return size;
 }

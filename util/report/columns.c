@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "util/base/text.h"
-#include "util/profile/types.h"
 
 #define LABEL_CELL(function, key, member)                                 \
 	static char *function(const struct entry *entry,                  \
@@ -60,7 +59,7 @@ static char *line_cell(const struct entry *entry, enum layout layout)
 
 static char *type_cell(const struct entry *entry, enum layout layout __attribute__((unused)))
 {
-	return must_strdup(types_name(entry->types));
+	return must_strdup(entry_type_name(entry));
 }
 
 static char *id_cell(int32_t id, enum layout layout)
@@ -94,7 +93,7 @@ static char *typed_lock_cell(const struct entry *entry, enum layout layout __att
 {
 	const char *name = entry_lock_name(entry);
 
-	return must_format("%s%s(%s)", name ?: "", name ? " " : "", types_name(entry->types));
+	return must_format("%s%s(%s)", name ?: "", name ? " " : "", entry_type_name(entry));
 }
 
 static const struct column type = { "type", "type", 10, type_cell };

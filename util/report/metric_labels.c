@@ -3,8 +3,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
-#include "util/diff/match.h"
-#include "util/profile/types.h"
+#include "util/diff/names.h"
 
 #define OTHER "other"
 
@@ -28,7 +27,7 @@ static char *stable_name(const struct entry *entry, enum key key)
 	if (is_nameless(name))
 		return must_strdup(OTHER);
 	if (key == KEY_CALLER || key == KEY_UCALLER || key == KEY_HOLDER || key == KEY_LOCK)
-		return match_function(name);
+		return name_of_function(name);
 	return must_strdup(name);
 }
 
@@ -61,7 +60,7 @@ static char *labels_of(const struct keys *keys, const struct entry *entry, bool 
 
 	/* Otherwise a row's type is that of whatever it waited for, and changes by the interval. */
 	if (keys_split_types(keys))
-		add_label(&labels, KEY_TYPE, types_name(entry->types));
+		add_label(&labels, KEY_TYPE, entry_type_name(entry));
 	for (enum key key = 0; key < NR_KEYS; key++) {
 		if (has_label(keys, key)) {
 			AUTO_FREE char *name = named ? stable_name(entry, key) : NULL;

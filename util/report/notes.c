@@ -5,6 +5,7 @@
 
 #include "util/base/text.h"
 #include "util/profile/blocked.h"
+#include "util/profile/cut.h"
 
 static void note_input_loss(const struct profile *profile)
 {
@@ -49,7 +50,7 @@ void notes_on_loss(const struct profile *profile)
 		[LOST_TABLE] = "without a row (" NAME_OTHER ")",
 		[LOST_SLOT] = "dropped for want of a slot",
 	};
-	uint64_t missed = profile->lost[LOST_MISSED_EVENTS];
+	uint64_t missed = profile->lost[LOST_MISSED_EVENTS], other = profile->lost[LOST_OTHER];
 	AUTO_FREE char *list = NULL;
 
 	for (enum loss loss = 0; loss < LOST_INPUT; loss++) {
@@ -63,6 +64,9 @@ void notes_on_loss(const struct profile *profile)
 	if (list)
 		note_lost_waits(profile, list);
 	note_input_loss(profile);
+	if (other)
+		log_loss("%" PRIu64 " wait%s lost for a cause that only a newer lockstat can name",
+			 other, other == 1 ? " was" : "s were");
 	if (missed)
 		log_warning(
 			"the kernel skipped %" PRIu64
@@ -80,13 +84,27 @@ void notes_on_deadlock(const struct profile *profile)
 			threads, threads == 1 ? " is" : "s are");
 }
 
+static void note_on_stacks(const struct profile *profile)
+{
+	bool of_holders = keys_show_holder_stacks(&profile->keys);
+
+	if (!profile_has_stacks(profile))
+		log_warning("the profile has no %s",
+			    of_holders ? "stacks of holders to show: record it again" :
+					 "stacks to show: record it with -v or -a caller");
+	else if (profile->entries.nr && profile_shows_holders(profile) != of_holders)
+		log_warning(
+			"these are the stacks of the %s, since the profile has no others: 'lockstat record -a holder' keeps both",
+			of_holders ? "waiters" : "holders");
+}
+
 void notes_on_gaps(const struct profile *profile, bool stacks_wanted)
 {
 	if (profile_is_trimmed(profile))
 		log_loss(
 			"the profile was trimmed by -E, so rows and their waits are missing: record it with --save, which keeps them all");
-	if (stacks_wanted && !profile_has_stacks(profile))
-		log_warning("the profile has no stacks to show: record it with -v or -a caller");
+	if (stacks_wanted)
+		note_on_stacks(profile);
 }
 
 static bool runs_sleep(const json_t *command)
@@ -120,6 +138,8 @@ void notes_on_emptiness(const struct profile *profile)
 		json_object_size(filters) > (json_object_get(filters, "skip_frames") ? 1U : 0U);
 	bool program = command || json_object_get(scope, "pids");
 
+	if (cut_before_start(profile))
+		return;
 	if (runs_sleep(command))
 		log_note(
 			"only sleep itself was traced: for the whole machine, use -d TIME or add --all-cpus");

@@ -8,7 +8,6 @@
 #include "util/base/clock.h"
 #include "util/base/gzip.h"
 #include "util/base/numbering.h"
-#include "util/profile/types.h"
 #include "util/report/paths.h"
 #include "util/report/protobuf.h"
 
@@ -159,7 +158,7 @@ static void put_labels(struct pprof *pprof, struct message *sample, const struct
 {
 	const struct label *labels = entry->labels;
 
-	put_label(pprof, sample, key_name(KEY_TYPE), types_name(entry->types));
+	put_label(pprof, sample, key_name(KEY_TYPE), entry_type_name(entry));
 	put_label(pprof, sample, key_name(KEY_LOCK),
 		  entry_lock_name(entry) ?: labels[KEY_ADDR].name);
 	/* The caller is already the top of the stack. */
@@ -218,7 +217,7 @@ static void put_comments(struct pprof *pprof, const struct report *report)
 						       loss_name(loss), profile->lost[loss]));
 	if (report_rows(report) < profile->entries.nr || profile_is_trimmed(profile))
 		put_comment(pprof, must_strdup("lockstat: -E left rows out"));
-	if (json_object_get(profile->meta, "stacks_of"))
+	if (profile_shows_holders(profile))
 		put_comment(pprof, must_strdup("lockstat: the stacks are the holders'"));
 }
 

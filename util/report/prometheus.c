@@ -240,7 +240,8 @@ static void print_losses(FILE *stream, const struct metrics *metrics)
 	for (enum loss loss = 0; loss < LOST_MISSED_EVENTS; loss++) {
 		AUTO_FREE char *labels = must_format("cause=\"%s\"", loss_name(loss));
 
-		print_count(stream, "lost_total", labels, metrics->lost[loss]);
+		if (loss_is_listed(metrics->lost, loss))
+			print_count(stream, "lost_total", labels, metrics->lost[loss]);
 	}
 	print_single(stream, "missed_events_total", "counter",
 		     "Lock events, machine-wide, for which the kernel skipped the probe.",

@@ -6,6 +6,7 @@ const LOSSES = {
 	stack: (count) => `${counted(count, "wait")} without a stack, under [no stack].`,
 	table: (count) => `${counted(count, "wait")} without a row, under [other].`,
 	slot: (count) => `${counted(count, "wait")} dropped for want of a slot.`,
+	other: (count) => `${counted(count, "wait")} lost for a cause that only a newer lockstat can name.`,
 	input: (count) => `${counted(count, "record")} lost by perf.`,
 	missed_events: (count) => `${counted(count, "lock event")} skipped by the kernel, machine-wide.`,
 };

@@ -1,0 +1,253 @@
+#include "util/diff/score.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "util/base/alloc.h"
+
+/*
+ * With 10 runs a side, a cut that has every new run above it is 11 times rarer than one that has
+ * nine. A gap counts for less than that, so nothing outscores a complete separation.
+ */
+#define WIDEST_GAP  8.0
+#define ROOT_TWO_PI 2.5066
+#define BYTE_VALUES 256
+/* Sums that are equal but for rounding must not be sifted out. */
+#define ROUNDING 1e-6
+
+struct ranked_run {
+	uint64_t value;
+	size_t run;
+};
+
+struct cut {
+	size_t above; /* how many runs */
+	double gap;   /* what its width adds to the score */
+};
+
+struct scorer {
+	size_t runs;
+	size_t new_runs;
+	double *log_factorials;
+	struct ranked_run *order; /* from the highest value down */
+	struct cut *cuts;
+	size_t nr_cuts;
+	double *ranks; /* of each run, scaled so that their sum over the new runs is in deviations
+			*/
+	double (*sums)[BYTE_VALUES];
+	struct arrangement_set *counters; /* one for each bit of a count of runs */
+	size_t counter_bits;
+};
+
+struct scorer *scorer_new(size_t old_runs, size_t new_runs)
+{
+	struct scorer *scorer = must_alloc(1, sizeof(*scorer));
+	size_t runs = old_runs + new_runs, bytes = (runs + BYTE_BITS - 1) / BYTE_BITS;
+
+	*scorer = (struct scorer){
+		.runs = runs,
+		.new_runs = new_runs,
+		.log_factorials = must_alloc(runs + 1, sizeof(double)),
+		.order = must_alloc(runs, sizeof(*scorer->order)),
+		.cuts = must_alloc(runs, sizeof(*scorer->cuts)),
+		.ranks = must_alloc(bytes * BYTE_BITS, sizeof(double)),
+		.sums = must_alloc(bytes, sizeof(*scorer->sums)),
+	};
+	while (new_runs >> scorer->counter_bits)
+		scorer->counter_bits++;
+	scorer->counters = must_alloc(scorer->counter_bits, sizeof(*scorer->counters));
+	for (size_t i = 1; i <= runs; i++)
+		scorer->log_factorials[i] = scorer->log_factorials[i - 1] + log((double)i);
+	return scorer;
+}
+
+void scorer_free(struct scorer *scorer)
+{
+	free(scorer->log_factorials);
+	free(scorer->order);
+	free(scorer->cuts);
+	free(scorer->ranks);
+	free(scorer->sums);
+	free(scorer->counters);
+	free(scorer);
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+	const struct ranked_run *a = left, *b = right;
+
+	return COMPARE(b->value, a->value);
+}
+
+void scorer_load(struct scorer *scorer, const uint64_t *series)
+{
+	struct ranked_run *order = scorer->order;
+	double runs = (double)scorer->runs, new = (double)scorer->new_runs, squares = 0;
+
+	for (size_t run = 0; run < scorer->runs; run++)
+		order[run] = (struct ranked_run){ series[run], run };
+	qsort(order, scorer->runs, sizeof(*order), compare_runs);
+	scorer->nr_cuts = 0;
+	for (size_t first = 0, end = 1; first < scorer->runs; first = end++) {
+		double rank;
+
+		while (end < scorer->runs && order[end].value == order[first].value)
+			end++;
+		/* Equal values share the middle one of their ranks, which are centred on zero. */
+		rank = (runs - (double)(first + end)) / 2;
+		squares += rank * rank * (double)(end - first);
+		for (size_t i = first; i < end; i++)
+			scorer->ranks[order[i].run] = rank;
+		if (end < scorer->runs)
+			scorer->cuts[scorer->nr_cuts++] =
+				(struct cut){ end, log(fmin((double)order[first].value /
+								    fmax((double)order[end].value,
+									 1 / WIDEST_GAP),
+							    WIDEST_GAP)) };
+	}
+	for (size_t run = 0; run < scorer->runs && squares > 0; run++)
+		scorer->ranks[run] /= sqrt(squares * new *(runs - new) / (runs * (runs - 1)));
+}
+
+static double log_choices(const struct scorer *scorer, size_t of, size_t chosen)
+{
+	const double *logs = scorer->log_factorials;
+
+	return logs[of] - logs[chosen] - logs[of - chosen];
+}
+
+/* For `new` of the runs above the cut being new. It is 0 unless that is more than their share. */
+static double score_cut(const struct scorer *scorer, const struct cut *cut, size_t new)
+{
+	if (new * scorer->runs <= cut->above * scorer->new_runs)
+		return 0;
+	return log_choices(scorer, scorer->runs, cut->above) -
+	       log_choices(scorer, scorer->new_runs, new) -
+	       log_choices(scorer, scorer->runs - scorer->new_runs, cut->above - new) + cut->gap;
+}
+
+/* From the tail of the normal distribution. */
+static double score_deviations(double deviations)
+{
+	return deviations > 0 ? deviations * deviations / 2 + log1p(ROOT_TWO_PI * deviations) : 0;
+}
+
+double scorer_deviations(const struct scorer *scorer, const uint8_t *arrangement)
+{
+	double sum = 0;
+
+	for (size_t run = 0; run < scorer->runs; run++)
+		sum += run_is_new(arrangement, run) ? scorer->ranks[run] : 0;
+	return sum;
+}
+
+double scorer_score(const struct scorer *scorer, const uint8_t *arrangement)
+{
+	double best = score_deviations(scorer_deviations(scorer, arrangement));
+	size_t seen = 0, new = 0;
+
+	for (const struct cut *cut = scorer->cuts; cut < scorer->cuts + scorer->nr_cuts; cut++) {
+		for (; seen < cut->above; seen++)
+			new += run_is_new(arrangement, scorer->order[seen].run);
+		best = fmax(best, score_cut(scorer, cut, new));
+	}
+	return best;
+}
+
+/* The fewest new runs above the cut that pass the bar, or 0 if no number does. */
+static size_t fewest_to_pass(const struct scorer *scorer, const struct cut *cut, double bar)
+{
+	size_t low = 0, high = MIN(cut->above, scorer->new_runs);
+
+	if (score_cut(scorer, cut, high) <= bar)
+		return 0;
+	while (low + 1 < high) {
+		size_t middle = (low + high) / 2;
+
+		*(score_cut(scorer, cut, middle) > bar ? &high : &low) = middle;
+	}
+	return high;
+}
+
+/* The counters count in every arrangement at once: each has one bit of all their counts. */
+static void count_run(struct scorer *scorer, struct arrangement_set carry)
+{
+	for (size_t bit = 0; bit < scorer->counter_bits; bit++) {
+		uint64_t *words = scorer->counters[bit].words;
+
+		for (size_t i = 0; i < ARRAY_SIZE(carry.words); i++) {
+			words[i] ^= carry.words[i];
+			carry.words[i] &= ~words[i];
+		}
+	}
+}
+
+static void find_counts_from(const struct scorer *scorer, size_t least,
+			     struct arrangement_set *found)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(found->words); i++) {
+		uint64_t enough = UINT64_MAX;
+
+		for (size_t bit = 0; bit < scorer->counter_bits; bit++) {
+			uint64_t word = scorer->counters[bit].words[i];
+
+			enough = least >> bit & 1 ? enough & word : enough | word;
+		}
+		found->words[i] |= enough;
+	}
+}
+
+static void sift_by_cuts(struct scorer *scorer, const struct arrangements *all, double bar,
+			 struct arrangement_set *found)
+{
+	size_t seen = 0;
+
+	for (const struct cut *cut = scorer->cuts; cut < scorer->cuts + scorer->nr_cuts; cut++) {
+		size_t least = fewest_to_pass(scorer, cut, bar);
+
+		if (!least)
+			continue;
+		if (!seen)
+			memset(scorer->counters, 0,
+			       scorer->counter_bits * sizeof(*scorer->counters));
+		for (; seen < cut->above; seen++)
+			count_run(scorer, all->new_in[scorer->order[seen].run]);
+		find_counts_from(scorer, least, found);
+	}
+}
+
+/* The ranks are summed a byte of an arrangement at a time, from a table. */
+static void sift_by_ranks(struct scorer *scorer, const struct arrangements *all, double bar,
+			  struct arrangement_set *found)
+{
+	const uint8_t *bytes = all->runs_of;
+	double high = 0, low = 0;
+
+	for (size_t i = 0; i < scorer->new_runs; i++)
+		high += scorer->ranks[scorer->order[i].run];
+	if (score_deviations(high + ROUNDING) <= bar)
+		return;
+	for (int halvings = 0; halvings < BYTE_BITS; halvings++)
+		*(score_deviations((low + high) / 2) > bar ? &high : &low) = (low + high) / 2;
+	for (size_t byte = 0; byte < all->width; byte++)
+		for (size_t bit = 0; bit < BYTE_BITS; bit++)
+			for (size_t rest = 0; rest < 1U << bit; rest++)
+				scorer->sums[byte][1U << bit | rest] =
+					scorer->sums[byte][rest] +
+					scorer->ranks[byte * BYTE_BITS + bit];
+	for (size_t nth = 0; nth < all->nr; nth++) {
+		double sum = ROUNDING;
+
+		for (size_t byte = 0; byte < all->width; byte++)
+			sum += scorer->sums[byte][*bytes++];
+		found->words[nth / WORD_BITS] |= (uint64_t)(sum > low) << nth % WORD_BITS;
+	}
+}
+
+void scorer_sift(struct scorer *scorer, const struct arrangements *all, double bar,
+		 struct arrangement_set *found)
+{
+	*found = (struct arrangement_set){ 0 };
+	sift_by_cuts(scorer, all, bar, found);
+	sift_by_ranks(scorer, all, bar, found);
+}

@@ -1,0 +1,51 @@
+/*
+ * What a comparison needs of one profile. It is a third of the size, so the first of two large
+ * profiles can be let go before the second is read.
+ */
+#ifndef UTIL_DIFF_SIDE_H
+#define UTIL_DIFF_SIDE_H
+
+#include "util/profile/profile.h"
+
+enum side {
+	SIDE_OLD,
+	SIDE_NEW,
+	NR_SIDES,
+};
+
+/* Matching changes the names and the DSOs into those that rows are matched by. */
+struct diff_entry {
+	char *names[NR_KEYS]; /* NULL for a key that the profile cannot answer */
+	const char *dsos[NR_KEYS];
+	const char *type;
+	uint32_t types;
+	bool is_later_type;
+	bool is_user;
+	bool is_in_stripped_file; /* its lock is named after the file */
+	uint64_t total;
+	/* A bit for the name of each function that its stacks start in, and for each that calls
+	 * one. */
+	uint64_t callers;
+	uint64_t parents;
+	struct run_log runs;
+};
+
+struct diff_side {
+	char *name;	      /* for messages */
+	struct profile *head; /* without its rows */
+	bool has_kernel_addresses;
+	VEC(struct diff_entry) entries;
+};
+
+/* Takes over the profile. The caller frees the result. */
+struct diff_side *side_new(struct profile *profile, const char *name);
+void side_free(struct diff_side *side);
+
+void entry_rename(struct diff_entry *entry, enum key key, const char *name);
+
+static inline enum side side_other(enum side side)
+{
+	return side == SIDE_OLD ? SIDE_NEW : SIDE_OLD;
+}
+
+#endif

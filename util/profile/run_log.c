@@ -1,0 +1,125 @@
+#include "util/profile/run_log.h"
+
+/* A number takes seven bits a byte, and the eighth says that more follow. */
+#define MORE	  0x80
+#define BYTE_BITS 7
+
+static void put(struct run_log *log, uint64_t number)
+{
+	for (; number >= MORE; number >>= BYTE_BITS)
+		vec_push(log, (uint8_t)(number | MORE));
+	vec_push(log, (uint8_t)number);
+}
+
+static uint64_t take(const struct run_log *log, size_t *at)
+{
+	uint64_t number = 0;
+
+	for (unsigned int shift = 0;; shift += BYTE_BITS) {
+		uint8_t byte = log->items[(*at)++];
+
+		number |= (uint64_t)(byte & ~MORE) << shift;
+		if (!(byte & MORE))
+			return number;
+	}
+}
+
+void run_log_add(struct run_log *log, size_t run, const struct figures *figures)
+{
+	const uint64_t numbers[] = { run,
+				     figures->contended,
+				     figures->unfinished,
+				     figures->aborted,
+				     figures->total,
+				     figures->min,
+				     figures->max,
+				     figures->histogram.nr };
+
+	if (figures_are_empty(figures))
+		return;
+	array_for_each(number, numbers)
+		put(log, *number);
+	vec_for_each(bucket, &figures->histogram) {
+		put(log, bucket->index);
+		put(log, bucket->count);
+	}
+}
+
+/* Adds the figures that follow a run's number to `sum`. */
+static void take_figures(const struct run_log *log, size_t *at, struct figures *sum)
+{
+	struct figures part = { .contended = take(log, at) };
+
+	part.unfinished = take(log, at);
+	part.aborted = take(log, at);
+	part.total = take(log, at);
+	part.min = take(log, at);
+	part.max = take(log, at);
+	figures_add(sum, &part);
+	for (uint64_t buckets = take(log, at); buckets; buckets--) {
+		uint32_t index = (uint32_t)take(log, at);
+
+		figures_add_bucket(sum, index, take(log, at));
+	}
+}
+
+void run_log_add_log(struct run_log *log, size_t first, const struct run_log *other)
+{
+	struct figures figures = { 0 };
+
+	for (size_t at = 0; at < other->nr;) {
+		size_t run = first + take(other, &at);
+
+		figures_clear(&figures);
+		take_figures(other, &at, &figures);
+		run_log_add(log, run, &figures);
+	}
+	figures_free(&figures);
+}
+
+void run_log_add_to(const struct run_log *log, struct figures *runs)
+{
+	for (size_t at = 0; at < log->nr;) {
+		size_t run = take(log, &at);
+
+		take_figures(log, &at, &runs[run]);
+	}
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct run_part *a = left, *b = right;
+
+	return COMPARE(a->run, b->run);
+}
+
+struct run_parts run_log_parts(const struct run_log *log)
+{
+	struct run_parts parts = { 0 };
+	size_t kept = 0;
+
+	for (size_t at = 0; at < log->nr;) {
+		struct run_part part = { .run = take(log, &at) };
+
+		take_figures(log, &at, &part.figures);
+		vec_push(&parts, part);
+	}
+	vec_sort(&parts, compare_parts);
+	vec_for_each(part, &parts) {
+		if (kept && parts.items[kept - 1].run == part->run) {
+			figures_add(&parts.items[kept - 1].figures, &part->figures);
+			figures_free(&part->figures);
+		} else {
+			parts.items[kept++] = *part;
+		}
+	}
+	parts.nr = kept;
+	return parts;
+}
+
+void run_parts_free(struct run_parts *parts)
+{
+	vec_for_each(part, parts)
+		figures_free(&part->figures);
+	vec_free(parts);
+}
