@@ -123,10 +123,29 @@ static double choices(unsigned int of, unsigned int chosen)
 	return exp(lgamma(of + 1) - lgamma(chosen + 1) - lgamma(of - chosen + 1));
 }
 
-/* What score.h describes, in the slowest way. The bits of `new` say which runs are new. */
+/* These do what score.h describes, in the slowest way. The bits of `new` say which runs are new. */
+static double student_of(const uint64_t *series, unsigned int new)
+{
+	double mean[2] = { 0 }, within = 0, between;
+
+	for (unsigned int run = 0; run < FEW_RUNS; run++) {
+		if (!series[run])
+			return 0;
+		mean[new >> run & 1] +=
+			log((double)series[run]) / (new >> run & 1 ? FEW_NEW : FEW_OLD);
+	}
+	for (unsigned int run = 0; run < FEW_RUNS; run++)
+		within += pow(log((double)series[run]) - mean[new >> run & 1], 2);
+	between = pow(mean[1] - mean[0], 2) * FEW_OLD * FEW_NEW / FEW_RUNS;
+	if (mean[1] <= mean[0])
+		return 0;
+	return log1p(between / within) * (FEW_RUNS - 2) / 2 +
+	       log1p(2.5066 * sqrt(between / (between + within) * (FEW_RUNS - 1)));
+}
+
 static double score_of(const uint64_t *series, unsigned int new)
 {
-	double best = 0, ranks = 0, squares = 0, deviations;
+	double best = student_of(series, new), ranks = 0, squares = 0, deviations;
 
 	for (unsigned int run = 0; run < FEW_RUNS; run++) {
 		unsigned int above = 0, new_above = 0;
@@ -166,7 +185,9 @@ START_TEST(sifting_misses_no_arrangement_that_passes_the_bar)
 		struct arrangement_set found;
 
 		for (size_t run = 0; run < old + new; run++)
-			series[run] = random_next(&state) % 4 ? 1 + random_next(&state) % 30 : 0;
+			series[run] = bar % 2 || random_next(&state) % 4 ?
+					      1 + random_next(&state) % 30 :
+					      0;
 		scorer_load(scorer, series);
 		scorer_sift(scorer, &all, bar, &found);
 		for (size_t nth = 0; nth < all.nr; nth++) {

@@ -6,6 +6,8 @@
 
 #include "util/base/alloc.h"
 
+#define FEW_NUMBERS 64
+
 #define VEC_MEMBERS(type)    \
 	typeof(type) *items; \
 	size_t nr;           \
@@ -85,6 +87,23 @@ struct numbers {
 static inline int compare_numbers(const void *left, const void *right)
 {
 	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* For a few, qsort() takes several times as long as moving each into its place. */
+static inline void sort_numbers(uint64_t *numbers, size_t nr)
+{
+	if (nr > FEW_NUMBERS) {
+		qsort(numbers, nr, sizeof(*numbers), compare_numbers);
+		return;
+	}
+	for (size_t i = 1; i < nr; i++) {
+		uint64_t number = numbers[i];
+
+		/* This has no branch that depends on the numbers, so none is mispredicted. */
+		for (size_t at = i; at; at--)
+			numbers[at] = MAX(numbers[at - 1], MIN(numbers[at], number));
+		numbers[0] = MIN(numbers[0], number);
+	}
 }
 
 /* Unlike other vectors, this one owns its items. */

@@ -24,23 +24,24 @@ uint64_t *diff_series(struct diff *diff, const struct field *field)
 	return diff->series;
 }
 
-uint64_t diff_sort_for_median(uint64_t *values, size_t nr)
+struct change diff_sorted_change(const struct diff *diff)
 {
-	uint64_t low;
+	struct change change = { 0 };
 
-	qsort(values, nr, sizeof(*values), compare_numbers);
-	low = values[(nr - 1) / 2];
-	return low + (values[nr / 2] - low) / 2;
+	for (enum side side = 0; side < NR_SIDES; side++) {
+		const uint64_t *values = diff->series + diff_first_run(diff, side);
+		uint64_t low = values[(diff->runs[side] - 1) / 2];
+
+		change.median[side] = low + (values[diff->runs[side] / 2] - low) / 2;
+	}
+	return change;
 }
 
 struct change diff_series_change(struct diff *diff)
 {
-	struct change change = { 0 };
-
 	for (enum side side = 0; side < NR_SIDES; side++)
-		change.median[side] = diff_sort_for_median(
-			diff->series + diff_first_run(diff, side), diff->runs[side]);
-	return change;
+		sort_numbers(diff->series + diff_first_run(diff, side), diff->runs[side]);
+	return diff_sorted_change(diff);
 }
 
 void diff_row_measure(struct diff *diff, struct diff_row *row)
@@ -110,8 +111,7 @@ enum status diff_new(struct diff_side *const sides[NR_SIDES], const struct keys 
 	for (enum side side = 0; side < NR_SIDES; side++) {
 		diff->sides[side] = sides[side];
 		diff->runs[side] = profile_run_count(sides[side]->head);
-		vec_for_each(entry, &sides[side]->entries)
-			vec_push(&diff->totals.entries[side], entry);
+		vec_push(&diff->totals.entries[side], &sides[side]->totals);
 	}
 	diff->loaded = must_alloc(diff_all_runs(diff), sizeof(*diff->loaded));
 	diff->series = must_alloc(diff_all_runs(diff), sizeof(*diff->series));

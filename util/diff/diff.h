@@ -89,9 +89,10 @@ void diff_sort(struct diff *diff);
 void diff_load_runs(struct diff *diff, const struct diff_row *row);
 /* Fills diff->series from those, and returns it. */
 uint64_t *diff_series(struct diff *diff, const struct field *field);
-uint64_t diff_sort_for_median(uint64_t *values, size_t nr);
 /* The medians of diff->series, which is left in order on each side. */
 struct change diff_series_change(struct diff *diff);
+/* The same if it is in order already. */
+struct change diff_sorted_change(const struct diff *diff);
 /* Brings a row's changes up to date with its entries. */
 void diff_row_measure(struct diff *diff, struct diff_row *row);
 /* Moves the other's entries into the row. */

@@ -76,9 +76,8 @@ static bool could_pass_threshold(const struct judging *judging, size_t i)
 	struct change widest;
 
 	/* This deals the lowest values to the old side. */
-	diff_sort_for_median(diff_series(diff, judging->gate->fields.items[i]),
-			     diff_all_runs(diff));
-	widest = diff_series_change(diff);
+	sort_numbers(diff_series(diff, judging->gate->fields.items[i]), diff_all_runs(diff));
+	widest = diff_sorted_change(diff);
 	return change_percent(&widest) > judging->gate->percent[i];
 }
 

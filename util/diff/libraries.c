@@ -130,6 +130,8 @@ void libraries_tell_apart(struct diff *diff, enum key key)
 	struct set functions = { 0 };
 
 	libraries_find(&libraries, diff, key);
+	if (!libraries.by_path[SIDE_OLD].nr && !libraries.by_path[SIDE_NEW].nr)
+		return;
 	for (enum side side = 0; side < NR_SIDES; side++) {
 		vec_for_each(entry, &diff->sides[side]->entries) {
 			struct function *function = function_of(&functions, entry, key);

@@ -85,14 +85,14 @@ static bool is_renamed_program(const struct matching *matching, enum side side, 
 static void settle_lock(const struct matching *matching, enum side side, struct diff_entry *entry,
 			enum key key)
 {
-	char *name = entry->names[key];
+	char *name = (char *)entry->names[key]; /* in the side's storage */
 	bool has_offset = strstr(name, "+0x");
 
 	name_cut_suffixes(name);
 	if (has_offset && (has_comm(&matching->programs[side], name) || strstr(name, ".so")))
 		entry->is_in_stripped_file = true;
 	if (is_renamed_program(matching, side, name))
-		entry_rename(entry, key, NAME_PROGRAM);
+		entry->names[key] = NAME_PROGRAM;
 	else /* Compilers number the static variables of functions. */
 		name_cut_number(name);
 }
@@ -100,19 +100,19 @@ static void settle_lock(const struct matching *matching, enum side side, struct 
 static void settle_name(const struct matching *matching, enum side side, struct diff_entry *entry,
 			enum key key)
 {
-	char *name = entry->names[key];
+	char *name = (char *)entry->names[key]; /* in the side's storage */
 
 	if (key == KEY_TYPE)
 		return;
 	if (key_is_code(key) ? name_is_address(name) :
 			       key == KEY_CGROUP && text_starts_with(name, NAME_CGROUP_ID))
-		entry_rename(entry, key, NAME_UNNAMED);
+		entry->names[key] = NAME_UNNAMED;
 	else if (key_is_code(key))
 		name_cut_suffixes(name);
 	else if (key_is_lock(key))
 		settle_lock(matching, side, entry, key);
 	else if (key != KEY_CGROUP && is_renamed_program(matching, side, name))
-		entry_rename(entry, key, NAME_PROGRAM);
+		entry->names[key] = NAME_PROGRAM;
 }
 
 /* Leaves the entry with what its row is told by, and no other names. */
@@ -125,7 +125,6 @@ static void settle_entry(const struct matching *matching, enum side side, struct
 			settle_name(matching, side, entry, key);
 			continue;
 		}
-		free(entry->names[key]);
 		entry->names[key] = NULL;
 		entry->dsos[key] = NULL;
 	}

@@ -89,7 +89,7 @@ static size_t ordinal_length(const char *name, const char *at)
 {
 	/* Those of GCC and Rust, of Clang, of Go, of OpenMP, and of Java. */
 	static const char *const prefixes[] = {
-		"#",	      "$_",	   "'lambda",	     "_block_invoke_",	".func", ".gowrap",
+		"#",	      "$_",	   "'lambda",	     ".func",		".gowrap",
 		".deferwrap", "._omp_fn.", ".omp_outlined.", ".omp_outlined..", "$",
 	};
 	size_t digits = strspn(at, DIGITS), before = (size_t)(at - name);
@@ -108,7 +108,7 @@ char *name_without_ordinals(const char *name)
 	bool has_any = strstr(name, "'lambda'");
 	char *rest, *out;
 
-	if (!has_any && !strpbrk(name, DIGITS))
+	if (!has_any && !strpbrk(name, "#$'."))
 		return NULL;
 	out = rest = must_strdup(name);
 	for (const char *at = name; *at;) {

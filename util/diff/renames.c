@@ -42,7 +42,7 @@ static struct spread spread_of(struct diff *diff, const char *figure, enum side 
 {
 	size_t nr = diff->runs[side];
 	uint64_t *values = diff_series(diff, field_of_name(figure)) + diff_first_run(diff, side);
-	uint64_t median = diff_sort_for_median(values, nr);
+	uint64_t median = diff_series_change(diff).median[side];
 
 	return (struct spread){ values[0], median, values[nr - 1] };
 }

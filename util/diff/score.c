@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "util/base/alloc.h"
+#include "util/base/vec.h"
 
 /*
  * With 10 runs a side, a cut that has every new run above it is 11 times rarer than one that has
@@ -25,6 +25,18 @@ struct cut {
 	double gap;   /* what its width adds to the score */
 };
 
+/* A score that follows from a sum over the new runs. */
+struct summed {
+	double *terms; /* of each run, scaled so that the sum is in standard deviations */
+	double (*score)(double deviations, size_t runs);
+};
+
+enum {
+	BY_RANKS,
+	BY_LOGARITHMS,
+	NR_SUMMED
+};
+
 struct scorer {
 	size_t runs;
 	size_t new_runs;
@@ -32,12 +44,28 @@ struct scorer {
 	struct ranked_run *order; /* from the highest value down */
 	struct cut *cuts;
 	size_t nr_cuts;
-	double *ranks; /* of each run, scaled so that their sum over the new runs is in deviations
-			*/
+	struct summed summed[NR_SUMMED];
 	double (*sums)[BYTE_VALUES];
 	struct arrangement_set *counters; /* one for each bit of a count of runs */
 	size_t counter_bits;
 };
+
+/* From the tail of the normal distribution. */
+static double score_normal(double deviations, size_t runs __attribute__((unused)))
+{
+	return deviations > 0 ? deviations * deviations / 2 + log1p(ROOT_TWO_PI * deviations) : 0;
+}
+
+/* From the tail of Student's. The deviations give the share of the spread that lies between the
+ * sides. */
+static double score_student(double deviations, size_t runs)
+{
+	double share = fmin(deviations * deviations / (double)(runs - 1), 1 - ROUNDING);
+
+	return deviations > 0 ?
+		       -log1p(-share) * (double)(runs - 2) / 2 + log1p(ROOT_TWO_PI * deviations) :
+		       0;
+}
 
 struct scorer *scorer_new(size_t old_runs, size_t new_runs)
 {
@@ -50,7 +78,10 @@ struct scorer *scorer_new(size_t old_runs, size_t new_runs)
 		.log_factorials = must_alloc(runs + 1, sizeof(double)),
 		.order = must_alloc(runs, sizeof(*scorer->order)),
 		.cuts = must_alloc(runs, sizeof(*scorer->cuts)),
-		.ranks = must_alloc(bytes * BYTE_BITS, sizeof(double)),
+		.summed = { [BY_RANKS] = { must_alloc(bytes * BYTE_BITS, sizeof(double)),
+					   score_normal },
+			    [BY_LOGARITHMS] = { must_alloc(bytes * BYTE_BITS, sizeof(double)),
+						score_student } },
 		.sums = must_alloc(bytes, sizeof(*scorer->sums)),
 	};
 	while (new_runs >> scorer->counter_bits)
@@ -66,7 +97,8 @@ void scorer_free(struct scorer *scorer)
 	free(scorer->log_factorials);
 	free(scorer->order);
 	free(scorer->cuts);
-	free(scorer->ranks);
+	array_for_each(summed, scorer->summed)
+		free(summed->terms);
 	free(scorer->sums);
 	free(scorer->counters);
 	free(scorer);
@@ -79,34 +111,69 @@ static int compare_runs(const void *left, const void *right)
 	return COMPARE(b->value, a->value);
 }
 
+/* From the highest value down. Of a few, each is placed by counting, which mispredicts no branch.
+ */
+static void put_in_order(struct ranked_run *order, const uint64_t *series, size_t runs)
+{
+	for (size_t run = 0; run < runs; run++) {
+		size_t place = runs > FEW_NUMBERS ? run : 0;
+
+		for (size_t other = 0; runs <= FEW_NUMBERS && other < runs; other++)
+			place += series[other] + (other < run) > series[run];
+		order[place] = (struct ranked_run){ series[run], run };
+	}
+	if (runs > FEW_NUMBERS)
+		qsort(order, runs, sizeof(*order), compare_runs);
+}
+
+static void standardise(const struct scorer *scorer, double *terms)
+{
+	double runs = (double)scorer->runs, new = (double)scorer->new_runs, sum = 0, squares = 0,
+	       scale;
+
+	for (size_t run = 0; run < scorer->runs; run++)
+		sum += terms[run];
+	for (size_t run = 0; run < scorer->runs; run++) {
+		terms[run] -= sum / runs;
+		squares += terms[run] * terms[run];
+	}
+	scale = squares > 0 ? sqrt(runs * (runs - 1) / (squares * new *(runs - new))) : 0;
+	for (size_t run = 0; run < scorer->runs; run++)
+		terms[run] *= scale;
+}
+
+static double gap_between(uint64_t high, uint64_t low)
+{
+	return log(low ? fmin((double)high / (double)low, WIDEST_GAP) : WIDEST_GAP);
+}
+
+/* A series that does not vary gives terms that are exactly zero. */
 void scorer_load(struct scorer *scorer, const uint64_t *series)
 {
 	struct ranked_run *order = scorer->order;
-	double runs = (double)scorer->runs, new = (double)scorer->new_runs, squares = 0;
+	size_t runs = scorer->runs;
 
-	for (size_t run = 0; run < scorer->runs; run++)
-		order[run] = (struct ranked_run){ series[run], run };
-	qsort(order, scorer->runs, sizeof(*order), compare_runs);
+	put_in_order(order, series, runs);
 	scorer->nr_cuts = 0;
-	for (size_t first = 0, end = 1; first < scorer->runs; first = end++) {
-		double rank;
+	for (size_t first = 0, end = 1; first < runs; first = end++) {
+		uint64_t value = order[first].value;
+		double logarithm =
+			order[runs - 1].value ? log((double)value / (double)order[0].value) : 0;
 
-		while (end < scorer->runs && order[end].value == order[first].value)
+		while (end < runs && order[end].value == value)
 			end++;
-		/* Equal values share the middle one of their ranks, which are centred on zero. */
-		rank = (runs - (double)(first + end)) / 2;
-		squares += rank * rank * (double)(end - first);
-		for (size_t i = first; i < end; i++)
-			scorer->ranks[order[i].run] = rank;
-		if (end < scorer->runs)
+		if (end < runs)
 			scorer->cuts[scorer->nr_cuts++] =
-				(struct cut){ end, log(fmin((double)order[first].value /
-								    fmax((double)order[end].value,
-									 1 / WIDEST_GAP),
-							    WIDEST_GAP)) };
+				(struct cut){ end, gap_between(value, order[end].value) };
+		/* Equal values share the middle one of their ranks. */
+		for (size_t i = first; i < end; i++) {
+			scorer->summed[BY_RANKS].terms[order[i].run] =
+				(double)runs - (double)(first + end);
+			scorer->summed[BY_LOGARITHMS].terms[order[i].run] = logarithm;
+		}
 	}
-	for (size_t run = 0; run < scorer->runs && squares > 0; run++)
-		scorer->ranks[run] /= sqrt(squares * new *(runs - new) / (runs * (runs - 1)));
+	array_for_each(summed, scorer->summed)
+		standardise(scorer, summed->terms);
 }
 
 static double log_choices(const struct scorer *scorer, size_t of, size_t chosen)
@@ -126,26 +193,29 @@ static double score_cut(const struct scorer *scorer, const struct cut *cut, size
 	       log_choices(scorer, scorer->runs - scorer->new_runs, cut->above - new) + cut->gap;
 }
 
-/* From the tail of the normal distribution. */
-static double score_deviations(double deviations)
-{
-	return deviations > 0 ? deviations * deviations / 2 + log1p(ROOT_TWO_PI * deviations) : 0;
-}
-
-double scorer_deviations(const struct scorer *scorer, const uint8_t *arrangement)
+static double sum_of_new(const struct scorer *scorer, const struct summed *summed,
+			 const uint8_t *arrangement)
 {
 	double sum = 0;
 
 	for (size_t run = 0; run < scorer->runs; run++)
-		sum += run_is_new(arrangement, run) ? scorer->ranks[run] : 0;
+		sum += run_is_new(arrangement, run) ? summed->terms[run] : 0;
 	return sum;
+}
+
+double scorer_deviations(const struct scorer *scorer, const uint8_t *arrangement)
+{
+	return sum_of_new(scorer, &scorer->summed[BY_RANKS], arrangement);
 }
 
 double scorer_score(const struct scorer *scorer, const uint8_t *arrangement)
 {
-	double best = score_deviations(scorer_deviations(scorer, arrangement));
 	size_t seen = 0, new = 0;
+	double best = 0;
 
+	array_for_each(summed, scorer->summed)
+		best = fmax(best,
+			    summed->score(sum_of_new(scorer, summed, arrangement), scorer->runs));
 	for (const struct cut *cut = scorer->cuts; cut < scorer->cuts + scorer->nr_cuts; cut++) {
 		for (; seen < cut->above; seen++)
 			new += run_is_new(arrangement, scorer->order[seen].run);
@@ -216,25 +286,26 @@ static void sift_by_cuts(struct scorer *scorer, const struct arrangements *all, 
 	}
 }
 
-/* The ranks are summed a byte of an arrangement at a time, from a table. */
-static void sift_by_ranks(struct scorer *scorer, const struct arrangements *all, double bar,
-			  struct arrangement_set *found)
+/* The terms are summed a byte of an arrangement at a time, from a table. */
+static void sift_by_sums(struct scorer *scorer, const struct summed *summed,
+			 const struct arrangements *all, double bar, struct arrangement_set *found)
 {
 	const uint8_t *bytes = all->runs_of;
 	double high = 0, low = 0;
 
 	for (size_t i = 0; i < scorer->new_runs; i++)
-		high += scorer->ranks[scorer->order[i].run];
-	if (score_deviations(high + ROUNDING) <= bar)
+		high += summed->terms[scorer->order[i].run];
+	if (summed->score(high + ROUNDING, scorer->runs) <= bar)
 		return;
 	for (int halvings = 0; halvings < BYTE_BITS; halvings++)
-		*(score_deviations((low + high) / 2) > bar ? &high : &low) = (low + high) / 2;
+		*(summed->score((low + high) / 2, scorer->runs) > bar ? &high : &low) =
+			(low + high) / 2;
 	for (size_t byte = 0; byte < all->width; byte++)
 		for (size_t bit = 0; bit < BYTE_BITS; bit++)
 			for (size_t rest = 0; rest < 1U << bit; rest++)
 				scorer->sums[byte][1U << bit | rest] =
 					scorer->sums[byte][rest] +
-					scorer->ranks[byte * BYTE_BITS + bit];
+					summed->terms[byte * BYTE_BITS + bit];
 	for (size_t nth = 0; nth < all->nr; nth++) {
 		double sum = ROUNDING;
 
@@ -249,5 +320,6 @@ void scorer_sift(struct scorer *scorer, const struct arrangements *all, double b
 {
 	*found = (struct arrangement_set){ 0 };
 	sift_by_cuts(scorer, all, bar, found);
-	sift_by_ranks(scorer, all, bar, found);
+	array_for_each(summed, scorer->summed)
+		sift_by_sums(scorer, summed, all, bar, found);
 }

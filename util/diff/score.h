@@ -1,12 +1,12 @@
 /*
  * How clearly a series rose, in any arrangement of its runs. A series is one figure's value in each
- * old run, then in each new run. Real rows are bursty and often absent, so a score goes by the
- * order of the runs and not by their spread. It is about -ln of the chance of what is seen, and is
- * the higher of two:
+ * old run, then in each new run. A score is about -ln of the chance of what is seen, and is the
+ * highest of three. The first two go by the order of the runs, so no zero or outlier blinds them.
  *
  * - The best cut. The runs are put in order and cut in two wherever the value changes. The more of
  *   those above a cut are new, the higher it scores, and a wide gap at the cut adds to that.
  * - Wilcoxon's rank sum, which sees a shift that leaves the two sides overlapping.
+ * - Student's t of the logarithms, if no value is zero. It is the keenest for a steady row.
  */
 #ifndef UTIL_DIFF_SCORE_H
 #define UTIL_DIFF_SCORE_H

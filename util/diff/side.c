@@ -1,5 +1,7 @@
 #include "util/diff/side.h"
 
+#include <string.h>
+
 #include "util/diff/names.h"
 #include "util/profile/types.h"
 
@@ -10,7 +12,29 @@ static uint64_t bit_of_frame(const struct stack *stack, size_t depth)
 	return function ? UINT64_C(1) << name_stem_hash(function) % 64 : 0;
 }
 
-static struct diff_entry digest(const struct profile *profile, struct entry *entry)
+/* NULL if the profile has no such key. The type has a member of its own. */
+static const char *name_by(const struct profile *profile, const struct entry *entry, enum key key)
+{
+	if (key == KEY_TYPE || !keys_answer(&profile->keys, key))
+		return NULL;
+	return entry_name_by(entry, key == KEY_ADDR ? KEY_LOCK : key);
+}
+
+static size_t size_of(const struct profile *profile, const struct entry *entry)
+{
+	size_t size = entry->runs.nr;
+
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		const char *name = name_by(profile, entry, key);
+
+		size += name ? strlen(name) + 1 : 0;
+	}
+	return size;
+}
+
+/* Copies the names and the runs to *storage, and moves that past them. */
+static struct diff_entry digest(const struct profile *profile, const struct entry *entry,
+				char **storage)
 {
 	struct diff_entry made = {
 		.type = entry_type_name(entry),
@@ -18,17 +42,19 @@ static struct diff_entry digest(const struct profile *profile, struct entry *ent
 		.is_later_type = entry->later_type.name,
 		.is_user = entry->types & TYPES_USER,
 		.total = entry->figures.total,
-		.runs = entry->runs,
+		.runs = { (uint8_t *)*storage, entry->runs.nr, entry->runs.nr },
 	};
 
-	entry->runs = (struct run_log){ 0 };
-	if (!profile->runs.nr)
-		run_log_add(&made.runs, 0, &entry->figures);
+	if (entry->runs.nr)
+		*storage = mempcpy(*storage, entry->runs.items, entry->runs.nr);
 	for (enum key key = 0; key < NR_KEYS; key++) {
-		if (keys_answer(&profile->keys, key) && key != KEY_TYPE)
-			made.names[key] =
-				must_strdup(entry_name_by(entry, key == KEY_ADDR ? KEY_LOCK : key));
+		const char *name = name_by(profile, entry, key);
+
 		made.dsos[key] = entry->labels[key].dso;
+		if (name) {
+			made.names[key] = *storage;
+			*storage = stpcpy(*storage, name) + 1;
+		}
 	}
 	vec_for_each(part, &entry->stacks) {
 		made.callers |= bit_of_frame((*part)->stack, 0);
@@ -40,12 +66,24 @@ static struct diff_entry digest(const struct profile *profile, struct entry *ent
 struct diff_side *side_new(struct profile *profile, const char *name)
 {
 	struct diff_side *side = must_alloc(1, sizeof(*side));
+	struct figures *totals = profile_run_totals(profile);
+	size_t size = 0;
+	char *next;
 
+	for (size_t run = 0; run < profile_run_count(profile); run++)
+		run_log_add(&side->totals.runs, run, &totals[run]);
+	run_totals_free(profile, totals);
 	side->name = must_strdup(name);
 	side->head = profile;
 	side->has_kernel_addresses = profile_has_kernel_addresses(profile);
+	vec_for_each(entry, &profile->entries) {
+		if (!profile->runs.nr)
+			run_log_add(&(*entry)->runs, 0, &(*entry)->figures);
+		size += size_of(profile, *entry);
+	}
+	next = side->storage = must_alloc(size, 1);
 	vec_for_each(entry, &profile->entries)
-		vec_push(&side->entries, digest(profile, *entry));
+		vec_push(&side->entries, digest(profile, *entry, &next));
 	profile_drop_rows(profile);
 	return side;
 }
@@ -54,19 +92,10 @@ void side_free(struct diff_side *side)
 {
 	if (!side)
 		return;
-	vec_for_each(entry, &side->entries) {
-		array_for_each(name, entry->names)
-			free(*name);
-		vec_free(&entry->runs);
-	}
 	vec_free(&side->entries);
+	vec_free(&side->totals.runs);
+	free(side->storage);
 	profile_free(side->head);
 	free(side->name);
 	free(side);
-}
-
-void entry_rename(struct diff_entry *entry, enum key key, const char *name)
-{
-	free(entry->names[key]);
-	entry->names[key] = must_strdup(name);
 }

@@ -13,9 +13,10 @@ enum side {
 	NR_SIDES,
 };
 
-/* Matching changes the names and the DSOs into those that rows are matched by. */
+/* Matching replaces the names and the DSOs with those that rows are matched by, or cuts them short.
+ */
 struct diff_entry {
-	char *names[NR_KEYS]; /* NULL for a key that the profile cannot answer */
+	const char *names[NR_KEYS]; /* NULL for a key that the profile cannot answer */
 	const char *dsos[NR_KEYS];
 	const char *type;
 	uint32_t types;
@@ -35,13 +36,14 @@ struct diff_side {
 	struct profile *head; /* without its rows */
 	bool has_kernel_addresses;
 	VEC(struct diff_entry) entries;
+	char *storage; /* of their names and runs, in one piece so that the profile's memory is
+			  freed in one too */
+	struct diff_entry totals; /* which has only its runs */
 };
 
 /* Takes over the profile. The caller frees the result. */
 struct diff_side *side_new(struct profile *profile, const char *name);
 void side_free(struct diff_side *side);
-
-void entry_rename(struct diff_entry *entry, enum key key, const char *name);
 
 static inline enum side side_other(enum side side)
 {

@@ -101,7 +101,7 @@ static void pool_side(struct pooling *pooling, enum side side, double total)
 		if (!lost_its_names(place, side_other(side)) &&
 		    !(nameless && lost_its_names(place, side)))
 			continue;
-		entry_rename(entry, pooling->key, NAME_UNNAMED);
+		entry->names[pooling->key] = NAME_UNNAMED;
 		if (!nameless && (!largest || place->unmatched[side] > largest->unmatched[side]))
 			largest = place;
 	}

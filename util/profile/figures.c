@@ -43,12 +43,19 @@ static size_t find_bucket(const struct figures *figures, uint32_t index)
 
 void figures_add_bucket(struct figures *figures, uint32_t index, uint64_t count)
 {
-	size_t low = find_bucket(figures, index);
 	struct bucket *bucket;
+	size_t low;
 
 	if (!count)
 		return;
-	if (low == figures->histogram.nr || figures->histogram.items[low].index != index) {
+	if (!figures->histogram.nr ||
+	    figures->histogram.items[figures->histogram.nr - 1].index < index) {
+		vec_push(&figures->histogram,
+			 (struct bucket){ index, MIN(count, (uint64_t)INT64_MAX) });
+		return;
+	}
+	low = find_bucket(figures, index);
+	if (figures->histogram.items[low].index != index) {
 		vec_push(&figures->histogram, (struct bucket){ 0 });
 		bucket = &figures->histogram.items[low];
 		memmove(bucket + 1, bucket, (figures->histogram.nr - 1 - low) * sizeof(*bucket));

@@ -1,49 +1,55 @@
 #include "util/profile/json_tree.h"
 
+#include <endian.h>
+
 #include "util/profile/json_value.h"
 
 /* A number of this many digits cannot overflow. */
 #define SAFE_DIGITS 18
 /* The names of an object with more members than this are checked by jansson, which hashes them. */
-#define FEW_MEMBERS 32
+#define FEW_MEMBERS	32
+#define EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
+/* The functions below take the place in the text, and return the place after what they parse, or
+ * NULL. */
 struct parser {
 	struct json_tree *tree;
-	const char *at;
 	const char *end;
 	char *free_string;
 };
 
-static bool parse_value(struct parser *parser, const char *name, size_t name_length, int depth);
+struct name {
+	const char *text; /* there may be no NUL after it */
+	size_t length;
+};
+
+static const char *parse_container(struct parser *parser, const char *at, size_t self, int depth);
+
+static inline const char *skip_spaces(const char *at, const char *end)
+{
+	while (at < end && *at <= ' ' && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
+		at++;
+	return at;
+}
 
 char json_peek(const char **at, const char *end)
 {
-	for (const char *c = *at; c < end; c++) {
-		if (*c > ' ' || (*c != ' ' && *c != '\n' && *c != '\r' && *c != '\t')) {
-			*at = c;
-			return *c;
-		}
-	}
-	*at = end;
-	return '\0';
+	*at = skip_spaces(*at, end);
+	return *at < end ? **at : '\0';
 }
 
-static bool take(struct parser *parser, char c)
+static inline const char *take(const struct parser *parser, const char *at, char c)
 {
-	if (json_peek(&parser->at, parser->end) != c)
-		return false;
-	parser->at++;
-	return true;
+	at = skip_spaces(at, parser->end);
+	return at < parser->end && *at == c ? at + 1 : NULL;
 }
 
-static bool take_word(struct parser *parser, const char *word)
+static const char *take_word(const struct parser *parser, const char *at, const char *word)
 {
 	size_t length = strlen(word);
 
-	if ((size_t)(parser->end - parser->at) < length || memcmp(parser->at, word, length) != 0)
-		return false;
-	parser->at += length;
-	return true;
+	return (size_t)(parser->end - at) >= length && memcmp(at, word, length) == 0 ? at + length :
+										       NULL;
 }
 
 /* Escapes, UTF-8 and fractions are rare, and jansson knows their rules. */
@@ -68,82 +74,106 @@ static const char *keep_string(struct parser *parser, const char *text, size_t l
 	return kept;
 }
 
-static const char *take_rare_string(struct parser *parser, size_t *length)
+static const char *parse_rare_string(struct parser *parser, const char *start, struct name *string)
 {
-	const char *at = parser->at + 1, *text = NULL;
-	json_t *value;
+	const char *at = start;
+	json_auto_t *value = NULL;
 
 	for (; at < parser->end && *at != '"'; at++)
 		at += *at == '\\' && at + 1 < parser->end;
-	value = at < parser->end ? parse_rare(parser->at, ++at) : NULL;
-	*length = json_string_length(value);
-	if (value)
-		text = keep_string(parser, json_string_value(value), *length);
-	json_decref(value);
-	parser->at = at;
-	return text;
+	value = at < parser->end ? parse_rare(start - 1, at + 1) : NULL;
+	if (!value)
+		return NULL;
+	string->length = json_string_length(value);
+	string->text = keep_string(parser, json_string_value(value), string->length);
+	return at + 1;
 }
 
-/* Returns NULL for a bad one. There may be no NUL after a good one. */
-static const char *take_string(struct parser *parser, size_t *length)
+/* Goes past the ASCII characters that stand for themselves in a string, eight at a time. */
+static inline const char *skip_plain(const char *at, const char *end)
 {
-	const char *start = parser->at + 1, *at = start;
+	for (uint64_t word; end - at >= (ptrdiff_t)sizeof(word); at += sizeof(word)) {
+		uint64_t stops;
 
-	while (at < parser->end && *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
+		memcpy(&word, at, sizeof(word));
+		word = le64toh(word);
+		/* The top bit of a byte is set if it is not ASCII, or goes below zero. */
+		stops = (word | (word - EACH_BYTE(' ')) | ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
+			 ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1))) &
+			EACH_BYTE(0x80);
+		if (stops)
+			return at + __builtin_ctzll(stops) / 8;
+	}
+	while (at < end && *at >= ' ' && *at <= '~' && *at != '"' && *at != '\\')
 		at++;
-	if (at == parser->end || *at != '"')
-		return take_rare_string(parser, length);
-	*length = (size_t)(at - start);
-	parser->at = at + 1;
-	return start;
+	return at;
 }
 
-static bool parse_text(struct parser *parser, struct node *node)
+/* From just after the opening quote. */
+static inline const char *parse_string(struct parser *parser, const char *start,
+				       struct name *string)
 {
-	const char *source = parser->at + 1;
-	size_t length;
+	const char *at = skip_plain(start, parser->end);
+
+	if (at == parser->end || *at != '"')
+		return parse_rare_string(parser, start, string);
+	*string = (struct name){ start, (size_t)(at - start) };
+	return at + 1;
+}
+
+static const char *parse_text(struct parser *parser, const char *start, struct node *node)
+{
+	struct name string = { 0 };
+	const char *at = parse_string(parser, start, &string);
 
 	node->type = NODE_TEXT;
-	node->text = take_string(parser, &length);
-	if (node->text == source)
-		node->text = keep_string(parser, source, length);
-	return node->text;
+	node->text = string.text == start ? keep_string(parser, start, string.length) : string.text;
+	return at;
 }
 
-static bool is_in_number(char c)
+static const char *parse_rare_number(const struct parser *parser, const char *start,
+				     struct node *node)
 {
-	return (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '+' || c == 'e' || c == 'E';
-}
+	const char *at = start;
+	json_auto_t *value = NULL;
 
-static bool parse_number(struct parser *parser, struct node *node)
-{
-	const char *start = parser->at, *at = start;
-	uint64_t count = 0;
-	json_t *value;
-
-	for (; at < parser->end && *at >= '0' && *at <= '9'; at++)
-		count = count * 10 + (uint64_t)(*at - '0');
-	for (parser->at = at; parser->at < parser->end && is_in_number(*parser->at);)
-		parser->at++;
-	node->type = NODE_COUNT;
-	node->count = count;
-	if (parser->at == at && at != start && at - start <= SAFE_DIGITS &&
-	    (*start != '0' || at - start == 1))
-		return true;
-	value = parse_rare(start, parser->at);
+	while (at < parser->end && *at && strchr("0123456789+-.eE", *at))
+		at++;
+	value = parse_rare(start, at);
 	if (json_is_integer(value) && json_integer_value(value) >= 0)
 		node->count = (uint64_t)json_integer_value(value);
 	else if (json_is_whole_real(value))
 		node->count = (uint64_t)json_real_value(value);
 	else
 		node->type = NODE_NUMBER;
-	json_decref(value);
-	return value;
+	return value ? at : NULL;
+}
+
+static inline const char *parse_number(const struct parser *parser, const char *start,
+				       struct node *node)
+{
+	const char *at = start, *end = parser->end;
+	uint64_t count = 0;
+
+	for (; at < end && (unsigned char)(*at - '0') <= 9; at++)
+		count = count * 10 + (uint64_t)(*at - '0');
+	node->type = NODE_COUNT;
+	node->count = count;
+	if (at == start || at - start > SAFE_DIGITS || (*start == '0' && at - start > 1) ||
+	    (at < end && (*at == '.' || *at == 'e' || *at == 'E')))
+		return parse_rare_number(parser, start, node);
+	return at;
+}
+
+static const char *parse_word(const struct parser *parser, const char *at, struct node *node)
+{
+	node->type = *at == 't' ? NODE_TRUE : *at == 'f' ? NODE_FALSE : NODE_NULL;
+	return take_word(parser, at, *at == 't' ? "true" : *at == 'f' ? "false" : "null");
 }
 
 /* Whether the name is that of a member before it. `seen` has a bit for each of those. */
-static bool is_repeated(const struct json_tree *tree, size_t object, const char *name,
-			size_t length, uint64_t *seen)
+static inline bool is_repeated(const struct json_tree *tree, size_t object, const char *name,
+			       size_t length, uint64_t *seen)
 {
 	uint64_t bit = UINT64_C(1)
 		       << (length * 7 + (length ? (unsigned char)name[length / 2] : 0)) % 64;
@@ -159,91 +189,88 @@ static bool is_repeated(const struct json_tree *tree, size_t object, const char 
 
 /* NOLINTBEGIN(misc-no-recursion): the depth is limited */
 
-static bool parse_array(struct parser *parser, size_t self, int depth)
-{
-	uint32_t items = 0;
-
-	parser->at++;
-	if (take(parser, ']'))
-		return true;
-	do {
-		if (!parse_value(parser, NULL, 0, depth))
-			return false;
-		items++;
-	} while (take(parser, ','));
-	parser->tree->nodes.items[self].length = items;
-	return take(parser, ']');
-}
-
-static bool parse_members(struct parser *parser, size_t self, int depth, size_t *members)
-{
-	uint64_t seen = 0;
-
-	do {
-		size_t length;
-		const char *name = json_peek(&parser->at, parser->end) == '"' ?
-					   take_string(parser, &length) :
-					   NULL;
-
-		if (!name || !take(parser, ':') ||
-		    (++*members <= FEW_MEMBERS &&
-		     is_repeated(parser->tree, self, name, length, &seen)) ||
-		    !parse_value(parser, name, length, depth))
-			return false;
-	} while (take(parser, ','));
-	return take(parser, '}');
-}
-
-static bool parse_object(struct parser *parser, size_t self, int depth)
-{
-	const char *start = parser->at++;
-	size_t members = 0;
-	json_t *checked;
-
-	if (!take(parser, '}') && !parse_members(parser, self, depth, &members))
-		return false;
-	parser->tree->nodes.items[self].text = start;
-	parser->tree->nodes.items[self].length = (uint32_t)(parser->at - start);
-	if (members <= FEW_MEMBERS)
-		return true;
-	checked = parse_rare(start, parser->at);
-	json_decref(checked);
-	return checked;
-}
-
-static bool parse_value(struct parser *parser, const char *name, size_t name_length, int depth)
+/* Most values are short numbers, for which a call would cost as much as the parsing. */
+__attribute__((always_inline)) static inline const char *
+parse_value(struct parser *parser, const char *at, struct name name, int depth)
 {
 	struct json_tree *tree = parser->tree;
-	char first = json_peek(&parser->at, parser->end);
-	size_t self = tree->nodes.nr;
 	struct node *node;
-	bool good;
 
-	vec_push(&tree->nodes,
-		 (struct node){ .name = name, .name_length = (uint32_t)name_length, .span = 1 });
-	node = &tree->nodes.items[self];
-	switch (first) {
-	case '{':
-	case '[':
-		node->type = first == '{' ? NODE_OBJECT : NODE_ARRAY;
-		tree->is_too_deep = depth >= JSON_TREE_MAX_DEPTH;
-		good = !tree->is_too_deep && (first == '{' ? parse_object(parser, self, depth + 1) :
-							     parse_array(parser, self, depth + 1));
-		tree->nodes.items[self].span = (uint32_t)(tree->nodes.nr - self);
-		return good;
-	case '"':
-		return parse_text(parser, node);
-	case 't':
-		node->type = NODE_TRUE;
-		return take_word(parser, "true");
-	case 'f':
-		node->type = NODE_FALSE;
-		return take_word(parser, "false");
-	case 'n':
-		return take_word(parser, "null");
-	default:
-		return parse_number(parser, node);
+	at = skip_spaces(at, parser->end);
+	if (at == parser->end)
+		return NULL;
+	vec_push(&tree->nodes, (struct node){ .name = name.text,
+					      .name_length = (uint32_t)name.length,
+					      .span = 1 });
+	node = &tree->nodes.items[tree->nodes.nr - 1];
+	if (*at >= '-' && *at <= '9')
+		return parse_number(parser, at, node);
+	if (*at == '{' || *at == '[')
+		return parse_container(parser, at, tree->nodes.nr - 1, depth + 1);
+	return *at == '"' ? parse_text(parser, at + 1, node) : parse_word(parser, at, node);
+}
+
+static const char *parse_items(struct parser *parser, const char *at, int depth, size_t *nr)
+{
+	for (;; at++) {
+		at = parse_value(parser, at, (struct name){ 0 }, depth);
+		if (!at)
+			return NULL;
+		++*nr;
+		at = skip_spaces(at, parser->end);
+		if (at == parser->end || *at != ',')
+			return take(parser, at, ']');
 	}
+}
+
+static const char *parse_members(struct parser *parser, const char *at, int depth, size_t *nr)
+{
+	size_t self = parser->tree->nodes.nr - 1;
+
+	for (uint64_t seen = 0;; at++) {
+		struct name name = { 0 };
+
+		at = take(parser, at, '"');
+		at = at ? parse_string(parser, at, &name) : NULL;
+		at = at ? take(parser, at, ':') : NULL;
+		if (!at || (++*nr <= FEW_MEMBERS &&
+			    is_repeated(parser->tree, self, name.text, name.length, &seen)))
+			return NULL;
+		at = parse_value(parser, at, name, depth);
+		if (!at)
+			return NULL;
+		at = skip_spaces(at, parser->end);
+		if (at == parser->end || *at != ',')
+			return take(parser, at, '}');
+	}
+}
+
+static const char *parse_container(struct parser *parser, const char *start, size_t self, int depth)
+{
+	struct json_tree *tree = parser->tree;
+	bool is_object = *start == '{';
+	const char *at = take(parser, start + 1, is_object ? '}' : ']');
+	json_auto_t *checked = NULL;
+	struct node *node;
+	size_t nr = 0;
+
+	tree->is_too_deep = depth > JSON_TREE_MAX_DEPTH;
+	if (tree->is_too_deep)
+		return NULL;
+	at = at		       ?:
+		     is_object ? parse_members(parser, start + 1, depth, &nr) :
+				 parse_items(parser, start + 1, depth, &nr);
+	if (!at)
+		return NULL;
+	node = &tree->nodes.items[self];
+	node->type = is_object ? NODE_OBJECT : NODE_ARRAY;
+	node->text = start;
+	node->length = (uint32_t)(is_object ? (size_t)(at - start) : nr);
+	node->span = (uint32_t)(tree->nodes.nr - self);
+	if (!is_object || nr <= FEW_MEMBERS)
+		return at;
+	checked = parse_rare(start, at);
+	return checked ? at : NULL;
 }
 
 /* NOLINTEND(misc-no-recursion) */
@@ -251,7 +278,8 @@ static bool parse_value(struct parser *parser, const char *name, size_t name_len
 const struct node *json_tree_parse(struct json_tree *tree, const char **at, const char *end,
 				   int depth)
 {
-	struct parser parser = { tree, *at, end, NULL };
+	struct parser parser = { tree, end, NULL };
+	const char *after;
 
 	/* Only the part that is used takes up memory. */
 	if (tree->room < (size_t)(end - *at)) {
@@ -262,9 +290,10 @@ const struct node *json_tree_parse(struct json_tree *tree, const char **at, cons
 	parser.free_string = tree->strings;
 	tree->nodes.nr = 0;
 	tree->is_too_deep = false;
-	if (!parse_value(&parser, NULL, 0, depth))
+	after = parse_value(&parser, *at, (struct name){ 0 }, depth);
+	if (!after)
 		return NULL;
-	*at = parser.at;
+	*at = after;
 	return tree->nodes.items;
 }
 

@@ -68,7 +68,7 @@ static void read_entry_runs(struct reading *reading, const struct node *object, 
 	const char *field = sparse ? "in_runs" : "runs";
 	const struct node *list = typed(reading, object, field, NODE_ARRAY);
 	size_t runs = reading->profile->runs.nr, next = 0;
-	struct figures part = { 0 };
+	struct figures *part = &reading->part;
 	struct sum sum = { 0 };
 
 	reading->profile->is_merged |= sparse;
@@ -79,12 +79,12 @@ static void read_entry_runs(struct reading *reading, const struct node *object, 
 
 		if (run >= runs)
 			complain(reading, "run", "is not one of the document's");
-		read_figures(reading, item, &part);
-		run_log_add(&entry->runs, run, &part);
-		sum_add(&sum, &part);
+		read_figures(reading, item, part);
+		run_log_add(&reading->runs, run, part);
+		sum_add(&sum, part);
 	}
 	sum_check(reading, field, sum, whole);
-	figures_free(&part);
+	run_log_move(&entry->runs, &reading->runs);
 }
 
 static void read_entry_stack(struct reading *reading, const struct node *object,
@@ -92,44 +92,40 @@ static void read_entry_stack(struct reading *reading, const struct node *object,
 {
 	const struct node *holders = optional(reading, object, "holders", NODE_ARRAY);
 	const struct stack *stack = read_stack(reading, object);
-	struct figures part = { 0 };
+	struct figures *part = &reading->held;
 	struct sum sum = { 0 };
 
 	node_for_each(holder, holders) {
-		read_figures(reading, holder, &part);
-		profile_add_held(reading->profile, entry, stack, read_stack(reading, holder),
-				 &part);
-		sum_add(&sum, &part);
+		read_figures(reading, holder, part);
+		profile_add_held(reading->profile, entry, stack, read_stack(reading, holder), part);
+		sum_add(&sum, part);
 	}
 	if (node_items(holders))
 		sum_check(reading, "holders", sum, whole);
 	else
 		profile_add(reading->profile, entry, stack, whole);
-	figures_free(&part);
 }
 
 static void read_entry(struct reading *reading, const struct node *object)
 {
 	struct entry *entry = read_row(reading, object);
-	struct figures whole = { 0 }, part = { 0 };
+	struct figures *whole = &reading->whole, *part = &reading->part;
 	const struct node *stacks;
 	struct sum sum = { 0 };
 
-	read_figures(reading, object, &whole);
+	read_figures(reading, object, whole);
 	stacks = optional(reading, object, "stacks", NODE_ARRAY);
 	node_for_each(stack, stacks) {
-		read_figures(reading, stack, &part);
-		read_entry_stack(reading, stack, entry, &part);
-		sum_add(&sum, &part);
+		read_figures(reading, stack, part);
+		read_entry_stack(reading, stack, entry, part);
+		sum_add(&sum, part);
 	}
 	if (node_items(stacks))
-		sum_check(reading, "stacks", sum, &whole);
+		sum_check(reading, "stacks", sum, whole);
 	else
-		profile_add(reading->profile, entry, NULL, &whole);
+		profile_add(reading->profile, entry, NULL, whole);
 	if (reading->profile->runs.nr)
-		read_entry_runs(reading, object, entry, &whole);
-	figures_free(&part);
-	figures_free(&whole);
+		read_entry_runs(reading, object, entry, whole);
 }
 
 /* The total also counts the causes that a later release has added. */
@@ -220,6 +216,10 @@ static struct reading read_document(const struct node *document, struct json_str
 		if (reading.problem)
 			where = must_format("in entry %zu, ", i);
 	}
+	figures_free(&reading.whole);
+	figures_free(&reading.part);
+	figures_free(&reading.held);
+	vec_free(&reading.runs);
 	problem = reading.problem;
 	reading.problem = problem ? must_format("is damaged: %s%s", where ?: "", problem) : NULL;
 	return reading;

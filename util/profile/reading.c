@@ -8,23 +8,6 @@ void complain(struct reading *reading, const char *field, const char *problem)
 		reading->problem = must_format("'%s' %s", field, problem);
 }
 
-const struct node *typed(struct reading *reading, const struct node *object, const char *field,
-			 enum node_type type)
-{
-	const struct node *value = node_member(object, field);
-
-	if (node_is(value, type))
-		return value;
-	complain(reading, field, value ? "has the wrong type" : "is missing");
-	return NULL;
-}
-
-const struct node *optional(struct reading *reading, const struct node *object, const char *field,
-			    enum node_type type)
-{
-	return value_at(object, field) ? typed(reading, object, field, type) : NULL;
-}
-
 const char *text_at(struct reading *reading, const struct node *object, const char *field)
 {
 	return node_text(typed(reading, object, field, NODE_TEXT)) ?: "";
@@ -33,14 +16,6 @@ const char *text_at(struct reading *reading, const struct node *object, const ch
 const char *optional_text_at(struct reading *reading, const struct node *object, const char *field)
 {
 	return value_at(object, field) ? text_at(reading, object, field) : NULL;
-}
-
-uint64_t count_of(struct reading *reading, const struct node *value, const char *field)
-{
-	if (node_is(value, NODE_COUNT))
-		return value->count;
-	complain(reading, field, value ? "is not a whole number from 0 up" : "is missing");
-	return 0;
 }
 
 uint64_t hex_at(struct reading *reading, const struct node *object, const char *field)

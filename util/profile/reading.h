@@ -12,17 +12,14 @@
 struct reading {
 	struct profile *profile;
 	char *problem;
+	/* These keep their memory from one entry to the next. */
+	struct figures whole, part, held;
+	struct run_log runs;
 };
 
 void complain(struct reading *reading, const char *field, const char *problem);
-const struct node *typed(struct reading *reading, const struct node *object, const char *field,
-			 enum node_type type);
-/* The same for one that need not be set. */
-const struct node *optional(struct reading *reading, const struct node *object, const char *field,
-			    enum node_type type);
 const char *text_at(struct reading *reading, const struct node *object, const char *field);
 const char *optional_text_at(struct reading *reading, const struct node *object, const char *field);
-uint64_t count_of(struct reading *reading, const struct node *value, const char *field);
 uint64_t hex_at(struct reading *reading, const struct node *object, const char *field);
 int32_t id_at(struct reading *reading, const struct node *object, const char *field);
 
@@ -33,6 +30,32 @@ static inline const struct node *value_at(const struct node *object, const char 
 	const struct node *value = field ? node_member(object, field) : NULL;
 
 	return node_is(value, NODE_NULL) ? NULL : value;
+}
+
+static inline const struct node *typed(struct reading *reading, const struct node *object,
+				       const char *field, enum node_type type)
+{
+	const struct node *value = node_member(object, field);
+
+	if (node_is(value, type))
+		return value;
+	complain(reading, field, value ? "has the wrong type" : "is missing");
+	return NULL;
+}
+
+static inline const struct node *optional(struct reading *reading, const struct node *object,
+					  const char *field, enum node_type type)
+{
+	return value_at(object, field) ? typed(reading, object, field, type) : NULL;
+}
+
+static inline uint64_t count_of(struct reading *reading, const struct node *value,
+				const char *field)
+{
+	if (node_is(value, NODE_COUNT))
+		return value->count;
+	complain(reading, field, value ? "is not a whole number from 0 up" : "is missing");
+	return 0;
 }
 
 static inline bool flag_at(const struct node *object, const char *field)

@@ -1,17 +1,29 @@
 #include "util/profile/run_log.h"
 
-/* A number takes seven bits a byte, and the eighth says that more follow. */
-#define MORE	  0x80
-#define BYTE_BITS 7
+#include <string.h>
 
-static void put(struct run_log *log, uint64_t number)
+/* A number takes seven bits a byte, and the eighth says that more follow. */
+#define MORE	       0x80
+#define BYTE_BITS      7
+#define LONGEST_NUMBER 10 /* in bytes */
+
+static void make_room(struct run_log *log, size_t size)
 {
-	for (; number >= MORE; number >>= BYTE_BITS)
-		vec_push(log, (uint8_t)(number | MORE));
-	vec_push(log, (uint8_t)number);
+	if (log->items && log->nr + size <= log->capacity)
+		return;
+	log->capacity = MAX(2 * log->capacity, log->nr + size);
+	log->items = must_resize(log->items, log->capacity, 1);
 }
 
-static uint64_t take(const struct run_log *log, size_t *at)
+static inline uint8_t *put(uint8_t *at, uint64_t number)
+{
+	for (; number >= MORE; number >>= BYTE_BITS)
+		*at++ = (uint8_t)(number | MORE);
+	*at = (uint8_t)number;
+	return at + 1;
+}
+
+static inline uint64_t take(const struct run_log *log, size_t *at)
 {
 	uint64_t number = 0;
 
@@ -34,15 +46,27 @@ void run_log_add(struct run_log *log, size_t run, const struct figures *figures)
 				     figures->min,
 				     figures->max,
 				     figures->histogram.nr };
+	uint8_t *at;
 
 	if (figures_are_empty(figures))
 		return;
+	make_room(log, (ARRAY_SIZE(numbers) + 2 * figures->histogram.nr) * LONGEST_NUMBER);
+	at = log->items + log->nr;
 	array_for_each(number, numbers)
-		put(log, *number);
-	vec_for_each(bucket, &figures->histogram) {
-		put(log, bucket->index);
-		put(log, bucket->count);
-	}
+		at = put(at, *number);
+	vec_for_each(bucket, &figures->histogram)
+		at = put(put(at, bucket->index), bucket->count);
+	log->nr = (size_t)(at - log->items);
+}
+
+void run_log_move(struct run_log *log, struct run_log *other)
+{
+	if (!other->nr)
+		return;
+	make_room(log, other->nr);
+	memcpy(log->items + log->nr, other->items, other->nr);
+	log->nr += other->nr;
+	other->nr = 0;
 }
 
 /* Adds the figures that follow a run's number to `sum`. */

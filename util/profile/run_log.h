@@ -22,6 +22,8 @@ struct run_parts {
 
 /* Runs may come in any order, and more than once. Empty figures take no room. */
 void run_log_add(struct run_log *log, size_t run, const struct figures *figures);
+/* Adds all of another log, and leaves that empty. */
+void run_log_move(struct run_log *log, struct run_log *other);
 /* Adds another log, whose run 0 is this one's run `first`. */
 void run_log_add_log(struct run_log *log, size_t first, const struct run_log *other);
 /* Adds the figures of each run to runs[run]. */
