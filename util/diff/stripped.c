@@ -109,8 +109,8 @@ static void pool_side(struct pooling *pooling, enum side side, double total)
 		vec_push(
 			&diff->warnings,
 			must_format(
-				"the %s side lacks symbols for %s, so its rows are compared together, as " NAME_UNNAMED
-				": a rise in a small one can go unseen, and in a static program idle waits count on that side alone",
+				"the %s side lacks symbols for %s, so those rows are compared together as " NAME_UNNAMED
+				", where a rise in a small one can go unseen",
 				side == SIDE_OLD ? "new" : "old", largest->name));
 }
 
