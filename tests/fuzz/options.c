@@ -87,8 +87,9 @@ static void as_contention(char **argv)
 
 static void as_diff(char **argv)
 {
-	static const char *const names[NR_SIDES] = { "old", "new" };
-	struct profile *const profiles[NR_SIDES] = { saved_profile(), saved_profile() };
+	struct diff_side *const sides[NR_SIDES] = { side_new(profile_copy(saved_profile()), "old"),
+						    side_new(profile_copy(saved_profile()),
+							     "new") };
 	struct reporting reporting = reporting_defaults();
 	struct gating gating = gating_defaults();
 	struct option_group groups[] = {
@@ -101,7 +102,9 @@ static void as_diff(char **argv)
 
 	gating.output_path = NULL;
 	if (parsed && gating_prepare(&gating) == STATUS_OK)
-		gating_deliver(&gating, profiles, names, &(struct keys){ 0 });
+		gating_deliver(&gating, sides, &(struct keys){ 0 });
+	side_free(sides[SIDE_OLD]);
+	side_free(sides[SIDE_NEW]);
 	gating_free(&gating);
 }
 

@@ -15,7 +15,7 @@ REPLACE(struct file *, files_get_mapped, struct files *files UNUSED,
 	return NULL;
 }
 
-REPLACE(struct file *, files_get_path, struct files *files UNUSED, const char *path)
+REPLACE(struct file *, files_get_path, struct files *files UNUSED, const char *path, int pid UNUSED)
 {
 	touch_text(path);
 	return NULL;
