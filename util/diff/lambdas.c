@@ -97,17 +97,26 @@ static double *tabulate_costs(const struct lambdas *old, const struct lambdas *n
 	return costs;
 }
 
-/* An old lambda that has no partner gets a row of its own, since its name may be another's now. */
-static void move_old(struct diff *diff, const struct lambda *old, struct diff_row *row)
+static void give_old_side(struct diff *diff, const struct lambda *old, struct diff_row *row)
 {
-	if (!row) {
-		row = must_copy(&(struct diff_row){ .key = old->row->key }, sizeof(*row));
-		vec_push(&diff->rows, row);
-	} else if (row != old->row) {
-		row->was = old->row->key;
-	}
 	row->entries[SIDE_OLD] = old->entries;
 	diff_row_measure(diff, row);
+}
+
+static void pair(struct diff *diff, const struct lambda *old, const struct lambda *new)
+{
+	if (new->row != old->row)
+		new->row->was = old->row->key;
+	give_old_side(diff, old, new->row);
+}
+
+/* An old lambda that has no partner gets a row of its own, since its name may be another's now. */
+static void leave_alone(struct diff *diff, const struct lambda *old)
+{
+	struct diff_row *row = must_copy(&(struct diff_row){ .key = old->row->key }, sizeof(*row));
+
+	vec_push(&diff->rows, row);
+	give_old_side(diff, old, row);
 }
 
 static void renumber(struct diff *diff, const struct lambdas *old, const struct lambdas *new)
@@ -124,11 +133,11 @@ static void renumber(struct diff *diff, const struct lambdas *old, const struct 
 
 		if (j < new->nr &&
 		    cost[width + 1] + pairing_cost(&old->items[i], &new->items[j]) <= *cost)
-			move_old(diff, &old->items[i++], new->items[j++].row);
+			pair(diff, &old->items[i++], &new->items[j++]);
 		else if (j < new->nr && cost[1] + new->items[j].size <= *cost)
 			j++;
 		else
-			move_old(diff, &old->items[i++], NULL);
+			leave_alone(diff, &old->items[i++]);
 	}
 }
 
@@ -136,8 +145,9 @@ static void renumber(struct diff *diff, const struct lambdas *old, const struct 
 static void line_up(struct diff *diff, const struct grouped_row *rows, size_t nr)
 {
 	struct lambdas old = lambdas_of(rows, nr, SIDE_OLD), new = lambdas_of(rows, nr, SIDE_NEW);
+	size_t fewer = MIN(old.nr, new.nr);
 
-	if (old.nr && new.nr && MIN(old.nr, new.nr) < nr &&nr <= MAX_LAMBDAS)
+	if (fewer && fewer < nr && nr <= MAX_LAMBDAS)
 		renumber(diff, &old, &new);
 	vec_free(&old);
 	vec_free(&new);

@@ -13,7 +13,7 @@
 /* Of two rows that fit, the larger is taken unless the other is nearer by this factor. */
 #define SAME_SIZE 1.2
 /* How many vanished rows of about its size a new one is held against, in each direction. */
-#define NEIGHBOURS 16
+#define NEIGHBOURS ((size_t)16)
 
 struct spread {
 	uint64_t low, median, high;

@@ -28,15 +28,15 @@ static uint64_t get_p99(const struct figures *figures)
 }
 
 const struct field all_fields[NR_FIELDS] = {
-	{ "contended", NULL, "contended", "contended", false, get_contended, false },
-	{ "unfinished", NULL, "unfinished", "unfinished", false, get_unfinished, false },
-	{ "aborted", NULL, "aborted", "aborted", false, get_aborted, false },
-	{ "wait_total", NULL, "wait_total_ns", "total wait", true, get_total, false },
-	{ "wait_max", NULL, "wait_max_ns", "max wait", true, get_max, false },
-	{ "wait_min", NULL, "wait_min_ns", "min wait", true, get_min, true },
-	{ "wait_avg", "avg_wait", "wait_avg_ns", "avg wait", true, figures_average, true },
-	{ "wait_p50", NULL, "wait_p50_ns", "p50 wait", true, get_p50, true },
-	{ "wait_p99", NULL, "wait_p99_ns", "p99 wait", true, get_p99, true },
+	{ "contended", NULL, "contended", "contended", false, false, get_contended },
+	{ "unfinished", NULL, "unfinished", "unfinished", false, false, get_unfinished },
+	{ "aborted", NULL, "aborted", "aborted", false, false, get_aborted },
+	{ "wait_total", NULL, "wait_total_ns", "total wait", true, false, get_total },
+	{ "wait_max", NULL, "wait_max_ns", "max wait", true, false, get_max },
+	{ "wait_min", NULL, "wait_min_ns", "min wait", true, true, get_min },
+	{ "wait_avg", "avg_wait", "wait_avg_ns", "avg wait", true, true, figures_average },
+	{ "wait_p50", NULL, "wait_p50_ns", "p50 wait", true, true, get_p50 },
+	{ "wait_p99", NULL, "wait_p99_ns", "p99 wait", true, true, get_p99 },
 };
 
 const struct field *field_of_name(const char *name)

@@ -13,8 +13,8 @@ struct field {
 	const char *json_name; /* also the CSV header */
 	const char *title;     /* the column's header in text */
 	bool is_time;
-	uint64_t (*value)(const struct figures *figures);
 	bool is_typical; /* of a typical wait, so it rises when the shortest are taken away */
+	uint64_t (*value)(const struct figures *figures);
 };
 
 #define NR_FIELDS 9

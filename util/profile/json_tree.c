@@ -23,7 +23,8 @@ struct name {
 	size_t length;
 };
 
-static const char *parse_container(struct parser *parser, const char *at, size_t self, int depth);
+static const char *parse_container(struct parser *parser, const char *start, size_t self,
+				   int depth);
 
 static inline const char *skip_spaces(const char *at, const char *end)
 {
@@ -35,7 +36,9 @@ static inline const char *skip_spaces(const char *at, const char *end)
 char json_peek(const char **at, const char *end)
 {
 	*at = skip_spaces(*at, end);
-	return *at < end ? **at : '\0';
+	if (*at >= end)
+		return '\0';
+	return **at;
 }
 
 static inline const char *take(const struct parser *parser, const char *at, char c)
