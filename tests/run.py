@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -69,12 +70,20 @@ def run_directory(name: str, only: str, counts: Counter[str]) -> None:
         result.settle(f"tests.{name}, outside any test")
 
 
+def keep_ignored_signals_from_children() -> None:
+    """Under nohup or in the background, children would inherit deafness to the signals that tests send."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the tests with this in their names")
     parser.add_argument("suites", nargs="+", choices=SUITES)
     arguments = parser.parse_args()
 
+    keep_ignored_signals_from_children()
     counts: Counter[str] = Counter()
     for suite in arguments.suites:
         if suite == "unit":

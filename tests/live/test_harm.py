@@ -104,7 +104,8 @@ class Holding(HarmCase):
         self.assertIn(str(self.volume / "waits"), {entry.get("ucaller_dso") for entry in profile["entries"]})
 
     def test_a_jit_map_on_a_tmp_of_its_own(self):
-        script = f"mount -t tmpfs none /tmp && {WAITS} jit 'run=sleep 1' && umount /tmp"
+        # The checkout may itself be under /tmp.
+        script = f"cd {WAITS.parent} && mount -t tmpfs none /tmp && ./{WAITS.name} jit 'run=sleep 1' && umount /tmp"
         profile, _ = self.trace_command(BY_THREAD, "unshare", "--mount", "sh", "-c", script)
         self.assert_named(profile, "jit", "Lcom/example/Cache;::get hot")
 
