@@ -60,7 +60,7 @@ USER_CC = gcc -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
 USER_CXX = g++ -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
 USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c) $(USER_OUT)/scene.o
 USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame \
-	libfirst.so libother.so $(addprefix stripped/,libbare.so liblinked.so libbyid.so))
+	libfirst.so libother.so late.so $(addprefix stripped/,libbare.so liblinked.so libbyid.so))
 
 $(USER_OUT)/scene.o: $(USER_SOURCE)/scene.c $(USER_SOURCE)/scene.h util/base/clock.h
 	@mkdir -p $(@D)
@@ -74,6 +74,10 @@ $(USER_OUT)/waits-fixed: $(USER_WAITS)
 
 $(USER_OUT)/loads $(USER_OUT)/holds $(USER_OUT)/blame: $(USER_OUT)/%: $(USER_SOURCE)/%.c $(USER_OUT)/scene.o
 	$(USER_CC) -o $@ $^
+
+$(USER_OUT)/late.so: $(USER_SOURCE)/late.c
+	@mkdir -p $(@D)
+	$(USER_CC) -fPIC -shared -o $@ $<
 
 # Unoptimised, each guard has a frame of its own.
 $(USER_OUT)/guards-O%: $(USER_SOURCE)/guards.cpp $(USER_OUT)/scene.o

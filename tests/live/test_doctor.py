@@ -5,7 +5,8 @@ import os
 import shutil
 from pathlib import Path
 
-from tests.live.support import GUEST, LiveCase, after_mounting
+from tests.live.support import GUEST, LiveCase, after_mounting, host_only
+from tests.support import OUT
 
 CHECKS = (
     "privileges btf tracepoints lock-types symbols lock-names cgroups "
@@ -67,3 +68,12 @@ class Doctor(LiveCase):
         )
         checks = self.checks(3, prefix=after_mounting(f"mount --bind {self.tmp} {TRACING}"))
         self.assertIn("MUTEX", checks["lock-types"]["detail"])
+
+
+@host_only
+class BusyMachine(LiveCase):
+    def test_spinners_that_start_late_earn_no_warning(self):
+        """Each spinner reaches its CPU only after the self-test's first, short run is over."""
+        late = ["env", f"LD_PRELOAD={OUT}/tests/user/late.so"]
+        text = self.lockstat("doctor", prefix=late).stdout
+        self.assertRegex(text, r"\nok +spinlocks ")

@@ -22,7 +22,6 @@
 #define SHORTEST_WAIT (20 * NS_PER_MS)
 /* A native spinlock's first waiter fires no tracepoint, so it takes three. */
 #define MAX_SPINNERS 4
-#define SPIN_TIME    (200 * NS_PER_MS)
 
 static bool reap(pid_t child)
 {
@@ -93,7 +92,7 @@ static bool make_spinlock_waits(struct known_load *load)
 {
 	uint32_t *futex = mmap(NULL, sizeof(*futex), PROT_READ | PROT_WRITE,
 			       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	uint64_t until = clock_now() + SPIN_TIME;
+	uint64_t until = clock_now() + load->spin_time;
 	pid_t spinners[MAX_SPINNERS];
 	cpu_set_t allowed;
 	bool fine = futex != MAP_FAILED && sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
@@ -114,8 +113,8 @@ enum status known_load_run(int fd)
 {
 	struct known_load load = { 0 };
 
-	if (!make_spinlock_waits(&load) || !make_mutex_waits(&load) ||
-	    write(fd, &load, sizeof(load)) != sizeof(load))
+	if (pread(fd, &load, sizeof(load), 0) != sizeof(load) || !make_spinlock_waits(&load) ||
+	    !make_mutex_waits(&load) || pwrite(fd, &load, sizeof(load), 0) != sizeof(load))
 		return fail_cannot(
 			"the self-test's load did not run (%s): lift any limit on processes or system calls",
 			strerror(errno));

@@ -17,12 +17,14 @@
 #define KNOWN_SPINNER  "known-spinner"
 
 struct known_load {
+	uint64_t spin_time; /* for how long to contend for the spinlock; the load fills in the rest
+			     */
 	uint64_t waits;
 	uint64_t wait_total; /* as timed around the system calls */
 	uint64_t spinners;   /* each on a CPU of its own */
 };
 
-/* Runs the load, and writes a struct known_load to the descriptor. */
+/* Runs the load. The descriptor is a file that holds a struct known_load, before and after. */
 enum status known_load_run(int fd);
 
 #endif

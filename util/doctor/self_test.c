@@ -18,6 +18,9 @@
 #define REPORT_IT      "run doctor again on a quieter machine, and if it still fails, report it"
 /* Anything shorter is not one of the known waits. */
 #define KNOWN_AT_LEAST (15 * NS_PER_MS)
+/* How long the load contends for a spinlock, at first and when that has shown no wait. */
+#define SHORT_SPIN (200 * NS_PER_MS)
+#define LONG_SPIN  (3000 * NS_PER_MS)
 
 struct outcome {
 	struct known_load load;
@@ -45,13 +48,16 @@ static enum status trace_known_load(int results, struct profile **profile)
 }
 
 /* Returns whether the load ran and was traced. Messages are kept, to become a check's text. */
-static bool run_quietly(struct outcome *outcome)
+static bool run_quietly(uint64_t spin_time, struct outcome *outcome)
 {
+	const struct known_load asked = { .spin_time = spin_time };
 	int messages = memfd_create("messages", MFD_CLOEXEC), results = memfd_create("results", 0);
 	int saved = dup(STDERR_FILENO);
 	bool traced = false;
 
-	if (messages >= 0 && results >= 0 && saved >= 0 && dup2(messages, STDERR_FILENO) >= 0) {
+	if (messages >= 0 && results >= 0 && saved >= 0 &&
+	    write(results, &asked, sizeof(asked)) == sizeof(asked) &&
+	    dup2(messages, STDERR_FILENO) >= 0) {
 		log_set_level(LOG_ALWAYS);
 		traced = trace_known_load(results, &outcome->profile) == STATUS_OK &&
 			 pread(results, &outcome->load, sizeof(outcome->load), 0) ==
@@ -66,6 +72,35 @@ static bool run_quietly(struct outcome *outcome)
 	close(results);
 	close(messages);
 	return traced;
+}
+
+static void outcome_clear(struct outcome *outcome)
+{
+	profile_free(outcome->profile);
+	free(outcome->messages);
+	*outcome = (struct outcome){ 0 };
+}
+
+static bool saw_spinlock_waits(const struct profile *profile)
+{
+	vec_for_each(entry, &profile->entries)
+		if ((*entry)->types == TYPE_BIT(LOCK_SPINLOCK))
+			return true;
+	return false;
+}
+
+/*
+ * On a busy machine, or in a guest whose CPUs take turns, the spinners may never meet in a short
+ * run. So only a long run that shows no wait is evidence that such waits are invisible.
+ */
+static bool run_self_test(struct outcome *outcome)
+{
+	if (!run_quietly(SHORT_SPIN, outcome))
+		return false;
+	if (outcome->load.spinners < 2 || saw_spinlock_waits(outcome->profile))
+		return true;
+	outcome_clear(outcome);
+	return run_quietly(LONG_SPIN, outcome);
 }
 
 static void check_known_waits(struct checkup *checkup, const struct outcome *outcome)
@@ -129,12 +164,7 @@ static void check_shortcut(struct checkup *checkup, const struct profile *profil
 
 static void check_spinlocks(struct checkup *checkup, const struct outcome *outcome)
 {
-	uint64_t waits = 0;
-
-	vec_for_each(entry, &outcome->profile->entries)
-		if ((*entry)->types == TYPE_BIT(LOCK_SPINLOCK))
-			waits += (*entry)->figures.contended;
-	if (waits)
+	if (saw_spinlock_waits(outcome->profile))
 		checkup_add(checkup, "spinlocks", FINDING_OK, "their waits fire the tracepoints");
 	else if (outcome->load.spinners < 2)
 		checkup_add(checkup, "spinlocks", FINDING_SKIPPED, "one CPU cannot contend");
@@ -155,7 +185,7 @@ void checkup_self_test(struct checkup *checkup)
 
 	if (checkup_failed(checkup)) {
 		checkup_add(checkup, "self-test", FINDING_SKIPPED, "a check above has failed");
-	} else if (run_quietly(&outcome)) {
+	} else if (run_self_test(&outcome)) {
 		check_known_waits(checkup, &outcome);
 		check_shortcut(checkup, outcome.profile);
 		check_spinlocks(checkup, &outcome);
@@ -171,6 +201,5 @@ void checkup_self_test(struct checkup *checkup)
 	if (!outcome.load.spinners)
 		array_for_each(name, dependents)
 			checkup_add(checkup, *name, FINDING_SKIPPED, "the self-test did not run");
-	profile_free(outcome.profile);
-	free(outcome.messages);
+	outcome_clear(&outcome);
 }
