@@ -66,6 +66,17 @@ def eventually(function):
     raise AssertionError("it never happened")
 
 
+def let_catch_up(pid):
+    """Returns once that lockstat has read all that has happened so far: it naps between two reads."""
+
+    def sleeps():
+        return int(re.search(r"\nvoluntary_ctxt_switches:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
+
+    for _ in range(2):
+        before = sleeps()
+        eventually(lambda: sleeps() > before and "poll" in Path(f"/proc/{pid}/wchan").read_text())
+
+
 def bpf_descriptors(pid):
     """The (kind, id) of each BPF object that a process has open."""
     found = set()

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.live.support import Tracer, Workload, eventually, host_only
+from tests.live.support import Tracer, Workload, eventually, host_only, let_catch_up
 from tests.live.user_support import BY_THREAD, PROGRAMS, WAITS, UserCase, bare, of_thread
 from tests.terminal import Terminal
 
@@ -46,25 +46,38 @@ class HarmCase(UserCase):
         return self.paused(*steps, "pause", "pause", prefix=[*self.inside, *prefix])
 
     @staticmethod
-    def step(workload, times=1):
-        for _ in range(times):
-            workload.resume()
-            workload.reach("paused")
+    def step(workload):
+        workload.resume()
+        workload.reach("paused")
+
+    def use_and_unmount(self, workload, *tracer_pids):
+        """A file that is gone before lockstat hears of it can have no names, so this lets it hear."""
+        self.step(workload)
+        for pid in tracer_pids:
+            let_catch_up(pid)
+        self.step(workload)
+        self.run_inside("umount", self.volume)
 
     def assert_named(self, profile, thread="plugin", function="wait_in_first"):
         self.assertEqual({bare(entry) for entry in of_thread(profile, thread)}, {function})
 
-    def unmount_after_dlclose(self, workload, tracer):
-        self.step(workload, 2)
-        self.run_inside("umount", self.volume)
-        self.assert_named(tracer.stop())
+    def unmount_after_dlclose(self, workload, *tracers):
+        self.use_and_unmount(workload, *(tracer.process.pid for tracer in tracers))
+        for tracer in tracers:
+            self.assert_named(tracer.stop())
 
 
 class Unmounting(HarmCase):
     def test_a_command_unmounts_where_it_ran_from_in_a_namespace_of_its_own(self):
         script = f"mount -t tmpfs none {self.volume} && cp {WAITS} {self.volume}"
-        script += f" && {self.volume}/waits hold=300 mutex && umount {self.volume}"
-        profile, _ = self.trace_command(BY_THREAD, "unshare", "--mount", "sh", "-c", script)
+        script += f" && {self.volume}/waits mutex pause && umount {self.volume}"
+        command = "unshare", "--mount", "sh", "-c", script
+        process = self.spawn(*self.stock, self.program, "contention", "--format", "json", *BY_THREAD, *command)
+        next(line for line in process.stderr if '"paused"' in line)
+        let_catch_up(process.pid)
+        Workload(process).resume()
+        profile = Tracer(process).result()
+        self.assert_consistent(profile)
         self.assert_named(profile, "mutex", "wait_mutex")
 
     def test_a_process_that_was_attached_to(self):
@@ -82,8 +95,7 @@ class Holding(HarmCase):
         workload = self.plugin_user()
         saved = self.tmp / "saved.json"
         tracer = self.start_tracer("-p", workload.pid, "-I", "50ms", "--save", saved, "--output", os.devnull)
-        self.step(workload, 2)
-        self.run_inside("umount", self.volume)
+        self.use_and_unmount(workload, tracer.process.pid)
         workload.finish()
         self.assertEqual(tracer.process.wait(), 0)
         self.assert_named(json.loads(saved.read_text()))
@@ -93,8 +105,7 @@ class Holding(HarmCase):
         terminal = Terminal(self)
         terminal.top("-u", "-I", "100ms", "-p", workload.pid, prefix=self.inside)
         terminal.expect("No waits in this interval")
-        self.step(workload, 2)
-        self.run_inside("umount", self.volume)
+        self.use_and_unmount(workload, terminal.pid())
         workload.finish()
         terminal.expect(r"ENDED[\s\S]*wait_in_first")
 
@@ -117,8 +128,7 @@ class Holding(HarmCase):
         self.mount("-o", "loop", image)
         workload = self.plugin_user()
         tracer = self.start_tracer("-p", workload.pid)
-        self.step(workload, 2)
-        self.run_inside("umount", self.volume)
+        self.use_and_unmount(workload, tracer.process.pid)
         eventually(lambda: not self.run_inside("losetup", "--associated", image))
         self.assert_named(tracer.stop())
 

@@ -56,6 +56,4 @@ class Unmounting(HarmCase, GuestCase):
         self.addCleanup(group.rmdir)
         workload = self.plugin_user(["sh", "-c", f'echo $$ >{group}/cgroup.procs && exec "$@"', "sh"])
         tracers = [self.start_tracer(*scope) for scope in ([], ["--comm", "waits"], ["-G", group.name])]
-        self.unmount_after_dlclose(workload, tracers[0])
-        for tracer in tracers[1:]:
-            self.assert_named(tracer.stop())
+        self.unmount_after_dlclose(workload, *tracers)
