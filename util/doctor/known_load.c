@@ -88,11 +88,11 @@ static bool spin_on(size_t cpu, uint32_t *futex, uint64_t until)
 	return true;
 }
 
-static bool make_spinlock_waits(struct known_load *load)
+static bool make_spinlock_waits(uint64_t spin_time, struct known_load *load)
 {
 	uint32_t *futex = mmap(NULL, sizeof(*futex), PROT_READ | PROT_WRITE,
 			       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	uint64_t until = clock_now() + load->spin_time;
+	uint64_t until = clock_now() + spin_time;
 	pid_t spinners[MAX_SPINNERS];
 	cpu_set_t allowed;
 	bool fine = futex != MAP_FAILED && sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
@@ -112,9 +112,11 @@ static bool make_spinlock_waits(struct known_load *load)
 enum status known_load_run(int fd)
 {
 	struct known_load load = { 0 };
+	uint64_t spin_time;
 
-	if (pread(fd, &load, sizeof(load), 0) != sizeof(load) || !make_spinlock_waits(&load) ||
-	    !make_mutex_waits(&load) || pwrite(fd, &load, sizeof(load), 0) != sizeof(load))
+	if (pread(fd, &spin_time, sizeof(spin_time), 0) != sizeof(spin_time) ||
+	    !make_spinlock_waits(spin_time, &load) || !make_mutex_waits(&load) ||
+	    pwrite(fd, &load, sizeof(load), 0) != sizeof(load))
 		return fail_cannot(
 			"the self-test's load did not run (%s): lift any limit on processes or system calls",
 			strerror(errno));

@@ -17,14 +17,15 @@
 #define KNOWN_SPINNER  "known-spinner"
 
 struct known_load {
-	uint64_t spin_time; /* for how long to contend for the spinlock; the load fills in the rest
-			     */
 	uint64_t waits;
 	uint64_t wait_total; /* as timed around the system calls */
 	uint64_t spinners;   /* each on a CPU of its own */
 };
 
-/* Runs the load. The descriptor is a file that holds a struct known_load, before and after. */
+/*
+ * Runs the load. The descriptor is a file with a uint64_t in it: for how many nanoseconds to
+ * contend for the spinlock. A struct known_load is written in its place.
+ */
 enum status known_load_run(int fd);
 
 #endif

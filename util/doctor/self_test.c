@@ -50,13 +50,12 @@ static enum status trace_known_load(int results, struct profile **profile)
 /* Returns whether the load ran and was traced. Messages are kept, to become a check's text. */
 static bool run_quietly(uint64_t spin_time, struct outcome *outcome)
 {
-	const struct known_load asked = { .spin_time = spin_time };
 	int messages = memfd_create("messages", MFD_CLOEXEC), results = memfd_create("results", 0);
 	int saved = dup(STDERR_FILENO);
 	bool traced = false;
 
 	if (messages >= 0 && results >= 0 && saved >= 0 &&
-	    write(results, &asked, sizeof(asked)) == sizeof(asked) &&
+	    write(results, &spin_time, sizeof(spin_time)) == sizeof(spin_time) &&
 	    dup2(messages, STDERR_FILENO) >= 0) {
 		log_set_level(LOG_ALWAYS);
 		traced = trace_known_load(results, &outcome->profile) == STATUS_OK &&

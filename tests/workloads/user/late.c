@@ -8,9 +8,9 @@
 
 #define DELAY_US 250000
 
-int sched_setaffinity(pid_t pid, size_t size, const cpu_set_t *cpus)
+int sched_setaffinity(pid_t pid, size_t size, const cpu_set_t *cpuset)
 {
-	int result = (int)syscall(SYS_sched_setaffinity, pid, size, cpus);
+	int result = (int)syscall(SYS_sched_setaffinity, pid, size, cpuset);
 
 	usleep(DELAY_US * (useconds_t)(1 + sched_getcpu() % 4));
 	return result;
