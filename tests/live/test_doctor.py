@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from tests.live.support import GUEST, LiveCase, after_mounting, host_only
-from tests.support import OUT
+from tests.live.user_support import PROGRAMS
 
 CHECKS = (
     "privileges btf tracepoints lock-types symbols lock-names cgroups "
@@ -74,6 +74,6 @@ class Doctor(LiveCase):
 class BusyMachine(LiveCase):
     def test_spinners_that_start_late_earn_no_warning(self):
         """Each spinner reaches its CPU only after the self-test's first, short run is over."""
-        late = ["env", f"LD_PRELOAD={OUT}/tests/user/late.so"]
+        late = ["env", f"LD_PRELOAD={PROGRAMS}/late.so"]
         text = self.lockstat("doctor", prefix=late).stdout
         self.assertRegex(text, r"\nok +spinlocks ")
