@@ -18,7 +18,7 @@ HOST_LOCKSTAT ?= $(O)/lockstat
 
 LIBRARIES := libbpf libelf libdw libtraceevent libzstd zlib jansson ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
-	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith $(if $(WERROR),-Werror)
+	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Werror=switch $(if $(WERROR),-Werror)
 # The warnings are not for libraries' headers. This asks pkg-config once, when it is first needed.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem %,$\
 	$$(shell $$(PKG_CONFIG) --cflags-only-I $$(LIBRARIES))))$(LIBRARY_CFLAGS)

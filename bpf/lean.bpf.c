@@ -4,6 +4,6 @@
  */
 #define FULL_PROBE 0
 
-#include "bpf/queries.bpf.h"
-#include "bpf/tasks.bpf.h"
-#include "bpf/waits.bpf.h"
+#include "bpf/core/queries.bpf.h"
+#include "bpf/feeds/tasks.bpf.h"
+#include "bpf/sources/contention.bpf.h"

@@ -6,7 +6,7 @@ PYTHON ?= /usr/bin/python3 -B
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE = $(MAKE) --no-print-directory -s $(JOBS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-VM_KERNELS ?= 6.1 6.12 6.12-rt
+VM_KERNELS ?= 6.1 6.12 6.12-rt 7.2
 FUZZ_TARGETS := profile elf kernel process options perf_data
 SECONDS ?= 600
 export LOCKSTAT_OUT := $(abspath $(O))
@@ -17,8 +17,8 @@ BENCH_OBJECTS := $(addprefix $(O)/,$(call objects,tests/bench/))
 FUZZ_SUPPORT := $(O)/tests/fuzz/support.o $(O)/tests/fuzz/printing.o
 FUZZ_OBJECTS := $(FUZZ_TARGETS:%=$(O)/tests/fuzz/%.o) $(FUZZ_SUPPORT)
 
-WITH_SUBMAKE := demo test test-vm test-package test-debootstrap stress bench fuzz lint
-.PHONY: $(WITH_SUBMAKE) format objects unit-programs test-programs static-checks
+WITH_SUBMAKE := demo test test-viewers guest-modules test-vm test-lockdep test-package test-debootstrap stress bench fuzz lint
+.PHONY: $(WITH_SUBMAKE) test-all format objects unit-programs test-programs static-checks
 
 # Two makes must not write one file at once. The second make is still parallel.
 ifneq ($(filter $(WITH_SUBMAKE),$(MAKECMDGOALS)),)
@@ -29,8 +29,14 @@ $(eval $(call record,test-link,LDFLAGS LDLIBS OBJECTS UNIT_OBJECTS WORKLOAD_OBJE
 $(addprefix $(O)/,tests/unit-tests tests/workload static/workload tests/bench-helper $(FUZZ_TARGETS)): \
 	$(O)/test-link.used
 
+# $(call replaced,OBJECTS) gives the linker's options for what they replace: see tests/replace.h.
+replaced = $$(nm $(1) | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
+
 $(O)/tests/unit-tests: $(UNIT_OBJECTS) $(filter-out %/lockstat.o,$(OBJECTS))
-	$(call link,$(PROJECT_LIBS) $(shell $(PKG_CONFIG) --libs check))
+	$(call link,$(PROJECT_LIBS) $(shell $(PKG_CONFIG) --libs check)) $(call replaced,$(UNIT_OBJECTS))
+
+# The probes read a key as words, whatever its members are.
+$(O)/tests/unit/fake/kernel.o: PROJECT_CFLAGS += -fno-strict-aliasing
 
 $(O)/tests/workload: $(WORKLOAD_OBJECTS)
 	$(call link,-pthread)
@@ -46,10 +52,10 @@ $(BENCH_OBJECTS): $(O)/tests/bench/empty.skel.h
 $(O)/tests/bench/empty.bpf.o:
 $(BENCH_OBJECTS): PROJECT_CFLAGS += -I$(O)/tests/bench
 
-# Only for `make fuzz`, which sets the compiler. nm finds what a target has replaced with REPLACE().
+# Only for `make fuzz`, which sets the compiler.
 $(FUZZ_TARGETS:%=$(O)/%): $(O)/%: $(O)/tests/fuzz/%.o $(FUZZ_SUPPORT) \
 		$(filter-out %/lockstat.o,$(OBJECTS))
-	$(call link,$(PROJECT_LIBS)) $$(nm $< | sed -n 's/.* T __wrap_/-Wl,--wrap=/p')
+	$(call link,$(PROJECT_LIBS)) $(call replaced,$<)
 
 # The programs with user locks are built as a distribution would build them, whatever CC and
 # CFLAGS say.
@@ -59,7 +65,7 @@ USER_FLAGS := -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id
 USER_CC = gcc -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
 USER_CXX = g++ -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
 USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c) $(USER_OUT)/scene.o
-USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame \
+USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame naps \
 	libfirst.so libother.so late.so $(addprefix stripped/,libbare.so liblinked.so libbyid.so))
 
 $(USER_OUT)/scene.o: $(USER_SOURCE)/scene.c $(USER_SOURCE)/scene.h util/base/clock.h
@@ -72,7 +78,7 @@ $(USER_OUT)/waits: $(USER_WAITS)
 $(USER_OUT)/waits-fixed: $(USER_WAITS)
 	$(USER_CC) -fno-PIE -no-pie -o $@ $^
 
-$(USER_OUT)/loads $(USER_OUT)/holds $(USER_OUT)/blame: $(USER_OUT)/%: $(USER_SOURCE)/%.c $(USER_OUT)/scene.o
+$(addprefix $(USER_OUT)/,loads holds blame naps): $(USER_OUT)/%: $(USER_SOURCE)/%.c $(USER_OUT)/scene.o
 	$(USER_CC) -o $@ $^
 
 $(USER_OUT)/late.so: $(USER_SOURCE)/late.c
@@ -118,24 +124,37 @@ demo:
 
 # ONLY=TEXT runs the tests that have TEXT in their names.
 test:
-	@$(INSTALL_PACKAGES) build test viewers
-	@tests/fetch-prometheus > /dev/null
+	@$(INSTALL_PACKAGES) build test
 	+@$(SUBMAKE) test-programs
 	+@$(SUBMAKE) O=$(O)/sanitized CFLAGS='$(SANITIZE)' unit-programs
 	@$(PYTHON) tests/run.py --only '$(ONLY)' unit cli live
 
-# The kernel's build wants the source beside its output.
-$(O)/tests/modules/%/known.ko: tests/vm/module/known.c
-	@mkdir -p $(@D)
-	cp $< $(@D)
-	echo 'obj-m := known.o' > $(@D)/Kbuild
-	env -u MAKEFLAGS -u O -u CFLAGS -u LDFLAGS make -s -C "$$(tests/vm/fetch-kernel $*)/headers" \
-		M=$(abspath $(@D)) CONFIG_DEBUG_INFO_BTF_MODULES= KCFLAGS=-Werror modules
+test-viewers:
+	@$(INSTALL_PACKAGES) build test viewers
+	@tests/fetch-prometheus > /dev/null
+	+@$(SUBMAKE) test-programs
+	@$(PYTHON) tests/run.py --only '$(ONLY)' viewers
 
-test-vm:
-	@$(INSTALL_PACKAGES) build test vm
-	+@$(SUBMAKE) test-programs $(VM_KERNELS:%=$(O)/tests/modules/%/known.ko)
+test-all:
+	@tests/all stress test-debootstrap test-lockdep
+
+$(O)/tests/modules/%/known.ko: $(wildcard tests/vm/module/*.c)
+	tests/vm/build-module $* $(@D)
+
+guest-modules:
+	@$(INSTALL_PACKAGES) build vm
+	+@$(SUBMAKE) $(VM_KERNELS:%=$(O)/tests/modules/%/known.ko)
+
+test-vm: guest-modules
+	@$(INSTALL_PACKAGES) test
+	+@$(SUBMAKE) test-programs
 	@tests/vm/matrix '$(ONLY)' $(VM_KERNELS)
+
+test-lockdep:
+	@$(INSTALL_PACKAGES) build test vm stress lockdep
+	+@$(SUBMAKE) test-programs $(O)/tests/modules/lockdep/known.ko
+	@VM_TIMEOUT=5400 VM_MEMORY=6G tests/vm/run lockdep env LOCKSTAT_OUT='$(LOCKSTAT_OUT)' \
+		$(PYTHON) tests/run.py --only '$(ONLY)' lockdep stress
 
 test-package:
 	@$(INSTALL_PACKAGES) build test vm static deb package
@@ -167,7 +186,7 @@ fuzz:
 	@tests/fuzz/run $(SECONDS) $(FUZZERS)
 
 static-checks: test-programs $(O)/tests/bench-helper $(FUZZ_OBJECTS)
-	@HOST_FLAGS='$(PROJECT_CFLAGS) -I$(O)/tests/bench' BPF_FLAGS='$(BPF_CFLAGS)' tests/lint
+	@OBJECTS_IN=$(O) HOST_FLAGS='$(PROJECT_CFLAGS) -I$(O)/tests/bench' BPF_FLAGS='$(BPF_CFLAGS)' tests/lint
 
 # The arm64 build stops at the objects, and borrows this machine's library headers. Neither
 # build is run, so neither spends time on debug information.

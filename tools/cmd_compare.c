@@ -1,11 +1,11 @@
 /* lockstat compare: run two commands in turn, then diff. */
 #include <string.h>
 
-#include "tools/commands.h"
-#include "tools/gate_options.h"
-#include "tools/repeat.h"
-#include "tools/report_options.h"
-#include "tools/trace_options.h"
+#include "tools/cmd.h"
+#include "tools/options/gate_options.h"
+#include "tools/options/repeat.h"
+#include "tools/options/report_options.h"
+#include "tools/options/trace_options.h"
 #include "util/profile/cut.h"
 
 #define DEFAULT_RUNS 10
@@ -19,20 +19,11 @@ struct comparison {
 	struct output *saves[NR_SIDES];
 };
 
-OPTION_HANDLER(save_old, struct comparison, comparison)
-{
-	return option_path("--save-old", value, &comparison->save_paths[SIDE_OLD]);
-}
-
-OPTION_HANDLER(save_new, struct comparison, comparison)
-{
-	return option_path("--save-new", value, &comparison->save_paths[SIDE_NEW]);
-}
-
 static const struct option side_options[] = {
-	{ 0, "save-old", "FILE", "also write the first command's profile", save_old, &file_values },
-	{ 0, "save-new", "FILE", "also write the second command's profile", save_new,
-	  &file_values },
+	{ 0, "save-old", "FILE", "also write the first command's profile",
+	  PATH(comparison, save_paths[SIDE_OLD]) },
+	{ 0, "save-new", "FILE", "also write the second command's profile",
+	  PATH(comparison, save_paths[SIDE_NEW]) },
 	{ 0 },
 };
 
@@ -105,7 +96,7 @@ static struct diff_side *side_of(const struct comparison *comparison, struct pro
 {
 	if (!profile) {
 		profile = profile_new(&comparison->request.keys);
-		request_describe(&comparison->request, profile);
+		request_describe(&comparison->request, &profile->meta);
 		cut_mark(profile, STOPPED_BEFORE_START);
 	}
 	return side_new(profile, side_names[side]);
@@ -126,7 +117,7 @@ static enum status deliver(struct comparison *comparison, struct profile *const 
 		return traced;
 	for (enum side side = 0; side < NR_SIDES; side++) {
 		/* To the tracer, both are just sh. */
-		if (profiles[side] && cut_exit_status(profiles[side]))
+		if (profiles[side] && profiles[side]->meta.exit_status.value)
 			log_line(LOG_ALWAYS, "", "%s failed: %s", side_names[side], texts[side]);
 		status = save(comparison->saves[side], profiles[side]) ?: status;
 		sides[side] = side_of(comparison, profiles[side], side);
@@ -195,7 +186,7 @@ enum status cmd_compare(char **argv, options_parse_fn *parse)
 		status = check_commands(&line) ?: run(&comparison, line.operands);
 	output_free(comparison.saves[SIDE_OLD]);
 	output_free(comparison.saves[SIDE_NEW]);
-	gating_free(&comparison.gating);
+	output_free(comparison.gating.output);
 	request_free(request);
 	return status;
 }

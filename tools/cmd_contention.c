@@ -2,13 +2,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/budget.h"
-#include "tools/commands.h"
-#include "tools/input.h"
-#include "tools/intervals.h"
-#include "tools/repeat.h"
-#include "tools/report_options.h"
-#include "tools/trace_options.h"
+#include "tools/cmd.h"
+#include "tools/options/budget.h"
+#include "tools/options/input.h"
+#include "tools/options/intervals.h"
+#include "tools/options/repeat.h"
+#include "tools/options/report_options.h"
+#include "tools/options/trace_options.h"
 
 struct contention {
 	struct request request;
@@ -153,7 +153,7 @@ enum status cmd_contention(char **argv, options_parse_fn *parse)
 	if (!status && !line.help_shown)
 		status = check(&contention, &line) ?: run(&contention);
 	reporting_free(&contention.reporting);
-	budgets_free(&contention.budgets);
+	vec_free(&contention.budgets);
 	request_free(request);
 	return status;
 }

@@ -1,18 +1,13 @@
 /* lockstat diff: compare two saved profiles, and gate on the change. */
-#include "tools/commands.h"
-#include "tools/gate_options.h"
-#include "tools/input.h"
+#include "tools/cmd.h"
+#include "tools/options/gate_options.h"
+#include "tools/options/input.h"
 #include "util/profile/file.h"
-
-OPTION_HANDLER(set_keys, struct keys, keys)
-{
-	return keys_parse(value, keys);
-}
 
 static const struct option match_options[] = {
 	{ 'a', "aggregate", "KEY,...",
 	  "match rows by these (default caller, or else\nthe keys that both profiles have)",
-	  set_keys, &key_values },
+	  .apply = store_keys, &key_values },
 	{ 0 },
 };
 
@@ -79,6 +74,6 @@ enum status cmd_diff(char **argv, options_parse_fn *parse)
 		return fail_usage("diff takes two profiles, not %zu: lockstat diff BASE NEW",
 				  line.nr_operands);
 	status = input_check_paths(line.operands) ?: run(&gating, &keys, line.operands);
-	gating_free(&gating);
+	output_free(gating.output);
 	return status;
 }

@@ -1,15 +1,15 @@
 /* lockstat doctor: what works on this machine, and how to fix the rest. */
 #include <limits.h>
 
-#include "tools/commands.h"
-#include "tools/options.h"
-#include "util/base/output.h"
+#include "tools/cmd.h"
+#include "tools/options/options.h"
 #include "util/doctor/checkup.h"
 #include "util/doctor/known_load.h"
+#include "util/output/output.h"
 
 struct doctor {
 	size_t format;
-	uint64_t load_fd;
+	size_t load_fd;
 };
 
 static const struct {
@@ -30,17 +30,13 @@ static const struct values doctor_format_values = { .list = list_formats };
 
 OPTION_HANDLER(set_format, struct doctor, doctor)
 {
-	return option_choice("format", value, &doctor_format_values, &doctor->format);
-}
-
-OPTION_HANDLER(set_load_fd, struct doctor, doctor)
-{
-	return option_number("--" KNOWN_LOAD_OPTION, value, 3, INT_MAX, &doctor->load_fd);
+	return option_choice(option, value, &doctor->format);
 }
 
 static const struct option options[] = {
-	{ 0, "format", "FORMAT", "text (default) or json", set_format, &doctor_format_values },
-	{ 0, KNOWN_LOAD_OPTION, "FD", NULL, set_load_fd, NULL },
+	{ 0, "format", "FORMAT", "text (default) or json", .apply = set_format,
+	  &doctor_format_values },
+	{ 0, KNOWN_LOAD_OPTION, "FD", NULL, NUMBER(3, INT_MAX, doctor, load_fd) },
 	{ 0 },
 };
 

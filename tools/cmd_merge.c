@@ -1,30 +1,25 @@
 /* lockstat merge: add up saved profiles. */
 #include <inttypes.h>
 
-#include "tools/commands.h"
-#include "tools/input.h"
-#include "tools/report_options.h"
-#include "tools/trace_options.h"
-#include "util/base/sizes.h"
+#include "tools/cmd.h"
+#include "tools/options/input.h"
+#include "tools/options/report_options.h"
+#include "tools/options/trace_options.h"
+#include "util/base/macros.h"
+#include "util/profile/combine/merge.h"
+#include "util/profile/combine/regroup.h"
 #include "util/profile/file.h"
-#include "util/profile/merge.h"
-#include "util/profile/regroup.h"
-
-OPTION_HANDLER(set_keys, struct keys, keys)
-{
-	return keys_parse(value, keys);
-}
 
 static const struct option merge_options[] = {
 	{ 'a', "aggregate", "KEY,...",
-	  "keep only these keys (default: those that\nall the profiles have)", set_keys,
+	  "keep only these keys (default: those that\nall the profiles have)", .apply = store_keys,
 	  &key_values },
 	{ 0 },
 };
 
 /* Merging has no details to explain, but scripts may give it record's options. */
 static const struct option unlisted_options[] = {
-	{ 'v', "verbose", NULL, NULL, option_ignore, NULL },
+	{ 'v', "verbose", NULL, NULL, .apply = option_ignore },
 	{ 0 },
 };
 
@@ -46,8 +41,7 @@ static enum status check_paths(char **paths, size_t nr)
 	return input_check_paths(paths);
 }
 
-/* A profile gives up its other keys at once, so that they take no memory while the rest are read.
- */
+/* A profile gives up its other keys at once, to free their memory before the next is read. */
 static enum status load(const char *path, const struct keys *keys, struct merge_input *input)
 {
 	struct profile *whole = NULL;
@@ -102,7 +96,7 @@ enum status cmd_merge(char **argv, options_parse_fn *parse)
 	struct option_group groups[] = {
 		{ "Rows", merge_options, &keys, NULL },
 		{ "Output", save_options, &reporting, NULL },
-		{ NULL, unlisted_options, NULL, NULL },
+		{ NULL, unlisted_options, &keys, NULL },
 		{ 0 },
 	};
 	struct command_line line = {

@@ -1,9 +1,9 @@
 /* lockstat record: trace, and save a profile with enough keys to answer later questions. */
-#include "tools/budget.h"
-#include "tools/commands.h"
-#include "tools/repeat.h"
-#include "tools/report_options.h"
-#include "tools/trace_options.h"
+#include "tools/cmd.h"
+#include "tools/options/budget.h"
+#include "tools/options/repeat.h"
+#include "tools/options/report_options.h"
+#include "tools/options/trace_options.h"
 #include "util/base/text.h"
 
 #define DEFAULT_FILE "lockstat.json"
@@ -95,7 +95,7 @@ enum status cmd_record(char **argv, options_parse_fn *parse)
 	if (!status && !line.help_shown)
 		status = run(&record);
 	reporting_free(&record.reporting);
-	budgets_free(&record.budgets);
+	vec_free(&record.budgets);
 	request_free(request);
 	return status;
 }

@@ -2,7 +2,7 @@
 #ifndef TOOLS_COMMANDS_H
 #define TOOLS_COMMANDS_H
 
-#include "tools/options.h"
+#include "tools/cmd.h"
 
 #define LOCKSTAT_VERSION "0.1.0"
 #define LOCKSTAT_USAGE	 "SUBCOMMAND [OPTIONS]"
@@ -10,12 +10,6 @@
 #define LOCKSTAT_EXAMPLES                                                             \
 	"  lockstat contention -a caller -d 5         the whole machine, by caller\n" \
 	"  lockstat contention -a task -- make -j8    one command, by thread\n"
-
-/*
- * Takes the arguments after its own name, ending with NULL, and hands them to `parse` with its
- * tables. That is options_parse() for a real run.
- */
-typedef enum status subcommand_fn(char **argv, options_parse_fn *parse);
 
 struct subcommand {
 	const char *name;
@@ -32,7 +26,5 @@ extern const struct option own_options[];
 
 /* By name or alias, or NULL. */
 const struct subcommand *subcommand_of_name(const char *name);
-
-subcommand_fn cmd_contention, cmd_top, cmd_record, cmd_merge, cmd_diff, cmd_compare, cmd_doctor;
 
 #endif

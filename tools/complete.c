@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "tools/commands.h"
-#include "util/base/output.h"
 #include "util/base/text.h"
+#include "util/output/output.h"
 
 /* "lockstat" and the subcommand. */
 #define WORDS_BEFORE 2

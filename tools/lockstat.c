@@ -9,7 +9,7 @@
 #include "tools/commands.h"
 #include "tools/complete.h"
 #include "tools/manpage.h"
-#include "util/base/output.h"
+#include "util/output/output.h"
 
 static enum status print_help(void)
 {
@@ -23,7 +23,7 @@ static enum status print_help(void)
 	return output_flush_stdout();
 }
 
-static void do_nothing(int signal __attribute__((unused)))
+static void do_nothing(int signal UNUSED)
 {
 }
 

@@ -6,8 +6,8 @@
 #include <time.h>
 
 #include "tools/commands.h"
-#include "util/base/output.h"
 #include "util/base/parse.h"
+#include "util/output/output.h"
 
 static const char *const statuses[] = {
 	[STATUS_OK] = "Done.",
@@ -86,7 +86,7 @@ static void print_examples(const char *examples)
 static void print_names(const struct option *option)
 {
 	AUTO_FREE char *names = values_text(option->values);
-	struct strings words = { 0 };
+	AUTO_STRINGS words = { 0 };
 	bool missing = false;
 
 	option->values->list(&words);
@@ -94,7 +94,6 @@ static void print_names(const struct option *option)
 		missing |= !strstr(option->help, *word);
 	if (missing)
 		put_between(".br\nNames: ", names, ".\n");
-	strings_free(&words);
 }
 
 static void print_option(const struct option *option, char letter)
@@ -116,7 +115,7 @@ static void print_manual_pointer(void)
 	     "under the prefix that lockstat is installed in.");
 }
 
-enum status manpage_of_subcommand(struct command_line *line, char **argv __attribute__((unused)))
+enum status manpage_of_subcommand(struct command_line *line, char **argv UNUSED)
 {
 	const struct subcommand *subcommand = subcommand_of_name(line->subcommand);
 	AUTO_FREE char *suffix = must_format("-%s", line->subcommand);

@@ -2,7 +2,7 @@
 #ifndef TOOLS_MANPAGE_H
 #define TOOLS_MANPAGE_H
 
-#include "tools/options.h"
+#include "tools/options/options.h"
 
 /* Prints lockstat(1). */
 enum status manpage_of_lockstat(void);

@@ -4,12 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "util/base/text.h"
-#include "util/blame/deadlock.h"
-#include "util/profile/blocked.h"
-#include "util/profile/json_value.h"
 #include "util/profile/types.h"
 #include "util/reader/named_lock.h"
+#include "util/wait/deadlock.h"
 
 struct reading {
 	const struct reader *reader;
@@ -83,13 +80,14 @@ static const char *get_name(struct reading *reading, const struct raw_key *raw, 
 			known = NAME_UNNAMED;
 		break;
 	case KEY_CGROUP:
-		known = cgroups_path(reader->cgroups, raw->cgroup);
-		snprintf(made, sizeof(made), NAME_CGROUP_ID "%" PRIu64 "]", raw->cgroup);
+		known = cgroups_path(reader->cgroups, raw->numbers.cgroup);
+		snprintf(made, sizeof(made), NAME_CGROUP_ID "%" PRIu64 "]",
+			 (uint64_t)raw->numbers.cgroup);
 		break;
 	case KEY_TYPE:
 		known = types_name(TYPE_BIT(raw->type));
 		break;
-	default:
+	case NR_KEYS:
 		known = NAME_OTHER;
 	}
 	text_escape(name, sizeof(name), known ?: made);
@@ -193,6 +191,24 @@ static void read_entry(struct reading *reading, const struct raw_entry *raw)
 		profile->lost[LOST_STACK] += raw->figures.contended;
 }
 
+static void add_blocked(struct meta *meta, const struct entry *entry,
+			const struct raw_blocked *wait)
+{
+	const char *lock = entry_lock_name(entry);
+
+	vec_push(&meta->blocked, (struct meta_blocked){
+					 .comm = must_strdup(entry->labels[KEY_TASK].name),
+					 .type = must_strdup(types_name(entry->types)),
+					 .addr = must_format("0x%" PRIx64, entry->addr),
+					 .lock = lock ? must_strdup(lock) : NULL,
+					 .owner = must_strdup(entry->labels[KEY_OWNER].name),
+					 .tid = maybe_number(entry->tid),
+					 .owner_tid = maybe_number(entry->owner_tid),
+					 .deadlock = { wait->deadlock != 0, wait->deadlock },
+					 .wait_ns = wait->ns,
+				 });
+}
+
 static void read_blocked(struct reading *reading, const struct tally *tally)
 {
 	size_t nr = tally->blocked.nr;
@@ -206,7 +222,7 @@ static void read_blocked(struct reading *reading, const struct tally *tally)
 		if (!waits[i].deadlock && !is_wanted(reading, &waits[i].key))
 			continue;
 		entry = name_entry(reading, &blocked_keys, &waits[i].key);
-		blocked_add(reading->profile, &entry, waits[i].ns, waits[i].deadlock);
+		add_blocked(&reading->profile->meta, &entry, &waits[i]);
 		array_for_each(label, entry.labels)
 			free(label->name);
 	}
@@ -238,7 +254,7 @@ struct profile *reader_read(const struct reader *reader, const struct tally *tal
 		read_entry(&reading, *raw);
 	read_blocked(&reading, tally);
 	if (keys_show_holder_stacks(reader->keys))
-		profile_set_meta(reading.profile, "stacks_of", json_text("holder"));
+		reading.profile->meta.stacks_of = must_strdup("holder");
 	named_locks_free(reading.locks);
 	named_stacks_free(&reading.stacks);
 	return reading.profile;

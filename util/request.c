@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "util/profile/json_value.h"
-
 /* The kernel's row table is emptied as it fills, into a tally this many times its size. */
 #define TALLY_TO_TABLE 16
 
@@ -21,8 +19,7 @@ void request_free(struct request *request)
 bool request_needs_stacks(const struct request *request)
 {
 	return request->want_stacks || request->self_check || request->filters.functions.nr ||
-	       keys_have(&request->keys, KEY_CALLER) || keys_have(&request->keys, KEY_UCALLER) ||
-	       keys_have(&request->keys, KEY_HOLDER) || request->user_stacks;
+	       keys_name(&request->keys, NAMES_CODE) || request->user_stacks;
 }
 
 bool request_needs_kernel_stacks(const struct request *request)
@@ -98,56 +95,57 @@ bool request_resolve_lock(const char *item, const struct ksyms *ksyms, struct nu
 
 size_t request_tally_limit(const struct request *request)
 {
-	return (size_t)request->max_entries * TALLY_TO_TABLE;
+	return request->max_entries * TALLY_TO_TABLE;
 }
 
-bool scope_is_set(const struct scope *scope)
+bool scope_is_narrowed(const struct scope *scope)
 {
 	return scope->pids.nr || scope->tids.nr || scope->cpus.nr || scope->comms.nr ||
-	       scope->cgroups.nr || scope->all_cpus;
+	       scope->cgroups.nr;
 }
 
 bool request_follows_command(const struct request *request)
 {
-	return request->command && !scope_is_set(&request->scope);
+	return request->command && !scope_is_narrowed(&request->scope) && !request->scope.all_cpus;
 }
 
-static json_t *scope_json(const struct request *request)
+void request_describe(const struct request *request, struct meta *meta)
 {
 	const struct scope *scope = &request->scope;
-	json_t *object = must(json_object());
+	struct meta news = { .scope = { .pids = scope->pids,
+					.tids = scope->tids,
+					.cpus = scope->cpus,
+					.comms = scope->comms,
+					.cgroups = scope->cgroups,
+					.command.items = request->command } };
 
-	if (request_follows_command(request)) {
-		json_t *words = must(json_array());
-
-		for (char **word = request->command; *word; word++)
-			json_push(words, json_text(*word));
-		json_put(object, "command", words);
-	}
-	if (scope->pids.nr)
-		json_put(object, "pids", json_counts(&scope->pids));
-	if (scope->tids.nr)
-		json_put(object, "tids", json_counts(&scope->tids));
-	if (scope->cpus.nr)
-		json_put(object, "cpus", json_counts(&scope->cpus));
-	if (scope->comms.nr)
-		json_put(object, "comms", json_texts(&scope->comms));
-	if (scope->cgroups.nr)
-		json_put(object, "cgroups", json_texts(&scope->cgroups));
-	if (!json_object_size(object))
-		json_put(object, "all_cpus", json_true());
-	return object;
+	while (request_follows_command(request) && request->command[news.scope.command.nr])
+		news.scope.command.nr++;
+	news.scope.given = true;
+	news.scope.all_cpus = !request_follows_command(request) && !scope_is_narrowed(scope);
+	meta_update(meta, &news);
+	strings_free(&meta->locks);
+	if (request->locks != LOCKS_USER)
+		strings_add(&meta->locks, "kernel");
+	if (request->locks != LOCKS_KERNEL)
+		strings_add(&meta->locks, "user");
+	filters_describe(&request->filters, meta);
 }
 
-void request_describe(const struct request *request, struct profile *profile)
+void scope_make_test(const struct scope *scope, struct scope_test *test, struct comm *comms)
 {
-	json_t *locks = must(json_array());
+	*test = (struct scope_test){ scope->cpus.nr != 0, (uint32_t)scope->comms.nr, { 0 } };
+	vec_for_each(cpu, &scope->cpus)
+		if (*cpu < MAX_CPUS)
+			test->cpus[*cpu / 64] |= UINT64_C(1) << *cpu % 64;
+	for (size_t i = 0; i < scope->comms.nr; i++)
+		comms[i] = comm_of(scope->comms.items[i]);
+}
 
-	if (request->locks != LOCKS_USER)
-		json_push(locks, json_text("kernel"));
-	if (request->locks != LOCKS_KERNEL)
-		json_push(locks, json_text("user"));
-	profile_set_meta(profile, "locks", locks);
-	profile_set_meta(profile, "scope", scope_json(request));
-	filters_describe(&request->filters, profile);
+struct comm comm_of(const char *name)
+{
+	struct comm comm = { 0 };
+
+	memcpy(&comm, name, strnlen(name, COMM_LEN - 1));
+	return comm;
 }

@@ -35,8 +35,7 @@ struct request {
 	char **command;	   /* not owned; NULL for none */
 	uint64_t duration; /* 0 for no limit */
 	uint64_t interval; /* 0 for a run that is not cut into any */
-	uint32_t max_entries;
-	uint32_t max_stack;
+	size_t max_entries, max_stack;
 	bool want_stacks; /* even if no key or filter needs them */
 	bool user_stacks; /* under kernel locks */
 	bool lines;
@@ -62,10 +61,15 @@ void request_warn_of_symbols(const char *problem);
 bool request_resolve_lock(const char *item, const struct ksyms *ksyms, struct numbers *addresses);
 /* How many rows there is room for. */
 size_t request_tally_limit(const struct request *request);
-bool scope_is_set(const struct scope *scope);
+/* Whether it leaves anything out. */
+bool scope_is_narrowed(const struct scope *scope);
+/* For scope_includes(). `comms` has room for the scope's. */
+void scope_make_test(const struct scope *scope, struct scope_test *test, struct comm *comms);
+/* A name as the kernel would keep it. */
+struct comm comm_of(const char *name);
 /* With no other scope given, the command and its descendants are the scope. */
 bool request_follows_command(const struct request *request);
 /* Records the kinds of lock, the scope and the filters in a profile's meta. */
-void request_describe(const struct request *request, struct profile *profile);
+void request_describe(const struct request *request, struct meta *meta);
 
 #endif

@@ -2,7 +2,7 @@
  * The least that a tracer of these tracepoints can cost: handlers that do nothing, and handlers
  * that only read the clock, as any that times a wait must.
  */
-#include "bpf/vmlinux.h"
+#include "bpf/core/vmlinux.h"
 #include <bpf/bpf_helpers.h>
 
 char LICENSE[] SEC("license") = "GPL";

@@ -4,11 +4,11 @@
 #include <linux/futex.h>
 #include <string.h>
 
-#include "util/symbol/cfi_machine.h"
+#include "util/runtime/futex_kind.h"
+#include "util/runtime/user_stack.h"
 #include "util/symbol/dso/files.h"
-#include "util/symbol/futex_kind.h"
-#include "util/symbol/user_stack.h"
 #include "util/symbol/vmlinux.h"
+#include "util/unwind/cfi_machine.h"
 
 #define LOADED_AT     UINT64_C(0x7f0000000000)
 #define STACK_AT      UINT64_C(0x7ffc00000000)
@@ -64,8 +64,8 @@ static void unwind_from_each(struct address_space *space, const struct numbers *
 	const struct futex_call call = { .command = FUTEX_WAIT };
 	uint64_t registers[UNWIND_REGISTERS], stack[STACK_WORDS];
 	const struct stack_copy copy = { registers, stack, sizeof(stack), false };
-	struct futex_kinds *kinds = futex_kinds_new();
-	struct unwinder *unwinder = unwinder_new();
+	struct futex_kinds kinds = { 0 };
+	struct unwinder unwinder = { 0 };
 
 	for (size_t i = 0; i < STACK_WORDS; i++)
 		stack[i] = LOADED_AT + addresses->items[i % addresses->nr] + 1;
@@ -76,14 +76,14 @@ static void unwind_from_each(struct address_space *space, const struct numbers *
 		bool truncated;
 		size_t nr;
 
-		registers[CFI_RIP] = LOADED_AT + *address;
-		nr = unwind(unwinder, space, &copy, frames, MAX_DEPTH, &truncated);
+		registers[DWARF_IP] = LOADED_AT + *address;
+		nr = unwind(&unwinder, space, &copy, frames, MAX_DEPTH, &truncated);
 		expect(nr && nr <= MAX_DEPTH);
-		futex_kind_of(kinds, &call, frames, nr);
+		futex_kind_of(&kinds, &call, frames, nr);
 		name_frame(&frames[0]);
 	}
-	unwinder_free(unwinder);
-	futex_kinds_free(kinds);
+	unwinder_free(&unwinder);
+	futex_kinds_free(&kinds);
 }
 
 static void read_as_program(void)

@@ -4,10 +4,10 @@
 #include <bpf/btf.h>
 #include <string.h>
 
+#include "util/arch/x86_orc.h"
 #include "util/base/file.h"
-#include "util/live/orc.h"
-#include "util/live/support.h"
-#include "util/live/symbols.h"
+#include "util/live/kernel/symbols.h"
+#include "util/probe/support.h"
 #include "util/symbol/build_id.h"
 #include "util/symbol/kallsyms.h"
 #include "util/symbol/kernel_stack.h"
@@ -103,9 +103,12 @@ static void read_orc(void)
 {
 	struct ksyms *ksyms = ksyms_new();
 	struct orc_entry entry;
+	struct memory_file file = memory_file_new(take_part(&rest));
+	struct kallsyms_summary summary;
 	struct orc *orc;
 
-	kallsyms_parse(ksyms, take_text(&rest), false);
+	expect(kallsyms_read(ksyms, file.path, false, &summary) == 0);
+	memory_file_free(&file);
 	ksyms_finish(ksyms);
 	orc = orc_new(NULL, ksyms);
 	vec_for_each(symbol, &ksyms->symbols)

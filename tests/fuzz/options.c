@@ -6,15 +6,15 @@
 
 #include <string.h>
 
-#include "tools/budget.h"
-#include "tools/gate_options.h"
-#include "tools/repeat.h"
-#include "tools/report_options.h"
-#include "tools/trace_options.h"
+#include "tools/options/budget.h"
+#include "tools/options/gate_options.h"
+#include "tools/options/repeat.h"
+#include "tools/options/report_options.h"
+#include "tools/options/trace_options.h"
 #include "util/base/file.h"
 #include "util/base/parse.h"
+#include "util/profile/combine/regroup.h"
 #include "util/profile/file.h"
-#include "util/profile/regroup.h"
 
 static struct profile *saved_profile(void)
 {
@@ -54,7 +54,7 @@ static void report(const struct request *request, struct reporting *reporting,
 	    profile_regroup(saved, "it", request->keys.nr ? &request->keys : &saved->keys,
 			    &request->filters, &profile))
 		return;
-	request_describe(request, profile);
+	request_describe(request, &profile->meta);
 	budgets_judge(budgets, profile, reporting_deliver(reporting, profile));
 	profile_free(profile);
 }
@@ -81,7 +81,7 @@ static void as_contention(char **argv)
 	if (parse(groups, true, argv))
 		report(&request, &reporting, &budgets);
 	reporting_free(&reporting);
-	budgets_free(&budgets);
+	vec_free(&budgets);
 	request_free(&request);
 }
 
@@ -105,7 +105,7 @@ static void as_diff(char **argv)
 		gating_deliver(&gating, sides, &(struct keys){ 0 });
 	side_free(sides[SIDE_OLD]);
 	side_free(sides[SIDE_NEW]);
-	gating_free(&gating);
+	output_free(gating.output);
 }
 
 static void as_text(const char *text)

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "tools/trace_options.h"
+#include "tools/options/trace_options.h"
 #include "util/base/file.h"
 #include "util/perfdata/perfdata.h"
 #include "util/symbol/dso/files.h"

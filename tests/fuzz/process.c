@@ -3,13 +3,13 @@
 
 #include <unistd.h>
 
+#include "util/arch/x86_code.h"
 #include "util/base/file.h"
-#include "util/live/processes.h"
-#include "util/symbol/cfi_machine.h"
+#include "util/live/drain/mappings.h"
+#include "util/runtime/user_stack.h"
 #include "util/symbol/dso/demangle.h"
 #include "util/symbol/dso/files.h"
-#include "util/symbol/user_stack.h"
-#include "util/symbol/x86_code.h"
+#include "util/unwind/cfi_machine.h"
 
 #define START_STACK 7
 #define STACK_AT    0x10000
@@ -77,23 +77,23 @@ static void check_function(struct dso_symbol function, void *dso)
 static void read_jit_map(void)
 {
 	const uint64_t registers[UNWIND_REGISTERS] = {
-		[CFI_RBP] = STACK_AT, [CFI_RSP] = STACK_AT, [CFI_RIP] = 0x1000
+		[DWARF_FP] = STACK_AT, [DWARF_SP] = STACK_AT, [DWARF_IP] = 0x1000
 	};
 	struct dsos *dsos = dsos_new();
 	struct address_space *space = address_space_new(dsos, getpid());
-	struct dso *map = address_space_code(space, registers[CFI_RIP]).dso;
-	struct unwinder *unwinder = unwinder_new();
+	struct dso *map = address_space_code(space, registers[DWARF_IP]).dso;
+	struct unwinder unwinder = { 0 };
 	struct user_frame frames[MAX_DEPTH];
 	bool truncated;
 
 	if (map) {
 		dso_for_each_function(map, check_function, map);
-		name_address(space, registers[CFI_RIP]);
-		unwind(unwinder, space,
+		name_address(space, registers[DWARF_IP]);
+		unwind(&unwinder, space,
 		       &(struct stack_copy){ registers, rest.bytes, rest.size, false }, frames,
 		       MAX_DEPTH, &truncated);
 	}
-	unwinder_free(unwinder);
+	unwinder_free(&unwinder);
 	address_space_free(space);
 	dsos_free(dsos);
 }
@@ -104,7 +104,7 @@ static void apply_records(void)
 	struct process_record exec = { .head = { .stamp = RECORD_STAMP(RECORD_EXEC, 0) } };
 	struct processes *processes = processes_new();
 
-	processes_apply(processes, &exec.head);
+	mappings_read(processes, &exec.head);
 	while (rest.size) {
 		struct map_record record = { .head = { .stamp = RECORD_STAMP(RECORD_MAP, 0) } };
 		struct input path;
@@ -116,8 +116,9 @@ static void apply_records(void)
 		path = take_part(&rest);
 		record.path_used = (uint32_t)path.size;
 		take_bytes(&path, record.path, sizeof(record.path));
-		processes_apply(processes, &record.head);
-		name_address(processes_of(processes, &exec.head)->space, record.start);
+		mappings_read(processes, &record.head);
+		name_address(processes_of(processes, process_of_record(&exec.head))->space,
+			     record.start);
 	}
 	processes_free(processes);
 }
@@ -138,7 +139,7 @@ static void decode_code(void)
 
 static void evaluate_expression(void)
 {
-	const struct cfi_machine machine = { .known = CFI_BIT(CFI_RSP) | CFI_BIT(CFI_RBP),
+	const struct cfi_machine machine = { .known = CFI_BIT(DWARF_SP) | CFI_BIT(DWARF_FP),
 					     .stack = rest.bytes,
 					     .stack_size = rest.size };
 	uint64_t cfa = 0, value;

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "util/diff/print.h"
+#include "util/profile/combine/merge.h"
+#include "util/profile/combine/regroup.h"
 #include "util/profile/file.h"
-#include "util/profile/merge.h"
-#include "util/profile/regroup.h"
 
 enum action {
 	PRINT,

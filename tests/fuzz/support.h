@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "tests/replace.h"
 #include "util/profile/profile.h"
 
 /* What is left of an input. */
@@ -19,16 +20,6 @@ struct input {
 void fuzz_one(struct input input);
 /* Makes the first inputs, with the seed_ functions. */
 void fuzz_seeds(void);
-
-/*
- * Starts a function that the linker calls instead of `name`, from any other file and in this target
- * alone. That feeds the readers of /proc, and keeps an input from opening the files that it names.
- */
-#define REPLACE(type, name, ...)    \
-	typeof(name) __wrap_##name; \
-	type __wrap_##name(__VA_ARGS__)
-
-#define UNUSED __attribute__((unused))
 
 /* Stops the run as a crash would. */
 #define expect(condition) ((condition) ? (void)0 : expect_failed(__FILE__, __LINE__, #condition))

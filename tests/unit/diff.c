@@ -3,10 +3,11 @@
 
 #include <math.h>
 
-#include "util/diff/gate.h"
-#include "util/diff/names.h"
-#include "util/diff/permute.h"
-#include "util/diff/score.h"
+#include "util/diff/gate/gate.h"
+#include "util/diff/gate/permute.h"
+#include "util/diff/gate/score.h"
+#include "util/profile/combine/sum.h"
+#include "util/profile/names.h"
 #include "util/profile/types.h"
 
 #define ROWS	    20

@@ -1,6 +1,6 @@
 #include "tests/unit/support.h"
 
-#include "bpf/lock_types.h"
+#include "bpf/abi/types.h"
 #include "util/profile/figures.h"
 
 #define SAMPLES 1001

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "util/arch/x86_code.h"
 #include "util/base/text.h"
-#include "util/symbol/x86_code.h"
 
 #define BITSET FUTEX_WAIT_BITSET
 
@@ -47,12 +47,12 @@ static const struct wait {
 
 static struct futex_kind kind_of(const struct waiter *waiter, size_t nr)
 {
-	struct futex_kinds *kinds = futex_kinds_new();
-	struct futex_kind kind = futex_kind_of(kinds, &waiter->call, waiter->frames, nr);
-	struct futex_kind cached = futex_kind_of(kinds, &waiter->call, waiter->frames, nr);
+	struct futex_kinds kinds = { 0 };
+	struct futex_kind kind = futex_kind_of(&kinds, &waiter->call, waiter->frames, nr);
+	struct futex_kind cached = futex_kind_of(&kinds, &waiter->call, waiter->frames, nr);
 
 	ck_assert(cached.type == kind.type && cached.lock == kind.lock);
-	futex_kinds_free(kinds);
+	futex_kinds_free(&kinds);
 	return kind;
 }
 

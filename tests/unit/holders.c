@@ -1,10 +1,10 @@
 #include "tests/unit/support.h"
 
-#include "util/blame/deadlock.h"
-#include "util/blame/holders.h"
+#include "util/wait/deadlock.h"
+#include "util/wait/holders.h"
 
 #define LOCK   7
-#define NOBODY ((struct raw_holder){ 0 })
+#define NOBODY ((struct stacks){ 0 })
 
 static struct tally *tally;
 static struct holders *holders;
@@ -21,21 +21,31 @@ static void tear_down(void)
 	tally_free(tally);
 }
 
-static struct raw_holder code(uint64_t address)
+static struct stacks code(uint64_t address)
 {
-	return (struct raw_holder){ .kernel_stack = tally_stack(tally, &address, 1, false) };
+	return (struct stacks){ .kernel_stack = store_stack(&tally->store, &address, 1, false) };
+}
+
+static void released(uint64_t lock, uint64_t time, struct stacks holder)
+{
+	holders_add_hold(holders, lock, (struct hold){ time, holder, 0, true });
+}
+
+static void held(uint64_t lock, uint64_t time, uint32_t owner, struct stacks holder)
+{
+	holders_add_hold(holders, lock, (struct hold){ time, holder, owner, false });
 }
 
 static void add_wait(uint64_t start, uint64_t end, uint32_t owner, enum wait_end how)
 {
-	holders_add_wait(holders, &(struct held_wait){ .lock = LOCK,
-						       .start = start,
-						       .ns = end - start,
-						       .owner = owner,
-						       .end = how });
+	holders_add_wait(holders, &(struct wait){ .lock = LOCK,
+						  .start = start,
+						  .ns = end - start,
+						  .owner = owner,
+						  .end = how });
 }
 
-static const struct figures *charged(struct raw_holder holder)
+static const struct figures *charged(struct stacks holder)
 {
 	holders_settle(holders, tally, UINT64_MAX);
 	return tally_figures(tally, &(struct raw_key){ .holder = holder });
@@ -43,11 +53,11 @@ static const struct figures *charged(struct raw_holder holder)
 
 START_TEST(each_release_is_charged_for_the_time_since_the_last)
 {
-	holders_released(holders, LOCK, 90, code(3));
-	holders_released(holders, LOCK, 200, code(2));
-	holders_released(holders, LOCK, 190, code(1));
-	holders_released(holders, LOCK + 1, 150, code(3));
-	holders_released(holders, LOCK, 300, code(3));
+	released(LOCK, 90, code(3));
+	released(LOCK, 200, code(2));
+	released(LOCK, 190, code(1));
+	released(LOCK + 1, 150, code(3));
+	released(LOCK, 300, code(3));
 	add_wait(100, 205, 0, WAIT_ACQUIRED);
 
 	ck_assert_uint_eq(charged(code(1))->total, 90);
@@ -61,7 +71,7 @@ END_TEST
 
 START_TEST(the_last_to_release_did_not_cause_a_time_out)
 {
-	holders_released(holders, LOCK, 110, code(1));
+	released(LOCK, 110, code(1));
 	add_wait(100, 200, 0, WAIT_ABORTED);
 
 	ck_assert_uint_eq(charged(code(1))->total, 10);
@@ -72,12 +82,12 @@ END_TEST
 
 START_TEST(an_owner_is_charged_until_another_is_seen)
 {
-	holders_held(holders, LOCK, 50, 11, code(4));
-	holders_held(holders, LOCK, 110, 11, code(1));
-	holders_held(holders, LOCK, 120, 11, NOBODY);
-	holders_held(holders, LOCK, 150, 12, code(2));
-	holders_held(holders, LOCK, 170, 13, NOBODY);
-	holders_held(holders, LOCK, 200, 14, code(3));
+	held(LOCK, 50, 11, code(4));
+	held(LOCK, 110, 11, code(1));
+	held(LOCK, 120, 11, NOBODY);
+	held(LOCK, 150, 12, code(2));
+	held(LOCK, 170, 13, NOBODY);
+	held(LOCK, 200, 14, code(3));
 	add_wait(100, 200, 11, WAIT_ACQUIRED);
 
 	ck_assert_uint_eq(charged(code(1))->total, 50);
@@ -89,7 +99,7 @@ END_TEST
 
 START_TEST(a_later_owner_is_not_charged_for_the_first)
 {
-	holders_held(holders, LOCK, 180, 12, code(1));
+	held(LOCK, 180, 12, code(1));
 	add_wait(100, 200, 11, WAIT_UNFINISHED);
 
 	ck_assert_uint_eq(charged(NOBODY)->total, 80);
@@ -101,7 +111,7 @@ START_TEST(a_wait_is_kept_until_all_of_its_time_is_known)
 {
 	add_wait(100, 200, 0, WAIT_ACQUIRED);
 	holders_settle(holders, tally, 150);
-	holders_released(holders, LOCK, 190, code(1));
+	released(LOCK, 190, code(1));
 
 	ck_assert_uint_eq(charged(code(1))->total, 100);
 }
@@ -110,7 +120,7 @@ END_TEST
 START_TEST(what_was_forgotten_goes_to_nobody)
 {
 	for (uint64_t time = 1; time <= 4000; time++) {
-		holders_released(holders, LOCK, time, code(time <= 2000 ? 1 : 2));
+		released(LOCK, time, code(time <= 2000 ? 1 : 2));
 		holders_settle(holders, tally, time);
 	}
 	add_wait(0, 4000, 0, WAIT_ACQUIRED);
@@ -134,10 +144,9 @@ START_TEST(the_charges_always_add_up)
 		uint32_t who = (uint32_t)(random_next(&seed) % 4);
 
 		if (random_next(&seed) % 8)
-			holders_held(holders, LOCK + now % 3 * now, time, who,
-				     who ? code(who) : NOBODY);
+			held(LOCK + now % 3 * now, time, who, who ? code(who) : NOBODY);
 		else
-			holders_released(holders, LOCK, time, code(who));
+			released(LOCK, time, code(who));
 		add_wait(time - ns, time, who, ends[now % 3]);
 		total += ns;
 		holders_settle(holders, tally, now - 20);
@@ -153,10 +162,11 @@ END_TEST
 
 static struct raw_blocked blocked(uint32_t waiter, uint32_t owner, uint64_t ns, bool asleep)
 {
-	struct raw_key key = { .thread = tally_task(tally, &(struct raw_task){ .id = waiter }) };
+	struct raw_key key = { .thread = store_task(&tally->store,
+						    &(struct raw_task){ .id = waiter }) };
 
 	if (owner)
-		key.owner = tally_task(tally, &(struct raw_task){ .id = owner });
+		key.owner = store_task(&tally->store, &(struct raw_task){ .id = owner });
 	return (struct raw_blocked){ key, ns, asleep, 0 };
 }
 

@@ -105,6 +105,33 @@ START_TEST(aliases_get_one_name_in_any_order)
 }
 END_TEST
 
+START_TEST(the_order_of_the_lines_does_not_matter)
+{
+	static const char *const lines[] = { "1000 T first", "2000 t alias", "2000 T second",
+					     "3000 T third", "4000 T _etext" };
+	enum {
+		NR = ARRAY_SIZE(lines),
+		ORDERS = 5 * 4 * 3 * 2
+	};
+
+	for (size_t order = 0; order < ORDERS; order++) {
+		struct ksyms *ksyms = ksyms_new();
+		const char *left[NR];
+
+		memcpy(left, lines, sizeof(left));
+		for (size_t nr = NR, choice = order; nr; choice /= nr--) {
+			kallsyms_parse(ksyms, must_strdup(left[choice % nr]), false);
+			left[choice % nr] = left[nr - 1];
+		}
+		ksyms_finish(ksyms);
+		ck_assert_str_eq(function_at(ksyms, 0x1fff), "first");
+		ck_assert_str_eq(function_at(ksyms, 0x2000), "second");
+		ck_assert_str_eq(function_at(ksyms, 0x3fff), "third");
+		ksyms_free(ksyms);
+	}
+}
+END_TEST
+
 START_TEST(a_function_ends_at_the_next_symbol)
 {
 	struct ksyms *ksyms = ksyms_of("1000 T big\n1010 t .Llabel\n1020 A absolute\n"
@@ -239,13 +266,29 @@ START_TEST(relocation_moves_the_kernel_and_drops_modules)
 }
 END_TEST
 
+START_TEST(data_that_is_listed_as_code_is_data)
+{
+	struct ksyms *ksyms = ksyms_of("1000 T first\n2000 T _sdata\n2040 T tasklist_lock\n"
+				       "2080 t pidmap_lock\n3000 T _edata\n4000 t init_code\n");
+
+	ck_assert_str_eq(variable_at(ksyms, 0x2040), "tasklist_lock");
+	ck_assert_str_eq(variable_at(ksyms, 0x2080), "pidmap_lock");
+	ck_assert_str_eq(function_at(ksyms, 0x2041), "none");
+	ck_assert_str_eq(function_at(ksyms, 0x1001), "first");
+	ck_assert_str_eq(function_at(ksyms, 0x4001), "init_code");
+	ksyms_free(ksyms);
+}
+END_TEST
+
 void add_ksyms_tests(TCase *tests)
 {
+	tcase_add_test(tests, data_that_is_listed_as_code_is_data);
 	tcase_add_test(tests, hidden_addresses_give_an_empty_table);
 	tcase_add_test(tests, names_the_section_marker_that_is_missing);
 	tcase_add_test(tests, reports_the_first_bad_line);
 	tcase_add_test(tests, reads_a_copy_made_on_windows);
 	tcase_add_test(tests, aliases_get_one_name_in_any_order);
+	tcase_add_test(tests, the_order_of_the_lines_does_not_matter);
 	tcase_add_test(tests, a_function_ends_at_the_next_symbol);
 	tcase_add_test(tests, reads_lines_across_pieces_of_a_file);
 	tcase_add_test(tests, an_update_that_adds_nothing_keeps_nothing);

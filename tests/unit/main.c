@@ -37,6 +37,10 @@ static const struct {
 	{ "holders", add_holders_tests },
 	{ "sleeper", add_sleeper_tests },
 	{ "probe", add_probe_tests },
+	{ "meta", add_meta_tests },
+	{ "properties", add_properties_tests },
+	{ "cuts", add_cuts_tests },
+	{ "pairing", add_pairing_tests },
 };
 
 int main(void)

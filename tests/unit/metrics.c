@@ -3,7 +3,7 @@
 
 #include "tests/unit/support.h"
 #include "util/profile/types.h"
-#include "util/report/prometheus.h"
+#include "util/report/report.h"
 
 static struct profile *new_interval(void)
 {
@@ -20,24 +20,24 @@ static struct figures *row_of(struct profile *profile, const char *comm)
 	return &profile_row(profile, &like)->figures;
 }
 
-static void end_interval(struct metrics *metrics, struct profile *profile)
+static void end_interval(void *metrics, struct profile *profile)
 {
-	metrics_add(metrics, profile);
+	format_prometheus.running->add(metrics, profile);
 	profile_free(profile);
 }
 
-static char *text_of(const struct metrics *metrics)
+static char *text_of(const void *metrics)
 {
 	char *text;
 	size_t size;
 	FILE *stream = must(open_memstream(&text, &size));
 
-	metrics_print(stream, metrics);
+	format_prometheus.running->print(stream, metrics);
 	ck_assert_int_eq(fclose(stream), 0);
 	return text;
 }
 
-static void assert_has(const struct metrics *metrics, const char *series)
+static void assert_has(const void *metrics, const char *series)
 {
 	AUTO_FREE char *text = text_of(metrics);
 	AUTO_FREE char *line = must_format("\nlockstat_%s\n", series);
@@ -47,7 +47,7 @@ static void assert_has(const struct metrics *metrics, const char *series)
 
 START_TEST(a_series_keeps_its_place_and_its_counts)
 {
-	struct metrics *metrics = metrics_new(1);
+	void *metrics = format_prometheus.running->start(1);
 	struct profile *interval = new_interval();
 
 	figures_add_wait(row_of(interval, "first"), 10, WAIT_ABORTED);
@@ -64,13 +64,13 @@ START_TEST(a_series_keeps_its_place_and_its_counts)
 	assert_has(metrics, "wait_seconds_sum{task=\"other\"} 0.000005000");
 	assert_has(metrics, "over_limit_waits_total 1");
 	assert_has(metrics, "lost_total{cause=\"slot\"} 5");
-	metrics_free(metrics);
+	format_prometheus.running->release(metrics);
 }
 END_TEST
 
 START_TEST(a_stuck_wait_has_time_before_it_has_a_count)
 {
-	struct metrics *metrics = metrics_new(SIZE_MAX);
+	void *metrics = format_prometheus.running->start(SIZE_MAX);
 	struct profile *interval;
 
 	for (int i = 0; i < 2; i++) {
@@ -89,13 +89,13 @@ START_TEST(a_stuck_wait_has_time_before_it_has_a_count)
 	assert_has(metrics, "wait_seconds_bucket{task=\"stuck\",le=\"0.000001023\"} 0");
 	assert_has(metrics, "wait_seconds_bucket{task=\"stuck\",le=\"0.000008191\"} 1");
 	assert_has(metrics, "wait_seconds_sum{task=\"stuck\"} 0.000002500");
-	metrics_free(metrics);
+	format_prometheus.running->release(metrics);
 }
 END_TEST
 
 START_TEST(memory_is_flat_as_names_come_and_go)
 {
-	struct metrics *metrics = metrics_new(10);
+	void *metrics = format_prometheus.running->start(10);
 	size_t settled = 0;
 
 	for (int i = 0; i < 5000; i++) {
@@ -109,7 +109,7 @@ START_TEST(memory_is_flat_as_names_come_and_go)
 	}
 	ck_assert_uint_le(mallinfo2().uordblks, settled + 4096);
 	assert_has(metrics, "wait_seconds_count{task=\"other\"} 4990");
-	metrics_free(metrics);
+	format_prometheus.running->release(metrics);
 }
 END_TEST
 

@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "util/base/file.h"
-#include "util/base/output.h"
 #include "util/base/text.h"
+#include "util/output/output.h"
 
 #define SIZE_LIMIT 65536
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/profile/combine/regroup.h"
 #include "util/profile/fields.h"
-#include "util/profile/regroup.h"
 #include "util/profile/types.h"
 
 #define ALL_KEYS "caller,ucaller,task,addr,process,cgroup,type,lock,owner,holder"

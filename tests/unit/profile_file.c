@@ -74,7 +74,7 @@ START_TEST(an_address_is_never_taken_for_a_name)
 {
 	struct profile *profile = parsed(smallest);
 
-	ck_assert_uint_eq(profile_duration(profile), 100000000000000000);
+	ck_assert_uint_eq(profile->meta.duration_ns, 100000000000000000);
 	ck_assert_str_eq(entry_name(profile, profile->entries.items[0]), "0x0");
 	assert_round_trip(profile);
 }

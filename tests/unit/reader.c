@@ -39,7 +39,7 @@ static void tear_down(void)
 
 static const struct raw_stack *stack_of(const uint64_t *frames, size_t size, bool truncated)
 {
-	return tally_stack(tally, frames, (uint32_t)(size / sizeof(*frames)), truncated);
+	return store_stack(&tally->store, frames, (uint32_t)(size / sizeof(*frames)), truncated);
 }
 
 #define FRAMES(...)                                                       \
@@ -56,7 +56,7 @@ static const struct raw_task *task(int32_t tid, uint64_t start, const char *name
 	struct raw_task raw = { start, (uint32_t)tid, tid, tid / 10 * 10, ++now, "" };
 
 	snprintf(raw.name, sizeof(raw.name), "%s", name);
-	return tally_task(tally, &raw);
+	return store_task(&tally->store, &raw);
 }
 
 /* The type is a mutex unless the key says otherwise. */
@@ -102,11 +102,11 @@ static void add_three_waits(void)
 	const struct raw_task *first = task(10, 1, "server"), *second = task(11, 2, "worker");
 
 	wait_for(400, (struct raw_key){ first, first, STACK(IN_PIPE_IOCTL, IN_SYSCALL),
-					.lock = HEAP_LOCK, .cgroup = 5 });
+					.lock = HEAP_LOCK, .numbers.cgroup = 5 });
 	wait_for(20, (struct raw_key){ second, first, STACK(IN_PIPE_IOCTL, IN_EXT4),
-				       .lock = HEAP_LOCK, .cgroup = 5 });
+				       .lock = HEAP_LOCK, .numbers.cgroup = 5 });
 	wait_for(1, (struct raw_key){ second, first, STACK(IN_PIPE_WRITE, IN_SYSCALL),
-				      .lock = AT_TASKLIST_LOCK, .cgroup = 6,
+				      .lock = AT_TASKLIST_LOCK, .numbers.cgroup = 6,
 				      .type = LOCK_RWLOCK_READ });
 }
 
@@ -140,9 +140,9 @@ START_TEST(a_cgroup_shows_its_path_or_else_its_id)
 {
 	reader.cgroups = cgroups = cgroups_at(".");
 	ck_assert(mkdir("jobs", 0700) == 0 && mkdir("jobs/a", 0700) == 0);
-	wait_for(300, (struct raw_key){ .cgroup = cgroup_id("jobs/a") });
-	wait_for(20, (struct raw_key){ .cgroup = cgroup_id(".") });
-	wait_for(1, (struct raw_key){ .cgroup = 0 });
+	wait_for(300, (struct raw_key){ .numbers.cgroup = cgroup_id("jobs/a") });
+	wait_for(20, (struct raw_key){ .numbers.cgroup = cgroup_id(".") });
+	wait_for(1, (struct raw_key){ .numbers.cgroup = 0 });
 	cgroups_scan(cgroups);
 	cgroups_keep(cgroups, cgroup_id("jobs/a"));
 	ck_assert_int_eq(rmdir("jobs/a"), 0);
@@ -226,7 +226,7 @@ END_TEST
 
 START_TEST(overflow_is_a_row_that_no_task_can_join)
 {
-	tally->limit = 1;
+	tally->store.limit = 1;
 	wait_for(100, (struct raw_key){ .thread = task(11, 1, "[other]"),
 					.kernel_stack = STACK(IN_PIPE_IOCTL) });
 	wait_for(10, (struct raw_key){ .lock = 1 });

@@ -3,10 +3,11 @@
 
 #include <string.h>
 
+#include "util/json/value.h"
+#include "util/profile/combine/merge.h"
+#include "util/profile/combine/regroup.h"
+#include "util/profile/combine/sum.h"
 #include "util/profile/file.h"
-#include "util/profile/json_value.h"
-#include "util/profile/merge.h"
-#include "util/profile/regroup.h"
 #include "util/profile/types.h"
 
 #define ALL_KEYS "caller,task,addr,process,cgroup,type"
@@ -149,9 +150,10 @@ static char *random_input(uint64_t *state, const char *list)
 	struct profile *profile = seed % 4 ? random_profile(seed, list, (struct selection){ 0 }) :
 					     repeated(seed, list, (struct selection){ 0 });
 
-	profile_set_meta(profile, "boot_id", json_text(boots[random_next(state) % 4]));
+	meta_update(&profile->meta,
+		    &(struct meta){ .boot_id = (char *)boots[random_next(state) % 4] });
 	if (!profile->runs.nr) {
-		profile_set_meta(profile, "duration_ns", json_count(1));
+		profile->meta.duration_ns = 1;
 		memset(profile->lost, 0, sizeof(profile->lost));
 	}
 	return text_of(profile);

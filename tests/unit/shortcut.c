@@ -1,7 +1,7 @@
 /* Calibrating the stack shortcut from a sample of raw stack words. */
 #include "tests/unit/support.h"
 
-#include "util/live/shortcut.h"
+#include "util/live/kernel/shortcut.h"
 
 #define FIRST_FRAME 2
 #define BASE	    0xffffc90000004000

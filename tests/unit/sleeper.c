@@ -1,7 +1,7 @@
 /* Kernels with ORC tables are covered by the live tests. These are stacks with frame pointers. */
 #include "tests/unit/support.h"
 
-#include "util/live/sleeper.h"
+#include "util/arch/x86_sleeper.h"
 
 #define SP	 0xffffc90000010000
 #define AT(word) (SP + UINT64_C(8) * (word))

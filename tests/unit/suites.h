@@ -33,5 +33,9 @@ void add_shortcut_tests(TCase *tests);
 void add_holders_tests(TCase *tests);
 void add_sleeper_tests(TCase *tests);
 void add_probe_tests(TCase *tests);
+void add_pairing_tests(TCase *tests);
+void add_cuts_tests(TCase *tests);
+void add_properties_tests(TCase *tests);
+void add_meta_tests(TCase *tests);
 
 #endif

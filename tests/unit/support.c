@@ -4,13 +4,14 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "util/base/file.h"
 #include "util/base/text.h"
+#include "util/json/value.h"
 #include "util/profile/fields.h"
 #include "util/profile/file.h"
-#include "util/profile/json_value.h"
 #include "util/profile/types.h"
 #include "util/symbol/kallsyms.h"
 
@@ -77,6 +78,11 @@ struct keys keys_of(const char *list)
 
 	ck_assert_int_eq(keys_parse(list, &keys), STATUS_OK);
 	return keys;
+}
+
+void figures_add_wait(struct figures *figures, uint64_t ns, enum wait_end end)
+{
+	figures_add_part(figures, ns, ns, end);
 }
 
 void assert_same_figures(const struct figures *a, const struct figures *b)
@@ -154,8 +160,8 @@ struct profile *random_profile(uint64_t seed, const char *list, struct selection
 	bool of_holders = keys_show_holder_stacks(&keys);
 	uint64_t state = seed << 32;
 
-	profile_set_meta(profile, "duration_ns", json_count(seed + 1));
-	profile_set_meta(profile, "filters", must(json_object()));
+	profile->meta.duration_ns = seed + 1;
+	profile->meta.filters.given = true;
 	for (enum loss loss = 0; loss < NR_LOSSES; loss++)
 		profile->lost[loss] = random_next(&state) % 100;
 	for (int i = 0; i < RANDOM_WAITS; i++) {
@@ -186,9 +192,22 @@ char *profile_json(struct profile *profile)
 	FILE *stream = must(open_memstream(&text, &size));
 
 	profile_sort(profile, &(struct fields){ 0 });
-	profile_write(stream, profile, SIZE_MAX);
+	profile_write(stream, profile, SIZE_MAX, false);
 	ck_assert_int_eq(fclose(stream), 0);
 	return text;
+}
+
+struct kallsyms_summary kallsyms_parse(struct ksyms *ksyms, char *text, bool modules_only)
+{
+	int fd = memfd_create("kallsyms", MFD_CLOEXEC);
+	AUTO_FREE char *path = must_format("/proc/self/fd/%d", fd);
+	struct kallsyms_summary summary;
+
+	ck_assert(file_write_all(fd, text, strlen(text)));
+	ck_assert_int_eq(kallsyms_read(ksyms, path, modules_only, &summary), 0);
+	close(fd);
+	free(text);
+	return summary;
 }
 
 struct ksyms *ksyms_of(const char *kallsyms)

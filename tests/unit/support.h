@@ -4,7 +4,7 @@
 
 #include "tests/unit/suites.h"
 #include "util/profile/profile.h"
-#include "util/symbol/ksyms.h"
+#include "util/symbol/kallsyms.h"
 
 /* Fixtures: every test starts in an empty directory of its own. */
 void scratch_create(void);
@@ -33,6 +33,7 @@ void assert_logged(const char *fragment);
 /* The same sequence on every machine. */
 uint64_t random_next(uint64_t *state);
 struct keys keys_of(const char *list);
+void figures_add_wait(struct figures *figures, uint64_t ns, enum wait_end end);
 void assert_same_figures(const struct figures *a, const struct figures *b);
 
 /*
@@ -70,5 +71,8 @@ struct ksyms *ksyms_of(const char *kallsyms);
 #define AT_TASKLIST_LOCK   0xffffffff83000040
 
 struct ksyms *small_kernel(void);
+
+/* Reads the text as a file of symbols, and frees it. */
+struct kallsyms_summary kallsyms_parse(struct ksyms *ksyms, char *text, bool modules_only);
 
 #endif

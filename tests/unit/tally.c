@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "bpf/lock_types.h"
-#include "util/tally.h"
+#include "bpf/abi/types.h"
+#include "util/wait/tally.h"
 
 START_TEST(a_full_tally_keeps_every_wait_by_type)
 {
@@ -28,15 +28,15 @@ START_TEST(a_reused_id_is_another_task)
 {
 	struct tally *tally = tally_new(2);
 	struct raw_task task = { .id = 7, .start = 1 };
-	const struct raw_task *first = tally_task(tally, &task), *second;
+	const struct raw_task *first = store_task(&tally->store, &task), *second;
 
 	task.start = 2;
-	second = tally_task(tally, &task);
+	second = store_task(&tally->store, &task);
 	ck_assert(first && second && first != second);
 	task.start = 3;
-	ck_assert_ptr_null(tally_task(tally, &task));
+	ck_assert_ptr_null(store_task(&tally->store, &task));
 	task.start = 1;
-	ck_assert_ptr_eq(tally_task(tally, &task), first);
+	ck_assert_ptr_eq(store_task(&tally->store, &task), first);
 	tally_free(tally);
 }
 END_TEST
@@ -44,10 +44,11 @@ END_TEST
 START_TEST(a_task_keeps_its_latest_name_and_its_ids)
 {
 	struct tally *tally = tally_new(1);
-	const struct raw_task *task = tally_task(tally, &(struct raw_task){ 1, 7, 3, 2, 10, "sh" });
+	const struct raw_task *task =
+		store_task(&tally->store, &(struct raw_task){ 1, 7, 3, 2, 10, "sh" });
 
-	tally_task(tally, &(struct raw_task){ 1, 7, NO_ID, NO_ID, 30, "cc1" });
-	tally_task(tally, &(struct raw_task){ 1, 7, NO_ID, NO_ID, 20, "gcc" });
+	store_task(&tally->store, &(struct raw_task){ 1, 7, NO_ID, NO_ID, 30, "cc1" });
+	store_task(&tally->store, &(struct raw_task){ 1, 7, NO_ID, NO_ID, 20, "gcc" });
 	ck_assert_str_eq(task->name, "cc1");
 	ck_assert(task->tid == 3 && task->pid == 2);
 	tally_free(tally);
@@ -58,12 +59,12 @@ START_TEST(only_equal_stacks_are_shared)
 {
 	const uint64_t frames[] = { 1, 2, 1, 2 };
 	struct tally *tally = tally_new(10);
-	const struct raw_stack *stack = tally_stack(tally, frames, 2, false);
+	const struct raw_stack *stack = store_stack(&tally->store, frames, 2, false);
 
-	ck_assert_ptr_eq(tally_stack(tally, frames + 2, 2, false), stack);
-	ck_assert_ptr_ne(tally_stack(tally, frames + 1, 2, false), stack);
-	ck_assert_ptr_ne(tally_stack(tally, frames, 1, false), stack);
-	ck_assert_ptr_ne(tally_stack(tally, frames, 2, true), stack);
+	ck_assert_ptr_eq(store_stack(&tally->store, frames + 2, 2, false), stack);
+	ck_assert_ptr_ne(store_stack(&tally->store, frames + 1, 2, false), stack);
+	ck_assert_ptr_ne(store_stack(&tally->store, frames, 1, false), stack);
+	ck_assert_ptr_ne(store_stack(&tally->store, frames, 2, true), stack);
 	tally_free(tally);
 }
 END_TEST

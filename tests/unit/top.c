@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "util/base/clock.h"
-#include "util/profile/json_value.h"
+#include "util/json/value.h"
 #include "util/top/actions.h"
 #include "util/top/screen.h"
 
@@ -15,7 +15,7 @@ static struct profile *interval(uint64_t seed)
 {
 	struct profile *profile = random_profile(seed, KEYS, (struct selection){ 0 });
 
-	profile_set_meta(profile, "duration_ns", json_count(NS_PER_S));
+	profile->meta.duration_ns = NS_PER_S;
 	return profile;
 }
 

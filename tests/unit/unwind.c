@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "util/base/clock.h"
-#include "util/symbol/cfi_machine.h"
-#include "util/symbol/user_stack.h"
+#include "util/runtime/user_stack.h"
+#include "util/unwind/cfi_machine.h"
 
 static void assert_stack(const char *how, const char *callers, bool truncated)
 {
@@ -89,14 +89,14 @@ START_TEST(a_short_copy_or_little_room_gives_a_marked_prefix)
 		AUTO_FREE void *bytes = must_copy(waiter->stack, size ?: 1);
 		struct stack_copy copy = { waiter->registers, bytes, size, true };
 
-		nr = unwind(waiter->unwinder, waiter->space, &copy, frames, WAITER_FRAMES,
+		nr = unwind(&waiter->unwinder, waiter->space, &copy, frames, WAITER_FRAMES,
 			    &truncated);
 		ck_assert(nr >= 1 && nr <= waiter->nr && truncated == (nr < waiter->nr));
 		ck_assert_mem_eq(frames, waiter->frames, nr * sizeof(*frames));
 		ck_assert(size >= sizeof(uint64_t) || nr == 1);
 	}
 	for (size_t room = 0; room <= waiter->nr; room++) {
-		nr = unwind(waiter->unwinder, waiter->space, &waiter->copy, frames, room,
+		nr = unwind(&waiter->unwinder, waiter->space, &waiter->copy, frames, room,
 			    &truncated);
 		ck_assert(nr == room && truncated == (room < waiter->nr));
 	}
@@ -111,9 +111,9 @@ START_TEST(a_repeated_stack_parses_no_rules)
 
 	waiter_build(WAITER_STOCK);
 	waiter = waiter_start("signal", FUTEX_WAIT);
-	first = unwinder_counts(waiter->unwinder);
+	first = waiter->unwinder.counts;
 	waiter_unwind(waiter);
-	second = unwinder_counts(waiter->unwinder);
+	second = waiter->unwinder.counts;
 	ck_assert(first.steps == waiter->nr && first.parsed == waiter->nr);
 	ck_assert(second.steps == 2 * first.steps && second.parsed == first.parsed);
 	waiter_free(waiter);
@@ -148,10 +148,10 @@ START_TEST(a_corrupt_stack_ends)
 			if (choice % 4 == 1)
 				word += random_next(&seed) % 4096;
 			if (choice % 4 == 2)
-				word = registers[CFI_RSP] + random_next(&seed) % WORDS * 8;
+				word = registers[DWARF_SP] + random_next(&seed) % WORDS * 8;
 			words[random_next(&seed) % WORDS] = choice % 4 == 3 ? choice : word;
 		}
-		nr = unwind(waiter->unwinder, waiter->space, &copy, frames, ROOM, &truncated);
+		nr = unwind(&waiter->unwinder, waiter->space, &copy, frames, ROOM, &truncated);
 		ck_assert(nr >= 1 && nr < ROOM);
 		for (size_t i = 0; i < nr; i++)
 			if (!frames[i].dso)
@@ -173,12 +173,12 @@ START_TEST(evaluates_the_expression_of_a_plt)
 	static const Dwarf_Op ops[] = { OP(breg7, 8), OP(breg16, 0), OP(lit15, 0),
 					OP(and, 0),   OP(lit11, 0),  OP(ge, 0),
 					OP(lit3, 0),  OP(shl, 0),    OP(plus, 0) };
-	struct cfi_machine machine = { .registers = { [CFI_RSP] = 0x1000, [CFI_RIP] = 0x4026 },
-				       .known = CFI_BIT(CFI_RSP) | CFI_BIT(CFI_RIP) };
+	struct cfi_machine machine = { .registers = { [DWARF_SP] = 0x1000, [DWARF_IP] = 0x4026 },
+				       .known = CFI_BIT(DWARF_SP) | CFI_BIT(DWARF_IP) };
 	uint64_t cfa;
 
 	ck_assert(cfi_evaluate(&machine, ops, ARRAY_SIZE(ops), NULL, &cfa) && cfa == 0x1008);
-	machine.registers[CFI_RIP] = 0x402b;
+	machine.registers[DWARF_IP] = 0x402b;
 	ck_assert(cfi_evaluate(&machine, ops, ARRAY_SIZE(ops), NULL, &cfa) && cfa == 0x1010);
 }
 END_TEST
@@ -193,8 +193,8 @@ START_TEST(refuses_expressions_that_cannot_be_evaluated)
 	};
 	static const Dwarf_Op good[] = { OP(breg7, 0), OP(deref, 0) };
 	const uint64_t word = 77;
-	struct cfi_machine machine = { { [CFI_RSP] = 0x1000 },
-				       CFI_BIT(CFI_RSP),
+	struct cfi_machine machine = { { [DWARF_SP] = 0x1000 },
+				       CFI_BIT(DWARF_SP),
 				       (const unsigned char *)&word,
 				       sizeof(word),
 				       0x1000 };

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "util/base/text.h"
-#include "util/symbol/user_stack.h"
+#include "util/runtime/user_stack.h"
 
 enum owner {
 	PROGRAM,

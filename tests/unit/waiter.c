@@ -14,7 +14,7 @@
 #include "util/base/clock.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
-#include "util/symbol/user_stack.h"
+#include "util/runtime/user_stack.h"
 
 #define PATIENCE_NS (60 * NS_PER_S)
 
@@ -263,7 +263,6 @@ struct waiter *waiter_start(const char *how, uint32_t command)
 	}
 	capture(waiter);
 	waiter->dsos = dsos_new();
-	waiter->unwinder = unwinder_new();
 	waiter->space = address_space_new(waiter->dsos, waiter->pid);
 	ck_assert(address_space_read_proc(waiter->space, 0));
 	waiter_unwind(waiter);
@@ -272,7 +271,7 @@ struct waiter *waiter_start(const char *how, uint32_t command)
 
 void waiter_unwind(struct waiter *waiter)
 {
-	waiter->nr = unwind(waiter->unwinder, waiter->space, &waiter->copy, waiter->frames,
+	waiter->nr = unwind(&waiter->unwinder, waiter->space, &waiter->copy, waiter->frames,
 			    WAITER_FRAMES, &waiter->truncated);
 }
 
@@ -293,7 +292,7 @@ void waiter_free(struct waiter *waiter)
 {
 	ck_assert_int_eq(kill(waiter->pid, SIGKILL), 0);
 	ck_assert_int_eq(waitpid(waiter->pid, NULL, 0), waiter->pid);
-	unwinder_free(waiter->unwinder);
+	unwinder_free(&waiter->unwinder);
 	address_space_free(waiter->space);
 	dsos_free(waiter->dsos);
 	free(waiter);

@@ -5,7 +5,7 @@
 #include <linux/futex.h>
 
 #include "tests/unit/support.h"
-#include "util/symbol/futex_kind.h"
+#include "util/runtime/futex_kind.h"
 
 #ifdef __x86_64__
 #define WAITER_RUNS_HERE true
@@ -28,7 +28,7 @@ struct waiter {
 	int pid;
 	struct dsos *dsos;
 	struct address_space *space;
-	struct unwinder *unwinder;
+	struct unwinder unwinder;
 	struct futex_call call;
 	uint64_t registers[UNWIND_REGISTERS];
 	unsigned char stack[WAITER_STACK];

@@ -12,15 +12,7 @@
 #include <stdlib.h>
 
 #include "util/base/log.h"
-
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define array_for_each(item, array) \
-	for (typeof((array)[0]) *(item) = (array); (item) < (array) + ARRAY_SIZE(array); (item)++)
-
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define MAX(a, b) ((a) > (b) ? (a) : (b))
-/* The three-way result that qsort() wants. */
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#include "util/base/macros.h"
 
 #define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
 

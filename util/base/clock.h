@@ -14,8 +14,7 @@ static inline uint64_t clock_ns_of(struct timespec time)
 	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
 }
 
-/* None of the calls below can fail with these arguments, except that a signal cuts a sleep short.
- */
+/* With these arguments no call below can fail, though a signal cuts a sleep short. */
 static inline uint64_t clock_now(void)
 {
 	struct timespec now;

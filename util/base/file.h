@@ -20,6 +20,8 @@ bool file_read_number(const char *path, long *value);
 
 /* A new file in TMPDIR that has no name, or -1 with errno set. */
 int file_temporary(void);
+/* Closes a descriptor unless it is -1, and leaves it so. */
+void close_if_open(int *fd);
 /* Returns false with errno set. */
 bool file_write_all(int fd, const void *bytes, size_t size);
 

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/base/escape.h"
 #include "util/base/stall.h"
-#include "util/base/text.h"
 
 #define MESSAGE_MAX  4096
 #define PROGRESS_MAX 64

@@ -17,15 +17,10 @@ static size_t next_comma(const char *list, size_t at)
 /* For the caller to free. */
 static char *item_between(const char *list, size_t start, size_t end)
 {
-	char *item = must_alloc(end - start + 1, 1), *out = item;
+	char *item = text_trimmed(list + start, end - start);
 
-	while (start < end && list[start] == ' ')
-		start++;
-	while (end > start && list[end - 1] == ' ')
-		end--;
-	for (; start < end; start++)
-		if (list[start] != '\\' || list[start + 1] != ',')
-			*out++ = list[start];
+	for (char *at = item; (at = strstr(at, "\\,")); at++)
+		memmove(at, at + 1, strlen(at));
 	return item;
 }
 

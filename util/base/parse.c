@@ -1,10 +1,9 @@
 #include "util/base/parse.h"
 
-#include <ctype.h>
 #include <string.h>
 
-#include "util/base/alloc.h"
 #include "util/base/clock.h"
+#include "util/base/macros.h"
 
 /* Returns 16 for a character that is no digit in any base. */
 static unsigned int digit_value(char c)

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "util/base/alloc.h"
-
 static void place(struct set_cell *cells, size_t capacity, struct set_cell cell)
 {
 	size_t i = cell.hash;
@@ -28,6 +26,37 @@ void set_add(struct set *set, uint64_t hash, void *item)
 	}
 	place(set->cells, set->capacity, (struct set_cell){ hash, item });
 	set->nr++;
+}
+
+void *set_intern(struct set *set, uint64_t hash, set_match_fn *match, const void *item, size_t size)
+{
+	void *known = set_find(set, hash, match, item);
+
+	if (!known)
+		set_add(set, hash, known = must_copy(item, size));
+	return known;
+}
+
+void *set_add_once(struct set *set, uint64_t hash, void *item)
+{
+	return set_find(set, hash, NULL, NULL) ?: (set_add(set, hash, item), item);
+}
+
+bool set_same_text(const void *item, const void *text)
+{
+	return strcmp(item, text) == 0;
+}
+
+bool set_same_name(const void *item, const void *name)
+{
+	return strcmp(*(const char *const *)item, name) == 0;
+}
+
+char *set_keep_text(struct set *set, char *text)
+{
+	AUTO_FREE char *taken = text;
+
+	return set_intern(set, hash_string(0, taken), set_same_text, taken, strlen(taken) + 1);
 }
 
 void *set_next(const struct set *set, size_t *position)

@@ -9,6 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "util/base/alloc.h"
+
 struct set_cell {
 	uint64_t hash;
 	void *item;
@@ -37,6 +39,20 @@ static inline void *set_find(const struct set *set, uint64_t hash, set_match_fn 
 }
 
 void set_add(struct set *set, uint64_t hash, void *item);
+/* Returns the item that matches this one, after adding a copy of this if there is none. */
+void *set_intern(struct set *set, uint64_t hash, set_match_fn *match, const void *item,
+		 size_t size);
+/* For a set whose hashes are its keys: adds the item if there is none, and returns the one there.
+ */
+void *set_add_once(struct set *set, uint64_t hash, void *item);
+/* Points `item` at the one with that hash. If there is none it adds one of zeros, and is true. */
+#define set_claim(set, hash, item)                      \
+	(!((item) = set_find(set, hash, NULL, NULL)) && \
+	 (set_add(set, hash, (item) = must_alloc(1, sizeof(*(item)))), true))
+/* For a set of strings: takes over the text, and returns the set's one copy of it. */
+char *set_keep_text(struct set *set, char *text);
+/* Matches such an item, and one that starts with a pointer to its string. */
+set_match_fn set_same_text, set_same_name;
 /* Returns the next item in no particular order, or NULL. *position starts at 0. */
 void *set_next(const struct set *set, size_t *position);
 /* Removes the items that keep() returns false for, which it may free. */

@@ -9,62 +9,6 @@
 
 #define SIXTY UINT64_C(60)
 
-static bool is_harmless(uint32_t c)
-{
-	static const struct {
-		uint32_t first, last;
-	} harmful[] = {
-		{ 0x00, 0x1f },	    { 0x7f, 0x9f },	/* controls */
-		{ 0x061c, 0x061c }, { 0x200e, 0x200f }, /* direction marks */
-		{ 0x2028, 0x202e }, { 0x2066, 0x2069 }, /* line breaks, overrides and isolates */
-		{ 0xd800, 0xdfff }, { 0x110000, UINT32_MAX },
-	};
-
-	array_for_each(range, harmful)
-		if (c >= range->first && c <= range->last)
-			return false;
-	return true;
-}
-
-/* Returns the length of the character at text if it can be shown as it is, else 0. */
-static size_t harmless_length(const unsigned char *text)
-{
-	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	size_t length;
-	uint32_t c;
-
-	if (text[0] < 0x80)
-		return text[0] >= ' ' && text[0] != 0x7f;
-	if (text[0] < 0xc0 || text[0] >= 0xf8)
-		return 0;
-	length = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
-	c = text[0] & (0x7fU >> length);
-	for (size_t i = 1; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-		c = c << 6 | (text[i] & 0x3fU);
-	}
-	return c >= smallest[length] && is_harmless(c) ? length : 0;
-}
-
-void text_escape(char *out, size_t size, const char *text)
-{
-	const unsigned char *in = (const unsigned char *)text;
-	size_t used = 0;
-
-	while (*in) {
-		size_t length = harmless_length(in);
-
-		if (used + (length ?: ESCAPE_LENGTH) >= size)
-			break;
-		if (!length)
-			used += (size_t)snprintf(out + used, size - used, "\\x%02x", *in++);
-		for (; length; length--)
-			out[used++] = (char)*in++;
-	}
-	out[used] = '\0';
-}
-
 char *text_escaped(const char *text)
 {
 	size_t size = strlen(text) * ESCAPE_LENGTH + 1;
@@ -83,11 +27,6 @@ size_t text_width(const char *text)
 	return width;
 }
 
-bool text_starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t length = strlen(text), wanted = strlen(suffix);
@@ -100,19 +39,21 @@ int text_compare(const char *a, const char *b)
 	return a && b ? strcmp(a, b) : !!a - !!b;
 }
 
+char *text_trimmed(const char *text, size_t length)
+{
+	for (; length && *text == ' '; length--)
+		text++;
+	while (length && text[length - 1] == ' ')
+		length--;
+	return must(strndup(text, length));
+}
+
 void text_split(const char *list, struct strings *items)
 {
-	for (;;) {
-		const char *start = list + strspn(list, " ");
-		const char *end = strchrnul(start, ',');
-
-		list = end;
-		while (end > start && end[-1] == ' ')
-			end--;
-		vec_push(items, must(strndup(start, (size_t)(end - start))));
-		if (!*list++)
-			return;
-	}
+	do {
+		vec_push(items, text_trimmed(list, strcspn(list, ",")));
+		list = strchrnul(list, ',');
+	} while (*list++);
 }
 
 void text_append(char **list, const char *separator, const char *item)
@@ -186,4 +127,19 @@ struct short_text text_of_time(uint64_t ns)
 	}
 	stpcpy(put_count(out.text, ns), " ns");
 	return out;
+}
+
+struct short_text text_of_date(uint64_t ns, bool with_fraction)
+{
+	time_t seconds = (time_t)(ns / NS_PER_S);
+	struct short_text date;
+	struct tm utc = { 0 };
+	size_t length;
+
+	/* No number of nanoseconds reaches a year that is too large for these. */
+	gmtime_r(&seconds, &utc);
+	length = strftime(date.text, sizeof(date.text), "%FT%T", &utc);
+	snprintf(date.text + length, sizeof(date.text) - length, with_fraction ? ".%03uZ" : "Z",
+		 (unsigned int)(ns % NS_PER_S / NS_PER_MS));
+	return date;
 }

@@ -62,6 +62,16 @@ static inline void *vec_grow(void *items, size_t nr, size_t *capacity, size_t si
 		low_;                                                                 \
 	})
 
+/* Keeps, in their order, the elements that `condition` holds for. */
+#define vec_keep(vec, item, condition)                           \
+	do {                                                     \
+		size_t kept_ = 0;                                \
+		vec_for_each(item, vec)                          \
+			if (condition)                           \
+				(vec)->items[kept_++] = *(item); \
+		(vec)->nr = kept_;                               \
+	} while (0)
+
 /* Removes an element that is equal to `value`, and puts the last one in its place. */
 #define vec_drop(vec, value)                                           \
 	do {                                                           \
@@ -122,5 +132,8 @@ static inline void strings_free(struct strings *strings)
 		free(*string);
 	vec_free(strings);
 }
+
+/* Declares one that is freed when it goes out of scope. */
+#define AUTO_STRINGS __attribute__((cleanup(strings_free))) struct strings
 
 #endif

@@ -1,7 +1,7 @@
 /* What a gate has found, in sentences. */
-#include "util/diff/gate.h"
+#include "util/diff/gate/gate.h"
 
-#include "util/diff/permute.h"
+#include "util/diff/gate/permute.h"
 #include "util/diff/print.h"
 
 /* The report has the rest. */
@@ -20,8 +20,7 @@ static char *rise_text(const struct gate *gate, size_t i, const struct change *c
 			   text_of_change(change).text, gate->percent[i]);
 }
 
-/* The figure of the row that the fewest runs would settle, or gate->fields.nr if none is in doubt.
- */
+/* The row's figure that the fewest runs would settle, or gate->fields.nr if none is in doubt. */
 static size_t doubtful_figure(const struct gate *gate, const struct diff *diff,
 			      const struct diff_row *row)
 {

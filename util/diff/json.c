@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "util/diff/permute.h"
+#include "util/diff/gate/permute.h"
 #include "util/profile/file.h"
 
 #define DIFF_FORMAT  "lockstat-diff"
@@ -35,7 +35,7 @@ static void write_key(struct json_writer *out, const char *name, const struct ke
 
 		json_write_text(out, key_name(which), diff_key_name(key, which));
 		if (key->like->dsos[which])
-			json_write_text(out, label_fields[which].dso, key->like->dsos[which]);
+			json_write_text(out, all_keys[which].dso_field, key->like->dsos[which]);
 	}
 	if (key->type && !keys_have(keys, KEY_TYPE))
 		json_write_text(out, "type", key->type);

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "util/base/text.h"
-#include "util/diff/gate.h"
+#include "util/diff/gate/gate.h"
 
 struct diff_report {
 	const struct diff *diff;

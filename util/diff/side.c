@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-#include "util/diff/names.h"
-#include "util/profile/types.h"
+#include "util/profile/names.h"
 
 static uint64_t bit_of_frame(const struct stack *stack, size_t depth)
 {

@@ -13,8 +13,7 @@ enum side {
 	NR_SIDES,
 };
 
-/* Matching replaces the names and the DSOs with those that rows are matched by, or cuts them short.
- */
+/* Matching replaces or shortens the names and the DSOs, to leave what rows are matched by. */
 struct diff_entry {
 	const char *names[NR_KEYS]; /* NULL for a key that the profile cannot answer */
 	const char *dsos[NR_KEYS];

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "util/base/text.h"
+#include "util/json/value.h"
+#include "util/profile/combine/regroup.h"
 #include "util/profile/cut.h"
-#include "util/profile/json_value.h"
-#include "util/profile/regroup.h"
 
 static bool answers(const struct profile *profile, enum key key)
 {
@@ -30,7 +30,7 @@ static void choose_keys(const struct profile *old, const struct profile *new, st
 static enum status check_side(const struct profile *profile, const char *name,
 			      const struct keys *keys)
 {
-	if (profile_is_trimmed(profile))
+	if (profile->meta.truncated)
 		return fail_cannot(
 			"%s was trimmed by -E, so its missing rows would look like changes: record it with --save, which keeps them all",
 			name);
@@ -62,35 +62,17 @@ void sides_problems(struct diff_side *const sides[NR_SIDES], struct strings *pro
 	}
 }
 
-/* Each of these gives a new value, or NULL if the profile does not say. */
-static json_t *scope_of(const struct profile *profile)
+/* The meta as it is compared, for the caller to release. */
+static json_t *aspects_of(const struct meta *meta)
 {
-	json_t *scope = json_object_get(profile->meta, "scope");
+	json_t *aspects = meta_to_json(meta);
+	bool user = meta_has_locks(meta, "user"), kernel = meta_has_locks(meta, "kernel");
 
-	if (!json_is_object(scope))
-		return NULL;
-	scope = must(json_copy(scope));
 	/* That the commands differ is the point of comparing them. */
-	if (json_object_get(scope, "command"))
-		json_put(scope, "command", json_text("..."));
-	return scope;
-}
-
-static json_t *filters_of(const struct profile *profile)
-{
-	return json_incref(json_object_get(profile->meta, "filters"));
-}
-
-static json_t *locks_of(const struct profile *profile)
-{
-	if (!profile_has_locks(profile, "user"))
-		return json_text("kernel");
-	return json_text(profile_has_locks(profile, "kernel") ? "kernel,user" : "user");
-}
-
-static json_t *cpus_of(const struct profile *profile)
-{
-	return json_incref(json_object_get(profile->meta, "cpus"));
+	if (meta->scope.command.nr)
+		json_put(json_object_get(aspects, "scope"), "command", json_text("..."));
+	json_put(aspects, "locks", json_text(!user ? "kernel" : kernel ? "kernel,user" : "user"));
+	return aspects;
 }
 
 static char *value_text(const json_t *value)
@@ -103,26 +85,27 @@ void sides_differences(const struct profile *old, const struct profile *new,
 {
 	static const struct {
 		const char *name;
-		json_t *(*of)(const struct profile *profile);
+		const char *field;
 	} aspects[] = {
-		{ "scope", scope_of },
-		{ "filters", filters_of },
-		{ "kinds of lock", locks_of },
-		{ "CPUs", cpus_of },
+		{ "scope", "scope" },
+		{ "filters", "filters" },
+		{ "kinds of lock", "locks" },
+		{ "CPUs", "cpus" },
 	};
+	json_auto_t *of_old = aspects_of(&old->meta), *of_new = aspects_of(&new->meta);
 	uint64_t old_lost = profile_lost_total(old), new_lost = profile_lost_total(new);
 
 	array_for_each(aspect, aspects) {
-		json_t *before = aspect->of(old), *after = aspect->of(new);
+		const json_t *before = json_object_get(of_old, aspect->field);
+		const json_t *after = json_object_get(of_new, aspect->field);
 
-		if (before && after && !json_equal(before, after)) {
+		if (before && after && !json_is_null(before) && !json_is_null(after) &&
+		    !json_equal(before, after)) {
 			AUTO_FREE char *first = value_text(before), *second = value_text(after);
 
 			vec_push(warnings, must_format("the sides differ in %s: old %s, new %s",
 						       aspect->name, first, second));
 		}
-		json_decref(before);
-		json_decref(after);
 	}
 	/* Equal counts need not be the same waits, so any loss is worth a word. */
 	if (old_lost || new_lost)

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "util/diff/permute.h"
+#include "util/diff/gate/permute.h"
 
 #define FIGURE_WIDTH 10
 #define CHANGE_WIDTH 8

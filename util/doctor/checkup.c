@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
-#include "util/profile/json_value.h"
+#include "util/json/value.h"
 
 static const char *const finding_names[] = {
 	[FINDING_OK] = "ok",

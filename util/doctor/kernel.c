@@ -4,11 +4,11 @@
 #include <event-parse.h>
 #include <string.h>
 
-#include "bpf/lock_types.h"
+#include "bpf/abi/types.h"
 #include "util/base/file.h"
-#include "util/base/text.h"
-#include "util/live/support.h"
-#include "util/live/symbols.h"
+#include "util/live/kernel/symbols.h"
+#include "util/live/sources/source.h"
+#include "util/probe/support.h"
 #include "util/symbol/cgroups.h"
 
 #define BEGIN_FORMAT "/sys/kernel/tracing/events/lock/contention_begin/format"
@@ -79,7 +79,8 @@ static void check_symbols(struct checkup *checkup)
 	} else {
 		checkup_add(checkup, "symbols", FINDING_OK, "%zu kernel symbols are visible",
 			    symbols.ksyms->symbols.nr);
-		if (ksyms_address_of(symbols.ksyms, "tasklist_lock", NULL))
+		if (ksyms_variable_at(symbols.ksyms,
+				      ksyms_address_of(symbols.ksyms, "tasklist_lock", NULL)))
 			checkup_add(checkup, "lock-names", FINDING_OK, "global locks have names");
 		else
 			checkup_add(
@@ -99,15 +100,30 @@ static void check_cgroups(struct checkup *checkup)
 		checkup_add(checkup, "cgroups", FINDING_WARNING, "%s", CGROUPS_NOT_MOUNTED);
 }
 
+/* lockstat works without a source that only -u needs. */
+static void check_source(struct checkup *checkup, enum source_id id, bool has_btf)
+{
+	const struct wait_source *source = all_sources[id];
+	const char *problem = has_btf ? source->problem() : NULL;
+
+	if (!has_btf)
+		checkup_add(checkup, source->check, FINDING_SKIPPED, "there is no BTF to look in");
+	else if (problem && !(sources_of_types(TYPES_KERNEL) >> id & 1))
+		checkup_add(checkup, source->check, FINDING_WARNING, "%s", problem);
+	else
+		require(checkup, source->check, problem, source->works);
+}
+
 void checkup_kernel(struct checkup *checkup)
 {
+	bool has_btf;
+
 	require(checkup, "privileges", support_privileges_problem(),
 		"allowed to load BPF programs");
-	if (require(checkup, "btf", support_btf_problem(), "the kernel describes its own types"))
-		require(checkup, "tracepoints", support_tracepoints_problem(),
-			"lock:contention_begin and lock:contention_end exist");
-	else
-		checkup_add(checkup, "tracepoints", FINDING_SKIPPED, "there is no BTF to look in");
+	has_btf = require(checkup, "btf", support_btf_problem(),
+			  "the kernel describes its own types");
+	for (enum source_id id = 0; id < NR_SOURCES; id++)
+		check_source(checkup, id, has_btf);
 	check_flags(checkup);
 	check_symbols(checkup);
 	check_cgroups(checkup);

@@ -3,8 +3,8 @@
 
 #include "util/base/text.h"
 #include "util/live/configure.h"
-#include "util/live/naming.h"
-#include "util/live/symbols.h"
+#include "util/live/kernel/naming.h"
+#include "util/live/kernel/symbols.h"
 
 #define CHECK "lock-members"
 

@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "bpf/lock_types.h"
+#include "bpf/abi/types.h"
 #include "util/base/clock.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
@@ -145,16 +145,15 @@ static void check_known_waits(struct checkup *checkup, const struct outcome *out
 
 static void check_shortcut(struct checkup *checkup, const struct profile *profile)
 {
-	const json_t *stacks = json_object_get(profile->meta, "kernel_stacks");
-	json_int_t checked = json_integer_value(json_object_get(stacks, "checked"));
+	uint64_t checked = profile->meta.kernel_stacks.checked;
 
-	if (json_integer_value(json_object_get(stacks, "wrong")))
+	if (profile->meta.kernel_stacks.wrong)
 		checkup_add(
 			checkup, "stack-shortcut", FINDING_FAILED,
 			"it gave a wrong stack: always give --self-check, which corrects that, and report it");
 	else if (checked)
 		checkup_add(checkup, "stack-shortcut", FINDING_OK,
-			    "%lld stacks agreed with the kernel's unwinder", checked);
+			    "%" PRIu64 " stacks agreed with the kernel's unwinder", checked);
 	else
 		checkup_add(
 			checkup, "stack-shortcut", FINDING_WARNING,

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "util/base/file.h"
-#include "util/base/text.h"
-#include "util/live/support.h"
-#include "util/live/tables.h"
+#include "util/live/sources/source.h"
+#include "util/probe/features.h"
+#include "util/probe/tables.h"
 
 /* Even a small -M must not drop waits, and one without a slot is dropped. */
 #define MIN_SLOTS 16384
@@ -17,13 +17,11 @@
 /* One shortcut in this many is checked against the unwinder in every run. */
 #define AUDIT_INTERVAL 1024
 
-#define LOCK_WORDS (KEY_WORDS_OF(lock) | KEY_WORDS_OF(origin))
-
 struct ranges {
 	VEC_MEMBERS(struct code_range);
 };
 
-static uint32_t power_of_two_from(uint32_t least)
+static uint32_t power_of_two_from(size_t least)
 {
 	uint32_t power = 1;
 
@@ -34,22 +32,14 @@ static uint32_t power_of_two_from(uint32_t least)
 
 static uint32_t key_words(const struct keys *keys)
 {
-	static const uint32_t words[NR_KEYS] = {
-		[KEY_TASK] = KEY_WORDS_OF(thread) | KEY_WORDS_OF(process.ns_id),
-		[KEY_ADDR] = LOCK_WORDS,
-		[KEY_PROCESS] = KEY_WORDS_OF(process),
-		[KEY_CGROUP] = KEY_WORDS_OF(cgroup),
-		[KEY_LOCK] = LOCK_WORDS,
-		[KEY_OWNER] = KEY_WORDS_OF(owner),
-	};
 	uint32_t used = KEY_WORDS_OF(type) | KEY_WORDS_OF(stack);
 
 	for (size_t i = 0; i < keys->nr; i++)
-		used |= words[keys->items[i]];
+		used |= all_keys[keys->items[i]].words;
 	return used;
 }
 
-static uint32_t stack_depth(uint32_t kept)
+static uint32_t stack_depth(size_t kept)
 {
 	long depth = (long)kept + INTERNAL_FRAMES, limit;
 
@@ -71,18 +61,13 @@ static enum status configure_scope(const struct request *request, struct probe_c
 			     scope->pids.nr		      ? SCOPE_PROCESSES :
 			     scope->tids.nr		      ? SCOPE_THREADS :
 								SCOPE_ALL_TASKS;
-	config->filter_cpus = scope->cpus.nr != 0;
-	vec_for_each(cpu, &scope->cpus) {
+	vec_for_each(cpu, &scope->cpus)
 		if (*cpu >= config->nr_cpus)
 			return fail_usage("no CPU %" PRIu64 ": -C takes 0 to %u on this machine",
 					  *cpu, config->nr_cpus - 1);
-		config->cpus[*cpu / 64] |= UINT64_C(1) << *cpu % 64;
-	}
 	if (scope->comms.nr > MAX_COMM_FILTERS)
 		return too_many("--comm", MAX_COMM_FILTERS);
-	/* The kernel cuts names to this length too. */
-	vec_for_each(comm, &scope->comms)
-		memcpy(config->comms[config->nr_comms++], *comm, strnlen(*comm, COMM_LEN - 1));
+	scope_make_test(scope, &config->scope, config->comms);
 	if (scope->cgroups.nr > MAX_CGROUP_FILTERS)
 		return too_many("-G", MAX_CGROUP_FILTERS);
 	config->nr_cgroups = (uint32_t)scope->cgroups.nr;
@@ -96,21 +81,20 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.nr_cpus = nr_cpus,
 		.slot_mask = power_of_two_from(MAX(request->max_entries / 2 + 1, MIN_SLOTS)) - 1,
 		.index_mask = power_of_two_from(request->max_entries * 3 / 2 + 1) - 1,
-		.max_entries = request->max_entries,
+		.max_entries = (uint32_t)request->max_entries,
 		.key_words = key_words(&request->keys),
 		.stack_depth =
 			request_needs_kernel_stacks(request) ? stack_depth(request->max_stack) : 0,
 		.row_stacks = request_needs_kernel_stacks(request),
 		.audit_mask = request->self_check ? 0 : AUDIT_INTERVAL - 1,
-		.types = request->filters.types ?: TYPES_KERNEL,
-		.futexes = request->locks != LOCKS_KERNEL,
+		.types = filters_types(&request->filters),
+		.sources = sources_of_types((request->locks != LOCKS_USER ? TYPES_KERNEL : 0) |
+					    (request->locks != LOCKS_KERNEL ? TYPES_USER : 0)),
 		.user_stacks = request_needs_user_frames(request),
 		.holders = keys_have(&request->keys, KEY_HOLDER),
 		.intervals = request->interval != 0,
 		.min_wait = request->filters.min_wait,
-#ifdef __x86_64__
-		.stores_in_order = true,
-#endif
+		.stores_in_order = ARCH_STORES_IN_ORDER,
 	};
 	config->slot_words = config->key_words;
 	/* For saying who blocks whom. */
@@ -216,6 +200,27 @@ static enum status fill_tables(struct probe *probe, const struct scope *scope,
 	return status;
 }
 
+static void want_programs(struct probe *probe)
+{
+	const struct probe_config *config = &probe->config;
+	bool mappings = config->user_stacks || USES_SOURCE(*config, SOURCE_FUTEX);
+
+	if (probe_notes_origins(config) || config->user_stacks)
+		probe_want(probe, "ls_locate", PROGRAM_QUERY);
+	if (config->key_words & KEY_WORDS_OF(owner))
+		probe_want(probe, "ls_find_owner", PROGRAM_QUERY);
+	if (mappings || config->task_scope != SCOPE_ALL_TASKS)
+		probe_want(probe, "ls_new_task", PROGRAM_FEED);
+	if (mappings || config->task_scope == SCOPE_DESCENDANTS)
+		probe_want(probe, "ls_exec", PROGRAM_FEED);
+	if (mappings) {
+		probe_want(probe, "ls_exit", PROGRAM_FEED);
+		probe_want(probe, "ls_call_exit", PROGRAM_ENDS_WAITS);
+	}
+	for_each_source(id, *config)
+		all_sources[id]->want_programs(probe);
+}
+
 enum status configure_probe(const struct request *request, const struct ksyms *ksyms,
 			    const struct cgroups *cgroups, struct probe **probe)
 {
@@ -228,8 +233,8 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 		return fail_cannot(
 			"cannot count the CPUs in /sys/devices/system/cpu/possible: mount sysfs");
 	if ((request_sees_user_code(request) || keys_have(&request->keys, KEY_HOLDER)) &&
-	    support_user_code_problem())
-		return fail_cannot("%s", support_user_code_problem());
+	    !ARCH_TRACES_USER_CODE)
+		return fail_cannot(ARCH_LACKS_USER_CODE);
 	status = configure_tables(request, (uint32_t)nr_cpus, &config);
 	status = status ?: resolve_locks(request, ksyms, &config);
 	if (!status)
@@ -238,9 +243,13 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	if (!request_sees_user_code(request))
 		status = status ?: resolve_functions(&request->filters, ksyms, &ranges);
 	config.nr_ranges = (uint32_t)ranges.nr;
-	config.stack_in_place = !status && config.stack_depth && support_reads_in_place();
+	config.stack_in_place = !status && config.stack_depth && feature_reads_in_place();
 	status = status ?: probe_open(&config, probe);
-	status = status ?: probe_load(*probe);
+	if (!status)
+		want_programs(*probe);
+	status = status ?: probe_load(*probe, sources_problem);
+	if (!status && config.user_stacks)
+		status = feature_interrupts(*probe);
 	status = status ?: fill_tables(*probe, &request->scope, &ranges, cgroups);
 	vec_free(&ranges);
 	return status;

@@ -2,7 +2,7 @@
 #ifndef UTIL_LIVE_CONFIGURE_H
 #define UTIL_LIVE_CONFIGURE_H
 
-#include "util/live/probe.h"
+#include "util/probe/probe.h"
 #include "util/request.h"
 #include "util/symbol/cgroups.h"
 #include "util/symbol/ksyms.h"

@@ -3,26 +3,46 @@
 #include <errno.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "util/base/clock.h"
+#include "util/base/file.h"
+#include "util/base/stall.h"
 #include "util/base/text.h"
-#include "util/live/blame.h"
+#include "util/live/collector.h"
 #include "util/live/configure.h"
-#include "util/live/interrupts.h"
-#include "util/live/open_waits.h"
-#include "util/live/snapshot.h"
-#include "util/live/support.h"
-#include "util/live/tables.h"
-#include "util/live/user.h"
+#include "util/live/kernel/naming.h"
+#include "util/live/kernel/shortcut.h"
+#include "util/live/kernel/symbols.h"
+#include "util/live/run/command.h"
+#include "util/live/run/targets.h"
+#include "util/probe/support.h"
 #include "util/profile/cut.h"
-#include "util/profile/json_value.h"
+#include "util/reader.h"
 
 /* The loop looks at the probe often while there is work, and backs off when there is none. */
 #define SHORTEST_NAP (2 * NS_PER_MS)
 #define LONGEST_NAP  (8 * NS_PER_MS)
-/* How long a cgroup must live to be sure of its name, and a wait is kept to be split by holder. */
-#define SWEEP_INTERVAL (250 * NS_PER_MS)
+
+struct session {
+	const struct request *request;
+	struct signals signals;
+	struct targets targets;
+	struct live_symbols symbols;
+	struct cgroups *cgroups;
+	struct probe *probe;
+	struct shortcut *shortcut;
+	struct live_naming naming;
+	struct collector *collector;
+	struct command command;
+
+	uint64_t run_started;	       /* 0 before the first run */
+	uint64_t started, started_utc; /* of the interval */
+	uint64_t nr_intervals;
+	uint64_t nap;
+	bool never_began;
+};
 
 static enum status open_cgroups(struct session *session)
 {
@@ -51,7 +71,6 @@ enum status session_open(const struct request *request, struct session **result)
 	status = status ?:
 			  configure_probe(request, session->symbols.ksyms, session->cgroups,
 					  &session->probe);
-	status = status ?: interrupts_calibrate(session->probe);
 	if (!status)
 		status = live_naming_start(&session->naming, request, session->probe,
 					   session->symbols.ksyms);
@@ -62,11 +81,8 @@ enum status session_open(const struct request *request, struct session **result)
 	}
 	request_warn_of_symbols(session->symbols.problem);
 	session->shortcut = shortcut_new(session->probe, session->symbols.ksyms);
-	session->drain = (struct drain){ .probe = session->probe, .cgroups = session->cgroups };
-	if (probe_has_ring(&session->probe->config))
-		session->drain.user = user_trace_new(request, &session->drain);
-	if (session->probe->config.holders)
-		session->drain.blame = blame_new(&session->drain, session->symbols.ksyms);
+	session->collector =
+		collector_new(request, session->probe, session->symbols.ksyms, session->cgroups);
 	*result = session;
 	return STATUS_OK;
 }
@@ -76,17 +92,13 @@ void session_free(struct session *session)
 	if (!session)
 		return;
 	shortcut_free(session->shortcut);
-	blame_free(session->drain.blame);
+	collector_free(session->collector);
 	live_naming_free(&session->naming);
 	probe_free(session->probe);
-	tally_free(session->drain.tally);
-	carried_free(&session->drain.carried);
-	user_trace_free(session->drain.user);
 	cgroups_free(session->cgroups);
 	live_symbols_free(&session->symbols);
 	targets_close(&session->targets);
-	if (session->signals.fd >= 0)
-		close(session->signals.fd);
+	close_if_open(&session->signals.fd);
 	free(session);
 }
 
@@ -95,37 +107,23 @@ static void forget_last_run(struct session *session)
 {
 	if (request_follows_command(session->request))
 		tables_unmark_tasks(session->probe);
-	open_waits_disown(&session->drain);
-}
-
-enum status session_cut(struct session *session, struct profile **profile)
-{
-	uint64_t now = clock_now(), time_of_day = clock_time_of_day();
-	enum status status = snapshot_take(session, now, WAIT_ONGOING, profile);
-
-	if (!status)
-		snapshot_begin_next(session, now, time_of_day);
-	return status;
-}
-
-uint64_t session_next_cut(const struct session *session, uint64_t length)
-{
-	return session->run_started + ((clock_now() - session->run_started) / length + 1) * length;
+	collector_forget(session->collector);
 }
 
 enum status session_start(struct session *session)
 {
 	const struct request *request = session->request;
 	struct probe_control *control = session->probe->control;
-	enum status status = STATUS_OK;
-	bool first = !session->drain.tally;
+	enum status status;
+	bool first = !session->run_started;
 	bool stopped = signals_poll(&session->signals), run_command = request->command && !stopped;
 
 	if (!first)
 		forget_last_run(session);
 	session->command = (struct command){ 0 };
-	status = snapshot_begin(session);
-	session->run_started = session->swept = session->started;
+	session->started_utc = clock_time_of_day();
+	session->run_started = session->started = clock_now();
+	status = collector_start(session->collector, session->started);
 	session->nap = SHORTEST_NAP;
 	session->never_began = stopped;
 	if (!status && run_command)
@@ -170,39 +168,17 @@ bool session_is_over(struct session *session)
 	return session_was_signalled(session) || targets_have_ended(&session->targets);
 }
 
-/* Returns whether there was anything to do. */
-static bool tend_probe(struct session *session)
+static void tend(void *context)
 {
-	bool due = drain_is_due(session->probe);
+	struct session *session = context;
+	bool busy = collector_tend(session->collector, clock_now());
 
-	if (due)
-		drain_rows(&session->drain);
-	drain_carried(&session->drain);
-	if (session->drain.user)
-		due |= user_trace_read(session->drain.user);
-	return shortcut_learn(session->shortcut) || due;
+	busy |= shortcut_learn(session->shortcut);
+	session->nap = busy ? SHORTEST_NAP : MIN(session->nap + session->nap / 4, LONGEST_NAP);
 }
 
-static void sweep(struct session *session, uint64_t now)
-{
-	struct drain *drain = &session->drain;
-
-	if (now - session->swept < SWEEP_INTERVAL ||
-	    (!drain->blame && !keys_have(&session->request->keys, KEY_CGROUP)))
-		return;
-	drain_ended(drain);
-	if (drain->blame)
-		blame_settle(drain->blame, now);
-	session->swept = now;
-}
-
-void session_tend(void *session)
-{
-	tend_probe(session);
-	sweep(session, clock_now());
-}
-
-enum status session_wait(struct session *session, uint64_t deadline, int fd, bool *over)
+/* Tends the probes until the deadline, until `fd` or a signal wakes it, or until *over. */
+static enum status wait_until(struct session *session, uint64_t deadline, int fd, bool *over)
 {
 	uint64_t duration = session->request->duration;
 	uint64_t end = duration ? session->run_started + duration : UINT64_MAX;
@@ -220,39 +196,113 @@ enum status session_wait(struct session *session, uint64_t deadline, int fd, boo
 		if (woken && errno != EINTR)
 			return fail_cannot("cannot wait for signals: %s", strerror(errno));
 		woken |= fds[1].revents != 0;
-		session->nap = tend_probe(session) ?
-				       SHORTEST_NAP :
-				       MIN(session->nap + session->nap / 4, LONGEST_NAP);
-		sweep(session, now);
+		tend(session);
 	}
 }
 
-enum status session_finish(struct session *session, struct profile **profile)
+static void describe(struct session *session, uint64_t duration, struct meta *meta)
 {
-	enum status status;
-	int exit_status;
+	AUTO_FREE char *boot_id = file_read_line("/proc/sys/kernel/random/boot_id");
+	struct short_text start = text_of_date(session->started_utc, false);
+	struct short_text end = text_of_date(session->started_utc + duration, true);
+	struct utsname system;
+	struct meta news = {
+		.kernel = uname(&system) ? NULL : system.release,
+		.boot_id = boot_id,
+		.cpus = maybe_number(sysconf(_SC_NPROCESSORS_ONLN)),
+		.start = start.text,
+		.duration_ns = duration,
+	};
+
+	if (session->request->interval)
+		news.interval =
+			(struct meta_interval){ .number = ++session->nr_intervals, end.text };
+	meta_update(meta, &news);
+	request_describe(session->request, meta);
+	collector_describe(session->collector, meta);
+}
+
+/* Names the waits since the last cut and those that are open now, and starts any next interval. */
+static enum status cut(struct session *session, enum wait_end end, struct profile **profile)
+{
+	struct reader reader =
+		reader_for(session->request, session->symbols.ksyms, session->cgroups);
+	uint64_t now = clock_now(), time_of_day = clock_time_of_day(), duration;
+	const struct tally *tally;
+	enum status status = collector_cut(session->collector, now, end, &tally);
+
+	if (status)
+		return status;
+	/* Waits go on ending until they have been collected. */
+	duration = (end == WAIT_ONGOING ? now : clock_now()) - session->started;
+	live_symbols_refresh(&session->symbols);
+	reader.lock_names = session->naming.names;
+	reader.filters_locks = !session->probe->config.nr_locks;
+	*profile = reader_read(&reader, tally);
+	describe(session, duration, &(*profile)->meta);
+	if (end == WAIT_ONGOING)
+		collector_next_interval(session->collector, now);
+	session->started = now;
+	session->started_utc = time_of_day;
+	return STATUS_OK;
+}
+
+/* The next moment that is a whole number of intervals from the start. */
+static uint64_t next_cut(const struct session *session)
+{
+	uint64_t length = session->request->interval, start = session->run_started;
+
+	return length ? start + ((clock_now() - start) / length + 1) * length : UINT64_MAX;
+}
+
+static enum status follow(struct session *session, struct follower *follower)
+{
+	uint64_t deadline = next_cut(session);
+	enum status status = STATUS_OK;
+
+	while (!status && !follower->over &&
+	       (!follower->serve || follower->serve(follower->context))) {
+		struct profile *interval = NULL;
+
+		status = wait_until(session, deadline, follower->fd ? follower->fd() : -1,
+				    &follower->over);
+		if (status || follower->over || clock_now() < deadline)
+			continue;
+		status = cut(session, WAIT_ONGOING, &interval);
+		/* The tables must not fill while a slow reader takes the interval. */
+		stall_meanwhile(tend, session);
+		if (!status && follower->take)
+			follower->take(follower->context, interval);
+		stall_meanwhile(NULL, NULL);
+		deadline = next_cut(session);
+	}
+	return status;
+}
+
+enum status session_follow(struct session *session, struct follower *follower,
+			   struct profile **last)
+{
+	enum status status = follow(session, follower), finished;
 
 	SHARED_STORE(session->probe->control->enabled, false);
 	/* Before the command is stopped, which would end the waits that it is stuck in. */
-	status = snapshot_take(session, clock_now(), WAIT_UNFINISHED, profile);
+	finished = cut(session, WAIT_UNFINISHED, last);
 	command_stop(&session->command);
-	if (status)
-		return status;
-	exit_status = command_exit_status(&session->command);
-	profile_set_meta(*profile, "exit_status", json_id(exit_status));
+	if (finished)
+		return finished;
+	(*last)->meta.exit_status = maybe_number(command_exit_status(&session->command));
 	if (session->never_began)
-		cut_mark(*profile, STOPPED_BEFORE_START);
-	return command_verdict(&session->command);
+		cut_mark(*last, STOPPED_BEFORE_START);
+	finished = command_verdict(&session->command);
+	return status ?: finished;
 }
 
 enum status session_run(struct session *session, struct profile **profile)
 {
 	enum status status = session_start(session);
 
-	for (bool over = false; !status && !over;)
-		status = session_wait(session, UINT64_MAX, -1, &over);
 	if (!status)
-		return session_finish(session, profile);
+		return session_follow(session, &(struct follower){ 0 }, profile);
 	SHARED_STORE(session->probe->control->enabled, false);
 	command_stop(&session->command);
 	return status;

@@ -1,4 +1,4 @@
-/* Tracing the running kernel: set up once, then run and take a snapshot as often as wanted. */
+/* Tracing the running kernel: set up once, then run as often as wanted. */
 #ifndef UTIL_LIVE_SESSION_H
 #define UTIL_LIVE_SESSION_H
 
@@ -15,22 +15,21 @@ enum status session_open(const struct request *request, struct session **result)
  */
 enum status session_run(struct session *session, struct profile **profile);
 
-/* The same in steps, for a request with an interval. Only a start that succeeds needs a finish. */
+/* Who takes the intervals of a run. */
+struct follower {
+	/* Called now and then, and whenever fd() is readable. Returning false ends the run. */
+	bool (*serve)(void *context);
+	int (*fd)(void);				       /* may be NULL */
+	void (*take)(void *context, struct profile *interval); /* it takes that over */
+	void *context;
+	bool over; /* set if the run came to an end, rather than being ended by serve() */
+};
+
+/* session_run() in two steps, for a request with an interval. A start that succeeds needs the
+ * other. */
 enum status session_start(struct session *session);
-/*
- * Tends the probes until the deadline, until `fd` (or -1) is readable or a signal's handler has
- * run, or until the run is over.
- */
-enum status session_wait(struct session *session, uint64_t deadline, int fd, bool *over);
-/* Tends the probes once, for a caller that is held up. It has the form that stall_meanwhile()
- * takes. */
-void session_tend(void *session);
-/* The next moment that is a whole number of intervals from the start. */
-uint64_t session_next_cut(const struct session *session, uint64_t length);
-/* Ends an interval, and gives its own profile for the caller to free. */
-enum status session_cut(struct session *session, struct profile **profile);
-/* Ends the last interval and the run, as session_run() does. */
-enum status session_finish(struct session *session, struct profile **profile);
+enum status session_follow(struct session *session, struct follower *follower,
+			   struct profile **last);
 
 /*
  * Whether a signal has come or the targets have ended. The last run was then cut short, and another

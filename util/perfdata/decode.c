@@ -1,3 +1,4 @@
+/* From a perf.data file's records to events in time order. */
 #include "util/perfdata/decoding.h"
 
 #define ORDER_MEMORY (32U << 20)

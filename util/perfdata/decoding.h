@@ -1,10 +1,13 @@
-/* The inside of a decoder, for the files that turn each kind of record into events. */
+/* A decoder, and its inside for the files that turn each kind of record into events. */
 #ifndef UTIL_PERFDATA_DECODING_H
 #define UTIL_PERFDATA_DECODING_H
 
-#include "bpf/lock_data.h"
-#include "util/perfdata/decode.h"
+#include "bpf/abi/tables.h"
+#include "util/perfdata/event.h"
+#include "util/perfdata/file/records.h"
+#include "util/perfdata/order.h"
 #include "util/perfdata/user_code.h"
+#include "util/symbol/cgroups.h"
 
 /*
  * A record can be older than any of the round before its own, but not than those of the round
@@ -12,6 +15,26 @@
  */
 #define ROUNDS_HELD   3
 #define RECENT_STACKS 61
+
+/* The caller fills in the first part, and owns what that points to. */
+struct decoder {
+	struct recording *recording;
+	struct tally *tally; /* keeps the kernel stacks */
+	struct cgroups *cgroups;
+	bool kernel_stacks;
+	bool user_stacks;
+	/* Called before the first sample, by when the file has described itself. */
+	enum status (*prepare)(void *context);
+	/* Called before any event is delivered, with the address of the first lock event or 0. */
+	enum status (*start)(void *context, uint64_t ip);
+	order_deliver_fn *deliver; /* gets a struct event */
+	void *context;
+
+	uint64_t first_time;
+	uint64_t last_time;
+	uint64_t complete_until; /* no record before this is missing from the end of the file */
+	uint64_t lost_records;
+};
 
 struct decoding {
 	struct decoder *decoder;
@@ -60,6 +83,8 @@ static inline enum status ensure_started(struct decoding *decoding, uint64_t ip)
 	return decoding->decoder->start(decoding->decoder->context, ip);
 }
 
+/* decode.c */
+enum status decode_all(struct decoder *decoder, struct source *source);
 /* samples.c */
 enum status decode_sample(struct decoding *decoding, struct cursor *body);
 /* side_records.c */

@@ -3,7 +3,7 @@
 #define UTIL_PERFDATA_EVENT_H
 
 #include "util/symbol/build_id.h"
-#include "util/tally.h"
+#include "util/wait/tally.h"
 
 enum event_kind {
 	EVENT_BEGIN,

@@ -2,7 +2,7 @@
 
 #include <sys/utsname.h>
 
-#include "util/base/sizes.h"
+#include "util/base/macros.h"
 #include "util/base/text.h"
 #include "util/symbol/kallsyms.h"
 #include "util/symbol/vmlinux.h"
@@ -87,7 +87,6 @@ static void drop_moved_modules(const struct recording *recording, struct ksyms *
 {
 	AUTO_FREE bool *keep = must_alloc(ksyms->symbols.nr + 1, sizeof(*keep));
 	struct ksym *symbols = ksyms->symbols.items;
-	size_t kept = 0;
 
 	for (size_t i = 0; i < ksyms->symbols.nr; i++) {
 		if (i && text_compare(symbols[i].module, symbols[i - 1].module) == 0)
@@ -96,10 +95,7 @@ static void drop_moved_modules(const struct recording *recording, struct ksyms *
 			keep[i] =
 				!symbols[i].module || module_stayed(recording, ksyms, &symbols[i]);
 	}
-	for (size_t i = 0; i < ksyms->symbols.nr; i++)
-		if (keep[i])
-			symbols[kept++] = symbols[i];
-	ksyms->symbols.nr = kept;
+	vec_keep(&ksyms->symbols, symbol, keep[symbol - symbols]);
 }
 
 /* Moves the symbols to where the kernel was. Returns NULL, or why they cannot be used. */

@@ -3,7 +3,7 @@
 #define UTIL_PERFDATA_KERNEL_H
 
 #include "util/perfdata/event.h"
-#include "util/perfdata/recording.h"
+#include "util/perfdata/file/recording.h"
 #include "util/request.h"
 #include "util/symbol/ksyms.h"
 

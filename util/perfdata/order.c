@@ -85,8 +85,7 @@ void order_free(struct order *order)
 	vec_for_each(bytes, &order->spare)
 		free(*bytes);
 	vec_free(&order->spare);
-	if (order->file >= 0)
-		close(order->file);
+	close_if_open(&order->file);
 	free(order);
 }
 

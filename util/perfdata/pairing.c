@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "bpf/pairing.h"
+#include "bpf/abi/pairing.h"
 
 /* A wait in the task and in each kind of interrupt, and some to spare. */
 #define MAX_OPEN    6
@@ -10,11 +10,8 @@
 #define IDLE_TASK   (UINT64_C(1) << 32)
 
 struct open_wait {
-	struct raw_key key;
-	struct figures *figures; /* of that key, if an earlier wait here had it too */
-	uint64_t lock;
-	uint64_t start;
-	__u64 state; /* a slot's flags */
+	struct wait is; /* which keeps its row while the waits here have one key */
+	__u64 state;	/* a slot's flags */
 	uint16_t cpu;
 	uint8_t level;
 	bool may_move; /* it has slept, so its end can be on any CPU */
@@ -57,7 +54,7 @@ static uint64_t hash_of(const struct event *event)
 	return hash_number(0, event->task ?: IDLE_TASK | event->cpu);
 }
 
-static bool keep_waiter(void *item, void *context __attribute__((unused)))
+static bool keep_waiter(void *item, void *context UNUSED)
 {
 	if (((struct waiter *)item)->nr)
 		return true;
@@ -85,8 +82,8 @@ static bool is_in_doubt(const struct pairing *pairing, const struct open_wait *w
 {
 	bool anywhere = wait->may_move || wait->cpu == MAX_CPUS;
 
-	return wait->late ||
-	       (anywhere ? pairing->any_loss_until : pairing->loss_until[wait->cpu]) > wait->start;
+	return wait->late || (anywhere ? pairing->any_loss_until : pairing->loss_until[wait->cpu]) >
+				     wait->is.start;
 }
 
 /* Gives up all but the first `kept` of a task's waits. */
@@ -100,11 +97,12 @@ static void count(struct pairing *pairing, struct open_wait *wait, uint64_t time
 {
 	if (wait->state & SLOT_IGNORED)
 		return;
-	if (time < wait->start || is_in_doubt(pairing, wait)) {
+	if (time < wait->is.start || is_in_doubt(pairing, wait)) {
 		pairing->left_out++;
-	} else if (time - wait->start >= pairing->rules.min_wait) {
-		wait->figures = wait->figures ?: tally_figures(pairing->rules.tally, &wait->key);
-		figures_add_wait(wait->figures, MIN(time - wait->start, INT64_MAX), end);
+	} else if (time - wait->is.start >= pairing->rules.min_wait) {
+		wait->is.ns = MIN(time - wait->is.start, INT64_MAX);
+		wait->is.end = end;
+		sinks_add_wait(pairing->rules.sinks, &wait->is);
 	}
 }
 
@@ -117,14 +115,14 @@ static enum relation relate(const struct pairing *pairing, struct open_wait *ope
 		return REPLACES_IT;
 	if (open->level < begin->head.level)
 		return INTERRUPTS_IT;
-	relation = relate_by_lock(&open->state, open->key.type, open->lock, begin->lock,
+	relation = relate_by_lock(&open->state, open->is.key.type, open->is.lock, begin->lock,
 				  begin->flags, pairing->rules.types);
 	if (relation == PART_OF_IT && begin->flags == LOCK_F_MUTEX)
 		open->may_move = true;
 	if (relation != OTHER_LOCK)
 		return relation;
 	/* The kernel counts the last moments of an interrupt as the task's own. */
-	if (type_only_spins(open->key.type))
+	if (type_only_spins(open->is.key.type))
 		return INTERRUPTS_IT;
 	return pairing->rules.lacks_cpus && !may_be_inner_lock(begin->flags) ? REPLACES_IT :
 									       PART_OF_IT;
@@ -150,8 +148,8 @@ void pairing_begin(struct pairing *pairing, uint64_t time, const struct begin_ev
 		leave_out(pairing, waiter, 0);
 
 	wait = &waiter->waits[waiter->nr++];
-	wait->lock = begin->lock;
-	wait->start = time;
+	wait->is.lock = begin->lock;
+	wait->is.start = time;
 	wait->state = begin->flags & LOCK_F_SPIN ? SLOT_SPINNING : 0;
 	wait->cpu = begin->head.cpu;
 	wait->level = begin->head.level;
@@ -161,9 +159,9 @@ void pairing_begin(struct pairing *pairing, uint64_t time, const struct begin_ev
 	if (!type_is_wanted(rules->types, key.type, begin->flags) ||
 	    !rules->describe(rules->context, begin, &key))
 		wait->state |= SLOT_IGNORED;
-	if (memcmp(&key, &wait->key, sizeof(key)) != 0) {
-		wait->key = key;
-		wait->figures = NULL;
+	if (memcmp(&key, &wait->is.key, sizeof(key)) != 0) {
+		wait->is.key = key;
+		wait->is.row = NULL;
 	}
 }
 
@@ -175,7 +173,7 @@ void pairing_end(struct pairing *pairing, uint64_t time, const struct end_event 
 	for (size_t i = waiter ? waiter->nr : 0; i--;) {
 		struct open_wait *wait = &waiter->waits[i];
 
-		if (wait->lock != end->lock || wait->level != end->head.level)
+		if (wait->is.lock != end->lock || wait->level != end->head.level)
 			continue;
 		leave_out(pairing, waiter, i + 1);
 		if (wait->state & SLOT_INNER) {

@@ -1,14 +1,15 @@
 /*
- * Pairing a perf.data file's begins and ends into waits, by the rules of bpf/pairing.h. A wait that
- * the file cannot vouch for, because records are missing, is left out and counted.
+ * Pairing a perf.data file's begins and ends into waits, by the rules of bpf/abi/pairing.h. A wait
+ * that the file cannot vouch for, because records are missing, is left out and counted.
  */
 #ifndef UTIL_PERFDATA_PAIRING_H
 #define UTIL_PERFDATA_PAIRING_H
 
 #include "util/perfdata/event.h"
+#include "util/wait/sinks.h"
 
 struct pairing_rules {
-	struct tally *tally;
+	struct sinks *sinks;
 	uint32_t types; /* as in struct probe_config */
 	uint64_t min_wait;
 	bool lacks_cpus; /* so a task that sleeps can wake where nothing records it */

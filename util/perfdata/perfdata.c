@@ -1,20 +1,18 @@
 #include "util/perfdata/perfdata.h"
 
-#include "util/base/clock.h"
 #include "util/base/names.h"
 #include "util/base/text.h"
-#include "util/perfdata/decode.h"
+#include "util/perfdata/decoding.h"
 #include "util/perfdata/kernel.h"
 #include "util/perfdata/suitability.h"
 #include "util/perfdata/waits.h"
-#include "util/profile/json_value.h"
 #include "util/reader.h"
 
 struct reading {
 	struct request *request; /* a copy, which has its own list of cgroups */
 	struct source source;
 	struct recording recording;
-	struct tally *tally;
+	struct sinks sinks;
 	struct cgroups *cgroups;
 	struct ksyms *ksyms;
 	struct waits waits;
@@ -72,9 +70,12 @@ static enum status start(void *context, uint64_t ip)
 			return fail_usage(
 				"unknown lock '%s': give -L an address or a name from -a addr (in perf.data only global locks have names, with CONFIG_KALLSYMS_ALL or --vmlinux)",
 				*item);
-	if (request_needs_user_frames(request))
-		waits->code = user_code_new(recording, reading->source.last_change,
-					    kernel_is_running(recording), request->lines);
+	if (request_needs_user_frames(request)) {
+		waits->tasks.mappings = processes_new();
+		waits->tasks.code = user_code_new(recording, reading->source.last_change,
+						  kernel_is_running(recording), request->lines,
+						  waits->tasks.mappings);
+	}
 	waits_start(waits, recording_lacks_cpus(recording));
 	return STATUS_OK;
 }
@@ -89,26 +90,24 @@ static void describe(const struct reading *reading, const struct decoder *decode
 {
 	const struct recording *recording = &reading->recording;
 	uint64_t start = recording->wall_clock + decoder->first_time - recording->sample_clock;
-	json_t *source = must(json_object());
+	struct short_text date = text_of_date(start, false);
 
-	profile_set_meta(profile, "kernel", json_text(recording->release));
-	profile_set_meta(profile, "boot_id", json_null());
-	profile_set_meta(profile, "cpus",
-			 recording->nr_cpus ? json_count(recording->nr_cpus) : json_null());
-	profile_set_meta(profile, "start",
-			 recording->wall_clock && decoder->first_time ? json_date(start) :
-									json_null());
-	profile_set_meta(profile, "duration_ns",
-			 json_count(MIN(decoder->last_time - decoder->first_time, INT64_MAX)));
-	request_describe(reading->request, profile);
+	meta_update(
+		&profile->meta,
+		&(struct meta){
+			.kernel = recording->release,
+			.cpus = { recording->nr_cpus != 0, recording->nr_cpus },
+			.start = recording->wall_clock && decoder->first_time ? date.text : NULL,
+			.duration_ns = MIN(decoder->last_time - decoder->first_time, INT64_MAX),
+			.perf_data = { .given = true,
+				       .command = recording->command,
+				       .cut_short = recording->cut_short ||
+						    source_was_stopped(&reading->source),
+				       .left_out = left_out },
+		});
+	request_describe(reading->request, &profile->meta);
 	if (recording->follows_tasks || recording_lacks_cpus(recording))
-		json_object_del(json_object_get(profile->meta, "scope"), "all_cpus");
-	profile_set_meta(profile, "exit_status", json_null());
-	json_put(source, "command", json_texts(&recording->command));
-	json_put(source, "cut_short",
-		 json_boolean(recording->cut_short || source_was_stopped(&reading->source)));
-	json_put(source, "left_out", json_count(left_out));
-	profile_set_meta(profile, "perf_data", source);
+		profile->meta.scope.all_cpus = false;
 }
 
 static void warn_of_gaps(const struct reading *reading)
@@ -133,7 +132,7 @@ static enum status read_waits(struct reading *reading, struct profile **profile)
 	const struct request *request = reading->request;
 	struct decoder decoder = {
 		.recording = &reading->recording,
-		.tally = reading->tally,
+		.tally = reading->sinks.tally,
 		.cgroups = reading->cgroups,
 		.kernel_stacks = request_needs_stacks(request),
 		.user_stacks = request_needs_user_frames(request),
@@ -154,9 +153,9 @@ static enum status read_waits(struct reading *reading, struct profile **profile)
 				"%s has no cgroup '%s': -a cgroup lists those that waited, by path if it was recorded with --synth all",
 				reading->recording.name, *path);
 	left_out = pairing_finish(reading->waits.pairing, decoder.complete_until);
-	reading->tally->lost[LOST_INPUT] = decoder.lost_records;
+	reading->sinks.tally->lost[LOST_INPUT] = decoder.lost_records;
 	reader.starts_in_lock = true;
-	*profile = reader_read(&reader, reading->tally);
+	*profile = reader_read(&reader, reading->sinks.tally);
 	describe(reading, &decoder, left_out, *profile);
 	warn_of_gaps(reading);
 	return STATUS_OK;
@@ -171,13 +170,13 @@ enum status perfdata_read(const char *name, int fd, const void *start,
 
 	if (status)
 		return status;
-	reading.tally = tally_new(request_tally_limit(request));
+	sinks_open(&reading.sinks, request_tally_limit(request), false);
 	reading.cgroups = cgroups_at("");
 	reading.ksyms = ksyms_new();
 	own.scope.cgroups = (struct strings){ 0 };
 	split_cgroups(&reading);
 	reading.waits = (struct waits){ .request = &own,
-					.tally = reading.tally,
+					.sinks = &reading.sinks,
 					.cgroups = reading.cgroups };
 	status = recording_read_header(&reading.recording, &reading.source) ?:
 			 read_waits(&reading, profile);
@@ -185,8 +184,9 @@ enum status perfdata_read(const char *name, int fd, const void *start,
 	strings_free(&own.scope.cgroups);
 	waits_free(&reading.waits);
 	vec_free(&reading.waits.locks);
-	tally_free(reading.tally);
-	user_code_free(reading.waits.code);
+	sinks_close(&reading.sinks);
+	user_code_free(reading.waits.tasks.code);
+	processes_free(reading.waits.tasks.mappings);
 	ksyms_free(reading.ksyms);
 	cgroups_free(reading.cgroups);
 	recording_free(&reading.recording);

@@ -2,12 +2,9 @@
 #ifndef UTIL_PERFDATA_PERFDATA_H
 #define UTIL_PERFDATA_PERFDATA_H
 
+#include "util/perfdata/file/foreign.h"
 #include "util/request.h"
 
-#define PERFDATA_MAGIC_BYTES 8
-
-/* Whether a file that starts with these bytes is perf.data, or could be taken for it. */
-bool perfdata_recognise(const void *start, size_t size);
 /*
  * Gives a profile for the caller to free. `start` is the PERFDATA_MAGIC_BYTES that the caller has
  * read from `fd`, which stays open. `name` is for messages.

@@ -35,7 +35,8 @@ static const struct raw_stack *take_kernel_stack(struct decoding *decoding, stru
 	    memcmp((*recent)->frames, bytes.at, nr * sizeof(*frames)) == 0)
 		return *recent;
 	cursor_copy(&bytes, frames, nr * sizeof(*frames));
-	return *recent = tally_stack(decoding->decoder->tally, frames, (uint32_t)nr, truncated);
+	return *recent = store_stack(&decoding->decoder->tally->store, frames, (uint32_t)nr,
+				     truncated);
 }
 
 /* Events are built where they will wait: copying one that has just been written stalls the CPU. */

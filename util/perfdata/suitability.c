@@ -73,6 +73,9 @@ static enum status check_request(const struct recording *recording, const struct
 		return fail_usage(
 			"%s is a perf.data file, which does not say who held a lock: record with 'lockstat record -a owner,holder'",
 			name);
+	for (enum key key = 0; key < NR_KEYS; key++)
+		if (keys_have(&request->keys, key) && !all_keys[key].in_perf_data)
+			return cannot_answer(name, "such key", key_name(key), "'lockstat record'");
 	if (request_needs_stacks(request) && (!chains || attr->exclude_callchain_kernel))
 		return cannot_answer(name, "kernel callchains",
 				     "-a caller, -S or anything else that needs stacks",

@@ -2,7 +2,7 @@
 #ifndef UTIL_PERFDATA_SUITABILITY_H
 #define UTIL_PERFDATA_SUITABILITY_H
 
-#include "util/perfdata/recording.h"
+#include "util/perfdata/file/recording.h"
 #include "util/request.h"
 
 /* Also finds the lock events. An error says how to record a file that would do. */

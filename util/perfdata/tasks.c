@@ -12,18 +12,10 @@
 #define KEY_IDLE    (UINT64_C(1) << 32) /* plus the CPU */
 #define KEY_OUTSIDE (UINT64_C(2) << 32) /* plus the global id */
 
-static void free_process(void *item)
-{
-	struct recorded_process *process = item;
-
-	address_space_free(process->space);
-	free(process);
-}
-
 void tasks_free(struct tasks *tasks)
 {
 	set_free(&tasks->threads, free);
-	set_free(&tasks->processes, free_process);
+	set_free(&tasks->processes, free);
 }
 
 static struct raw_task new_task(uint64_t key, uint64_t time)
@@ -42,14 +34,12 @@ static struct raw_task new_task(uint64_t key, uint64_t time)
 
 static struct recorded_process *process_for(struct tasks *tasks, uint64_t key)
 {
-	struct recorded_process *process =
-		set_find(&tasks->processes, hash_number(0, key), NULL, NULL);
+	struct recorded_process *process;
 
-	if (!process) {
-		process = must_alloc(1, sizeof(*process));
+	if (set_claim(&tasks->processes, hash_number(0, key), process)) {
+		process->key = key;
 		process->task = new_task(key, 0);
 		process->task.pid = process->task.tid;
-		set_add(&tasks->processes, hash_number(0, key), process);
 	}
 	return process;
 }
@@ -71,17 +61,15 @@ static struct recorded_thread *find_thread(const struct tasks *tasks, uint64_t k
 /* A thread whose process is not known stands for one of its own, with no pid. */
 static struct recorded_thread *thread_for(struct tasks *tasks, uint64_t key, int32_t pid)
 {
-	struct recorded_thread *thread = find_thread(tasks, key);
+	struct recorded_thread *thread;
 
-	if (thread)
+	if (!set_claim(&tasks->threads, hash_number(0, key), thread))
 		return thread;
-	thread = must_alloc(1, sizeof(*thread));
 	thread->key = key;
 	thread->task = new_task(key, 0);
 	join(thread, process_for(tasks, pid > 0	       ? (uint64_t)pid :
 					key & KEY_IDLE ? key :
 							 key | KEY_OUTSIDE));
-	set_add(&tasks->threads, hash_number(0, key), thread);
 	return thread;
 }
 
@@ -115,10 +103,9 @@ static void set_name(struct recorded_thread *thread, const char *name, uint64_t 
 	process->interned = NULL;
 }
 
-static void set_space(struct recorded_process *process, struct address_space *space)
+static struct process_id id_of(const struct recorded_process *process)
 {
-	address_space_free(process->space);
-	process->space = space;
+	return (struct process_id){ .id = process->key };
 }
 
 static void apply_fork(struct tasks *tasks, struct recorded_thread *thread, uint64_t time,
@@ -133,9 +120,9 @@ static void apply_fork(struct tasks *tasks, struct recorded_thread *thread, uint
 	if (parent)
 		memcpy(born.name, parent->task.name, sizeof(born.name));
 	if (fork->head.tid == fork->head.pid) {
-		set_space(process, parent && parent->process->space ?
-					   address_space_fork(parent->process->space, 0) :
-					   NULL);
+		if (tasks->mappings)
+			processes_fork(tasks->mappings, id_of(process),
+				       parent ? parent->process->key : 0);
 		process->task.start = time;
 	}
 	thread->task = born;
@@ -156,11 +143,13 @@ static bool keep_thread(void *item, void *context)
 	return false;
 }
 
-static bool keep_process(void *item, void *context __attribute__((unused)))
+static bool keep_process(void *item, void *mappings)
 {
 	if (((struct recorded_process *)item)->nr_threads)
 		return true;
-	free_process(item);
+	if (mappings)
+		processes_exit(mappings, id_of(item));
+	free(item);
 	return false;
 }
 
@@ -169,7 +158,7 @@ static void sweep(struct tasks *tasks, uint64_t now)
 	if (tasks->threads.nr < MAX(tasks->sweep_at, FIRST_SWEEP))
 		return;
 	set_filter(&tasks->threads, keep_thread, &now);
-	set_filter(&tasks->processes, keep_process, NULL);
+	set_filter(&tasks->processes, keep_process, tasks->mappings);
 	tasks->sweep_at = tasks->threads.nr * 2;
 }
 
@@ -186,17 +175,15 @@ uint32_t tasks_apply(struct tasks *tasks, uint64_t time, const struct event *eve
 	case EVENT_NAME:
 		/* A thread that calls exec takes over the id of the first, which has exited. */
 		thread->exited = 0;
-		if (name->by_exec)
-			set_space(thread->process, NULL);
+		if (name->by_exec && tasks->mappings)
+			processes_exec(tasks->mappings, id_of(thread->process), 0);
 		set_name(thread, name->name, time);
 		break;
 	case EVENT_FORK:
 		apply_fork(tasks, thread, time, (const struct fork_event *)event);
 		break;
 	case EVENT_MAP:
-		if (!thread->process->space)
-			thread->process->space = user_code_new_space(tasks->code);
-		user_code_map(tasks->code, thread->process->space, (const struct map_event *)event);
+		user_code_map(tasks->code, thread->process->key, (const struct map_event *)event);
 		break;
 	default:
 		thread->exited = time ?: 1;

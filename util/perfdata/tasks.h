@@ -10,7 +10,7 @@
 struct recorded_process {
 	struct raw_task task;
 	const struct raw_task *interned; /* NULL until it is needed under this name */
-	struct address_space *space;
+	uint64_t key;
 	size_t nr_threads;
 };
 
@@ -24,7 +24,8 @@ struct recorded_thread {
 };
 
 struct tasks {
-	struct user_code *code; /* NULL unless mappings are followed; not owned */
+	struct user_code *code; /* these two are NULL unless mappings are followed, and not owned */
+	struct processes *mappings;
 	struct set threads;
 	struct set processes;
 	size_t sweep_at;

@@ -1,45 +1,34 @@
 #include "util/perfdata/user_code.h"
 
-#include "bpf/lock_data.h"
-#include "util/base/clock.h"
-#include "util/base/text.h"
+#include "bpf/abi/tables.h"
 #include "util/perfdata/kernel.h"
-
-#define DWARF_RCX 2
-#define DWARF_RIP 16
-/* rax to rip, then r8 to r15, among the bits of x86-64's sample_regs_user. */
-#define NEEDED_REGISTERS 0xff01ffULL
 
 struct user_code {
 	const struct recording *recording;
 	uint64_t recorded_at;
 	bool same_kernel;
 	struct dso_wants wants;
-	struct dsos *dsos;
-	struct unwinder *unwinder;
-	struct address_space *no_mappings;
+	struct processes *processes;
+	struct unwinder unwinder;
 };
 
 bool user_stacks_are_copied(const struct recording *recording, const struct perf_event_attr *attr)
 {
 	return attr->sample_type & PERF_SAMPLE_REGS_USER &&
 	       attr->sample_type & PERF_SAMPLE_STACK_USER &&
-	       (attr->sample_regs_user & NEEDED_REGISTERS) == NEEDED_REGISTERS &&
-	       strcmp(recording->arch ?: "x86_64", "x86_64") == 0;
+	       (attr->sample_regs_user & PERF_REGISTERS) == PERF_REGISTERS &&
+	       strcmp(recording->arch ?: ARCH_NAME, ARCH_NAME) == 0;
 }
 
 static void take_copy(uint64_t mask, struct sample *sample, struct user_words *user)
 {
-	/* DWARF's number for each of perf's. */
-	static const uint8_t numbers[] = {
-		0, 3, 2, 1, 4, 5, 6, 7, 16, [16] = 8, 9, 10, 11, 12, 13, 14, 15
-	};
+	static const uint8_t numbers[] = { PERF_TO_DWARF };
 	size_t stack_words = sample->user_stack.left / sizeof(uint64_t);
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
 		uint64_t value = mask >> i & 1 ? cursor_u64(&sample->user_registers) : 0;
 
-		if (NEEDED_REGISTERS >> i & 1)
+		if (PERF_REGISTERS >> i & 1)
 			user->words[numbers[i]] = value;
 	}
 	if (stack_words)
@@ -75,13 +64,13 @@ void user_words_take(const struct recording *recording, const struct perf_event_
 }
 
 struct user_code *user_code_new(const struct recording *recording, uint64_t recorded_at,
-				bool same_kernel, bool lines)
+				bool same_kernel, bool lines, struct processes *processes)
 {
 	struct user_code *code = must_alloc(1, sizeof(*code));
 
-	*code = (struct user_code){ recording,	recorded_at,	same_kernel, { .lines = lines },
-				    dsos_new(), unwinder_new(), NULL };
-	code->no_mappings = user_code_new_space(code);
+	*code = (struct user_code){
+		recording, recorded_at, same_kernel, { .lines = lines }, .processes = processes
+	};
 	return code;
 }
 
@@ -89,48 +78,47 @@ void user_code_free(struct user_code *code)
 {
 	if (!code)
 		return;
-	address_space_free(code->no_mappings);
-	unwinder_free(code->unwinder);
-	dsos_free(code->dsos);
+	unwinder_free(&code->unwinder);
 	free(code);
-}
-
-struct address_space *user_code_new_space(struct user_code *code)
-{
-	return address_space_new(code->dsos, 0);
 }
 
 static struct dso *find_dso(struct user_code *code, const struct map_event *event)
 {
+	struct dsos *dsos = processes_dsos(code->processes);
 	const char *path = event->path;
 	const char *build_id = *event->build_id.text ? event->build_id.text :
 						       recording_build_id(code->recording, path);
 	bool is_vdso = strcmp(path, "[vdso]") == 0;
 
 	if (is_vdso && code->same_kernel && event->start > UINT32_MAX)
-		return dsos_vdso(code->dsos);
+		return dsos_vdso(dsos);
 	if (!is_vdso && !mapping_names_a_file(path))
 		return NULL;
 	if (build_id) {
 		AUTO_FREE char *cached = perf_cache_path(build_id, is_vdso ? "vdso" : "elf");
 
-		return dsos_get_build(code->dsos, path, build_id, cached);
+		return dsos_get_build(dsos, path, build_id, cached);
 	}
-	return dsos_get(code->dsos, &(struct mapped_file){ .path = path,
-							   .device = event->device,
-							   .inode = event->inode,
-							   .mapped_at = code->recorded_at });
+	return dsos_get(dsos, &(struct mapped_file){ .path = path,
+						     .device = event->device,
+						     .inode = event->inode,
+						     .mapped_at = code->recorded_at });
 }
 
-void user_code_map(struct user_code *code, struct address_space *space,
-		   const struct map_event *event)
+static struct address_space *space_of(struct user_code *code, uint64_t process)
 {
-	address_space_map(space, event->start, event->start + event->size, event->offset,
-			  find_dso(code, event));
-	dsos_let_go(code->dsos, &code->wants, clock_now());
+	return processes_of(code->processes, (struct process_id){ .id = process })->space;
 }
 
-/* The kernel follows rbp through code that uses it for data, so the chain ends outside code. */
+void user_code_map(struct user_code *code, uint64_t process, const struct map_event *event)
+{
+	address_space_map(space_of(code, process), event->start, event->start + event->size,
+			  event->offset, find_dso(code, event));
+	processes_settle(code->processes, &code->wants);
+}
+
+/* The kernel follows the frame pointer through code that uses it for data, so the chain ends
+ * outside code. */
 static size_t place_chain(struct address_space *space, const struct begin_event *begin,
 			  struct user_frame *frames, bool *truncated)
 {
@@ -149,27 +137,27 @@ static size_t place_chain(struct address_space *space, const struct begin_event 
 	return begin->user_words;
 }
 
-const struct raw_user_stack *user_code_stack(struct user_code *code, struct address_space *space,
+const struct raw_user_stack *user_code_stack(struct user_code *code, uint64_t process,
 					     const struct begin_event *begin, struct tally *tally)
 {
 	struct user_frame frames[MAX_FRAMES];
+	struct address_space *space;
 	bool truncated;
 	size_t nr;
 
 	if (begin->user_part == USER_NONE)
 		return NULL;
-	space = space ?: code->no_mappings;
+	space = space_of(code, process);
 	if (begin->user_part == USER_COPY) {
-		/* The syscall instruction leaves its return address in rcx. */
 		struct stack_copy copy = { begin->user, begin->user + UNWIND_REGISTERS,
 					   (begin->user_words - UNWIND_REGISTERS) *
 						   sizeof(uint64_t),
-					   begin->user[DWARF_RCX] == begin->user[DWARF_RIP] };
+					   arch_in_system_call(begin->user) };
 
-		nr = unwind(code->unwinder, space, &copy, frames, ARRAY_SIZE(frames), &truncated);
+		nr = unwind(&code->unwinder, space, &copy, frames, ARRAY_SIZE(frames), &truncated);
 	} else {
 		nr = place_chain(space, begin, frames, &truncated);
 	}
-	dsos_let_go(code->dsos, &code->wants, clock_now());
-	return tally_user_stack(tally, frames, nr, truncated);
+	processes_settle(code->processes, &code->wants);
+	return store_user_stack(&tally->store, frames, nr, truncated);
 }

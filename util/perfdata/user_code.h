@@ -3,7 +3,8 @@
 #define UTIL_PERFDATA_USER_CODE_H
 
 #include "util/perfdata/event.h"
-#include "util/perfdata/layout.h"
+#include "util/perfdata/file/layout.h"
+#include "util/symbol/processes.h"
 
 struct user_words {
 	enum user_part part;
@@ -21,14 +22,12 @@ struct user_code;
 
 /* A file that has changed since `recorded_at` is used only if its build id proves it. */
 struct user_code *user_code_new(const struct recording *recording, uint64_t recorded_at,
-				bool same_kernel, bool lines);
-/* The tally's user stacks point into it. */
+				bool same_kernel, bool lines, struct processes *processes);
 void user_code_free(struct user_code *code);
-struct address_space *user_code_new_space(struct user_code *code);
-void user_code_map(struct user_code *code, struct address_space *space,
-		   const struct map_event *event);
-/* NULL for a task with no user code. `space` may be NULL. */
-const struct raw_user_stack *user_code_stack(struct user_code *code, struct address_space *space,
+/* `process` is an id in `processes`. */
+void user_code_map(struct user_code *code, uint64_t process, const struct map_event *event);
+/* NULL for a task with no user code. */
+const struct raw_user_stack *user_code_stack(struct user_code *code, uint64_t process,
 					     const struct begin_event *begin, struct tally *tally);
 
 #endif

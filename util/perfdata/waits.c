@@ -1,8 +1,5 @@
 #include "util/perfdata/waits.h"
 
-#include "bpf/lock_data.h"
-#include "util/base/text.h"
-
 /* An empty list has everything. */
 static bool lists(const struct numbers *list, uint64_t number)
 {
@@ -12,13 +9,16 @@ static bool lists(const struct numbers *list, uint64_t number)
 	return !list->nr;
 }
 
-static bool name_in_scope(const struct scope *scope, const struct recorded_thread *thread)
+static bool moment_in_scope(const struct waits *waits, uint32_t cpu,
+			    const struct recorded_thread *thread)
 {
-	vec_for_each(name, &scope->comms)
-		if (strncmp(*name, thread->task.name, COMM_LEN - 1) == 0 ||
-		    strncmp(*name, thread->process->task.name, COMM_LEN - 1) == 0)
-			return true;
-	return !scope->comms.nr;
+	struct comm own = { 0 }, process = { 0 };
+
+	if (waits->scope.nr_comms) {
+		own = comm_of(thread->task.name);
+		process = comm_of(thread->process->task.name);
+	}
+	return scope_includes(&waits->scope, waits->comms, cpu, &own, &process);
 }
 
 static bool cgroup_in_scope(const struct waits *waits, uint64_t cgroup)
@@ -37,20 +37,23 @@ static bool describe_thread(struct waits *waits, const struct begin_event *begin
 	struct recorded_process *process = thread->process;
 
 	if (!lists(&scope->pids, (uint64_t)thread->task.pid) ||
-	    !lists(&scope->tids, (uint64_t)thread->task.tid) || !name_in_scope(scope, thread))
+	    !lists(&scope->tids, (uint64_t)thread->task.tid) ||
+	    !moment_in_scope(waits, begin->head.cpu, thread))
 		return false;
 	if (waits->by_task) {
 		key->thread = thread->interned =
-			thread->interned ?: tally_task(waits->tally, &thread->task);
+			thread->interned ?: store_task(&waits->sinks->tally->store, &thread->task);
 		key->overflow |= !key->thread;
 	}
 	if (waits->by_process) {
 		key->process = process->interned =
-			process->interned ?: tally_task(waits->tally, &process->task);
+			process->interned ?:
+					    store_task(&waits->sinks->tally->store, &process->task);
 		key->overflow |= !key->process;
 	}
-	if (waits->code)
-		key->user_stack = user_code_stack(waits->code, process->space, begin, waits->tally);
+	if (waits->tasks.code)
+		key->user_stack = user_code_stack(waits->tasks.code, process->key, begin,
+						  waits->sinks->tally);
 	return true;
 }
 
@@ -60,9 +63,8 @@ static bool describe(void *context, const struct begin_event *begin, struct raw_
 
 	key->kernel_stack = begin->stack;
 	key->lock = waits->by_lock ? begin->lock : 0;
-	key->cgroup = waits->by_cgroup ? begin->cgroup : 0;
-	return lists(&waits->request->scope.cpus, begin->head.cpu) &&
-	       lists(&waits->locks, begin->lock) && cgroup_in_scope(waits, begin->cgroup) &&
+	key->numbers.cgroup = waits->by_cgroup ? begin->cgroup : 0;
+	return lists(&waits->locks, begin->lock) && cgroup_in_scope(waits, begin->cgroup) &&
 	       describe_thread(waits, begin, key);
 }
 
@@ -74,10 +76,11 @@ void waits_start(struct waits *waits, bool lacks_cpus)
 	waits->by_process = keys_have(&request->keys, KEY_PROCESS);
 	waits->by_lock = keys_name_locks(&request->keys);
 	waits->by_cgroup = keys_have(&request->keys, KEY_CGROUP);
-	waits->tasks.code = waits->code;
+	waits->comms = must_alloc(request->scope.comms.nr, sizeof(*waits->comms));
+	scope_make_test(&request->scope, &waits->scope, waits->comms);
 	waits->pairing = pairing_new(&(struct pairing_rules){
-		.tally = waits->tally,
-		.types = request->filters.types ?: TYPES_KERNEL,
+		.sinks = waits->sinks,
+		.types = filters_types(&request->filters),
 		.min_wait = request->filters.min_wait,
 		.lacks_cpus = lacks_cpus,
 		.describe = describe,
@@ -109,5 +112,6 @@ void waits_apply(struct waits *waits, uint64_t time, const struct event *event)
 void waits_free(struct waits *waits)
 {
 	pairing_free(waits->pairing);
+	free(waits->comms);
 	tasks_free(&waits->tasks);
 }

@@ -10,12 +10,13 @@
 /* The caller fills in the first part, and owns what that points to. */
 struct waits {
 	const struct request *request;
-	struct tally *tally;
+	struct sinks *sinks;
 	const struct cgroups *cgroups;
 	struct numbers locks; /* the addresses that -L stands for */
-	struct user_code *code;
+	struct tasks tasks;   /* only its first two members */
 
-	struct tasks tasks;
+	struct scope_test scope;
+	struct comm *comms;
 	struct pairing *pairing;
 	bool by_task;
 	bool by_process;

@@ -1,5 +1,4 @@
-/* Whether a profile has less in it than was asked for. It then has fewer waits, and must not pass.
- */
+/* Whether a profile is of less than was asked for. It then has fewer waits, and must not pass. */
 #ifndef UTIL_PROFILE_CUT_H
 #define UTIL_PROFILE_CUT_H
 
@@ -12,8 +11,6 @@
 /* Says that lockstat was stopped there, unless it was even earlier. */
 void cut_mark(struct profile *profile, const char *where);
 bool cut_before_start(const struct profile *profile);
-/* That of the command that was traced, or 0 if there was none. */
-json_int_t cut_exit_status(const struct profile *profile);
 /* The cause and its remedy, for the caller to free, or NULL for a whole run that went well. */
 char *cut_reason(const struct profile *profile);
 

@@ -4,40 +4,20 @@
 
 #include "util/base/text.h"
 
-#define MEMBER_GETTER(member)                                       \
+#define MEMBER_GETTER(member, ...)                                  \
 	static uint64_t get_##member(const struct figures *figures) \
 	{                                                           \
 		return figures->member;                             \
 	}
 
-MEMBER_GETTER(contended)
-MEMBER_GETTER(unfinished)
-MEMBER_GETTER(aborted)
-MEMBER_GETTER(total)
-MEMBER_GETTER(max)
-MEMBER_GETTER(min)
+#define FIELD(value, alias, traits, name, json_name, title) \
+	{ name, alias, json_name, title, (traits)&IS_TIME, (traits)&IS_TYPICAL, value },
+#define MEASURED_FIELD(member, how, ...) FIELD(get_##member, NULL, __VA_ARGS__)
+#define DERIVED_FIELD(name, ...)	 FIELD(figures_##name, __VA_ARGS__)
 
-static uint64_t get_p50(const struct figures *figures)
-{
-	return figures_percentile(figures, 50);
-}
+FIGURES(MEMBER_GETTER, NO_ROW)
 
-static uint64_t get_p99(const struct figures *figures)
-{
-	return figures_percentile(figures, 99);
-}
-
-const struct field all_fields[NR_FIELDS] = {
-	{ "contended", NULL, "contended", "contended", false, false, get_contended },
-	{ "unfinished", NULL, "unfinished", "unfinished", false, false, get_unfinished },
-	{ "aborted", NULL, "aborted", "aborted", false, false, get_aborted },
-	{ "wait_total", NULL, "wait_total_ns", "total wait", true, false, get_total },
-	{ "wait_max", NULL, "wait_max_ns", "max wait", true, false, get_max },
-	{ "wait_min", NULL, "wait_min_ns", "min wait", true, true, get_min },
-	{ "wait_avg", "avg_wait", "wait_avg_ns", "avg wait", true, true, figures_average },
-	{ "wait_p50", NULL, "wait_p50_ns", "p50 wait", true, true, get_p50 },
-	{ "wait_p99", NULL, "wait_p99_ns", "p99 wait", true, true, get_p99 },
-};
+const struct field all_fields[NR_FIELDS] = { FIGURES(MEASURED_FIELD, DERIVED_FIELD) };
 
 const struct field *field_of_name(const char *name)
 {
@@ -47,45 +27,35 @@ const struct field *field_of_name(const char *name)
 	return NULL;
 }
 
-bool fields_have(const struct fields *fields, const struct field *field)
+size_t fields_place(const struct fields *fields, const struct field *field)
 {
-	for (size_t i = 0; i < fields->nr; i++)
-		if (fields->items[i] == field)
-			return true;
-	return false;
+	size_t i = 0;
+
+	while (i < fields->nr && fields->items[i] != field)
+		i++;
+	return i;
 }
 
 void fields_add(struct fields *fields, const struct field *field)
 {
-	if (!fields_have(fields, field))
+	if (fields_place(fields, field) == fields->nr)
 		fields->items[fields->nr++] = field;
-}
-
-static enum status unknown_field(const char *name)
-{
-	AUTO_FREE char *known = NULL;
-
-	array_for_each(field, all_fields)
-		text_append(&known, ", ", field->name);
-	return fail_usage("unknown figure '%s': use %s", name, known);
 }
 
 enum status fields_parse(const char *list, struct fields *fields)
 {
-	struct strings items = { 0 };
-	enum status status = STATUS_OK;
+	AUTO_FREE char *known = NULL;
+	AUTO_STRINGS names = { 0 };
 
-	text_split(list, &items);
-	for (size_t i = 0; i < items.nr && !status; i++) {
-		const struct field *field = field_of_name(items.items[i]);
-
-		if (field)
-			fields_add(fields, field);
-		else
-			status = unknown_field(items.items[i]);
+	array_for_each(field, all_fields)
+		text_append(&known, ", ", field->name);
+	text_split(list, &names);
+	vec_for_each(name, &names) {
+		if (!field_of_name(*name))
+			return fail_usage("unknown figure '%s': use %s", *name, known);
+		fields_add(fields, field_of_name(*name));
 	}
-	strings_free(&items);
-	return status;
+	return STATUS_OK;
 }
 
 struct order {

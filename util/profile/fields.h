@@ -1,7 +1,4 @@
-/*
- * The figures by name. This one table drives -F, -k, the sort order and the figures in every
- * format: a new figure is one row and one function.
- */
+/* The rows of FIGURES by name, for -F, -k, the sort order and every format. */
 #ifndef UTIL_PROFILE_FIELDS_H
 #define UTIL_PROFILE_FIELDS_H
 
@@ -13,11 +10,16 @@ struct field {
 	const char *json_name; /* also the CSV header */
 	const char *title;     /* the column's header in text */
 	bool is_time;
-	bool is_typical; /* of a typical wait, so it rises when the shortest are taken away */
+	bool is_typical;
 	uint64_t (*value)(const struct figures *figures);
 };
 
-#define NR_FIELDS 9
+#define FIELD_NUMBER(name, ...) FIELD_OF_##name,
+
+enum {
+	FIGURES(FIELD_NUMBER, FIELD_NUMBER) NR_FIELDS
+};
+
 extern const struct field all_fields[NR_FIELDS];
 
 /* In the order given, without repeats. */
@@ -28,7 +30,8 @@ struct fields {
 
 /* Returns NULL for a name that is not a figure. */
 const struct field *field_of_name(const char *name);
-bool fields_have(const struct fields *fields, const struct field *field);
+/* Returns fields->nr if it is not there. */
+size_t fields_place(const struct fields *fields, const struct field *field);
 void fields_add(struct fields *fields, const struct field *field);
 /* Adds a comma-separated list of names. */
 enum status fields_parse(const char *list, struct fields *fields);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "bpf/lock_types.h"
+#include "bpf/abi/types.h"
 
 #define BUCKETS_PER_DOUBLING 8
 
@@ -65,16 +65,17 @@ void figures_add_bucket(struct figures *figures, uint32_t index, uint64_t count)
 	bucket->count = saturating_add(bucket->count, count);
 }
 
+/* How each kind of figure is combined. A set with no counted wait has no largest or smallest. */
+#define combine_sum(a, b)	  saturating_add(a, b)
+#define combine_largest(a, b)	  (part->contended ? MAX(a, b) : (a))
+#define combine_smallest(a, b)	  (!part->contended ? (a) : had_waits ? MIN(a, b) : (b))
+#define COMBINE(member, how, ...) sum->member = combine_##how(sum->member, part->member);
+
 void figures_add(struct figures *sum, const struct figures *part)
 {
-	if (part->contended) {
-		sum->min = sum->contended ? MIN(sum->min, part->min) : part->min;
-		sum->max = MAX(sum->max, part->max);
-	}
-	sum->contended = saturating_add(sum->contended, part->contended);
-	sum->unfinished = saturating_add(sum->unfinished, part->unfinished);
-	sum->aborted = saturating_add(sum->aborted, part->aborted);
-	sum->total = saturating_add(sum->total, part->total);
+	bool had_waits = sum->contended;
+
+	FIGURES(COMBINE, NO_ROW)
 	vec_for_each(bucket, &part->histogram)
 		figures_add_bucket(sum, bucket->index, bucket->count);
 }
@@ -90,11 +91,6 @@ void figures_add_part(struct figures *figures, uint64_t ns, uint64_t part_ns, en
 	figures->contended = saturating_add(figures->contended, 1);
 	figures->aborted = saturating_add(figures->aborted, end == WAIT_ABORTED);
 	figures_add_bucket(figures, histogram_bucket(ns), 1);
-}
-
-void figures_add_wait(struct figures *figures, uint64_t ns, enum wait_end end)
-{
-	figures_add_part(figures, ns, ns, end);
 }
 
 void figures_add_time(struct figures *figures, uint64_t ns)
@@ -162,6 +158,16 @@ uint64_t figures_percentile(const struct figures *figures, unsigned int percent)
 		}
 	}
 	return figures->max;
+}
+
+uint64_t figures_p50(const struct figures *figures)
+{
+	return figures_percentile(figures, 50);
+}
+
+uint64_t figures_p99(const struct figures *figures)
+{
+	return figures_percentile(figures, 99);
 }
 
 struct doublings figures_doublings(const struct figures *figures)

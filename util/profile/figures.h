@@ -14,15 +14,41 @@ struct bucket {
 	uint64_t count;
 };
 
+enum figure_trait {
+	IS_TIME = 1,	 /* in nanoseconds */
+	IS_TYPICAL = 2,	 /* of a typical wait, so it rises when the shortest are taken away */
+	IS_REQUIRED = 4, /* in a saved profile; without this, one that is missing is 0 */
+};
+
+/*
+ * A figure's row gives -F, -k, the gates and every format. A measured one is a member of struct
+ * figures, and two sets of waits have its `sum`, `largest` or `smallest`. A derived one has a
+ * function figures_NAME(), and may have another name in perf. Then come its traits, its name, its
+ * name in JSON and CSV, and its column's title.
+ */
+/* clang-format off */
+#define FIGURES(MEASURED, DERIVED) \
+	MEASURED(contended, sum, IS_REQUIRED, "contended", "contended", "contended") \
+	MEASURED(unfinished, sum, 0, "unfinished", "unfinished", "unfinished") \
+	MEASURED(aborted, sum, 0, "aborted", "aborted", "aborted") \
+	MEASURED(total, sum, IS_REQUIRED | IS_TIME, "wait_total", "wait_total_ns", "total wait") \
+	MEASURED(max, largest, IS_REQUIRED | IS_TIME, "wait_max", "wait_max_ns", "max wait") \
+	MEASURED(min, smallest, IS_REQUIRED | IS_TIME | IS_TYPICAL, "wait_min", "wait_min_ns", "min wait") \
+	DERIVED(average, "avg_wait", IS_TIME | IS_TYPICAL, "wait_avg", "wait_avg_ns", "avg wait") \
+	DERIVED(p50, NULL, IS_TIME | IS_TYPICAL, "wait_p50", "wait_p50_ns", "p50 wait") \
+	DERIVED(p99, NULL, IS_TIME | IS_TYPICAL, "wait_p99", "wait_p99_ns", "p99 wait")
+/* clang-format on */
+
+#define NO_ROW(...)
+#define FIGURE_MEMBER(member, ...) uint64_t member;
+#define FIGURE_FUNCTION(name, ...) uint64_t figures_##name(const struct figures *figures);
+
 struct figures {
-	uint64_t contended;
-	uint64_t unfinished;
-	uint64_t aborted;
-	uint64_t total; /* times are in nanoseconds */
-	uint64_t min;
-	uint64_t max;
+	FIGURES(FIGURE_MEMBER, NO_ROW)
 	VEC(struct bucket) histogram; /* the buckets in use, in order */
 };
+
+FIGURES(NO_ROW, FIGURE_FUNCTION)
 
 enum wait_end {
 	WAIT_ACQUIRED,
@@ -31,9 +57,7 @@ enum wait_end {
 	WAIT_ONGOING, /* at the end of an interval: it is counted in a later one */
 };
 
-void figures_add_wait(struct figures *figures, uint64_t ns, enum wait_end end);
-/* A wait whose time is split is counted with one of its parts, and adds time alone with the others.
- */
+/* A wait whose time is split is counted with one part, and adds time alone with the others. */
 void figures_add_part(struct figures *figures, uint64_t ns, uint64_t part_ns, enum wait_end end);
 void figures_add_time(struct figures *figures, uint64_t ns);
 bool figures_are_empty(const struct figures *figures);
@@ -51,7 +75,6 @@ void figures_free(struct figures *figures);
  */
 void figures_take_longest(struct figures *longest, const struct figures *figures, uint64_t count);
 
-uint64_t figures_average(const struct figures *figures);
 /* The middle of the bucket that holds that rank, kept between min and max. */
 uint64_t figures_percentile(const struct figures *figures, unsigned int percent);
 

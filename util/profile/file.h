@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "util/profile/json_stream.h"
-#include "util/profile/json_writer.h"
+#include "util/json/stream.h"
+#include "util/json/writer.h"
 #include "util/profile/profile.h"
 
 #define PROFILE_FORMAT "lockstat"
@@ -16,21 +16,10 @@
 
 #define PROFILE_MAX_BYTES (UINT64_C(1) << 30)
 
-/* The fields that hold a key's label. An id or a DSO is left out where there is none. */
-struct label_fields {
-	const char *name;
-	const char *id;
-	const char *dso;
-};
-
-extern const struct label_fields label_fields[NR_KEYS];
-
-/* Writes the first max_entries entries, one a line. Write errors stay in the stream. */
-void profile_write(FILE *stream, const struct profile *profile, size_t max_entries);
+/* Each entry gets a line, unless all is to be on `one_line`. Write errors stay in the stream. */
+void profile_write(FILE *stream, const struct profile *profile, size_t max_entries, bool one_line);
 /* How many bytes that would be, with all of them. */
 uint64_t profile_written_size(const struct profile *profile);
-/* Writes them on one line, for a profile without runs. */
-void profile_write_line(FILE *stream, const struct profile *profile, size_t max_entries);
 /* For documents that embed a part of one: its `meta`, `totals` and `lost`, all indented alike. */
 void profile_write_summary(struct json_writer *out, const struct profile *profile, bool trimmed);
 void profile_write_figures(struct json_writer *out, const struct figures *figures);

@@ -4,7 +4,6 @@
 
 #include "util/base/parse.h"
 #include "util/base/text.h"
-#include "util/profile/json_value.h"
 
 #define BARE_ADDRESS_DIGITS 16
 
@@ -83,29 +82,20 @@ bool filter_is_lock(const char *item, const struct filtered_lock *lock)
 	return strcmp(item, name) == 0 || strcmp(filter_lock_name(item), name) == 0;
 }
 
-void filters_describe(const struct filters *filters, struct profile *profile)
+void filters_describe(const struct filters *filters, struct meta *meta)
 {
-	const struct {
-		const char *name;
-		const struct strings *items;
-	} lists[] = {
-		{ "types", &filters->type_names },
-		{ "locks", &filters->locks },
-		{ "functions", &filters->functions },
-		{ "skip_frames", &filters->skip_frames },
-	};
-	json_t *earlier = json_object_get(profile->meta, "filters");
-	json_t *described = must(json_object());
+	struct meta news = { .filters = { .given = true,
+					  .types = filters->type_names,
+					  .locks = filters->locks,
+					  .functions = filters->functions,
+					  .skip_frames = filters->skip_frames,
+					  .min_wait = filters->min_wait } };
 
-	array_for_each(list, lists)
-		if (list->items->nr)
-			json_put(described, list->name, json_texts(list->items));
-	if (filters->min_wait)
-		json_put(described, "min_wait_ns", json_count(filters->min_wait));
-	if (json_object_size(earlier) && json_object_size(described))
-		json_put(described, "recorded_with", json_incref(earlier));
-	if (earlier && !json_object_size(described))
-		json_decref(described);
-	else
-		profile_set_meta(profile, "filters", described);
+	if (meta_is_filtered(meta) || meta->filters.skip_frames.nr) {
+		if (!meta_is_filtered(&news) && !filters->skip_frames.nr)
+			return;
+		news.filters.recorded_with.items = &meta->filters;
+		news.filters.recorded_with.nr = 1;
+	}
+	meta_update(meta, &news);
 }

@@ -21,6 +21,12 @@ struct filtered_lock {
 	const char *cache; /* the slab cache that it is in, or NULL */
 };
 
+/* The types that are wanted: without -Y, all but the idle ones. */
+static inline uint32_t filters_types(const struct filters *filters)
+{
+	return filters->types ?: TYPES_ALL & ~TYPES_IDLE;
+}
+
 void filters_free(struct filters *filters);
 bool filters_drop_waits(const struct filters *filters);
 /* A stack that was lost passes: its wait may well have matched, and is reported as lost. */
@@ -35,6 +41,6 @@ char *filter_lock_base(const char *item, uint64_t *offset);
 bool filter_lock_may_be_global(const char *item);
 bool filter_is_lock(const char *item, const struct filtered_lock *lock);
 /* Records the filters in a profile's meta, beside any that are there already. */
-void filters_describe(const struct filters *filters, struct profile *profile);
+void filters_describe(const struct filters *filters, struct meta *meta);
 
 #endif

@@ -4,48 +4,49 @@
 
 #include "util/base/text.h"
 
-static const struct {
-	const char *name;
-	const char *alias;
-} names[NR_KEYS] = {
-	[KEY_CALLER] = { "caller", NULL },   [KEY_TASK] = { "task", NULL },
-	[KEY_ADDR] = { "addr", "address" },  [KEY_PROCESS] = { "process", NULL },
-	[KEY_CGROUP] = { "cgroup", NULL },   [KEY_TYPE] = { "type", NULL },
-	[KEY_UCALLER] = { "ucaller", NULL }, [KEY_LOCK] = { "lock", NULL },
-	[KEY_OWNER] = { "owner", NULL },     [KEY_HOLDER] = { "holder", NULL },
-};
+#define KEY_ROW(id, name, kind, words, ...) { name, kind, words, .field = __VA_ARGS__ },
+
+const struct key_info all_keys[NR_KEYS] = { KEY_TABLE(KEY_ROW) };
 
 const struct keys blocked_keys = { { KEY_TASK, KEY_ADDR, KEY_OWNER }, 3 };
 
 const char *key_name(enum key key)
 {
-	return names[key].name;
+	return all_keys[key].name;
 }
 
 enum key key_of_name(const char *name)
 {
 	enum key key = 0;
 
-	while (key < NR_KEYS && strcmp(name, names[key].name) != 0 &&
-	       text_compare(name, names[key].alias) != 0)
+	while (key < NR_KEYS && strcmp(name, all_keys[key].name) != 0 &&
+	       text_compare(name, all_keys[key].alias) != 0)
 		key++;
 	return key;
 }
 
 bool key_is_code(enum key key)
 {
-	return key == KEY_CALLER || key == KEY_UCALLER || key == KEY_HOLDER;
+	return all_keys[key].kind == NAMES_CODE;
 }
 
 bool key_is_lock(enum key key)
 {
-	return key == KEY_ADDR || key == KEY_LOCK;
+	return all_keys[key].kind == NAMES_LOCKS;
 }
 
 bool keys_have(const struct keys *keys, enum key key)
 {
 	for (size_t i = 0; i < keys->nr; i++)
 		if (keys->items[i] == key)
+			return true;
+	return false;
+}
+
+bool keys_name(const struct keys *keys, enum key_kind kind)
+{
+	for (size_t i = 0; i < keys->nr; i++)
+		if (all_keys[keys->items[i]].kind == kind)
 			return true;
 	return false;
 }
@@ -63,7 +64,7 @@ bool keys_split_types(const struct keys *keys)
 
 bool keys_name_locks(const struct keys *keys)
 {
-	return keys_have(keys, KEY_ADDR) || keys_have(keys, KEY_LOCK);
+	return keys_name(keys, NAMES_LOCKS);
 }
 
 bool keys_show_holder_stacks(const struct keys *keys)
@@ -88,30 +89,20 @@ char *keys_text(const struct keys *keys)
 	return text ?: must_strdup("");
 }
 
-static enum status unknown_key(const char *name)
-{
-	AUTO_FREE char *known = NULL;
-
-	array_for_each(row, names)
-		text_append(&known, ", ", row->name);
-	return fail_usage("unknown key '%s': -a takes %s (perf's -a is --all-cpus here)", name,
-			  known);
-}
-
 enum status keys_parse(const char *list, struct keys *keys)
 {
-	struct strings items = { 0 };
-	enum status status = STATUS_OK;
+	AUTO_FREE char *known = NULL;
+	AUTO_STRINGS names = { 0 };
 
-	text_split(list, &items);
-	for (size_t i = 0; i < items.nr && !status; i++) {
-		enum key key = key_of_name(items.items[i]);
-
-		if (key == NR_KEYS)
-			status = unknown_key(items.items[i]);
-		else
-			keys_add(keys, key);
+	array_for_each(row, all_keys)
+		text_append(&known, ", ", row->name);
+	text_split(list, &names);
+	vec_for_each(name, &names) {
+		if (key_of_name(*name) == NR_KEYS)
+			return fail_usage(
+				"unknown key '%s': -a takes %s (perf's -a is --all-cpus here)",
+				*name, known);
+		keys_add(keys, key_of_name(*name));
 	}
-	strings_free(&items);
-	return status;
+	return STATUS_OK;
 }

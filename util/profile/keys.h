@@ -2,24 +2,55 @@
 #ifndef UTIL_PROFILE_KEYS_H
 #define UTIL_PROFILE_KEYS_H
 
-#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
+#include "bpf/abi/tables.h"
 #include "util/base/status.h"
 
-enum key {
-	KEY_CALLER,
-	KEY_TASK,
-	KEY_ADDR,
-	KEY_PROCESS,
-	KEY_CGROUP,
-	KEY_TYPE,
-	KEY_UCALLER,
-	KEY_LOCK,
-	KEY_OWNER,
-	KEY_HOLDER,
-	NR_KEYS,
+/* What a key's names are of. That decides how they are shown, and how `diff` matches them. */
+enum key_kind {
+	NAMES_CODE, /* it needs stacks, and an offset or a compiler's suffix does not tell rows
+		       apart */
+	NAMES_LOCKS,
+	NAMES_TASKS, /* which may be called after a program that has another name on each side */
+	NAMES_TYPES,
+	NAMES_OTHER, /* matched as they are */
 };
+
+struct key_info {
+	const char *name; /* in -a */
+	enum key_kind kind;
+	uint32_t words; /* of struct wait_key, which the probe must fill in */
+	const char
+		*field; /* in JSON and CSV, and the column's title; NULL if it has special ones */
+	const char *id_field, *dso_field;
+	const char *alias;
+	bool in_perf_data;
+};
+
+/* A key is a row here, and a case in get_name(), without which the build fails. */
+/* clang-format off */
+#define KEY_TABLE(ROW) \
+	ROW(KEY_CALLER, "caller", NAMES_CODE, 0, "caller", .dso_field = "dso", .in_perf_data = true) \
+	ROW(KEY_TASK, "task", NAMES_TASKS, KEY_WORDS_OF(thread) | KEY_WORDS_OF(process.ns_id), "comm", \
+	    .id_field = "task_id", .in_perf_data = true) \
+	ROW(KEY_ADDR, "addr", NAMES_LOCKS, LOCK_WORDS, NULL, .alias = "address", .in_perf_data = true) \
+	ROW(KEY_PROCESS, "process", NAMES_TASKS, KEY_WORDS_OF(process), "process", \
+	    .id_field = "process_id", .in_perf_data = true) \
+	ROW(KEY_CGROUP, "cgroup", NAMES_OTHER, KEY_WORDS_OF(numbers.cgroup), "cgroup", .in_perf_data = true) \
+	ROW(KEY_TYPE, "type", NAMES_TYPES, 0, NULL, .in_perf_data = true) \
+	ROW(KEY_UCALLER, "ucaller", NAMES_CODE, 0, "ucaller", .dso_field = "ucaller_dso", .in_perf_data = true) \
+	ROW(KEY_LOCK, "lock", NAMES_LOCKS, LOCK_WORDS, NULL, .in_perf_data = true) \
+	ROW(KEY_OWNER, "owner", NAMES_TASKS, KEY_WORDS_OF(owner), "owner", .id_field = "owner_id") \
+	ROW(KEY_HOLDER, "holder", NAMES_CODE, 0, "holder", .dso_field = "holder_dso")
+/* clang-format on */
+
+enum key {
+	KEY_TABLE(ROW_ID) NR_KEYS
+};
+
+extern const struct key_info all_keys[NR_KEYS];
 
 /* In the order given, without repeats. The first names the row. */
 struct keys {
@@ -38,6 +69,8 @@ bool key_is_code(enum key key);
 bool key_is_lock(enum key key);
 
 bool keys_have(const struct keys *keys, enum key key);
+/* Whether any of them is of that kind. */
+bool keys_name(const struct keys *keys, enum key_kind kind);
 void keys_add(struct keys *keys, enum key key);
 /* Whether each row has a single lock type. */
 bool keys_split_types(const struct keys *keys);

@@ -2,171 +2,265 @@
 
 #include <string.h>
 
-#include "util/base/text.h"
-#include "util/profile/blocked.h"
 #include "util/profile/figures.h"
-#include "util/profile/json_value.h"
 
-/* Each rule returns a new reference, or NULL to leave the field out. Either value may be NULL. */
+/* The ways in which a field of one profile is added to that of another. */
 
-static json_t *agreed(json_t *a, json_t *b)
+static void agreed(const struct member *member, void *sum, const void *part)
 {
-	return json_equal(a, b) ? json_incref(a) : NULL;
+	if (!member_equal(member, sum, part))
+		member_unset(member, sum);
 }
 
-static json_t *agreed_or_null(json_t *a, json_t *b)
+static void added(const struct member *member UNUSED, void *sum, const void *part)
 {
-	return agreed(a, b) ?: json_null();
+	*(uint64_t *)sum = saturating_add(*(uint64_t *)sum, *(const uint64_t *)part);
 }
 
-static json_t *agreed_or_mixed(json_t *a, json_t *b)
+static void either(const struct member *member UNUSED, void *sum, const void *part)
 {
-	if (!a && !b)
-		return NULL;
-	return agreed(a, b) ?: must(json_pack("{sb}", "mixed", 1));
+	*(bool *)sum |= *(const bool *)part;
 }
 
-/* Dates in UTC sort as text. */
-static json_t *earliest(json_t *a, json_t *b)
+/* Dates in UTC sort as text, and so do the places where a run can be stopped. */
+static void earliest(const struct member *member, void *sum, const void *part)
 {
-	const char *first = json_string_value(a), *second = json_string_value(b);
+	const char *first = *(char **)sum, *second = *(char *const *)part;
 
-	return json_text(!first || (second && strcmp(second, first) < 0) ? second : first);
+	if (second && (!first || strcmp(second, first) < 0))
+		member_copy(member, sum, part);
 }
 
-/* The names of the places where a run can be stopped sort as they come. */
-static json_t *earliest_if_any(json_t *a, json_t *b)
+static void worst(const struct member *member, void *sum, const void *part)
 {
-	return json_is_string(a) || json_is_string(b) ? earliest(a, b) : NULL;
+	const struct maybe_number *first = sum, *second = part;
+
+	if (second->known && (!first->known || (uint64_t)second->value > (uint64_t)first->value))
+		member_copy(member, sum, part);
 }
 
-static uint64_t count_of(const json_t *value)
+/* Of the fields that only a later release knows, those are kept that are the same in both. */
+static void each(const struct member *member, void *sum, const void *part)
 {
-	return (uint64_t)MAX(json_integer_value(value), 0);
-}
-
-static json_t *added(json_t *a, json_t *b)
-{
-	return json_count(saturating_add(count_of(a), count_of(b)));
-}
-
-static json_t *worst(json_t *a, json_t *b)
-{
-	if (!json_is_integer(a) && !json_is_integer(b))
-		return json_null();
-	return json_count(MAX(count_of(a), count_of(b)));
-}
-
-static json_t *each_added(json_t *a, json_t *b)
-{
-	json_t *sides[] = { a, b }, *sum, *count;
+	const struct object_head *other = part;
+	struct object_head *head = sum;
+	json_t *kept, *value;
 	const char *name;
 
-	if (!a && !b)
-		return NULL;
-	sum = must(json_object());
-	array_for_each(side, sides)
-		json_object_foreach(*side, name, count)
-			json_put(sum, name, added(json_object_get(sum, name), count));
-	return sum;
+	if (!member_is_set(member, part))
+		return;
+	if (!member_is_set(member, sum)) {
+		member_copy(member, sum, part);
+		return;
+	}
+	for_each_member(inner, member->members)
+		if (inner->add)
+			inner->add(inner, MEMBER_OF(sum, inner), MEMBER_OF(part, inner));
+	kept = must(json_object());
+	json_object_foreach(head->others, name, value)
+		/* Inside a field they may be counts, of which one part's would be wrong. */
+		if (!member->name && json_equal(value, json_object_get(other->others, name)))
+			json_put(kept, name, json_incref(value));
+	json_decref(head->others);
+	head->others = kept;
 }
 
-/* What is missing from a part is missing from the sum. */
-static json_t *gaps_added(json_t *a, json_t *b)
-{
-	json_t *sum;
+#define AT(type, member) offsetof(struct type, member), sizeof(((struct type *)0)->member)
+#define COUNTER(type, name, member)                                      \
+	{                                                                \
+		name, AT(type, member), MEMBER_COUNT, true, .add = added \
+	}
 
-	if (!a && !b)
-		return NULL;
-	sum = must(json_object());
-	json_put(sum, "cut_short",
-		 json_boolean(json_is_true(json_object_get(a, "cut_short")) ||
-			      json_is_true(json_object_get(b, "cut_short"))));
-	json_put(sum, "left_out",
-		 added(json_object_get(a, "left_out"), json_object_get(b, "left_out")));
-	return sum;
-}
-
-bool meta_lists_locks(const json_t *locks, const char *space)
-{
-	const json_t *name;
-	size_t i;
-
-	json_array_foreach(locks, i, name)
-		if (text_compare(json_string_value(name), space) == 0)
-			return true;
-	return !json_array_size(locks) && strcmp(space, "kernel") == 0;
-}
-
-static json_t *all_locks(json_t *a, json_t *b)
-{
-	static const char *const spaces[] = { "kernel", "user" };
-	json_t *locks = must(json_array());
-
-	array_for_each(space, spaces)
-		if (meta_lists_locks(a, *space) || meta_lists_locks(b, *space))
-			json_push(locks, json_text(*space));
-	return locks;
-}
-
-/* Threads of different runs do not block each other, so lists do not add up. One deadlock is kept.
- */
-static json_t *a_deadlock(json_t *a, json_t *b)
-{
-	AUTO_FREE char *first = NULL;
-	AUTO_FREE char *second = NULL;
-
-	if (!blocked_list_deadlocked(a) || !blocked_list_deadlocked(b))
-		return blocked_list_deadlocked(a) ? json_incref(a) :
-		       blocked_list_deadlocked(b) ? json_incref(b) :
-						    agreed(a, b);
-	/* By their text, so that the order of the parts does not show. */
-	first = must(json_dumps(a, JSON_SORT_KEYS));
-	second = must(json_dumps(b, JSON_SORT_KEYS));
-	return json_incref(strcmp(first, second) <= 0 ? a : b);
-}
-
-static const struct rule {
-	const char *name;
-	json_t *(*sum)(json_t *a, json_t *b); /* NULL for what the writer fills in */
-} rules[] = {
-	{ "kernel", agreed_or_null },  { "boot_id", agreed_or_null },
-	{ "cpus", agreed_or_null },    { "start", earliest },
-	{ "duration_ns", added },      { "locks", all_locks },
-	{ "scope", agreed_or_mixed },  { "filters", agreed_or_mixed },
-	{ "exit_status", worst },      { "kernel_stacks", each_added },
-	{ "user_stacks", each_added }, { "idle", each_added },
-	{ "perf_data", gaps_added },   { "aggregate", NULL },
-	{ "histogram", NULL },	       { "truncated", NULL },
-	{ "blocked", a_deadlock },     { "stopped", earliest_if_any },
+/* clang-format off */
+static const struct member scope[] = {
+	{ "command", AT(meta_scope, command), .kind = MEMBER_TEXTS },
+	{ "pids", AT(meta_scope, pids), .kind = MEMBER_COUNTS },
+	{ "tids", AT(meta_scope, tids), .kind = MEMBER_COUNTS },
+	{ "cpus", AT(meta_scope, cpus), .kind = MEMBER_COUNTS },
+	{ "comms", AT(meta_scope, comms), .kind = MEMBER_TEXTS },
+	{ "cgroups", AT(meta_scope, cgroups), .kind = MEMBER_TEXTS },
+	{ "all_cpus", AT(meta_scope, all_cpus), .kind = MEMBER_FLAG },
+	{ "mixed", AT(meta_scope, mixed), .kind = MEMBER_FLAG },
+	{ 0 },
+}, filters[] = {
+	{ "types", AT(meta_filters, types), .kind = MEMBER_TEXTS },
+	{ "locks", AT(meta_filters, locks), .kind = MEMBER_TEXTS },
+	{ "functions", AT(meta_filters, functions), .kind = MEMBER_TEXTS },
+	{ "skip_frames", AT(meta_filters, skip_frames), .kind = MEMBER_TEXTS },
+	{ "min_wait_ns", AT(meta_filters, min_wait), .kind = MEMBER_COUNT },
+	{ "recorded_with", AT(meta_filters, recorded_with), MEMBER_NESTED,
+	  .members = filters, sizeof(struct meta_filters) },
+	{ "mixed", AT(meta_filters, mixed), .kind = MEMBER_FLAG },
+	{ 0 },
+}, blocked[] = {
+	{ "comm", AT(meta_blocked, comm), MEMBER_TEXT, .always = true },
+	{ "tid", AT(meta_blocked, tid), MEMBER_MAYBE, .always = true },
+	{ "type", AT(meta_blocked, type), MEMBER_TEXT, .always = true },
+	{ "addr", AT(meta_blocked, addr), MEMBER_TEXT, .always = true },
+	{ "lock", AT(meta_blocked, lock), MEMBER_TEXT, .always = true },
+	{ "owner", AT(meta_blocked, owner), MEMBER_TEXT, .always = true },
+	{ "owner_tid", AT(meta_blocked, owner_tid), MEMBER_MAYBE, .always = true },
+	{ "wait_ns", AT(meta_blocked, wait_ns), MEMBER_COUNT, .always = true },
+	{ "deadlock", AT(meta_blocked, deadlock), MEMBER_MAYBE, .always = true },
+	{ 0 },
+}, interval[] = {
+	{ "number", AT(meta_interval, number), .kind = MEMBER_COUNT },
+	{ "end", AT(meta_interval, end), .kind = MEMBER_TEXT },
+	{ 0 },
+}, kernel_stacks[] = {
+	COUNTER(meta_kernel_stacks, "unwound", unwound),
+	COUNTER(meta_kernel_stacks, "shortcut", shortcut),
+	COUNTER(meta_kernel_stacks, "checked", checked),
+	COUNTER(meta_kernel_stacks, "wrong", wrong),
+	{ 0 },
+}, user_stacks[] = {
+	COUNTER(meta_user_stacks, "unwound", unwound),
+	COUNTER(meta_user_stacks, "truncated", truncated),
+	COUNTER(meta_user_stacks, "steps", steps),
+	COUNTER(meta_user_stacks, "parsed", parsed),
+	{ 0 },
+}, idle[] = {
+	COUNTER(meta_idle, "contended", contended),
+	COUNTER(meta_idle, "wait_total_ns", total),
+	{ 0 },
+}, perf_data[] = {
+	{ "command", AT(meta_perf_data, command), MEMBER_TEXTS, true, .add = agreed },
+	{ "cut_short", AT(meta_perf_data, cut_short), MEMBER_FLAG, true, .add = either },
+	COUNTER(meta_perf_data, "left_out", left_out),
+	{ 0 },
 };
 
-static bool has_rule(const char *name)
+/* meta_add() itself adds those that have no way to. */
+static const struct member fields[] = {
+	{ "kernel", AT(meta, kernel), MEMBER_TEXT, true, .add = agreed },
+	{ "boot_id", AT(meta, boot_id), MEMBER_TEXT, true, .add = agreed },
+	{ "cpus", AT(meta, cpus), MEMBER_MAYBE, true, .add = agreed },
+	{ "start", AT(meta, start), MEMBER_TEXT, true, .add = earliest },
+	COUNTER(meta, "duration_ns", duration_ns),
+	{ "interval", AT(meta, interval), MEMBER_OBJECT, .add = agreed, interval },
+	{ "locks", AT(meta, locks), .kind = MEMBER_TEXTS },
+	{ "scope", AT(meta, scope), MEMBER_OBJECT, .members = scope },
+	{ "filters", AT(meta, filters), MEMBER_OBJECT, .members = filters },
+	{ "kernel_stacks", AT(meta, kernel_stacks), MEMBER_OBJECT, .add = each, kernel_stacks },
+	{ "user_stacks", AT(meta, user_stacks), MEMBER_OBJECT, .add = each, user_stacks },
+	{ "idle", AT(meta, idle), MEMBER_OBJECT, .add = each, idle },
+	{ "exit_status", AT(meta, exit_status), MEMBER_MAYBE, true, .add = worst },
+	{ "stopped", AT(meta, stopped), MEMBER_TEXT, .add = earliest },
+	{ "stacks_of", AT(meta, stacks_of), MEMBER_TEXT, .add = agreed },
+	{ "perf_data", AT(meta, perf_data), MEMBER_OBJECT, .add = each, perf_data },
+	{ "blocked", AT(meta, blocked), MEMBER_LIST, .members = blocked, sizeof(struct meta_blocked) },
+	{ "truncated", AT(meta, truncated), MEMBER_FLAG, true, .add = either },
+	{ 0 },
+};
+/* clang-format on */
+
+static const struct member whole = { .size = sizeof(struct meta),
+				     MEMBER_OBJECT,
+				     .members = fields };
+
+static const struct member *field_at(size_t offset)
 {
-	array_for_each(rule, rules)
-		if (strcmp(rule->name, name) == 0)
-			return true;
-	return false;
+	const struct member *field = fields;
+
+	while (field->offset != offset)
+		field++;
+	return field;
 }
 
-json_t *meta_sum(json_t *a, json_t *b)
+#define FIELD(member) field_at(offsetof(struct meta, member))
+
+void meta_update(struct meta *meta, const struct meta *news)
 {
-	json_t *sum = must(json_object()), *value;
-	const char *name;
+	for_each_member(field, fields)
+		if (member_is_set(field, MEMBER_OF(news, field)))
+			member_copy(field, MEMBER_OF(meta, field), MEMBER_OF(news, field));
+	meta->given |= news->given;
+	meta->others = meta->others ?: json_incref(news->others);
+}
 
-	array_for_each(rule, rules) {
-		json_t *second = json_object_get(b, rule->name);
-		bool counts =
-			rule->sum == added || rule->sum == each_added || rule->sum == gaps_added;
-		/* Alone, a value is added to nothing, or agrees with itself. */
-		json_t *first = a || counts ? json_object_get(a, rule->name) : second;
+void meta_unset_at(struct meta *meta, size_t offset)
+{
+	member_unset(field_at(offset), (char *)meta + offset);
+}
 
-		value = rule->sum ? rule->sum(first, second) : NULL;
-		if (value)
-			json_put(sum, rule->name, value);
-	}
-	json_object_foreach(b, name, value)
-		if (!has_rule(name) && (!a || json_equal(json_object_get(a, name), value)))
-			json_put(sum, name, json_incref(value));
-	return sum;
+/* Threads of different runs do not block each other, so of their lists one deadlock is kept. */
+static void add_blocked(struct meta *sum, const struct meta *part)
+{
+	json_auto_t *first = member_to_json(FIELD(blocked), &sum->blocked);
+	json_auto_t *second = member_to_json(FIELD(blocked), &part->blocked);
+	AUTO_FREE char *own = must(json_dumps(first, JSON_SORT_KEYS)),
+		       *other = must(json_dumps(second, JSON_SORT_KEYS));
+
+	/* Of two, the first by its text, so that the order of the parts does not show. */
+	if (meta_deadlocked(part) && (!meta_deadlocked(sum) || strcmp(other, own) < 0))
+		member_copy(FIELD(blocked), &sum->blocked, &part->blocked);
+	else if (!meta_deadlocked(sum) && strcmp(other, own) != 0)
+		meta_unset(sum, blocked);
+}
+
+void meta_add(struct meta *sum, const struct meta *part)
+{
+	static const char *const spaces[] = { "kernel", "user" };
+	bool is_first = meta_is_empty(sum);
+	struct strings locks = { 0 };
+
+	each(&whole, sum, part);
+	array_for_each(space, spaces)
+		if (meta_has_locks(sum, *space) || meta_has_locks(part, *space))
+			strings_add(&locks, *space);
+	strings_free(&sum->locks);
+	sum->locks = locks;
+	if (is_first)
+		return;
+	if (!member_equal(FIELD(scope), &sum->scope, &part->scope))
+		meta_update(sum, &(struct meta){ .scope.mixed = true });
+	if (!member_equal(FIELD(filters), &sum->filters, &part->filters))
+		meta_update(sum, &(struct meta){ .filters.mixed = true });
+	add_blocked(sum, part);
+}
+
+bool meta_is_empty(const struct meta *meta)
+{
+	return !member_is_set(&whole, meta);
+}
+
+void meta_free(struct meta *meta)
+{
+	member_unset(&whole, meta);
+}
+
+json_t *meta_to_json(const struct meta *meta)
+{
+	return member_to_json(&whole, meta);
+}
+
+void meta_from_json(struct meta *meta, json_t *object)
+{
+	member_from_json(&whole, meta, object);
+}
+
+bool meta_has_locks(const struct meta *meta, const char *space)
+{
+	vec_for_each(name, &meta->locks)
+		if (strcmp(*name, space) == 0)
+			return true;
+	return !meta->locks.nr && strcmp(space, "kernel") == 0;
+}
+
+bool meta_is_filtered(const struct meta *meta)
+{
+	struct meta_filters dropping = meta->filters;
+
+	dropping.given = false;
+	dropping.skip_frames.nr = 0;
+	return member_is_set(FIELD(filters), &dropping);
+}
+
+size_t meta_deadlocked(const struct meta *meta)
+{
+	size_t count = 0;
+
+	vec_for_each(wait, &meta->blocked)
+		count += wait->deadlock.value != 0;
+	return count;
 }

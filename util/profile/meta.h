@@ -1,17 +1,106 @@
-/* Adding up what profiles say about how they were recorded. */
+/*
+ * What a profile says of how it was recorded: the `meta` of profile-format.md, less what follows
+ * from the rest of the profile. All zeros says nothing. It owns all that it points to, and its text
+ * is escaped. A new field is a member here, and a row of the table in meta.c.
+ */
 #ifndef UTIL_PROFILE_META_H
 #define UTIL_PROFILE_META_H
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "util/json/object.h"
 
-/* Whether a meta's `locks` has "kernel" or "user". Without any, they are the kernel's. */
-bool meta_lists_locks(const json_t *locks, const char *space);
+/* Each struct starts with these: see struct object_head. */
+#define META_OBJECT \
+	bool given; \
+	json_t *others
 
-/*
- * The meta of two profiles together, for the caller to release. Counts are added, and what the two
- * disagree on is left unsaid, so neither order nor grouping changes the result. `a` may be NULL.
- */
-json_t *meta_sum(json_t *a, json_t *b);
+struct meta_scope {
+	META_OBJECT;
+	struct strings command, comms, cgroups;
+	struct numbers pids, tids, cpus;
+	bool all_cpus;
+	bool mixed; /* merged profiles differed in this */
+};
+
+struct meta_filters {
+	META_OBJECT;
+	struct strings types, locks, functions, skip_frames;
+	uint64_t min_wait;
+	VEC(struct meta_filters) recorded_with; /* at most one: those of the file that was read */
+	bool mixed;
+};
+
+/* A wait that was open at the end of a run by owner. */
+struct meta_blocked {
+	META_OBJECT;
+	char *comm, *type, *addr, *lock, *owner;
+	struct maybe_number tid, owner_tid;
+	struct maybe_number deadlock; /* the number of its cycle */
+	uint64_t wait_ns;
+};
+
+struct meta {
+	META_OBJECT;
+	char *kernel, *boot_id, *start;
+	struct maybe_number cpus, exit_status;
+	uint64_t duration_ns;
+	struct strings locks; /* "kernel" and "user"; with neither, they are the kernel's */
+	struct meta_scope scope;
+	struct meta_filters filters;
+	char *stopped;	 /* see cut.h */
+	char *stacks_of; /* "holder", or NULL for the waiters' */
+	bool truncated;	 /* -E left rows out when it was written */
+	VEC(struct meta_blocked) blocked;
+	struct meta_interval {
+		META_OBJECT;
+		uint64_t number;
+		char *end;
+	} interval;
+	struct meta_kernel_stacks {
+		META_OBJECT;
+		uint64_t unwound, shortcut, checked, wrong;
+	} kernel_stacks;
+	struct meta_user_stacks {
+		META_OBJECT;
+		uint64_t unwound, truncated, steps, parsed;
+	} user_stacks;
+	struct meta_idle {
+		META_OBJECT;
+		uint64_t contended, total;
+	} idle;
+	struct meta_perf_data {
+		META_OBJECT;
+		struct strings command;
+		bool cut_short;
+		uint64_t left_out;
+	} perf_data;
+};
+
+/* Replaces each field that `news` has set by a copy. `news` may borrow text, escaped or not. */
+void meta_update(struct meta *meta, const struct meta *news);
+/* Unsets the field that a member of struct meta is. */
+#define meta_unset(of, member) meta_unset_at(of, offsetof(struct meta, member))
+void meta_unset_at(struct meta *meta, size_t offset);
+/* Adds counts, and leaves unsaid what the two disagree on, so that order does not matter. */
+void meta_add(struct meta *sum, const struct meta *part);
+bool meta_is_empty(const struct meta *meta);
+void meta_free(struct meta *meta);
+
+/* The caller releases the result. */
+json_t *meta_to_json(const struct meta *meta);
+/* Fills in an empty one from an object whose text is escaped. Nothing in that is refused. */
+void meta_from_json(struct meta *meta, json_t *object);
+
+/* Whether "kernel" or "user" locks were traced. */
+bool meta_has_locks(const struct meta *meta, const char *space);
+/* Whether any filter but --skip-frame was given. */
+bool meta_is_filtered(const struct meta *meta);
+/* How many of the blocked waits are part of a deadlock. */
+size_t meta_deadlocked(const struct meta *meta);
+
+/* Not known for a negative one. */
+static inline struct maybe_number maybe_number(int64_t value)
+{
+	return (struct maybe_number){ value >= 0, MAX(value, 0) };
+}
 
 #endif

@@ -3,9 +3,6 @@
 #include <string.h>
 
 #include "util/base/text.h"
-#include "util/profile/blocked.h"
-#include "util/profile/json_value.h"
-#include "util/profile/meta.h"
 #include "util/profile/types.h"
 
 #define ROWS_AHEAD 8
@@ -15,7 +12,6 @@ struct profile *profile_new(const struct keys *keys)
 	struct profile *profile = must_alloc(1, sizeof(*profile));
 
 	profile->keys = *keys;
-	profile->meta = must(json_object());
 	return profile;
 }
 
@@ -66,7 +62,7 @@ void profile_free(struct profile *profile)
 	profile_drop_rows(profile);
 	vec_free(&profile->runs);
 	pool_free(&profile->pool);
-	json_decref(profile->meta);
+	meta_free(&profile->meta);
 	free(profile);
 }
 
@@ -302,16 +298,6 @@ const struct entry *profile_entry_at(const struct profile *profile, size_t row)
 	return entries[row];
 }
 
-void profile_set_meta(struct profile *profile, const char *name, json_t *value)
-{
-	json_put(profile->meta, name, value);
-}
-
-uint64_t profile_duration(const struct profile *profile)
-{
-	return (uint64_t)json_integer_value(json_object_get(profile->meta, "duration_ns"));
-}
-
 struct figures profile_totals(const struct profile *profile)
 {
 	struct figures totals = { 0 };
@@ -319,6 +305,29 @@ struct figures profile_totals(const struct profile *profile)
 	for (size_t row = 0; row < profile->entries.nr; row++)
 		figures_add(&totals, &profile_entry_at(profile, row)->figures);
 	return totals;
+}
+
+size_t profile_run_count(const struct profile *profile)
+{
+	return profile->runs.nr ?: 1;
+}
+
+struct figures *profile_run_totals(const struct profile *profile)
+{
+	struct figures *totals = must_alloc(profile_run_count(profile), sizeof(*totals));
+
+	if (!profile->runs.nr)
+		totals[0] = profile_totals(profile);
+	vec_for_each(entry, &profile->entries)
+		run_log_add_to(&(*entry)->runs, totals);
+	return totals;
+}
+
+void run_totals_free(const struct profile *profile, struct figures *totals)
+{
+	for (size_t run = 0; run < profile_run_count(profile); run++)
+		figures_free(&totals[run]);
+	free(totals);
 }
 
 void lost_add(uint64_t sum[NR_LOSSES], const uint64_t part[NR_LOSSES])
@@ -341,21 +350,6 @@ uint64_t profile_lost_total(const struct profile *profile)
 	return lost_total(profile->lost);
 }
 
-bool profile_has_locks(const struct profile *profile, const char *space)
-{
-	return meta_lists_locks(json_object_get(profile->meta, "locks"), space);
-}
-
-bool profile_is_trimmed(const struct profile *profile)
-{
-	return json_is_true(json_object_get(profile->meta, "truncated"));
-}
-
-bool profile_shows_holders(const struct profile *profile)
-{
-	return json_object_get(profile->meta, "stacks_of");
-}
-
 bool profile_has_stacks(const struct profile *profile)
 {
 	vec_for_each(entry, &profile->entries)
@@ -375,13 +369,13 @@ static bool names_an_address(const struct profile *profile, enum key key)
 
 bool profile_has_kernel_addresses(const struct profile *profile)
 {
-	const json_t *filters = json_object_get(profile->meta, "filters");
 	const struct frame *frame;
 
-	if (keys_have(&profile->keys, KEY_ADDR) || blocked_count(profile))
+	if (keys_have(&profile->keys, KEY_ADDR) || profile->meta.blocked.nr)
 		return true;
-	for (; filters; filters = json_object_get(filters, "recorded_with"))
-		if (json_object_get(filters, "locks"))
+	for (const struct meta_filters *filters = &profile->meta.filters; filters;
+	     filters = filters->recorded_with.items)
+		if (filters->locks.nr)
 			return true;
 	if (names_an_address(profile, KEY_CALLER) || names_an_address(profile, KEY_HOLDER))
 		return true;

@@ -5,10 +5,9 @@
 #ifndef UTIL_PROFILE_PROFILE_H
 #define UTIL_PROFILE_PROFILE_H
 
-#include <jansson.h>
-
 #include "util/profile/figures.h"
 #include "util/profile/keys.h"
+#include "util/profile/meta.h"
 #include "util/profile/run_log.h"
 #include "util/profile/stack.h"
 
@@ -88,7 +87,7 @@ struct run {
 
 struct profile {
 	struct keys keys;
-	json_t *meta; /* the file format's "meta", less what the fields here already say */
+	struct meta meta;
 	uint64_t lost[NR_LOSSES];
 	VEC(struct entry *) entries;
 	VEC(struct run) runs; /* none unless it was repeated or merged */
@@ -130,32 +129,12 @@ size_t profile_run_count(const struct profile *profile);
 /* The totals of each run, for the caller to release with run_totals_free(). */
 struct figures *profile_run_totals(const struct profile *profile);
 void run_totals_free(const struct profile *profile, struct figures *totals);
-/*
- * Adds a profile's rows, losses and meta, and keeps it as the next run, or as the next few if it
- * has several. `sum` may come straight from profile_new(), and has no key that `run` lacks.
- */
-void profile_add_run(struct profile *sum, const struct profile *run);
-/* Says which interval of a run a profile is, from 1, and the time of day that it ended at. */
-void profile_mark_interval(struct profile *profile, uint64_t number, uint64_t end);
-/* That time as text, or NULL. */
-const char *profile_interval_end(const struct profile *profile);
-/* Adds a run's next interval to the sum of those before, which may come from profile_new(). */
-void profile_add_interval(struct profile *sum, const struct profile *interval);
 
-/* Takes over the value. */
-void profile_set_meta(struct profile *profile, const char *name, json_t *value);
-uint64_t profile_duration(const struct profile *profile);
 /* The caller releases the result with figures_free(). */
 struct figures profile_totals(const struct profile *profile);
 void lost_add(uint64_t sum[NR_LOSSES], const uint64_t part[NR_LOSSES]);
 uint64_t lost_total(const uint64_t lost[NR_LOSSES]);
 uint64_t profile_lost_total(const struct profile *profile);
-/* Whether "kernel" or "user" locks were traced. */
-bool profile_has_locks(const struct profile *profile, const char *space);
-/* Whether -E left rows out when it was written. */
-bool profile_is_trimmed(const struct profile *profile);
-/* Whether the stacks are the holders' rather than the waiters'. */
-bool profile_shows_holders(const struct profile *profile);
 bool profile_has_stacks(const struct profile *profile);
 bool profile_has_kernel_addresses(const struct profile *profile);
 

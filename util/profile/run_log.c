@@ -7,6 +7,9 @@
 #define BYTE_BITS      7
 #define LONGEST_NUMBER 10 /* in bytes */
 
+#define FIGURE_VALUE(member, ...) figures->member,
+#define TAKE_FIGURE(member, ...)  part.member = take(log, at);
+
 static void make_room(struct run_log *log, size_t size)
 {
 	if (log->items && log->nr + size <= log->capacity)
@@ -38,14 +41,7 @@ static inline uint64_t take(const struct run_log *log, size_t *at)
 
 void run_log_add(struct run_log *log, size_t run, const struct figures *figures)
 {
-	const uint64_t numbers[] = { run,
-				     figures->contended,
-				     figures->unfinished,
-				     figures->aborted,
-				     figures->total,
-				     figures->min,
-				     figures->max,
-				     figures->histogram.nr };
+	const uint64_t numbers[] = { run, FIGURES(FIGURE_VALUE, NO_ROW) figures->histogram.nr };
 	uint8_t *at;
 
 	if (figures_are_empty(figures))
@@ -72,13 +68,9 @@ void run_log_move(struct run_log *log, struct run_log *other)
 /* Adds the figures that follow a run's number to `sum`. */
 static void take_figures(const struct run_log *log, size_t *at, struct figures *sum)
 {
-	struct figures part = { .contended = take(log, at) };
+	struct figures part = { 0 };
 
-	part.unfinished = take(log, at);
-	part.aborted = take(log, at);
-	part.total = take(log, at);
-	part.min = take(log, at);
-	part.max = take(log, at);
+	FIGURES(TAKE_FIGURE, NO_ROW)
 	figures_add(sum, &part);
 	for (uint64_t buckets = take(log, at); buckets; buckets--) {
 		uint32_t index = (uint32_t)take(log, at);

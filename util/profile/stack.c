@@ -6,31 +6,13 @@
 
 #include "util/base/text.h"
 
-static bool same_string(const void *item, const void *key)
-{
-	return strcmp(item, key) == 0;
-}
-
 const char *pool_string(struct stack_pool *pool, const char *string)
 {
-	char *item, *escaped;
-	uint64_t hash;
-
 	if (!string)
 		return NULL;
 	/* Most strings need no escaping and are already here. */
-	item = set_find(&pool->strings, hash_string(0, string), same_string, string);
-	if (item)
-		return item;
-	escaped = text_escaped(string);
-	hash = hash_string(0, escaped);
-	item = set_find(&pool->strings, hash, same_string, escaped);
-	if (item) {
-		free(escaped);
-		return item;
-	}
-	set_add(&pool->strings, hash, escaped);
-	return escaped;
+	return set_find(&pool->strings, hash_string(0, string), set_same_text, string) ?:
+		       set_keep_text(&pool->strings, text_escaped(string));
 }
 
 static int frame_compare(const struct frame *a, const struct frame *b)
@@ -53,7 +35,6 @@ static bool same_frame(const void *item, const void *key)
 const struct frame *pool_frame(struct stack_pool *pool, const struct frame *frame)
 {
 	struct frame interned = *frame;
-	struct frame *item;
 	uint64_t hash;
 
 	interned.function = pool_string(pool, frame->function);
@@ -62,12 +43,7 @@ const struct frame *pool_frame(struct stack_pool *pool, const struct frame *fram
 	interned.file = pool_string(pool, frame->file);
 	hash = hash_number(hash_number(frame->offset + frame->line, (uintptr_t)interned.function),
 			   (uintptr_t)interned.dso);
-	item = set_find(&pool->frames, hash, same_frame, &interned);
-	if (!item) {
-		item = must_copy(&interned, sizeof(interned));
-		set_add(&pool->frames, hash, item);
-	}
-	return item;
+	return set_intern(&pool->frames, hash, same_frame, &interned, sizeof(interned));
 }
 
 int stack_compare(const struct stack *a, const struct stack *b)
@@ -90,21 +66,14 @@ const struct stack *pool_stack(struct stack_pool *pool, const struct frame *cons
 			       size_t nr, bool truncated)
 {
 	size_t size = nr * sizeof(void *);
-	struct stack *stack = must_alloc(1, sizeof(*stack) + size);
-	uint64_t hash = hash_bytes(truncated, frames, size);
-	const struct stack *known;
+	AUTO_FREE struct stack *stack = must_alloc(1, sizeof(*stack) + size);
 
 	stack->nr = nr;
 	stack->truncated = truncated;
 	for (size_t i = 0; i < nr; i++)
 		stack->frames[i] = frames[i];
-	known = set_find(&pool->stacks, hash, same_stack, stack);
-	if (known) {
-		free(stack);
-		return known;
-	}
-	set_add(&pool->stacks, hash, stack);
-	return stack;
+	return set_intern(&pool->stacks, hash_bytes(truncated, frames, size), same_stack, stack,
+			  sizeof(*stack) + size);
 }
 
 const struct stack *pool_copy_stack(struct stack_pool *pool, const struct stack *stack)

@@ -14,8 +14,7 @@
 
 struct frame {
 	const char *function; /* NULL where no symbol covers it */
-	/* A kernel module in brackets, or a user file's path. NULL for the kernel, or no mapping.
-	 */
+	/* A kernel module in brackets, or a user file's path. NULL for the kernel or no file. */
 	const char *dso;
 	uint64_t offset; /* into the function; without one, a kernel address or a file offset */
 	const char *build_id;

@@ -4,50 +4,34 @@
 
 #include "util/base/text.h"
 
-#define BOTH(read, write) (TYPE_BIT(read) | TYPE_BIT(write))
+#define MUTEX_SPIN "mutex-spin"
 
-/* The names of the kernel's are perf's. */
-static const struct type_name {
-	const char *name;
-	const char *alias;
-	uint32_t types;
-} names[] = {
-	{ "mutex", NULL, TYPE_BIT(LOCK_MUTEX) },
-	{ "mutex-spin", "mutex:spin", TYPE_MUTEX_SPIN },
-	{ "spinlock", NULL, TYPE_BIT(LOCK_SPINLOCK) },
-	{ "rwsem", NULL, BOTH(LOCK_RWSEM_READ, LOCK_RWSEM_WRITE) },
-	{ "rwsem:R", NULL, TYPE_BIT(LOCK_RWSEM_READ) },
-	{ "rwsem:W", NULL, TYPE_BIT(LOCK_RWSEM_WRITE) },
-	{ "rwlock", NULL, BOTH(LOCK_RWLOCK_READ, LOCK_RWLOCK_WRITE) },
-	{ "rwlock:R", NULL, TYPE_BIT(LOCK_RWLOCK_READ) },
-	{ "rwlock:W", NULL, TYPE_BIT(LOCK_RWLOCK_WRITE) },
-	{ "semaphore", NULL, TYPE_BIT(LOCK_SEMAPHORE) },
-	{ "rt-mutex", "rtmutex", TYPE_BIT(LOCK_RT_MUTEX) },
-	{ "rwlock-rt", NULL, BOTH(LOCK_RT_READ, LOCK_RT_WRITE) },
-	{ "rwlock-rt:R", NULL, TYPE_BIT(LOCK_RT_READ) },
-	{ "rwlock-rt:W", NULL, TYPE_BIT(LOCK_RT_WRITE) },
-	{ "pcpu-sem", "percpu-rwsem", BOTH(LOCK_PERCPU_READ, LOCK_PERCPU_WRITE) },
-	{ "pcpu-sem:R", "percpu-rwsem:R", TYPE_BIT(LOCK_PERCPU_READ) },
-	{ "pcpu-sem:W", "percpu-rwsem:W", TYPE_BIT(LOCK_PERCPU_WRITE) },
-	{ "pthread-mutex", NULL, TYPE_BIT(LOCK_PTHREAD_MUTEX) },
-	{ "pthread-rwlock", NULL, BOTH(LOCK_PTHREAD_READ, LOCK_PTHREAD_WRITE) },
-	{ "pthread-rwlock:R", NULL, TYPE_BIT(LOCK_PTHREAD_READ) },
-	{ "pthread-rwlock:W", NULL, TYPE_BIT(LOCK_PTHREAD_WRITE) },
-	{ "libc-lock", NULL, TYPE_BIT(LOCK_LIBC) },
-	{ "futex", NULL, TYPE_BIT(LOCK_FUTEX) },
-	{ "condvar", NULL, TYPE_BIT(LOCK_CONDVAR) },
-	{ "sem", NULL, TYPE_BIT(LOCK_USER_SEMAPHORE) },
-	{ "barrier", NULL, TYPE_BIT(LOCK_BARRIER) },
-	{ "join", NULL, TYPE_BIT(LOCK_JOIN) },
-	{ "unknown", NULL, TYPE_BIT(LOCK_UNKNOWN) },
-};
+#define TYPE_ROW(id, name, side, alias, source, traits, kernel_struct, zeros, arg) \
+	{ name side, name, side, alias, kernel_struct, source, zeros },
+
+const struct type_info lock_types[NR_LOCK_TYPES] = { LOCK_TYPES(TYPE_ROW, 0) };
+
+uint32_t types_family(uint32_t types)
+{
+	for (uint32_t left = types & TYPES_ALL; left; left &= left - 1) {
+		int type = __builtin_ctz(left);
+		const char *side = lock_types[type].side;
+
+		if (*side)
+			types |= side[1] == 'R' ? TYPE_BIT(type) << 1 : TYPE_BIT(type) >> 1;
+	}
+	return types;
+}
 
 const char *types_name(uint32_t types)
 {
-	array_for_each(row, names)
-		if (row->types == types)
-			return row->name;
-	return "mixed";
+	int first = __builtin_ctz(types | TYPE_MUTEX_SPIN);
+
+	if (first >= NR_LOCK_TYPES)
+		return types == TYPE_MUTEX_SPIN ? MUTEX_SPIN : "mixed";
+	if (types == TYPE_BIT(first))
+		return lock_types[first].name;
+	return types == types_family(TYPE_BIT(first)) ? lock_types[first].family : "mixed";
 }
 
 const char *types_space(uint32_t types)
@@ -55,45 +39,55 @@ const char *types_space(uint32_t types)
 	return !(types & TYPES_USER) ? "kernel" : types & ~TYPES_USER ? "mixed" : "user";
 }
 
-uint32_t types_of_name(const char *name)
+/* Whether the text is that name, alone or with that side after it. */
+static bool spells(const char *text, const char *name, const char *side)
 {
-	array_for_each(row, names)
-		if (strcmp(name, row->name) == 0 || text_compare(name, row->alias) == 0)
-			return row->types;
-	return 0;
+	return *name && *text == *name && text_starts_with(text, name) &&
+	       (!text[strlen(name)] || strcmp(text + strlen(name), side) == 0);
 }
 
-uint32_t types_family(uint32_t types)
+uint32_t types_of_name(const char *name)
 {
-	array_for_each(row, names)
-		if (row->types & types)
-			types |= row->types;
+	uint32_t types = 0;
+
+	if (strcmp(name, MUTEX_SPIN) == 0 || strcmp(name, "mutex:spin") == 0)
+		return TYPE_MUTEX_SPIN;
+	array_for_each(type, lock_types)
+		if (spells(name, type->family, type->side) || spells(name, type->alias, type->side))
+			types |= TYPE_BIT(type - lock_types);
 	return types;
 }
 
-static enum status unknown_type(const char *name)
+void types_list(struct strings *names)
 {
-	AUTO_FREE char *known = NULL;
+	/* The first row, which is "unknown", goes last. */
+	for (size_t i = 1; i <= NR_LOCK_TYPES; i++) {
+		const struct type_info *type = &lock_types[i % NR_LOCK_TYPES];
 
-	array_for_each(row, names)
-		if (!strchr(row->name, ':'))
-			text_append(&known, ", ", row->name);
-	return fail_usage("unknown lock type '%s': use %s (:R or :W picks one side)", name, known);
+		if (strcmp(type->side, ":R") == 0)
+			strings_add(names, type->family);
+		strings_add(names, type->name);
+		if (i == LOCK_MUTEX)
+			strings_add(names, MUTEX_SPIN);
+	}
 }
 
 enum status types_parse(const char *list, uint32_t *types)
 {
-	struct strings items = { 0 };
-	enum status status = STATUS_OK;
+	AUTO_STRINGS all = { 0 }, names = { 0 };
+	AUTO_FREE char *known = NULL;
 
-	text_split(list, &items);
-	for (size_t i = 0; i < items.nr && !status; i++) {
-		uint32_t named = types_of_name(items.items[i]);
-
-		*types |= named;
-		if (!named)
-			status = unknown_type(items.items[i]);
+	types_list(&all);
+	vec_for_each(name, &all)
+		if (!strchr(*name, ':'))
+			text_append(&known, ", ", *name);
+	text_split(list, &names);
+	vec_for_each(name, &names) {
+		if (!types_of_name(*name))
+			return fail_usage(
+				"unknown lock type '%s': use %s (:R or :W picks one side)", *name,
+				known);
+		*types |= types_of_name(*name);
 	}
-	strings_free(&items);
-	return status;
+	return STATUS_OK;
 }

@@ -2,10 +2,17 @@
 #ifndef UTIL_PROFILE_TYPES_H
 #define UTIL_PROFILE_TYPES_H
 
-#include <stdint.h>
+#include "bpf/abi/types.h"
+#include "util/base/vec.h"
 
-#include "bpf/lock_types.h"
-#include "util/base/status.h"
+/* A row of LOCK_TYPES. */
+struct type_info {
+	const char *name, *family, *side, *alias, *kernel_struct;
+	enum source_id source;
+	size_t zeros_when_free;
+};
+
+extern const struct type_info lock_types[NR_LOCK_TYPES];
 
 /* "rwsem:R" for one type, "rwsem" for both sides of one kind of lock, otherwise "mixed". */
 const char *types_name(uint32_t types);
@@ -15,6 +22,8 @@ const char *types_space(uint32_t types);
 uint32_t types_of_name(const char *name);
 /* Adds the other side of each reader-writer lock in the set. */
 uint32_t types_family(uint32_t types);
+/* Adds every name that types_of_name() takes, but for the aliases. */
+void types_list(struct strings *names);
 /* Adds a comma-separated list of names to *types. */
 enum status types_parse(const char *list, uint32_t *types);
 

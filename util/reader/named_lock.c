@@ -21,13 +21,7 @@ struct named_locks {
 
 static struct lock_use *use_in(struct set *uses, uint64_t hash)
 {
-	struct lock_use *use = set_find(uses, hash, NULL, NULL);
-
-	if (!use) {
-		use = must_alloc(1, sizeof(*use));
-		set_add(uses, hash, use);
-	}
-	return use;
+	return set_intern(uses, hash, NULL, &(struct lock_use){ 0 }, sizeof(struct lock_use));
 }
 
 /* By the number of waits, which varies less from run to run than their time does. */

@@ -2,9 +2,9 @@
 
 #include <fnmatch.h>
 
-#include "bpf/lock_types.h"
+#include "bpf/abi/types.h"
+#include "util/runtime/user_stack.h"
 #include "util/symbol/kernel_stack.h"
-#include "util/symbol/user_stack.h"
 
 struct naming {
 	const struct reader *reader;
@@ -64,7 +64,7 @@ static void add_user_frames(struct naming *naming, const struct raw_user_stack *
 	}
 }
 
-static struct named_stack name_frames(struct naming naming, const struct raw_holder *raw,
+static struct named_stack name_frames(struct naming naming, const struct stacks *raw,
 				      bool of_user_lock)
 {
 	struct named_stack named;
@@ -92,29 +92,23 @@ static struct named_stack name_frames(struct naming naming, const struct raw_hol
 	return named;
 }
 
-static const struct named_stack *find_stack(struct named_stacks *stacks, struct raw_holder raw,
+static const struct named_stack *find_stack(struct named_stacks *stacks, struct stacks raw,
 					    uint16_t type, bool starts_in_lock)
 {
 	bool of_user_lock = TYPE_BIT(type) & TYPES_USER;
 	uint64_t hash = hash_bytes(2U * of_user_lock + starts_in_lock, &raw, sizeof(raw));
-	struct named_stack *stack = set_find(&stacks->known, hash, NULL, NULL);
+	struct naming naming = { stacks->reader, stacks->pool, .starts_in_lock = starts_in_lock };
+	struct named_stack *stack;
 
-	if (!stack) {
-		struct naming naming = { .reader = stacks->reader,
-					 .pool = stacks->pool,
-					 .starts_in_lock = starts_in_lock };
-
-		stack = must_alloc(1, sizeof(*stack));
+	if (set_claim(&stacks->known, hash, stack))
 		*stack = name_frames(naming, &raw, of_user_lock);
-		set_add(&stacks->known, hash, stack);
-	}
 	return stack;
 }
 
 const struct named_stack *waiter_stack(struct named_stacks *stacks, const struct raw_key *raw)
 {
-	return find_stack(stacks, (struct raw_holder){ raw->kernel_stack, raw->user_stack },
-			  raw->type, stacks->reader->starts_in_lock);
+	return find_stack(stacks, (struct stacks){ raw->kernel_stack, raw->user_stack }, raw->type,
+			  stacks->reader->starts_in_lock);
 }
 
 const struct named_stack *holder_stack(struct named_stacks *stacks, const struct raw_key *raw)

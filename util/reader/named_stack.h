@@ -2,7 +2,7 @@
 #ifndef UTIL_READER_NAMED_STACK_H
 #define UTIL_READER_NAMED_STACK_H
 
-#include "util/reader.h"
+#include "util/reader/settings.h"
 
 /* What it points to belongs to the pool. */
 struct named_stack {

@@ -24,8 +24,7 @@ static bool looks_like_formula(const char *text)
 	return *text && strchr("=+-@", *text);
 }
 
-static void print_csv_text(FILE *stream, const char *text,
-			   const struct report *report __attribute__((unused)))
+static void print_csv_text(FILE *stream, const char *text, const struct report *report UNUSED)
 {
 	/* Some locales' spreadsheets split at semicolons. */
 	const char *quote = strpbrk(text, ",\";") ? "\"" : "";
@@ -76,7 +75,7 @@ static void print_header(const struct table *table)
 			csv ? field->json_name : field->title);
 	}
 	for (size_t i = 0; i < table->columns.nr; i++) {
-		const struct column *column = table->columns.items[i];
+		const struct column *column = &table->columns.items[i];
 
 		fprintf(table->stream, "%s%s", separator, csv ? column->name : column->title);
 	}
@@ -101,9 +100,9 @@ static void print_line(const struct table *table, const struct entry *entry,
 	const struct figures *figures = part ? &part->figures : &entry->figures;
 
 	if (table->report->nr_intervals) {
-		dialect->print_text(table->stream, profile_interval_end(profile), table->report);
+		dialect->print_text(table->stream, profile->meta.interval.end, table->report);
 		fprintf(table->stream, "%s%" PRIu64 "%s", dialect->separator,
-			profile_duration(profile), dialect->separator);
+			profile->meta.duration_ns, dialect->separator);
 	}
 	for (size_t i = 0; i < table->fields.nr; i++) {
 		if (i)
@@ -111,7 +110,7 @@ static void print_line(const struct table *table, const struct entry *entry,
 		fputs(text_of_count(table->fields.items[i]->value(figures)).text, table->stream);
 	}
 	for (size_t i = 0; i < table->columns.nr; i++)
-		print_cell(table, table->columns.items[i]->cell(entry, dialect->layout));
+		print_cell(table, column_cell(&table->columns.items[i], entry, dialect->layout));
 	if (table->report->stacks)
 		print_cell(table, part ? stack_cell(part->stack, dialect->frame_separator) :
 					 must_strdup(""));

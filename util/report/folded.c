@@ -6,7 +6,7 @@
 #include "util/report/paths.h"
 
 struct line {
-	char *frames;
+	char *frames; /* first, for set_same_name() */
 	uint64_t ns;
 };
 
@@ -33,11 +33,6 @@ static char *frame_name(const struct frame *frame)
 	return frame->dso ? must_format("%s (%s)", name, frame->dso) : must_strdup(name);
 }
 
-static bool same_line(const void *item, const void *frames)
-{
-	return strcmp(((const struct line *)item)->frames, frames) == 0;
-}
-
 static void add_line(const struct path *path, void *context)
 {
 	struct lines *lines = context;
@@ -49,7 +44,7 @@ static void add_line(const struct path *path, void *context)
 	for (size_t i = path->frames.nr; i--;)
 		add_name(&frames, frame_name(path->frames.items[i]));
 
-	line = set_find(&lines->index, hash_string(0, frames), same_line, frames);
+	line = set_find(&lines->index, hash_string(0, frames), set_same_name, frames);
 	if (line) {
 		line->ns = saturating_add(line->ns, ns);
 		free(frames);

@@ -1,5 +1,4 @@
-/* One page that needs nothing else: the files in html/, with the report as JSON for them to draw.
- */
+/* One page that needs nothing else: the files in html/, and the report as JSON for them. */
 #include <string.h>
 
 #include "util/base/numbering.h"
@@ -100,7 +99,7 @@ static void write_row(struct json_writer *out, const struct profile *profile,
 	json_open(out, NULL, '{');
 	json_open(out, "cells", '[');
 	for (size_t i = 0; i < columns->nr; i++) {
-		AUTO_FREE char *cell = columns->items[i]->cell(entry, LAYOUT_TEXT);
+		AUTO_FREE char *cell = column_cell(&columns->items[i], entry, LAYOUT_TEXT);
 
 		json_write_text(out, NULL, cell);
 	}
@@ -120,7 +119,7 @@ static void write_table(struct json_writer *out, const struct report *report)
 
 	json_open(out, "headings", '[');
 	for (size_t i = 0; i < columns.nr; i++)
-		write_heading(out, columns.items[i]->title, "name", NULL);
+		write_heading(out, columns.items[i].title, "name", NULL);
 	for (size_t i = 0; i < fields.nr; i++) {
 		const struct field *field = fields.items[i];
 

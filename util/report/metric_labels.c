@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
-#include "util/diff/names.h"
+#include "util/profile/names.h"
 
 #define OTHER "other"
 
@@ -26,7 +26,7 @@ static char *stable_name(const struct entry *entry, enum key key)
 
 	if (is_nameless(name))
 		return must_strdup(OTHER);
-	if (key == KEY_CALLER || key == KEY_UCALLER || key == KEY_HOLDER || key == KEY_LOCK)
+	if (key_is_code(key) || key_is_lock(key))
 		return name_of_function(name);
 	return must_strdup(name);
 }
@@ -54,7 +54,7 @@ static bool has_label(const struct keys *keys, enum key key)
 	return key != KEY_ADDR && key != KEY_TYPE && keys_have(keys, key);
 }
 
-static char *labels_of(const struct keys *keys, const struct entry *entry, bool named)
+char *metric_labels(const struct keys *keys, const struct entry *entry, bool named)
 {
 	char *labels = NULL;
 
@@ -69,14 +69,4 @@ static char *labels_of(const struct keys *keys, const struct entry *entry, bool 
 		}
 	}
 	return labels ?: must_strdup("");
-}
-
-char *metric_labels(const struct keys *keys, const struct entry *entry)
-{
-	return labels_of(keys, entry, true);
-}
-
-char *metric_labels_other(const struct keys *keys, const struct entry *entry)
-{
-	return labels_of(keys, entry, false);
 }

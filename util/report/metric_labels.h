@@ -7,8 +7,7 @@
 
 #include "util/profile/profile.h"
 
-char *metric_labels(const struct keys *keys, const struct entry *entry);
-/* With `other` for each but the type, of which there are few. */
-char *metric_labels_other(const struct keys *keys, const struct entry *entry);
+/* Unless they are `named`, each is `other` but the type, of which there are few. */
+char *metric_labels(const struct keys *keys, const struct entry *entry, bool named);
 
 #endif

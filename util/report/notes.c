@@ -4,13 +4,11 @@
 #include <string.h>
 
 #include "util/base/text.h"
-#include "util/profile/blocked.h"
 #include "util/profile/cut.h"
 
 static void note_input_loss(const struct profile *profile)
 {
-	const json_t *source = json_object_get(profile->meta, "perf_data");
-	uint64_t left_out = (uint64_t)json_integer_value(json_object_get(source, "left_out"));
+	uint64_t left_out = profile->meta.perf_data.left_out;
 	uint64_t lost = profile->lost[LOST_INPUT];
 
 	if (lost)
@@ -29,14 +27,14 @@ static void note_lost_waits(const struct profile *profile, const char *list)
 	AUTO_FREE char *advice = NULL;
 
 	/* User waits have no slots: they are dropped when the ring is full, whatever -M is. */
-	if (lost[LOST_STACK] || lost[LOST_TABLE] || profile_has_locks(profile, "kernel"))
+	if (lost[LOST_STACK] || lost[LOST_TABLE] || meta_has_locks(&profile->meta, "kernel"))
 		text_append(&advice, "", "raise -M");
 	if (lost[LOST_STACK])
 		text_append(&advice, ", or ",
-			    json_object_get(profile->meta, "perf_data") ?
+			    profile->meta.perf_data.given ?
 				    "record more frames with --call-graph fp,32 or dwarf" :
 				    "--max-stack if all their frames were skipped");
-	if (!advice || json_object_get(profile->meta, "user_stacks"))
+	if (!advice || profile->meta.user_stacks.given)
 		text_append(
 			&advice, "; ",
 			"user waits and stacks are lost when they come faster than lockstat can read them, so narrow the scope or give --min-wait");
@@ -76,7 +74,7 @@ void notes_on_loss(const struct profile *profile)
 
 void notes_on_deadlock(const struct profile *profile)
 {
-	size_t threads = blocked_in_deadlock(profile);
+	size_t threads = meta_deadlocked(&profile->meta);
 
 	if (threads)
 		log_loss(
@@ -92,7 +90,7 @@ static void note_on_stacks(const struct profile *profile)
 		log_warning("the profile has no %s",
 			    of_holders ? "stacks of holders to show: record it again" :
 					 "stacks to show: record it with -v or -a caller");
-	else if (profile->entries.nr && profile_shows_holders(profile) != of_holders)
+	else if (profile->entries.nr && !profile->meta.stacks_of == of_holders)
 		log_warning(
 			"these are the stacks of the %s, since the profile has no others: 'lockstat record -a holder' keeps both",
 			of_holders ? "waiters" : "holders");
@@ -100,16 +98,16 @@ static void note_on_stacks(const struct profile *profile)
 
 void notes_on_gaps(const struct profile *profile, bool stacks_wanted)
 {
-	if (profile_is_trimmed(profile))
+	if (profile->meta.truncated)
 		log_loss(
 			"the profile was trimmed by -E, so rows and their waits are missing: record it with --save, which keeps them all");
 	if (stacks_wanted)
 		note_on_stacks(profile);
 }
 
-static bool runs_sleep(const json_t *command)
+static bool runs_sleep(const struct strings *command)
 {
-	const char *program = json_string_value(json_array_get(command, 0));
+	const char *program = command->nr ? command->items[0] : NULL;
 
 	return program && (strcmp(program, "sleep") == 0 || text_ends_with(program, "/sleep"));
 }
@@ -118,7 +116,7 @@ static bool runs_sleep(const json_t *command)
 static bool has_little(const struct profile *profile)
 {
 	struct figures totals = profile_totals(profile);
-	bool little = totals.total < profile_duration(profile) / 100;
+	bool little = totals.total < profile->meta.duration_ns / 100;
 
 	figures_free(&totals);
 	return little;
@@ -126,21 +124,18 @@ static bool has_little(const struct profile *profile)
 
 void notes_on_emptiness(const struct profile *profile)
 {
-	const json_t *scope = json_object_get(profile->meta, "scope");
-	const json_t *command = json_object_get(scope, "command");
-	const json_t *filters = json_object_get(profile->meta, "filters");
-	bool user = profile_has_locks(profile, "user"),
-	     kernel = profile_has_locks(profile, "kernel");
+	const struct meta_scope *scope = &profile->meta.scope;
+	bool command = scope->command.nr;
+	bool user = meta_has_locks(&profile->meta, "user"),
+	     kernel = meta_has_locks(&profile->meta, "kernel");
 	const char *lock = !user  ? "a kernel lock" :
 			   kernel ? "a lock" :
 				    "a user lock (spinning is not seen)";
-	bool filtered =
-		json_object_size(filters) > (json_object_get(filters, "skip_frames") ? 1U : 0U);
-	bool program = command || json_object_get(scope, "pids");
+	bool filtered = meta_is_filtered(&profile->meta), program = command || scope->pids.nr;
 
 	if (cut_before_start(profile))
 		return;
-	if (runs_sleep(command))
+	if (runs_sleep(&scope->command))
 		log_note(
 			"only sleep itself was traced: for the whole machine, use -d TIME or add --all-cpus");
 	else if (profile->entries.nr && program && !user && !filtered && has_little(profile))
@@ -148,7 +143,7 @@ void notes_on_emptiness(const struct profile *profile)
 			"kernel locks took little time: -u shows the program's own, such as pthread mutexes");
 	else if (profile->entries.nr)
 		return;
-	else if (!filtered && json_object_get(profile->meta, "perf_data"))
+	else if (!filtered && profile->meta.perf_data.given)
 		log_note(
 			"no waits: the recording has no whole one in this scope; record for longer, or under load");
 	else if (filtered)
@@ -157,7 +152,7 @@ void notes_on_emptiness(const struct profile *profile)
 		log_note("no waits: the %s never waited for %s; %s--all-cpus takes in other tasks",
 			 command ? "command" : "process", lock,
 			 user ? "" : "-u shows its own locks, and ");
-	else if (!json_object_get(scope, "all_cpus"))
+	else if (!scope->all_cpus)
 		log_note(
 			"no waits: nothing in the scope waited for %s; widen it, or trace for longer",
 			lock);

@@ -6,12 +6,12 @@
 #include <string.h>
 
 #include "util/base/clock.h"
-#include "util/base/gzip.h"
 #include "util/base/numbering.h"
+#include "util/output/gzip.h"
 #include "util/report/paths.h"
 #include "util/report/protobuf.h"
 
-/* The schema's field numbers. */
+/* The schema's field numbers, each under the name of its message. */
 enum {
 	PPROF_SAMPLE_TYPE = 1,
 	PPROF_SAMPLE = 2,
@@ -24,39 +24,25 @@ enum {
 	PPROF_PERIOD_TYPE = 11,
 	PPROF_PERIOD = 12,
 	PPROF_COMMENT = 13,
-};
-enum {
 	VALUE_TYPE = 1,
-	VALUE_UNIT = 2
-};
-enum {
+	VALUE_UNIT = 2,
 	SAMPLE_LOCATIONS = 1,
 	SAMPLE_VALUES = 2,
-	SAMPLE_LABEL = 3
-};
-enum {
+	SAMPLE_LABEL = 3,
 	LABEL_KEY = 1,
-	LABEL_TEXT = 2
-};
-enum {
+	LABEL_TEXT = 2,
 	MAPPING_ID = 1,
 	MAPPING_FILE = 5,
 	MAPPING_BUILD_ID = 6,
-	MAPPING_HAS_FUNCTIONS = 7
-};
-enum {
+	MAPPING_HAS_FUNCTIONS = 7,
 	LOCATION_ID = 1,
 	LOCATION_MAPPING = 2,
-	LOCATION_LINE = 4
-};
-enum {
+	LOCATION_LINE = 4,
 	LINE_FUNCTION = 1,
-	LINE_NUMBER = 2
-};
-enum {
+	LINE_NUMBER = 2,
 	FUNCTION_ID = 1,
 	FUNCTION_NAME = 2,
-	FUNCTION_FILE = 4
+	FUNCTION_FILE = 4,
 };
 
 struct pprof {
@@ -215,16 +201,16 @@ static void put_comments(struct pprof *pprof, const struct report *report)
 		if (profile->lost[loss])
 			put_comment(pprof, must_format("lockstat: lost.%s is %" PRIu64,
 						       loss_name(loss), profile->lost[loss]));
-	if (report_rows(report) < profile->entries.nr || profile_is_trimmed(profile))
+	if (report_rows(report) < profile->entries.nr || profile->meta.truncated)
 		put_comment(pprof, must_strdup("lockstat: -E left rows out"));
-	if (profile_shows_holders(profile))
+	if (profile->meta.stacks_of)
 		put_comment(pprof, must_strdup("lockstat: the stacks are the holders'"));
 }
 
 /* 0 if the profile does not say. */
 static uint64_t start_time(const struct profile *profile)
 {
-	const char *date = json_string_value(json_object_get(profile->meta, "start"));
+	const char *date = profile->meta.start;
 	struct tm utc = { 0 };
 	time_t seconds = date && strptime(date, "%FT%T", &utc) ? timegm(&utc) : 0;
 
@@ -244,7 +230,7 @@ static void print_pprof(FILE *stream, const struct report *report)
 	put_value_type(&pprof, PPROF_PERIOD_TYPE, "contentions", "count");
 	message_put_number(&pprof.profile, PPROF_PERIOD, 1);
 	message_put_number(&pprof.profile, PPROF_TIME, start_time(report->profile));
-	message_put_number(&pprof.profile, PPROF_DURATION, profile_duration(report->profile));
+	message_put_number(&pprof.profile, PPROF_DURATION, report->profile->meta.duration_ns);
 	put_comments(&pprof, report);
 	paths_visit(report, put_sample, &pprof);
 	gzip_write(stream, pprof.profile.items, pprof.profile.nr);

@@ -1,12 +1,14 @@
-#include "util/report/prometheus.h"
-
+/*
+ * Prometheus's text format. Metrics add up the profiles of one run's intervals, so that counters
+ * only ever grow, in memory that does not: see tools/Documentation/prometheus.md.
+ */
 #include <inttypes.h>
 #include <string.h>
 
 #include "util/base/clock.h"
 #include "util/base/text.h"
-#include "util/profile/blocked.h"
 #include "util/report/metric_labels.h"
+#include "util/report/report.h"
 
 #define DEFAULT_MAX_SERIES 200
 
@@ -17,14 +19,19 @@
 static const unsigned int bound_bits[] = { 10, 13, 16, 19, 22, 25, 28, 31 };
 
 struct series {
-	char *labels;
-	struct figures figures; /* `unfinished` is of the last interval alone */
+	char *labels;		 /* first, for set_same_name() */
+	const struct entry *row; /* in one interval's list, any of those that it sums */
+	struct figures figures;	 /* `unfinished` is of the last interval alone */
+};
+
+struct series_list {
+	VEC_MEMBERS(struct series *);
+	struct set index;
 };
 
 struct metrics {
 	size_t room; /* for how many more series with names */
-	struct set index;
-	VEC(struct series *) in_order;
+	struct series_list in_order;
 	uint64_t lost[NR_LOSSES];
 	uint64_t duration;
 	uint64_t folded; /* waits that are under `other` for want of room */
@@ -32,135 +39,102 @@ struct metrics {
 	size_t deadlocked;
 };
 
-/* The rows of one interval that have the same labels. */
-struct candidate {
-	char *labels;
-	char *fallback;
-	struct figures figures;
-};
-
-struct candidates {
-	VEC_MEMBERS(struct candidate *);
-};
-
-struct metrics *metrics_new(size_t max_series)
+static struct series *find_series(const struct series_list *list, const char *labels)
 {
-	struct metrics *metrics = must_alloc(1, sizeof(*metrics));
-
-	metrics->room = max_series == SIZE_MAX ? DEFAULT_MAX_SERIES : max_series;
-	return metrics;
+	return set_find(&list->index, hash_string(0, labels), set_same_name, labels);
 }
 
-void metrics_free(struct metrics *metrics)
+static struct series *series_in(struct series_list *list, const char *labels)
 {
-	if (!metrics)
-		return;
-	vec_for_each(series, &metrics->in_order) {
+	struct series *series = find_series(list, labels);
+
+	if (!series) {
+		series = must_copy(&(struct series){ .labels = must_strdup(labels) },
+				   sizeof(*series));
+		set_add(&list->index, hash_string(0, labels), series);
+		vec_push(list, series);
+	}
+	return series;
+}
+
+static void free_list(struct series_list *list)
+{
+	vec_for_each(series, list) {
 		free((*series)->labels);
 		figures_free(&(*series)->figures);
 	}
-	vec_free(&metrics->in_order);
-	set_free(&metrics->index, free);
-	free(metrics);
+	vec_free(list);
+	set_free(&list->index, free);
 }
 
-static bool is_candidate(const void *item, const void *labels)
+/* At most that many sets of labels get series of their own, besides `other`. */
+static void *metrics_new(size_t max_rows)
 {
-	return strcmp(((const struct candidate *)item)->labels, labels) == 0;
+	struct metrics metrics = { .room = max_rows == SIZE_MAX ? DEFAULT_MAX_SERIES : max_rows };
+
+	return must_copy(&metrics, sizeof(metrics));
+}
+
+static void metrics_free(void *metrics)
+{
+	free_list(&((struct metrics *)metrics)->in_order);
+	free(metrics);
 }
 
 static int longest_first(const void *left, const void *right)
 {
-	const struct candidate *a = *(struct candidate *const *)left;
-	const struct candidate *b = *(struct candidate *const *)right;
+	const struct series *a = *(struct series *const *)left, *b = *(struct series *const *)right;
 
 	return COMPARE(b->figures.total, a->figures.total) ?: strcmp(a->labels, b->labels);
 }
 
 /* Rows are added up before they are ranked: a thousand threads of one name are one series. */
-static struct candidates rank(const struct profile *profile)
+static struct series_list rank(const struct profile *profile)
 {
-	struct candidates ranked = { 0 };
-	struct set index = { 0 };
+	struct series_list ranked = { 0 };
 
 	vec_for_each(entry, &profile->entries) {
-		AUTO_FREE char *labels = metric_labels(&profile->keys, *entry);
-		uint64_t hash = hash_string(0, labels);
-		struct candidate *candidate = set_find(&index, hash, is_candidate, labels);
+		AUTO_FREE char *labels = metric_labels(&profile->keys, *entry, true);
+		struct series *series = series_in(&ranked, labels);
 
-		if (!candidate) {
-			candidate = must_alloc(1, sizeof(*candidate));
-			candidate->labels = must_strdup(labels);
-			candidate->fallback = metric_labels_other(&profile->keys, *entry);
-			set_add(&index, hash, candidate);
-			vec_push(&ranked, candidate);
-		}
-		figures_add(&candidate->figures, &(*entry)->figures);
+		series->row = *entry;
+		figures_add(&series->figures, &(*entry)->figures);
 	}
-	set_free(&index, NULL);
 	vec_sort(&ranked, longest_first);
 	return ranked;
 }
 
-static bool is_series(const void *item, const void *labels)
-{
-	return strcmp(((const struct series *)item)->labels, labels) == 0;
-}
-
-static struct series *find_series(const struct metrics *metrics, const char *labels)
-{
-	return set_find(&metrics->index, hash_string(0, labels), is_series, labels);
-}
-
-static struct series *add_series(struct metrics *metrics, const char *labels)
-{
-	struct series *series = must_alloc(1, sizeof(*series));
-
-	series->labels = must_strdup(labels);
-	set_add(&metrics->index, hash_string(0, labels), series);
-	vec_push(&metrics->in_order, series);
-	return series;
-}
-
 /* No series ever gives up its place: its counts would have to go somewhere, and look like news. */
-static struct series *series_for(struct metrics *metrics, const struct candidate *candidate)
+static struct series *series_for(struct metrics *metrics, const struct keys *keys,
+				 const struct series *part)
 {
-	struct series *series = find_series(metrics, candidate->labels);
+	AUTO_FREE char *other = metric_labels(keys, part->row, false);
 
-	if (series)
-		return series;
-	if (strcmp(candidate->labels, candidate->fallback) == 0)
-		return add_series(metrics, candidate->labels);
-	if (metrics->room) {
+	if (!find_series(&metrics->in_order, part->labels) && strcmp(part->labels, other) != 0) {
+		if (!metrics->room) {
+			metrics->folded = saturating_add(metrics->folded, part->figures.contended);
+			return series_in(&metrics->in_order, other);
+		}
 		metrics->room--;
-		return add_series(metrics, candidate->labels);
 	}
-	metrics->folded = saturating_add(metrics->folded, candidate->figures.contended);
-	return find_series(metrics, candidate->fallback) ?:
-							   add_series(metrics, candidate->fallback);
+	return series_in(&metrics->in_order, part->labels);
 }
 
-void metrics_add(struct metrics *metrics, const struct profile *profile)
+static void metrics_add(void *state, const struct profile *profile)
 {
-	struct candidates ranked = rank(profile);
+	struct series_list ranked = rank(profile);
+	struct metrics *metrics = state;
 
 	vec_for_each(series, &metrics->in_order)
 		(*series)->figures.unfinished = 0;
-	vec_for_each(item, &ranked) {
-		struct candidate *candidate = *item;
-
-		figures_add(&series_for(metrics, candidate)->figures, &candidate->figures);
-		figures_free(&candidate->figures);
-		free(candidate->labels);
-		free(candidate->fallback);
-		free(candidate);
-	}
-	vec_free(&ranked);
-
+	vec_for_each(part, &ranked)
+		figures_add(&series_for(metrics, &profile->keys, *part)->figures,
+			    &(*part)->figures);
+	free_list(&ranked);
 	lost_add(metrics->lost, profile->lost);
-	metrics->duration = saturating_add(metrics->duration, profile_duration(profile));
-	metrics->sees_deadlocks = keys_have(&profile->keys, KEY_OWNER) || blocked_count(profile);
-	metrics->deadlocked = blocked_in_deadlock(profile);
+	metrics->duration = saturating_add(metrics->duration, profile->meta.duration_ns);
+	metrics->sees_deadlocks = keys_have(&profile->keys, KEY_OWNER) || profile->meta.blocked.nr;
+	metrics->deadlocked = meta_deadlocked(&profile->meta);
 }
 
 static struct short_text seconds(uint64_t ns)
@@ -250,7 +224,7 @@ static void print_losses(FILE *stream, const struct metrics *metrics)
 		     "Waits that are under other because every series was taken.", metrics->folded);
 }
 
-void metrics_print(FILE *stream, const void *data)
+static void metrics_print(FILE *stream, const void *data)
 {
 	const struct metrics *metrics = data;
 
@@ -265,21 +239,6 @@ void metrics_print(FILE *stream, const void *data)
 	fprintf(stream, "lockstat_traced_seconds_total %s\n", seconds(metrics->duration).text);
 }
 
-static void *start_running(size_t max_rows)
-{
-	return metrics_new(max_rows);
-}
-
-static void add_running(void *metrics, const struct profile *interval)
-{
-	metrics_add(metrics, interval);
-}
-
-static void release_running(void *metrics)
-{
-	metrics_free(metrics);
-}
-
 static void print_prometheus(FILE *stream, const struct report *report)
 {
 	struct metrics *metrics = metrics_new(report->max_rows);
@@ -289,8 +248,8 @@ static void print_prometheus(FILE *stream, const struct report *report)
 	metrics_free(metrics);
 }
 
-static const struct running_report running = { start_running, add_running, metrics_print,
-					       release_running };
+static const struct running_report running = { metrics_new, metrics_add, metrics_print,
+					       metrics_free };
 
 const struct format format_prometheus = {
 	.name = "prometheus",

@@ -1,47 +1,5 @@
 #include "util/report/report.h"
 
-#include <string.h>
-
-#include "util/base/text.h"
-#include "util/profile/file.h"
-
-static void print_json(FILE *stream, const struct report *report)
-{
-	(report->nr_intervals ? profile_write_line : profile_write)(stream, report->profile,
-								    report->max_rows);
-}
-
-const struct format format_json = {
-	.name = "json",
-	.print = print_json,
-	.has_histograms = true,
-	.streams = true,
-};
-
-static const struct format *const formats[] = {
-	&format_text, &format_csv,   &format_json,	 &format_folded,
-	&format_html, &format_pprof, &format_prometheus,
-};
-
-const struct format *format_at(size_t index)
-{
-	return index < ARRAY_SIZE(formats) ? formats[index] : NULL;
-}
-
-enum status format_parse(const char *name, const struct format **result)
-{
-	AUTO_FREE char *known = NULL;
-
-	array_for_each(format, formats) {
-		if (strcmp(name, (*format)->name) == 0) {
-			*result = *format;
-			return STATUS_OK;
-		}
-		text_append(&known, ", ", (*format)->name);
-	}
-	return fail_usage("unknown format '%s': use %s", name, known);
-}
-
 void format_complete_keys(const struct format *format, struct keys *keys)
 {
 	if (!keys->nr)

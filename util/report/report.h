@@ -1,4 +1,4 @@
-/* Printing a sorted profile. A format is one file, and one row of the table in report.c. */
+/* Printing a sorted profile. A format is one file, and one row of the table in formats.c. */
 #ifndef UTIL_REPORT_REPORT_H
 #define UTIL_REPORT_REPORT_H
 
@@ -47,7 +47,6 @@ extern const struct format format_html, format_pprof, format_prometheus;
 
 /* Those that --format takes, and NULL past the last. */
 const struct format *format_at(size_t index);
-enum status format_parse(const char *name, const struct format **result);
 /* Adds what the format needs to the keys that the user gave, if any, for a new recording. */
 void format_complete_keys(const struct format *format, struct keys *keys);
 /* Has the signature that output_write() wants, and takes a report. */

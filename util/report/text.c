@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
-#include "util/profile/blocked.h"
+#include "util/report/blocked.h"
 #include "util/report/columns.h"
 #include "util/report/report.h"
 
@@ -22,15 +22,15 @@ struct table {
 
 static void make_cells(struct table *table, const struct report *report)
 {
-	const struct column *const *columns = table->columns.items;
+	const struct column *columns = table->columns.items;
 
 	for (size_t i = 0; i < table->columns.nr; i++)
-		table->widths[i] = MAX((size_t)columns[i]->width, strlen(columns[i]->title));
+		table->widths[i] = MAX((size_t)columns[i].width, strlen(columns[i].title));
 	for (size_t row = 0; row < report_rows(report); row++) {
 		const struct entry *entry = profile_entry_at(report->profile, row);
 
 		for (size_t i = 0; i < table->columns.nr; i++) {
-			char *cell = columns[i]->cell(entry, LAYOUT_TEXT);
+			char *cell = column_cell(&columns[i], entry, LAYOUT_TEXT);
 			size_t width = text_width(cell);
 
 			table->widths[i] = MAX(table->widths[i], width);
@@ -56,7 +56,7 @@ static void print_right(FILE *stream, size_t width, const char *text)
 static void print_cell(const struct table *table, size_t i, const char *text)
 {
 	print_spaces(table->stream, i ? 3 : 2);
-	if (table->columns.items[i]->width) {
+	if (table->columns.items[i].width) {
 		print_right(table->stream, table->widths[i], text);
 		return;
 	}
@@ -76,7 +76,7 @@ static void print_header(const struct table *table)
 		fprintf(table->stream, "%*s ", field_width(table->fields.items[i]),
 			table->fields.items[i]->title);
 	for (size_t i = 0; i < table->columns.nr; i++)
-		print_cell(table, i, table->columns.items[i]->title);
+		print_cell(table, i, table->columns.items[i].title);
 	fputs("\n\n", table->stream);
 }
 
@@ -100,7 +100,7 @@ static void print_marks(FILE *stream, const struct fields *shown, const struct f
 	array_for_each(name, marked) {
 		const struct field *field = field_of_name(*name);
 
-		if (field->value(figures) && !fields_have(shown, field))
+		if (field->value(figures) && fields_place(shown, field) == shown->nr)
 			fprintf(stream, "  (%" PRIu64 " %s)", field->value(figures), *name);
 	}
 }
@@ -166,11 +166,8 @@ static void print_histogram(FILE *stream, const struct figures *figures)
 
 static void print_idle(FILE *stream, const struct profile *profile)
 {
-	const json_t *idle = json_object_get(profile->meta, "idle");
-	struct figures figures = {
-		.contended = (uint64_t)json_integer_value(json_object_get(idle, "contended")),
-		.total = (uint64_t)json_integer_value(json_object_get(idle, "wait_total_ns")),
-	};
+	struct figures figures = { .contended = profile->meta.idle.contended,
+				   .total = profile->meta.idle.total };
 
 	if (figures_are_empty(&figures))
 		return;
@@ -183,7 +180,7 @@ static void print_footer(FILE *stream, const struct report *report)
 {
 	const struct profile *profile = report->profile;
 	struct figures totals = profile_totals(profile);
-	struct short_text duration = text_of_time(profile_duration(profile));
+	struct short_text duration = text_of_time(profile->meta.duration_ns);
 
 	if (!figures_are_empty(&totals)) {
 		print_sum(stream, &totals);
@@ -197,7 +194,7 @@ static void print_footer(FILE *stream, const struct report *report)
 			profile->entries.nr);
 	fputc('\n', stream);
 	print_idle(stream, profile);
-	blocked_print(stream, profile);
+	blocked_print(stream, &profile->meta);
 	figures_free(&totals);
 }
 
@@ -214,7 +211,7 @@ static void print_text(FILE *stream, const struct report *report)
 	make_cells(&table, report);
 	if (report->nr_intervals)
 		fprintf(stream, "%s%s\n", report->nr_intervals > 1 && !report->quiet ? "\n" : "",
-			profile_interval_end(report->profile));
+			report->profile->meta.interval.end);
 	if (rows && !report->quiet)
 		print_header(&table);
 	for (size_t row = 0; row < rows && !ferror(stream); row++) {

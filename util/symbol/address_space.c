@@ -7,8 +7,8 @@
 
 #include "util/base/clock.h"
 #include "util/base/file.h"
+#include "util/base/macros.h"
 #include "util/base/parse.h"
-#include "util/base/sizes.h"
 #include "util/base/text.h"
 
 #define CODE_ALIGNMENT	  16

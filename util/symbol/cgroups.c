@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "util/base/set.h"
-#include "util/base/text.h"
 
 struct cgroup {
 	char *path; /* NULL if it was gone before any scan */
@@ -71,20 +70,15 @@ void cgroups_free(struct cgroups *cgroups)
 	free(cgroups);
 }
 
-static struct cgroup *find(const struct cgroups *cgroups, uint64_t id)
+void cgroups_add(struct cgroups *cgroups, uint64_t id, const char *path)
 {
-	return set_find(&cgroups->known, hash_number(0, id), NULL, NULL);
+	struct cgroup *cgroup;
+
+	if (set_claim(&cgroups->known, hash_number(0, id), cgroup) || !cgroup->path)
+		cgroup->path = must_strdup(path);
 }
 
-static struct cgroup *add(struct cgroups *cgroups, uint64_t id)
-{
-	struct cgroup *cgroup = must_alloc(1, sizeof(*cgroup));
-
-	set_add(&cgroups->known, hash_number(0, id), cgroup);
-	return cgroup;
-}
-
-static bool keep_cgroup(void *item, void *context __attribute__((unused)))
+static bool keep_cgroup(void *item, void *context UNUSED)
 {
 	if (((struct cgroup *)item)->kept)
 		return true;
@@ -104,23 +98,20 @@ void cgroups_scan(struct cgroups *cgroups)
 	set_filter(&cgroups->known, keep_cgroup, NULL);
 	while ((node = fts_read(walk))) {
 		const char *path = node->fts_path + strlen(cgroups->mount);
-		struct cgroup *cgroup;
 
-		if (node->fts_info != FTS_D)
-			continue;
-		cgroup = find(cgroups, node->fts_ino) ?: add(cgroups, node->fts_ino);
-		if (!cgroup->path)
-			cgroup->path = must_strdup(*path ? path : "/");
+		if (node->fts_info == FTS_D)
+			cgroups_add(cgroups, node->fts_ino, *path ? path : "/");
 	}
 	fts_close(walk);
 }
 
 bool cgroups_keep(struct cgroups *cgroups, uint64_t id)
 {
-	struct cgroup *known = find(cgroups, id);
+	struct cgroup *cgroup;
+	bool is_new = set_claim(&cgroups->known, hash_number(0, id), cgroup);
 
-	(known ?: add(cgroups, id))->kept = true;
-	return !known;
+	cgroup->kept = true;
+	return is_new;
 }
 
 void cgroups_keep_none(struct cgroups *cgroups)
@@ -133,17 +124,9 @@ void cgroups_keep_none(struct cgroups *cgroups)
 
 const char *cgroups_path(const struct cgroups *cgroups, uint64_t id)
 {
-	const struct cgroup *cgroup = find(cgroups, id);
+	const struct cgroup *cgroup = set_find(&cgroups->known, hash_number(0, id), NULL, NULL);
 
 	return cgroup ? cgroup->path : NULL;
-}
-
-void cgroups_add(struct cgroups *cgroups, uint64_t id, const char *path)
-{
-	struct cgroup *cgroup = find(cgroups, id) ?: add(cgroups, id);
-
-	if (!cgroup->path)
-		cgroup->path = must_strdup(path);
 }
 
 static bool is_within(const char *path, const char *ancestor)

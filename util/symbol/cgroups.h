@@ -1,5 +1,4 @@
-/* The cgroup v2 hierarchy: paths for ids, and directories for paths. It owns the paths it returns.
- */
+/* The cgroup v2 hierarchy: paths for ids, which it owns, and directories for paths. */
 #ifndef UTIL_SYMBOL_CGROUPS_H
 #define UTIL_SYMBOL_CGROUPS_H
 

@@ -37,8 +37,7 @@ void dsos_free(struct dsos *dsos);
  * If it cannot be had, the result has the path and knows nothing else. Never NULL.
  */
 struct dso *dsos_get(struct dsos *dsos, const struct mapped_file *file);
-/* The same for a file known by its build id, which is at its path or else at `copy`, if not NULL.
- */
+/* The same for a file known by its build id, at its path or else at `copy`, which may be NULL. */
 struct dso *dsos_get_build(struct dsos *dsos, const char *path, const char *build_id,
 			   const char *copy);
 /* The 64-bit vDSO, which is the same in every process. Its path is "[vdso]". */
@@ -101,8 +100,7 @@ void dso_for_each_function(struct dso *dso, void (*visit)(struct dso_symbol, voi
 /* Where the function around an address starts, by its symbol or else its unwind entry; or 0. */
 uint64_t dso_function_start(struct dso *dso, uint64_t address);
 
-/* The call frame information for an address, from .eh_frame or .debug_frame. The caller frees it.
- */
+/* An address's call frame information, from .eh_frame or .debug_frame. The caller frees it. */
 Dwarf_Frame *dso_frame_at(struct dso *dso, uint64_t address);
 
 struct source_line {

@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/base/macros.h"
 #include "util/base/parse.h"
-#include "util/base/sizes.h"
 #include "util/base/text.h"
 
 #define KALLSYMS_MAX_BYTES (512 * MIB)
@@ -80,15 +80,6 @@ static char *parse_lines(struct parser *parser, char *text, size_t size)
 		parse_line(parser, text);
 	}
 	return text;
-}
-
-struct kallsyms_summary kallsyms_parse(struct ksyms *ksyms, char *text, bool modules_only)
-{
-	struct parser parser = { .ksyms = ksyms, .modules_only = modules_only };
-
-	parse_line(&parser, parse_lines(&parser, text, strlen(text)));
-	free(text);
-	return parser.summary;
 }
 
 /* Returns an errno value. */

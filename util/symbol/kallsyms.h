@@ -11,12 +11,7 @@ struct kallsyms_summary {
 	size_t bad_line; /* the number of the first line that was not, or 0 */
 };
 
-/*
- * Adds the symbols of `text`, or only those of modules, to the table, and frees the text.
- * Leaves out those at address 0.
- */
-struct kallsyms_summary kallsyms_parse(struct ksyms *ksyms, char *text, bool modules_only);
-/* The same for a file. Returns an errno value. */
+/* Adds the symbols, or only those of modules, but for any at address 0. Returns an errno value. */
 int kallsyms_read(struct ksyms *ksyms, const char *path, bool modules_only,
 		  struct kallsyms_summary *summary);
 /* The same for a file that the user gave, where a bad line is an error. `summary` may be NULL. */

@@ -1,7 +1,7 @@
 #include "util/symbol/kernel_stack.h"
 
-#include "util/base/sizes.h"
-#include "util/base/text.h"
+#include "util/arch/arch.h"
+#include "util/base/macros.h"
 
 /* A call can be a function's last instruction, so the address after it may be in the next one. */
 static const struct ksym *caller_of(const struct ksyms *ksyms, uint64_t return_address)
@@ -56,10 +56,7 @@ static bool was_interrupted(const struct ksyms *ksyms, const uint64_t *frames, s
 {
 	const struct ksym *inner = index ? caller_of(ksyms, frames[index - 1]) : NULL;
 
-	return inner && !inner->module &&
-	       (text_starts_with(inner->name, "asm_") ||      /* x86 */
-		(text_starts_with(inner->name, "el1h_64_") && /* arm64 */
-		 !text_ends_with(inner->name, "_handler")));
+	return inner && !inner->module && arch_is_entry_code(inner->name);
 }
 
 struct frame kernel_frame_at(const struct ksyms *ksyms, const uint64_t *frames, size_t index)

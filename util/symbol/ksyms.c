@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "util/base/sizes.h"
+#include "util/base/macros.h"
 #include "util/base/text.h"
 
 #define STORAGE_BLOCK (64 * KIB)
@@ -79,16 +79,11 @@ void ksyms_add(struct ksyms *ksyms, struct ksym symbol)
 
 void ksyms_relocate(struct ksyms *ksyms, uint64_t offset)
 {
-	size_t kept = 0;
-
+	vec_keep(&ksyms->symbols, symbol, !symbol->module);
 	vec_for_each(symbol, &ksyms->symbols) {
-		if (symbol->module)
-			continue;
 		symbol->start += offset;
 		symbol->end += symbol->end ? offset : 0;
-		ksyms->symbols.items[kept++] = *symbol;
 	}
-	ksyms->symbols.nr = kept;
 }
 
 static bool is_named_like_edge(const struct ksym *symbol)
@@ -143,18 +138,17 @@ static int compare_symbols(const void *left, const void *right)
 	return COMPARE(strlen(a->name), strlen(b->name)) ?: strcmp(a->name, b->name);
 }
 
-/* kallsyms lists the kernel's own symbols in order already, so usually only aliases need sorting.
- */
+/* kallsyms lists the kernel's own symbols in order, so only the rest and aliases need sorting. */
 static void sort_symbols(struct ksym *symbols, size_t nr)
 {
-	size_t first = 0;
+	uint64_t lowest = UINT64_MAX;
+	size_t first = 0, in_place = nr;
 
-	for (size_t i = 1; i < nr; i++) {
-		if (symbols[i].start < symbols[i - 1].start) {
-			qsort(symbols, nr, sizeof(*symbols), compare_symbols);
-			return;
-		}
-	}
+	for (size_t i = nr; i--; lowest = MIN(lowest, symbols[i].start))
+		if (symbols[i].start > lowest)
+			in_place = i;
+	if (in_place < nr)
+		qsort(symbols + in_place, nr - in_place, sizeof(*symbols), compare_symbols);
 	for (size_t i = 1; i <= nr; i++) {
 		if (i < nr && symbols[i].start == symbols[first].start)
 			continue;
@@ -189,6 +183,17 @@ static void infer_ends(struct ksym *symbols, size_t nr)
 	}
 }
 
+/* Some kernels, such as Debian's 7.2, list the variables of their .data section as code. */
+static void tell_data_from_code(struct ksyms *ksyms)
+{
+	uint64_t start = ksyms_address_of(ksyms, "_sdata", NULL);
+	uint64_t end = start ? ksyms_address_of(ksyms, "_edata", NULL) : 0;
+
+	vec_for_each(symbol, &ksyms->symbols)
+		if (symbol->start >= start && symbol->start < end)
+			symbol->is_code = false;
+}
+
 const char *ksyms_finish(struct ksyms *ksyms)
 {
 	const struct {
@@ -201,6 +206,7 @@ const char *ksyms_finish(struct ksyms *ksyms)
 		{ "__lock_text_end", &ksyms->lock_text[1].end },
 	};
 
+	tell_data_from_code(ksyms);
 	sort_symbols(ksyms->symbols.items, ksyms->symbols.nr);
 	infer_ends(ksyms->symbols.items, ksyms->symbols.nr);
 	ksyms->has_variables = ksyms_address_of(ksyms, "init_task", NULL);
@@ -261,14 +267,9 @@ static bool reconcile(const struct ksyms *ksyms, struct ksym *later)
 
 void ksyms_update_modules(struct ksyms *ksyms, struct ksyms *later)
 {
-	size_t added = 0;
-
 	sort_symbols(later->symbols.items, later->symbols.nr);
 	infer_ends(later->symbols.items, later->symbols.nr);
-	vec_for_each(symbol, &later->symbols)
-		if (!reconcile(ksyms, symbol))
-			later->symbols.items[added++] = *symbol;
-	later->symbols.nr = added;
+	vec_keep(&later->symbols, symbol, !reconcile(ksyms, symbol));
 	vec_for_each(symbol, &later->symbols)
 		ksyms_add(ksyms, *symbol);
 	sort_symbols(ksyms->symbols.items, ksyms->symbols.nr);
@@ -309,8 +310,7 @@ uint64_t ksyms_address_of(const struct ksyms *ksyms, const char *name, const cha
 
 bool ksyms_is_lock_code(const struct ksyms *ksyms, uint64_t address)
 {
-	/* Helpers of lock functions that some kernels and compilers leave outside those sections.
-	 */
+	/* Lock functions' helpers that some kernels and compilers leave outside those sections. */
 	static const char *const strays[] = {
 		"do_raw_spin_lock",
 		"do_raw_read_lock",
@@ -359,8 +359,7 @@ bool ksyms_is_lock_code(const struct ksyms *ksyms, uint64_t address)
 
 bool ksym_is_tracing_code(const struct ksym *symbol)
 {
-	/* The second kind covers __traceiter_, __bpf_trace_, perf_trace_ and outlined trace_ calls.
-	 */
+	/* The second kind covers __traceiter_, __bpf_trace_, perf_trace_ and trace_ functions. */
 	return symbol && (text_starts_with(symbol->name, "bpf_trace_run") ||
 			  strstr(symbol->name, "_contention_begin") ||
 			  strstr(symbol->name, "_mmap_lock_released") ||

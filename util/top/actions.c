@@ -81,7 +81,7 @@ static void toggle_overlay(struct model *model, int overlay)
 	model->overlay_scroll = is_log ? FAR : 0;
 }
 
-#define ACTION(name) static void name(struct model *model, int unused __attribute__((unused)))
+#define ACTION(name) static void name(struct model *model, int unused UNUSED)
 
 ACTION(open_row)
 {

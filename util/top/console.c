@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "util/base/stall.h"
 #include "util/base/clock.h"
+#include "util/base/file.h"
+#include "util/base/stall.h"
 #include "util/top/actions.h"
 #include "util/top/screen.h"
 #include "util/top/terminal.h"
@@ -78,13 +78,6 @@ static bool lend(int stream, int replacement)
 	return console.lent[stream] >= 0 && dup2(replacement, stream) >= 0;
 }
 
-static void close_if_open(int *fd)
-{
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
-}
-
 enum status console_lend_streams(void)
 {
 	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC), ends[2] = { -1, -1 };
@@ -147,8 +140,7 @@ bool console_serve(void)
 	struct model *model = console.model;
 	bool is_flooded = read_output() && clock_now() - console.drawn < FLOOD_REDRAW;
 
-	/* A signal to end may be what woke lockstat, and drawing in the background would stop it.
-	 */
+	/* A signal to end may have woken lockstat, and drawing in the background would stop it. */
 	if (terminal_tend())
 		return true;
 	if (terminal_is_gone())

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "util/profile/blocked.h"
+#include "util/report/blocked.h"
 #include "util/top/table.h"
 
 /* The text is made anew for every key, and nobody scrolls further. */
@@ -61,7 +61,7 @@ void details_draw_blocked(struct page *page, const struct profile *profile)
 	size_t size;
 	FILE *stream = must(open_memstream(&text, &size));
 
-	blocked_print(stream, profile);
+	blocked_print(stream, &profile->meta);
 	must_close_memory(stream);
 	if (size)
 		page_wrap(page, STYLE_PLAIN, text + (*text == '\n'));

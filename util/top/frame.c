@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "util/profile/blocked.h"
-
 static const char *span_name(const struct model *model)
 {
 	if (model->is_file)
@@ -21,7 +19,7 @@ void frame_draw_title(struct page *page, const struct model *model)
 	if (model->has_ended)
 		page_put(page, STYLE_WARNING, "ENDED  ");
 	page_put(page, STYLE_PLAIN, "%s, %s", span_name(model),
-		 text_of_time(profile_duration(model_profile(model))).text);
+		 text_of_time(model_profile(model)->meta.duration_ns).text);
 	page_put(page, STYLE_FAINT, "  %s", model->source);
 }
 
@@ -50,7 +48,7 @@ void frame_draw_summary(struct page *page, const struct model *model)
 		draw_open_row_name(page, model);
 	page_new_line(page);
 	page_put(page, STYLE_PLAIN, "%" PRIu64 " wait%s (%s/s), %s", sum.contended,
-		 plural(sum.contended), text_of_rate(sum.contended, profile_duration(profile)).text,
+		 plural(sum.contended), text_of_rate(sum.contended, profile->meta.duration_ns).text,
 		 text_of_time(sum.total).text);
 	if (model->open.title)
 		page_put(page, STYLE_PLAIN, " (%s)",
@@ -90,7 +88,7 @@ static void draw_losses(struct page *page, const struct profile *profile)
 void frame_draw_alerts(struct page *page, const struct model *model)
 {
 	const struct timeline *timeline = model_timeline(model);
-	size_t threads = blocked_in_deadlock(model_profile(model));
+	size_t threads = meta_deadlocked(&model_profile(model)->meta);
 
 	if (threads) {
 		page_new_line(page);

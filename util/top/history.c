@@ -13,7 +13,7 @@ static int compare_points(const void *left, const void *right)
 void history_add(struct history *history, const struct profile *interval, const struct keys *keys)
 {
 	struct history_interval *points = &history->intervals[history->count++ % HISTORY_INTERVALS];
-	double seconds = (double)(profile_duration(interval) ?: 1) / (double)NS_PER_S;
+	double seconds = (double)(interval->meta.duration_ns ?: 1) / (double)NS_PER_S;
 	struct profile *rows = profile_new(keys);
 
 	/* This runs for every view at every interval, so it leaves the stacks out. */

@@ -1,6 +1,6 @@
 #include "util/top/model.h"
 
-#include "util/profile/regroup.h"
+#include "util/profile/combine/regroup.h"
 
 struct model *model_new(void)
 {
@@ -16,7 +16,8 @@ void model_start(struct model *model, const char *source, struct profile *profil
 {
 	model->source = text_escaped(source);
 	model->views = views_for(&profile->keys, first);
-	model->timeline = timeline_new(profile);
+	model->timeline =
+		must_copy(&(struct timeline){ .whole = profile }, sizeof(struct timeline));
 	model_refresh(model);
 }
 

@@ -5,9 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "util/base/clock.h"
+#include "util/live/run/signals.h"
 #include "util/live/session.h"
-#include "util/live/signals.h"
 #include "util/report/notes.h"
 #include "util/top/console.h"
 
@@ -50,12 +49,10 @@ static char *describe(const struct request *request)
 	};
 	const struct scope *scope = &request->scope;
 	const char *whose = "the whole machine";
-	struct scope narrowing = *scope;
 
-	narrowing.all_cpus = false;
 	if (request_follows_command(request))
 		whose = request->command[0];
-	else if (scope_is_set(&narrowing))
+	else if (scope_is_narrowed(scope))
 		whose = "the chosen tasks";
 	return must_format("%s locks of %s%s", kinds[request->locks], whose,
 			   filters_drop_waits(&request->filters) ? ", filtered" : "");
@@ -73,25 +70,14 @@ static enum status start(struct session *session, const struct request *request)
 	return status ?: restored;
 }
 
-/* Sets *over if the run came to an end, rather than the user having had enough. */
-static enum status follow(struct model *model, struct session *session, uint64_t interval,
-			  bool *over)
+static bool serve(void *model UNUSED)
 {
-	uint64_t deadline = session_next_cut(session, interval);
-	enum status status = STATUS_OK;
+	return console_serve();
+}
 
-	while (!status && !*over && console_serve()) {
-		struct profile *profile = NULL;
-
-		status = session_wait(session, deadline, console_fd(), over);
-		if (status || *over || clock_now() < deadline)
-			continue;
-		status = session_cut(session, &profile);
-		if (profile)
-			model_add(model, profile);
-		deadline = session_next_cut(session, interval);
-	}
-	return status;
+static void take(void *model, struct profile *interval)
+{
+	model_add(model, interval);
 }
 
 enum status top_trace(struct model *model, const struct request *request, const struct keys *first)
@@ -99,10 +85,11 @@ enum status top_trace(struct model *model, const struct request *request, const 
 	AUTO_FREE char *source = describe(request);
 	struct session *session = NULL;
 	struct profile *last = NULL;
-	enum status status, verdict;
-	bool over = false;
+	struct follower follower = { serve, console_fd, take, model, false };
+	enum status status;
+	bool over;
 
-	model->limit = (size_t)request->max_entries * PARTS_PER_ENTRY;
+	model->limit = request->max_entries * PARTS_PER_ENTRY;
 	model_start(model, source, profile_new(&request->keys), first);
 	status = session_open(request, &session);
 	status = status ?: console_open();
@@ -111,17 +98,16 @@ enum status top_trace(struct model *model, const struct request *request, const 
 		session_free(session);
 		return status;
 	}
-	status = follow(model, session, request->interval, &over);
-	verdict = session_finish(session, &last);
-	over = over && last && !session_was_signalled(session);
+	status = session_follow(session, &follower, &last);
+	over = follower.over && last && !session_was_signalled(session);
 	/* The probes go now: the user may look at what they found for a long time. */
 	session_free(session);
 	if (last)
 		model_add(model, last);
 	notes_on_loss(model->timeline->whole);
-	if (!status && over) {
+	if (over) {
 		model_end(model);
-		status = browse();
+		status = browse() ?: status;
 	}
-	return status ?: verdict;
+	return status;
 }

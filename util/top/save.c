@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "util/base/output.h"
-#include "util/profile/regroup.h"
+#include "util/output/output.h"
+#include "util/profile/combine/regroup.h"
 #include "util/report/report.h"
 
 void save_suggest_path(struct model *model)

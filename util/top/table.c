@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "util/base/clock.h"
+#include "util/profile/combine/regroup.h"
 #include "util/profile/fields.h"
-#include "util/profile/regroup.h"
 
 #define NAME_GAP     2
 #define NAMES_WIDTH  40 /* at least, as long as any figure can give way */
@@ -48,7 +48,7 @@ static void add_row(struct top_table *table, const struct entry *entry, const ch
 	bool passes = !*filter;
 
 	for (size_t i = 0; i < table->columns.nr; i++) {
-		vec_push(&row.names, table->columns.items[i]->cell(entry, LAYOUT_TEXT));
+		vec_push(&row.names, column_cell(&table->columns.items[i], entry, LAYOUT_TEXT));
 		passes |= strcasestr(row.names.items[i], filter) != NULL;
 	}
 	if (!passes) {
@@ -67,7 +67,7 @@ struct top_table *table_new(const struct profile *source, const struct keys *key
 	struct fields by = { 0 };
 
 	table->profile = profile_new(keys);
-	table->duration = profile_duration(source);
+	table->duration = source->meta.duration_ns;
 	table->sort = sort;
 	profile_add_rows(table->profile, source, &(struct filters){ 0 });
 	fields_add(&by, field_of_name(figure_columns[sort].field));
@@ -76,7 +76,7 @@ struct top_table *table_new(const struct profile *source, const struct keys *key
 
 	table->columns = columns_for(table->profile, LAYOUT_TEXT);
 	for (size_t i = 0; i < table->columns.nr; i++)
-		table->widths[i] = strlen(table->columns.items[i]->name);
+		table->widths[i] = strlen(table->columns.items[i].name);
 	vec_for_each(entry, &table->profile->entries) {
 		table->total = saturating_add(table->total, (*entry)->figures.total);
 		add_row(table, *entry, filter);
@@ -182,7 +182,7 @@ static void draw_names(struct page *page, enum style style, const struct top_tab
 		       const struct table_row *row)
 {
 	for (size_t i = 0; i < table->columns.nr; i++) {
-		const struct column *column = table->columns.items[i];
+		const struct column *column = &table->columns.items[i];
 		const char *text = row ? row->names.items[i] : column->name;
 		size_t width = table->widths[i];
 

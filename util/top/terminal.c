@@ -52,8 +52,7 @@ static void wake_up(int signal)
 
 	if (signal == SIGTSTP)
 		terminal.must_suspend = true;
-	/* This fails only if the count is full or the terminal closed, and then need not be done.
-	 */
+	/* This fails only if the count is full or the terminal closed, and is then not needed. */
 	eventfd_write(terminal.wakeups, 1);
 	errno = saved_errno;
 }
@@ -272,14 +271,12 @@ void terminal_size(size_t *width, size_t *height)
 	*height = (size_t)MAX(LINES, 1);
 }
 
-/* Errors are of no use here: writing in the last cell gives one, and a hang-up is seen elsewhere.
- */
+/* Errors tell nothing: writing in the last cell gives one, and a hang-up is seen elsewhere. */
 void terminal_show(const struct page *page)
 {
 	struct pollfd out = { .fd = terminal.out_fd, .events = POLLOUT };
 
-	/* After Ctrl-S, or on a line that has stalled, tracing goes on and this frame is left out.
-	 */
+	/* After Ctrl-S, or on a stalled line, tracing goes on and this frame is left out. */
 	if (poll(&out, 1, DRAIN_MS) == 0)
 		return;
 	terminal.is_shown = true;

@@ -1,30 +1,25 @@
 #include "util/top/timeline.h"
 
-#include "util/profile/fold.h"
-#include "util/profile/regroup.h"
+#include "util/profile/combine/fold.h"
+#include "util/profile/combine/regroup.h"
+#include "util/profile/combine/sum.h"
 
 struct views views_for(const struct keys *recorded, const struct keys *first)
 {
-	static const enum key order[NR_KEYS] = {
-		KEY_CALLER,  KEY_UCALLER, KEY_LOCK,   KEY_ADDR, KEY_TASK,
-		KEY_PROCESS, KEY_OWNER,	  KEY_HOLDER, KEY_TYPE, KEY_CGROUP,
-	};
+	/* The most useful come first, and then the rest. */
+	struct keys order = { { KEY_CALLER, KEY_UCALLER, KEY_LOCK, KEY_ADDR, KEY_TASK, KEY_PROCESS,
+				KEY_OWNER, KEY_HOLDER, KEY_TYPE },
+			      9 };
 	struct views views = { 0 };
 
+	for (enum key key = 0; key < NR_KEYS; key++)
+		keys_add(&order, key);
 	if (first->nr)
 		views.items[views.nr++] = *first;
-	array_for_each(key, order)
+	array_for_each(key, order.items)
 		if (keys_answer(recorded, *key) && !(first->nr == 1 && first->items[0] == *key))
 			views.items[views.nr++] = (struct keys){ { *key }, 1 };
 	return views;
-}
-
-struct timeline *timeline_new(struct profile *whole)
-{
-	struct timeline *timeline = must_alloc(1, sizeof(*timeline));
-
-	timeline->whole = whole;
-	return timeline;
 }
 
 void timeline_add(struct timeline *timeline, struct profile *interval, const struct views *views,

@@ -23,8 +23,6 @@ struct timeline {
 /* `first` if it has keys, and then every single key that a profile by `recorded` can answer. */
 struct views views_for(const struct keys *recorded, const struct keys *first);
 
-/* Takes over the profile. */
-struct timeline *timeline_new(struct profile *whole);
 /* Takes over the interval. `limit` is the most rows and stacks for the whole run to keep. */
 void timeline_add(struct timeline *timeline, struct profile *interval, const struct views *views,
 		  size_t limit);

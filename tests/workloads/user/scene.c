@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 
 #define FUTEX_WAITV_CALL 449
 #define FUTEX_WAIT_CALL	 455
+#define PROC_TEXT_BYTES	 256
 
 /* The two threads poll this, since anything better would be a futex wait of its own. */
 static _Atomic enum {
@@ -60,17 +62,34 @@ pid_t scene_waiter(void)
 }
 
 /* It does not allocate, because the lock in question may be malloc's. */
-static bool is_asleep(pid_t tid, const void *futex)
+static char *read_of_task(pid_t tid, const char *file, char text[static PROC_TEXT_BYTES])
 {
-	char path[64], text[256] = "", *rest;
-	long call;
+	char path[64];
+	ssize_t size;
 	int fd;
 
-	snprintf(path, sizeof(path), "/proc/%d/syscall", tid);
+	snprintf(path, sizeof(path), "/proc/%d/%s", tid, file);
 	fd = open(path, O_RDONLY);
-	MUST(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0);
+	size = read(fd, text, PROC_TEXT_BYTES - 1);
+	MUST(size > 0);
+	text[size] = '\0';
 	close(fd);
-	call = strtol(text, &rest, 10);
+	return text;
+}
+
+/*
+ * Reading a task's system call spins until it has left its CPU, and a waiter for a PI mutex spins
+ * while the holder is on one. So the holder must first see that the waiter has gone to sleep, or
+ * the two can spin for minutes.
+ */
+static bool is_asleep(pid_t tid, const void *futex)
+{
+	char text[PROC_TEXT_BYTES], *rest;
+	long call;
+
+	if (!strstr(read_of_task(tid, "wchan", text), "futex") && !strstr(text, "rt_mutex"))
+		return false;
+	call = strtol(read_of_task(tid, "syscall", text), &rest, 10);
 	return (call == SYS_futex || call == FUTEX_WAITV_CALL || call == FUTEX_WAIT_CALL) &&
 	       (!futex || strtoul(rest, NULL, 16) == (uintptr_t)futex);
 }

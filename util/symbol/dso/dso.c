@@ -3,7 +3,6 @@
 
 #include <string.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
 #include "util/symbol/dso/table.h"
 
@@ -99,14 +98,13 @@ struct dso *dsos_vdso(struct dsos *dsos)
 struct dso *dsos_jit_map(struct dsos *dsos, int pid)
 {
 	struct jit_map *map = jit_map_open(pid);
-	const struct stat *status = map ? jit_map_status(map) : NULL;
 	struct dso *dso;
 
 	if (!map)
 		return NULL;
-	dso = intern(dsos,
-		     &(struct dso){ .path = jit_map_path(map),
-				    .jit_id = { status->st_dev, status->st_ino, (uint64_t)pid } });
+	dso = intern(dsos, &(struct dso){ .path = map->path,
+					  .jit_id = { map->status.st_dev, map->status.st_ino,
+						      (uint64_t)pid } });
 	if (dso->jit_map)
 		jit_map_free(map);
 	else
@@ -125,7 +123,7 @@ void dso_add_mapping(struct dso *dso)
 		dso->file->is_program = true;
 		dso->file->unmapped_since = 0;
 	} else if (dso->jit_map) {
-		jit_map_add_user(dso->jit_map);
+		dso->jit_map->nr_users++;
 	}
 }
 
@@ -134,7 +132,7 @@ void dso_drop_mapping(struct dso *dso)
 	if (dso->file)
 		dso->file->nr_mappings--;
 	else if (dso->jit_map)
-		jit_map_drop_user(dso->jit_map);
+		dso->jit_map->nr_users--;
 }
 
 void dso_will_be_named(struct dso *dso)
@@ -142,7 +140,7 @@ void dso_will_be_named(struct dso *dso)
 	if (dso->file)
 		dso->file->needed = true;
 	else if (dso->jit_map)
-		jit_map_will_be_named(dso->jit_map);
+		dso->jit_map->has_new_frames = true;
 }
 
 const void *dso_contents(const struct dso *dso)

@@ -163,21 +163,6 @@ struct image *image_of(struct file *file)
 	return file && file->image && file->image->usable ? file->image : NULL;
 }
 
-void image_free(struct image *image)
-{
-	if (!image)
-		return;
-	symbols_free(image->symbols);
-	frames_free(image->frames);
-	lines_free(image->lines);
-	dwarf_end(image->dwarf);
-	elf_end(image->elf);
-	strings_free(&image->copies);
-	vec_free(&image->segments);
-	free(image->debuglink);
-	free(image);
-}
-
 bool image_read(struct image *image, uint64_t address, void *bytes, size_t size)
 {
 	vec_for_each(segment, &image->segments) {

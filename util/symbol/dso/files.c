@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "util/base/clock.h"
+#include "util/base/file.h"
 
 #define USUAL_DESCRIPTOR_LIMIT 1024
 #define MAX_OPEN_FILES	       4096
@@ -31,12 +32,6 @@ void files_init(struct files *files)
 	files->window = open("/", O_PATH | O_CLOEXEC);
 }
 
-static void close_if_open(int fd)
-{
-	if (fd >= 0)
-		close(fd);
-}
-
 static void free_file(void *item)
 {
 	struct file *file = item;
@@ -52,8 +47,8 @@ void files_free(struct files *files)
 	set_free(&files->all, free_file);
 	vec_free(&files->open);
 	vec_free(&files->roots);
-	close_if_open(files->window);
-	close_if_open(files->blank);
+	close_if_open(&files->window);
+	close_if_open(&files->blank);
 }
 
 static bool is_open(const struct file *file)
@@ -69,7 +64,7 @@ static void leave_root(struct file *file)
 	if (!root || --root->nr_files)
 		return;
 	vec_drop(&file->files->roots, root);
-	handle_close(&root->handle);
+	close_if_open(&root->handle.fd);
 	free(root);
 }
 
@@ -81,7 +76,7 @@ void file_close(struct file *file)
 		return;
 	if (fstat(file->handle.fd, &now) == 0)
 		file->status.st_ctim = now.st_ctim;
-	handle_close(&file->handle);
+	close_if_open(&file->handle.fd);
 	leave_root(file);
 	vec_drop(&file->files->open, file);
 }
@@ -156,7 +151,7 @@ static struct file *open_file(struct files *files, struct file *file, const char
 	struct handle handle = handle_of_file(open(path, O_PATH | O_CLOEXEC), pid, &opened);
 
 	if (handle.fd < 0 || !same_contents(status, &opened)) {
-		handle_close(&handle);
+		close_if_open(&handle.fd);
 		return NULL;
 	}
 	make_room(files);
@@ -237,7 +232,7 @@ static struct root *add_root(struct files *files, int found, int pid, ino_t inod
 	struct root root = { handle_of_directory(found, pid), inode, 0 };
 
 	if (root.handle.fd < 0 || !root.handle.may_stay || files->roots.nr > files->budget / 8) {
-		handle_close(&root.handle);
+		close_if_open(&root.handle.fd);
 		return NULL;
 	}
 	vec_push(&files->roots, must_copy(&root, sizeof(root)));
@@ -263,7 +258,7 @@ static void keep_root(struct file *file, int pid)
 			found = -1;
 		}
 	}
-	close_if_open(found);
+	close_if_open(&found);
 	if (file->root)
 		file->root->nr_files++;
 }

@@ -2,7 +2,7 @@
 #include <dwarf.h>
 
 #include "util/symbol/dso/image.h"
-#include "util/symbol/dso/spans.h"
+#include "util/symbol/dso/lines/spans.h"
 
 struct frames {
 	Dwarf_CFI *eh_frame;

@@ -150,10 +150,3 @@ struct handle handle_of_directory(int found, int pid)
 {
 	return found < 0 ? NO_HANDLE : reopen(detach(found, pid), O_PATH | O_DIRECTORY);
 }
-
-void handle_close(struct handle *handle)
-{
-	if (handle->fd >= 0)
-		close(handle->fd);
-	handle->fd = -1;
-}

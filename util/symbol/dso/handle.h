@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 
 struct handle {
-	int fd;		/* -1 for none; its owner ends it with handle_close() */
+	int fd;		/* -1 for none; its owner ends it with close_if_open() */
 	uint64_t mount; /* the id of the mount that the file was found on */
 	bool may_stay;	/* open for as long as the file is in use, rather than only to be read */
 };
@@ -28,6 +28,5 @@ struct handle handle_of_directory(int found, int pid);
 /* The id of the mount that a descriptor is on, or 0. */
 uint64_t handle_mount_of(int fd);
 bool handle_is_own_mount(uint64_t mount);
-void handle_close(struct handle *handle);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include <gelf.h>
 
-#include "util/base/sizes.h"
+#include "util/base/macros.h"
 #include "util/symbol/build_id.h"
 #include "util/symbol/dso/files.h"
 
@@ -43,9 +43,11 @@ struct image {
 	struct lines *lines;
 };
 
+/* free.c */
+void image_free(struct image *image);
+
 /* elf.c. NULL if the file is NULL or no usable ELF file. */
 struct image *image_of(struct file *file);
-void image_free(struct image *image);
 bool image_read(struct image *image, uint64_t address, void *bytes, size_t size);
 
 /* debug_file.c. Each returns NULL if there is none. */

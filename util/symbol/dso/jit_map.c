@@ -8,29 +8,11 @@
 #include "util/base/clock.h"
 #include "util/base/file.h"
 #include "util/base/parse.h"
-#include "util/symbol/dso/handle.h"
-#include "util/symbol/dso/spans.h"
 
 #define MAX_MAP_BYTES	 (UINT64_C(256) << 20)
 #define MAX_STATUS_BYTES (UINT64_C(1) << 20)
 /* A map that keeps growing is left alone for this many times as long as it last took to read. */
 #define REST_FACTOR 10
-
-struct jit_map {
-	struct handle handle;
-	struct stat status; /* as first seen */
-	int pid;
-	char *path;
-	size_t nr_users;
-	bool has_new_frames;
-	bool needs_indexing;
-	uint64_t seen;	 /* the file's size when last read */
-	uint64_t parsed; /* up to the end of its last whole line */
-	uint64_t rest_until;
-	VEC(struct dso_symbol) functions;
-	struct spans spans;
-	struct strings storage;
-};
 
 /* The last number of a line of /proc/PID/status. */
 static bool last_number(const char *status, const char *label, uint64_t *value)
@@ -103,8 +85,7 @@ static struct handle reopen_if_grown(const struct jit_map *map)
 		found = find_map("", map->path);
 	if (has_grown(map, found, &now))
 		return handle_of_file(found, map->pid, &now);
-	if (found >= 0)
-		close(found);
+	close_if_open(&found);
 	return NO_HANDLE;
 }
 
@@ -154,7 +135,7 @@ static void read_new_lines(struct jit_map *map)
 
 	if (has_grown(map, fd, &now))
 		read_up_to(map, fd, MIN((uint64_t)now.st_size, MAX_MAP_BYTES));
-	handle_close(&passing);
+	close_if_open(&passing.fd);
 	map->has_new_frames = false;
 }
 
@@ -173,35 +154,10 @@ static void prepare_look_up(struct jit_map *map)
 		map->rest_until = ended + REST_FACTOR * (ended - began);
 }
 
-const char *jit_map_path(const struct jit_map *map)
-{
-	return map->path;
-}
-
-const struct stat *jit_map_status(const struct jit_map *map)
-{
-	return &map->status;
-}
-
-void jit_map_add_user(struct jit_map *map)
-{
-	map->nr_users++;
-}
-
-void jit_map_drop_user(struct jit_map *map)
-{
-	map->nr_users--;
-}
-
-void jit_map_will_be_named(struct jit_map *map)
-{
-	map->has_new_frames = true;
-}
-
 void jit_map_close(struct jit_map *map)
 {
 	read_new_lines(map);
-	handle_close(&map->handle);
+	close_if_open(&map->handle.fd);
 }
 
 bool jit_map_tend(struct jit_map *map)
@@ -215,7 +171,7 @@ void jit_map_free(struct jit_map *map)
 {
 	if (!map)
 		return;
-	handle_close(&map->handle);
+	close_if_open(&map->handle.fd);
 	free(map->path);
 	vec_free(&map->functions);
 	spans_free(&map->spans);

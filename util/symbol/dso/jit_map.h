@@ -5,24 +5,30 @@
 #ifndef UTIL_SYMBOL_DSO_JIT_MAP_H
 #define UTIL_SYMBOL_DSO_JIT_MAP_H
 
-#include <sys/stat.h>
-
 #include "util/symbol/dso.h"
+#include "util/symbol/dso/handle.h"
+#include "util/symbol/dso/lines/spans.h"
 
-struct jit_map;
+struct jit_map {
+	char *path;	    /* from the process's own root */
+	struct stat status; /* as first seen */
+	size_t nr_users;    /* the caller counts the address spaces whose processes may add to it */
+	bool has_new_frames; /* and sets this, so that the lines that are there now are not lost */
+
+	struct handle handle;
+	int pid;
+	bool needs_indexing;
+	uint64_t seen;	 /* the file's size when last read */
+	uint64_t parsed; /* up to the end of its last whole line */
+	uint64_t rest_until;
+	VEC(struct dso_symbol) functions;
+	struct spans spans;
+	struct strings storage;
+};
 
 /* Returns a map for the caller to free, or NULL if the process has none that can be trusted. */
 struct jit_map *jit_map_open(int pid);
 void jit_map_free(struct jit_map *map);
-/* From the process's own root. */
-const char *jit_map_path(const struct jit_map *map);
-const struct stat *jit_map_status(const struct jit_map *map);
-
-/* A user is an address space, whose process may add to the map. */
-void jit_map_add_user(struct jit_map *map);
-void jit_map_drop_user(struct jit_map *map);
-/* Says that a frame is in generated code, so that the lines there are now must not be lost. */
-void jit_map_will_be_named(struct jit_map *map);
 /* Reads what is there, and lets go of the file. It is opened again whenever more may be needed. */
 void jit_map_close(struct jit_map *map);
 /* Closes the file if it is time to. Returns whether the map has any need of another call. */

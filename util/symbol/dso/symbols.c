@@ -4,7 +4,7 @@
 #include "util/base/text.h"
 #include "util/symbol/dso/demangle.h"
 #include "util/symbol/dso/image.h"
-#include "util/symbol/dso/spans.h"
+#include "util/symbol/dso/lines/spans.h"
 
 #define MAX_NAME 16384
 
@@ -122,16 +122,12 @@ static int compare_symbols(const void *left, const void *right)
 
 static void index_table(struct table *table)
 {
-	size_t kept = 0;
-
 	vec_sort(table, compare_symbols);
-	vec_for_each(symbol, table) {
-		if (kept && compare_symbols(&table->items[kept - 1], symbol) == 0)
-			continue;
-		spans_add(&table->spans, symbol->address, symbol->address + symbol->size, kept);
-		table->items[kept++] = *symbol;
-	}
-	table->nr = kept;
+	vec_keep(table, symbol,
+		 symbol + 1 == table->items + table->nr || compare_symbols(symbol, symbol + 1));
+	vec_for_each(symbol, table)
+		spans_add(&table->spans, symbol->address, symbol->address + symbol->size,
+			  (size_t)(symbol - table->items));
 	spans_index(&table->spans);
 }
 

@@ -7,7 +7,7 @@ static void add_types(struct catalog *catalog, const struct btf *btf, uint32_t f
 {
 	for (uint32_t id = first; id < btf__type_cnt(btf); id++) {
 		const struct btf_type *type = btf__type_by_id(btf, id);
-		struct catalog_item item = { btf, btf__name_by_offset(btf, type->name_off), id,
+		struct catalog_item item = { btf__name_by_offset(btf, type->name_off), btf, id,
 					     type->size };
 
 		if (!item.name || !*item.name)
@@ -41,11 +41,6 @@ static void add_modules(struct catalog *catalog, struct btf *kernel, const char 
 	closedir(directory);
 }
 
-static bool is_named(const void *item, const void *name)
-{
-	return strcmp(((const struct catalog_item *)item)->name, name) == 0;
-}
-
 struct catalog *catalog_new(struct btf *kernel, const char *module_directory)
 {
 	struct catalog *catalog = must_alloc(1, sizeof(*catalog));
@@ -56,7 +51,7 @@ struct catalog *catalog_new(struct btf *kernel, const char *module_directory)
 	vec_for_each(function, &catalog->functions) {
 		uint64_t hash = hash_string(0, function->name);
 		struct catalog_item *namesake =
-			set_find(&catalog->functions_by_name, hash, is_named, function->name);
+			set_find(&catalog->functions_by_name, hash, set_same_name, function->name);
 
 		if (namesake)
 			namesake->id = 0;
@@ -90,8 +85,8 @@ static const struct btf_type *plain_type(const struct btf *btf, uint32_t id)
 size_t catalog_parameters(const struct catalog *catalog, const char *function,
 			  const char *structs[MAX_PARAMETERS])
 {
-	const struct catalog_item *item =
-		set_find(&catalog->functions_by_name, hash_string(0, function), is_named, function);
+	const struct catalog_item *item = set_find(
+		&catalog->functions_by_name, hash_string(0, function), set_same_name, function);
 	const struct btf_type *prototype;
 	size_t nr = 0;
 

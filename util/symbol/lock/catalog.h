@@ -8,8 +8,8 @@
 #include "util/base/vec.h"
 
 struct catalog_item {
+	const char *name; /* first, for set_same_name() */
 	const struct btf *btf;
-	const char *name;
 	uint32_t id;
 	uint32_t size; /* of a struct */
 };

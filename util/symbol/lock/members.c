@@ -3,25 +3,10 @@
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/profile/types.h"
 
 #define MAX_DEPTH  64
 #define MAX_FIELDS 4
-
-/* The struct whose address the tracepoint gives. */
-static const char *const lock_structs[NR_KERNEL_LOCK_TYPES] = {
-	[LOCK_SEMAPHORE] = "semaphore",
-	[LOCK_SPINLOCK] = "qspinlock",
-	[LOCK_RWLOCK_READ] = "qrwlock",
-	[LOCK_RWLOCK_WRITE] = "qrwlock",
-	[LOCK_RWSEM_READ] = "rw_semaphore",
-	[LOCK_RWSEM_WRITE] = "rw_semaphore",
-	[LOCK_RT_MUTEX] = "rt_mutex_base",
-	[LOCK_RT_READ] = "rwbase_rt",
-	[LOCK_RT_WRITE] = "rwbase_rt",
-	[LOCK_PERCPU_READ] = "percpu_rw_semaphore",
-	[LOCK_PERCPU_WRITE] = "percpu_rw_semaphore",
-	[LOCK_MUTEX] = "mutex",
-};
 
 /* A place on the way down from the outermost type. */
 struct descent {
@@ -40,8 +25,8 @@ struct descents {
 
 static bool is_lock_struct(const char *name)
 {
-	array_for_each(lock, lock_structs)
-		if (*lock && strcmp(*lock, name) == 0)
+	array_for_each(type, lock_types)
+		if (type->kernel_struct && strcmp(type->kernel_struct, name) == 0)
 			return true;
 	return false;
 }
@@ -183,7 +168,7 @@ static void step(const struct btf *btf, struct descent at, const char *wanted,
 void lock_members_at(const struct btf *btf, uint32_t id, uint64_t offset, enum lock_type type,
 		     struct lock_members *found)
 {
-	const char *wanted = type < NR_KERNEL_LOCK_TYPES ? lock_structs[type] : NULL;
+	const char *wanted = type < NR_LOCK_TYPES ? lock_types[type].kernel_struct : NULL;
 	struct descents pending = { 0 };
 
 	if (wanted)

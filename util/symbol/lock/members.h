@@ -4,15 +4,14 @@
 
 #include <bpf/btf.h>
 
-#include "bpf/lock_types.h"
+#include "bpf/abi/types.h"
 #include "util/base/vec.h"
 
 #define MAX_NESTING 8
 
 struct lock_member {
 	char *name; /* `inode.i_rwsem`, or the name of a per-CPU variable that is a lock */
-	/* The structs that it is in, outermost first and without wrappers. They belong to the BTF.
-	 */
+	/* The BTF's names for the structs that it is in, outermost first and without wrappers. */
 	const char *structs[MAX_NESTING];
 	size_t nr_structs;
 };

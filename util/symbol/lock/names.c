@@ -83,12 +83,7 @@ static bool find_site(struct lock_names *names, uint64_t home, uint64_t offset, 
 {
 	uint64_t hash = hash_number(hash_number(hash_number(0, home), offset), type);
 
-	*site = set_find(&names->sites, hash, NULL, NULL);
-	if (*site)
-		return false;
-	*site = must_alloc(1, sizeof(**site));
-	set_add(&names->sites, hash, *site);
-	return true;
+	return set_claim(&names->sites, hash, *site);
 }
 
 static const char *name_in_type(struct lock_names *names, uint32_t id, uint64_t offset,
@@ -162,10 +157,8 @@ static const struct caller *caller_of(struct lock_names *names,
 	if (names->nr_symbols != names->ksyms->symbols.nr || names->callers.nr == MAX_CALLERS)
 		set_free(&names->callers, free_caller);
 	names->nr_symbols = names->ksyms->symbols.nr;
-	caller = set_find(&names->callers, hash, NULL, NULL);
-	if (caller)
+	if (!set_claim(&names->callers, hash, caller))
 		return caller;
-	caller = must_alloc(1, sizeof(*caller));
 	caller->function = find_caller(names->ksyms, evidence);
 	element = caller->function ? fact_table_locked_by(caller->function) : NULL;
 	if (element) {
@@ -173,7 +166,6 @@ static const struct caller *caller_of(struct lock_names *names,
 
 		caller->table = (uint32_t)MAX(id, 0);
 	}
-	set_add(&names->callers, hash, caller);
 	return caller;
 }
 
@@ -220,18 +212,11 @@ static struct lock_name name_in_slab(struct lock_names *names, const struct lock
 static const char *name_of_global(struct lock_names *names, uint64_t address)
 {
 	const struct ksym *symbol = ksyms_variable_around(names->ksyms, address);
-	uint64_t hash;
-	char *name;
 
 	if (!symbol || symbol->start == address)
 		return symbol ? symbol->name : NULL;
-	hash = hash_number(hash_string(0, symbol->name), address - symbol->start);
-	name = set_find(&names->globals, hash, NULL, NULL);
-	if (!name) {
-		name = must_format("%s+0x%" PRIx64, symbol->name, address - symbol->start);
-		set_add(&names->globals, hash, name);
-	}
-	return name;
+	return set_keep_text(&names->globals,
+			     must_format("%s+0x%" PRIx64, symbol->name, address - symbol->start));
 }
 
 static const char *name_by_address(struct lock_names *names, const struct lock_evidence *evidence)

@@ -5,7 +5,7 @@
 #ifndef UTIL_SYMBOL_LOCK_NAMES_H
 #define UTIL_SYMBOL_LOCK_NAMES_H
 
-#include "bpf/origin_data.h"
+#include "bpf/abi/origin.h"
 #include "util/symbol/ksyms.h"
 #include "util/symbol/lock/objects.h"
 

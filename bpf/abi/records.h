@@ -1,0 +1,161 @@
+/*
+ * The records by which the probes tell lockstat about user code: futex waits, copies of user
+ * stacks, and changes to what processes have mapped. They all go through one ring, so a stack is
+ * always read against the mappings of its own moment.
+ */
+#ifndef BPF_ABI_RECORDS_H
+#define BPF_ABI_RECORDS_H
+
+#include "bpf/abi/tables.h"
+
+BEGIN_SHARED_STRUCTS
+
+#define RING_BYTES	  (16U << 20)
+#define STACK_COPY_BYTES  (64U << 10)
+#define USER_REGISTERS	  17 /* room for those that an unwinder needs, in DWARF's order */
+#define PATH_BYTES	  4096
+#define NAME_BYTES	  256
+#define KERNEL_COPY_BYTES 4096
+#define WATCH_BITS	  (1U << 20)
+#define KNOWN_THREADS	  32768
+/* A record is never split: one that starts near the end runs on into this. */
+#define RING_SLACK (STACK_COPY_BYTES + 2 * PATH_BYTES)
+
+enum record_kind {
+	RECORD_FUTEX = 1,
+	RECORD_USER_STACK,
+	RECORD_WAIT,
+	RECORD_MAP, /* from here to RECORD_EXIT, they are about mappings */
+	RECORD_EXEC,
+	RECORD_FORK,
+	RECORD_EXIT,
+	RECORD_WAKE,
+	RECORD_HELD,
+	RECORD_RELEASE,
+	NR_RECORD_KINDS,
+};
+
+/* A record is complete once its stamp is not zero. The reader zeroes what it has read. */
+#define RECORD_STAMP(kind, size) ((__u64)(kind) << 32 | (size))
+#define RECORD_KIND(stamp)	 ((stamp) >> 32)
+#define RECORD_SIZE(stamp)	 ((__u32)(stamp))
+
+struct record {
+	__u64 stamp;
+	__u32 process;	   /* in the initial PID namespace */
+	__s32 pid;	   /* in lockstat's, or -1 */
+	__u64 start_stack; /* changes with exec, so it tells if procfs shows the same program */
+};
+
+struct stack_bytes {
+	__u64 registers[USER_REGISTERS];
+	__u32 size; /* 0: the ring had no room for the stack */
+	__u32 in_system_call;
+	__u8 bytes[];
+};
+
+/* A wait or, with no duration and no key, a call that wakes waiters. */
+struct futex_record {
+	struct record head;
+	struct wait_key key;	    /* the task, the cgroup and the owner */
+	struct task_ref last_owner; /* of an unfinished wait */
+	__u64 start;
+	__u64 duration;
+	__u64 reported; /* the part of it that earlier intervals have had */
+	__u64 address;
+	__u64 shared_inode; /* with the next two, the futex in shared memory; 0 if it is private */
+	__u64 shared_offset;
+	__u32 shared_device;
+	__u32 value;
+	__u32 command;
+	__u16 end; /* FUTEX_WOKEN and so on */
+	__u16 asleep;
+	struct stack_bytes stack;
+};
+
+#define FUTEX_WOKEN	 0
+#define FUTEX_GAVE_UP	 1
+#define FUTEX_UNFINISHED 2
+#define FUTEX_ONGOING	 3
+#define FUTEX_VOID	 4 /* it ended while the iterator was describing it, and has another record */
+
+/* The user stack of a kernel lock wait that has just begun in that slot. */
+struct user_stack_record {
+	struct record head;
+	__u64 start;
+	__u64 slot;
+	struct stack_bytes stack;
+};
+
+/* A wait that has ended in a slot, and needs more than a row can hold: a user stack, or holders. */
+struct wait_record {
+	struct record head;
+	struct wait_key key;
+	__u64 start;
+	__u64 state;
+	__u64 slot;
+};
+
+/*
+ * A kernel lock's holder. One that is releasing it has a `stack`, as a wait does. For one that is
+ * asleep, a copy of its kernel stack follows that of its user stack.
+ */
+struct hold_record {
+	struct record head;
+	__u64 lock;
+	__u64 time;
+	__u64 kernel_sp;
+	__u32 kernel_size;
+	__u32 stack;
+	__u32 owner;
+	__u32 queue_offset; /* on PREEMPT_RT, of the rtmutex that an rwsem's writers queue on */
+	struct stack_bytes user;
+};
+
+struct known_thread {
+	__u64 seal;
+	__u64 searched; /* when its process's threads last were, for it */
+	struct task_ref ref;
+};
+
+/* With no inode, the range no longer holds a file's code, and the record ends there. */
+struct map_record {
+	struct record head;
+	__u64 start;
+	__u64 end;
+	__u64 inode;
+	__u64 offset;
+	__u64 size;
+	__u64 time;
+	__u32 device;
+	__u32 path_used;
+	__u64 dentry; /* the probe's place on its way up the path; 0 once it is at the root */
+	__u64 mount;
+	char path[PATH_BYTES + NAME_BYTES]; /* the file's name, then each directory's, with NULs */
+};
+
+struct process_record {
+	struct record head;
+	__u64 vdso;   /* after an exec */
+	__u32 parent; /* of a fork, whose head is the child's */
+	__u32 parent_pad;
+};
+
+struct ring_control {
+	__u64 head; /* bytes ever reserved */
+	__u64 pad[7];
+	__u64 tail;  /* bytes ever read */
+	__u64 since; /* futex waits count from then; 0 between runs */
+	__u64 until; /* and if they begin before then */
+	__u64 cut;   /* the end of an interval, while the iterator runs for that */
+	__u64 dropped_waits;
+	__u64 dropped_maps; /* after any, what lockstat knows of mappings may be wrong */
+	__u64 dropped_holds;
+	__u64 untracked;      /* futex calls whose start could not be noted */
+	__u64 preempt_count;  /* how far this CPU's is from its element of ls_percpu */
+	__u64 interrupt_bits; /* those of it that mean an interrupt, or 0 if it was not found */
+};
+
+END_SHARED_STRUCTS
+
+#endif

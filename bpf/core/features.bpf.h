@@ -1,0 +1,29 @@
+/*
+ * What differs between kernels, as libbpf finds out when it loads the probe. What lockstat finds
+ * out beforehand is in util/probe/features.c.
+ */
+#ifndef BPF_CORE_FEATURES_BPF_H
+#define BPF_CORE_FEATURES_BPF_H
+
+#include "bpf/core/maps.bpf.h"
+
+/* 0 if this kernel's struct has no such field: PREEMPT_RT builds its locks from rtmutexes. */
+#define LOCK_WORD(lock, type, field)                                    \
+	(bpf_core_field_exists(type, field) ?                           \
+		 word_at((lock) + bpf_core_field_offset(type, field)) : \
+		 0)
+
+static __always_inline bool rwsem_has_count(void)
+{
+	return bpf_core_field_exists(struct rw_semaphore, count);
+}
+
+/* On PREEMPT_RT, the offset of the rtmutex that an rwsem's writers queue on. Elsewhere 0. */
+static __always_inline __u32 rwsem_queue_offset(void)
+{
+	if (!bpf_core_field_exists(struct rw_semaphore___rt, rwbase.rtmutex))
+		return 0;
+	return bpf_core_field_offset(struct rw_semaphore___rt, rwbase.rtmutex);
+}
+
+#endif

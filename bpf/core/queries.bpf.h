@@ -1,0 +1,60 @@
+/* Programs that are never attached: lockstat runs them to ask something of the kernel. */
+#ifndef BPF_CORE_QUERIES_BPF_H
+#define BPF_CORE_QUERIES_BPF_H
+
+#include "bpf/locks/origin.bpf.h"
+#include "bpf/locks/owners.bpf.h"
+
+/* Learns, from lockstat's own task, what the handlers compare with. */
+SEC("raw_tp")
+int ls_set_up(void *ctx __attribute__((unused)))
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__s32 nr;
+
+	control.stack_size = address_of((void *)bpf_task_pt_regs(task), &control.peeked) -
+			     (__u64)BPF_CORE_READ(task, stack);
+	control.known_function = (__u64)BPF_CORE_READ(task, restart_block.fn);
+	control.ns_level = BPF_CORE_READ(pid, level);
+	return (int)read_upid(pid, control.ns_level, &nr, &control.ns);
+}
+
+/* Reads ctx[1] bytes, at most 8, of the kernel at ctx[0]. */
+SEC("raw_tp")
+int ls_peek(const __u64 *ctx)
+{
+	__u64 size = ctx[1];
+
+	control.peeked = 0;
+	return size > 8 ? -1 : (int)bpf_probe_read_kernel(&control.peeked, size, (void *)ctx[0]);
+}
+
+/* Fills in `location` for the address ctx[0] and the CPU ctx[1]. */
+SEC("raw_tp")
+int ls_locate(const __u64 *ctx)
+{
+	__u32 first = 0;
+
+	location.task = bpf_get_current_task();
+	location.percpu = (__u64)bpf_map_lookup_percpu_elem(&ls_percpu, &first, ctx[1]);
+	location.origin = (struct lock_origin){ 0 };
+	find_in_slab(&location.origin, ctx[0]);
+	return 0;
+}
+
+#if FULL_PROBE
+/* Tells who holds the lock at ctx[0], of type ctx[1], now. */
+SEC("raw_tp")
+int ls_find_owner(const __u64 *ctx)
+{
+	__u64 owner = owner_of(ctx[0], ctx[1]);
+	struct task_struct *task = (struct task_struct *)owner;
+
+	describe_owner(&control.found_owner, owner);
+	control.peeked = owner > HELD_BY_READERS && BPF_CORE_READ(task, __state);
+	return 0;
+}
+#endif
+
+#endif

@@ -1,0 +1,146 @@
+/*
+ * Opening and closing a wait, for any source that keeps its waits in slots. Such a source only says
+ * when a wait begins and ends; the filters, the key, the rows and the intervals follow from that.
+ */
+#ifndef BPF_CORE_WAITS_BPF_H
+#define BPF_CORE_WAITS_BPF_H
+
+#include "bpf/core/slots.bpf.h"
+#include "bpf/locks/holders.bpf.h"
+#include "bpf/locks/origin.bpf.h"
+#include "bpf/stacks/shortcut.bpf.h"
+
+static __always_inline __u32 task_waiter(struct task_struct *task)
+{
+	return task->pid ? (__u32)task->pid : WAITER_IDLE | bpf_get_smp_processor_id();
+}
+
+static __always_inline __u32 interrupt_waiter(void)
+{
+	return WAITER_INTERRUPT | bpf_get_smp_processor_id();
+}
+
+static __always_inline bool notes_owners(void)
+{
+	return extra(slot_words) & KEY_WORDS_OF(owner);
+}
+
+/* A mutex can be between owners at its first begin, and has a sleeping one only at a later one. */
+EXTRA_FUNCTION int note_owner(struct cpu_state *cpu, struct slot *slot, __u32 flags)
+{
+	if (!slot || !notes_owners())
+		return 0;
+	if (!slot->key.owner.id)
+		describe_owner(&slot->key.owner, owner_of(slot->lock, slot->key.type));
+	if (config.holders && !(flags & LOCK_F_SPIN) && TYPE_BIT(slot->key.type % 32) & TYPES_OWNED)
+		send_owner(cpu, slot->lock, slot->key.type);
+	return 0;
+}
+
+/* Fills in the key of a wait that the other filters want. Returns whether its stack is wanted. */
+static __always_inline bool describe_wait(void *ctx, struct cpu_state *cpu, struct slot *slot,
+					  __u32 waiter)
+{
+	bool name_by_callers = false;
+	__u32 stack;
+
+	if (config.slot_words & WAITER_WORDS)
+		describe_waiter(&slot->key, bpf_get_current_task_btf());
+	if (config.slot_words & KEY_WORDS_OF(origin))
+		name_by_callers = note_origin(cpu, slot, waiter);
+	else if (extra(slot_words) & KEY_WORDS_OF(lock))
+		slot->key.lock = slot->lock;
+	if (!config.stack_depth || !(config.row_stacks || name_by_callers))
+		return true;
+
+	stack = current_stack(ctx, cpu, !(waiter & WAITER_INTERRUPT));
+	if (name_by_callers)
+		slot->key.origin.stack = stack;
+	if (config.row_stacks)
+		slot->key.stack = stack;
+	return stack_is_wanted(cpu, stack);
+}
+
+/* wait_open() goes between these two, so that lockstat can wait for it to finish. */
+static __always_inline bool handler_enter(struct cpu_state *cpu)
+{
+	/* Linux 6.1 and later never re-enter a program, and count that themselves. */
+	if (cpu->sequence & 1) {
+		cpu->counters.reentered++;
+		return false;
+	}
+	ONCE(cpu->sequence)++;
+	return true;
+}
+
+static __always_inline void handler_leave(struct cpu_state *cpu)
+{
+	ONCE(cpu->sequence)++;
+}
+
+/* No helper tells interrupt context, but the stack does. */
+static __always_inline __u32 current_waiter(void *ctx, struct cpu_state *cpu,
+					    struct task_struct *task)
+{
+	if (!on_task_stack(ctx, cpu, task))
+		return interrupt_waiter();
+	cpu->epoch++;
+	return task_waiter(task);
+}
+
+/*
+ * A wait that the filters reject is opened all the same, so that the waits inside its slow path
+ * are known for what they are. `flags` are those of lock:contention_begin, or 0.
+ */
+static __always_inline void wait_open(void *ctx, struct cpu_state *cpu, int waiter, __u64 lock,
+				      __u32 type, __u32 flags)
+{
+	bool wanted = wait_is_wanted(lock, flags, type);
+	__u64 start = wanted ? bpf_ktime_get_ns() : 0;
+	__u32 index = waiter > 0 ? claim_slot(cpu, waiter) : NO_SLOT;
+	struct slot *slot = element(&ls_slots, index);
+	__u64 state = open_state(waiter);
+
+	if (!slot) {
+		/* A mutex's begin without SPIN follows one with it, which has been counted. */
+		if (wanted && flags != LOCK_F_MUTEX && ONCE(control.enabled))
+			cpu->counters.no_slot++;
+		return;
+	}
+	settle_slot(cpu, slot, index);
+	slot->lock = lock;
+	slot->start = start;
+	slot->frame = cpu->begin_context;
+	slot->epoch = cpu->epoch;
+	slot->key.type = type;
+	if (wanted && describe_wait(ctx, cpu, slot, waiter)) {
+		if (notes_owners()) {
+			slot->key.owner.id = 0;
+			note_owner(cpu, slot, flags);
+		}
+		if (extra(user_stacks) && !(waiter & WAITER_INTERRUPT))
+			slot->key.stack |= send_user_stack(index, start);
+	} else {
+		state |= SLOT_IGNORED;
+	}
+	publish_slot(slot, state | (flags & LOCK_F_SPIN) * SLOT_SPINNING);
+}
+
+/* For a slot that find_slot() gave. The wait stays in it until the slot is next claimed. */
+static __always_inline void wait_close(struct slot *slot, bool aborted)
+{
+	__u64 state = SLOT_FREE, ns;
+
+	if (!(slot->state & SLOT_IGNORED)) {
+		ns = bpf_ktime_get_ns() - slot->start;
+		/* This clock can step back a little while the kernel is updating it. */
+		if ((__s64)ns < 0)
+			ns = 0;
+		if (ns >= config.min_wait)
+			state = ns << SLOT_DURATION_SHIFT | SLOT_DONE |
+				(aborted ? SLOT_ABORTED : 0);
+	}
+	ONCE(slot->state) = state;
+}
+
+#endif

@@ -1,0 +1,222 @@
+#include "tests/unit/fake/kernel.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/unit/fake/helpers.h"
+
+/* The probes are written for their own compiler's warnings, which `make lint` also applies. */
+#pragma GCC diagnostic ignored "-Wconversion"
+#pragma GCC diagnostic ignored "-Wsign-conversion"
+#pragma GCC diagnostic ignored "-Wmissing-prototypes"
+#pragma GCC diagnostic ignored "-Wpointer-arith"
+#pragma GCC diagnostic ignored "-Wshadow"
+
+#define config (*fake_config)
+#include "bpf/full.bpf.c" /* NOLINT(bugprone-suspicious-include) */
+
+#define STACK_WORDS 2048
+#define CALL_WORDS  32
+#define USER_WORDS  8
+
+static struct fake_task {
+	struct task_struct task;
+	__u64 stack[STACK_WORDS];
+	struct pt_regs registers;
+	__u64 user_stack[USER_WORDS];
+	struct thread_state storage;
+	bool has_storage;
+} tasks[FAKE_TASKS + 1];
+
+static struct mm_struct memory;
+static struct mutex mutexes[4];
+static __u64 interrupt_stacks[FAKE_CPUS][STACK_WORDS];
+static __u64 kernel_stack[3];
+static struct event_at now;
+
+#define MAP(name)                                                                    \
+	{                                                                            \
+#name, &(name), sizeof(*(name).value_size) / sizeof(int), 0, 0, NULL \
+	}
+
+static struct fake_map {
+	const char *name;
+	void *definition;
+	size_t defined_size, element_size, elements;
+	char *memory;
+} maps[] = { MAP(ls_cpus),   MAP(ls_slots),	  MAP(ls_rows),	   MAP(ls_row_index),
+	     MAP(ls_stacks), MAP(ls_stack_index), MAP(ls_steps),   MAP(ls_ranges),
+	     MAP(ls_tasks),  MAP(ls_ring),	  MAP(ls_watched), MAP(ls_known) };
+
+#define NR_MAPS (sizeof(maps) / sizeof(maps[0]))
+
+static void *bpf_map_lookup_elem(void *map, const __u32 *index)
+{
+	for (size_t i = 0; i < NR_MAPS; i++)
+		if (maps[i].definition == map && *index < maps[i].elements)
+			return maps[i].memory + *index * maps[i].element_size;
+	return NULL;
+}
+
+static void *bpf_task_storage_get(void *map __attribute__((unused)), struct task_struct *task,
+				  void *value __attribute__((unused)), __u64 flags)
+{
+	struct fake_task *fake = (struct fake_task *)task;
+
+	fake->has_storage |= flags & BPF_LOCAL_STORAGE_GET_F_CREATE;
+	return fake->has_storage ? &fake->storage : NULL;
+}
+
+static struct task_struct *bpf_get_current_task_btf(void)
+{
+	return &tasks[now.task].task;
+}
+
+static long bpf_task_pt_regs(struct task_struct *task)
+{
+	return (long)&((struct fake_task *)task)->registers;
+}
+
+static __u32 bpf_get_smp_processor_id(void)
+{
+	return now.cpu;
+}
+
+static __u64 bpf_ktime_get_ns(void)
+{
+	return now.time;
+}
+
+static long bpf_get_stack(void *context __attribute__((unused)), __u64 *frames,
+			  __u32 size __attribute__((unused)), __u64 flags __attribute__((unused)))
+{
+	kernel_stack[2] = now.caller;
+	memcpy(frames, kernel_stack, sizeof(kernel_stack));
+	return now.caller ? (long)sizeof(kernel_stack) : -1;
+}
+
+void fake_boot(const struct probe_config *settings, uint64_t in_tracer, uint64_t in_lock)
+{
+	kernel_stack[0] = in_tracer;
+	kernel_stack[1] = in_lock;
+	fake_config = settings;
+	control = (struct probe_control){ .stack_size = sizeof(tasks->stack) };
+	ring_control = (struct ring_control){ 0 };
+	memset(tasks, 0, sizeof(tasks));
+	memset(mutexes, 0, sizeof(mutexes));
+	for (int i = 0; i <= FAKE_TASKS; i++) {
+		struct fake_task *fake = &tasks[i];
+
+		fake->task = (struct task_struct){ .stack = fake->stack,
+						   .on_cpu = true,
+						   .pid = FAKE_ID(i),
+						   .tgid = FAKE_ID(0),
+						   .group_leader = &tasks->task,
+						   .mm = &memory };
+		snprintf(fake->task.comm, sizeof(fake->task.comm), "task %d", (uint8_t)i);
+		fake->registers.cs = USER_CODE_SEGMENT;
+		fake->registers.STACK_POINTER = (__u64)fake->user_stack;
+		fake->task.THREAD_POINTER = (__u64)&fake->user_stack[USER_WORDS / 2];
+	}
+}
+
+void *fake_map(const char *name, size_t elements, size_t element_size)
+{
+	if (*name == '.')
+		return strstr(name, "control") ? (void *)&control :
+		       strstr(name, "ring")    ? (void *)&ring_control :
+		       strstr(name, "layout")  ? (void *)&layout :
+						 &location;
+	for (size_t i = 0; i < NR_MAPS; i++) {
+		if (strcmp(maps[i].name, name) == 0) {
+			maps[i].elements = elements ?: 1;
+			maps[i].element_size = element_size ?: maps[i].defined_size;
+			return maps[i].memory = calloc(maps[i].elements, maps[i].element_size);
+		}
+	}
+	return NULL;
+}
+
+void fake_halt(void)
+{
+	for (size_t i = 0; i < NR_MAPS; i++) {
+		free(maps[i].memory);
+		maps[i].memory = NULL;
+	}
+}
+
+uint64_t fake_mutex(size_t number, int owner)
+{
+	mutexes[number].owner.counter = owner ? (long)&tasks[owner].task : 0;
+	return (uint64_t)&mutexes[number];
+}
+
+/* A handler's context is on the stack of whoever fired the tracepoint. */
+static __u64 *fire(struct event_at at, __u64 first, __u64 second)
+{
+	__u64 *stack = at.in_interrupt ? interrupt_stacks[at.cpu] : tasks[at.task].stack;
+	__u64 *context = stack + STACK_WORDS - (at.depth + 1ULL) * CALL_WORDS;
+
+	now = at;
+	context[0] = first;
+	context[1] = second;
+	return context;
+}
+
+void fake_begin(struct event_at at, uint32_t flags)
+{
+	tasks[at.task].task.__state = !(flags & LOCK_F_SPIN) * 2;
+	ls_lock_begin(fire(at, at.lock, flags));
+}
+
+void fake_end(struct event_at at, int result)
+{
+	tasks[at.task].task.__state = 0;
+	ls_lock_end(fire(at, at.lock, result));
+}
+
+static void call_futex(struct event_at at, int command)
+{
+	struct pt_regs *registers = &tasks[at.task].registers;
+
+	registers->CALL_NUMBER = SYS_FUTEX;
+	registers->ARGUMENT_1 = at.lock;
+	registers->ARGUMENT_2 = command | FUTEX_PRIVATE;
+	ls_call_enter(fire(at, (__u64)registers, SYS_FUTEX));
+}
+
+void fake_futex_sleep(struct event_at at)
+{
+	call_futex(at, FUTEX_WAIT);
+	tasks[at.task].task.__state = TASK_INTERRUPTIBLE;
+	tasks[at.task].task.nvcsw++;
+}
+
+void fake_futex_return(struct event_at at, long result)
+{
+	tasks[at.task].task.__state = 0;
+	ls_call_exit(fire(at, (__u64)&tasks[at.task].registers, result));
+	tasks[at.task].registers.CALL_NUMBER = 0;
+}
+
+void fake_futex_wake(struct event_at at)
+{
+	call_futex(at, 1);
+	fake_futex_return(at, 1);
+}
+
+int fake_query(const char *name, uint64_t first, uint64_t second)
+{
+	const __u64 arguments[] = { first, second };
+
+	return strcmp(name, "ls_peek") == 0 ? ls_peek(arguments) : ls_find_owner(arguments);
+}
+
+void fake_iterate(uint64_t time)
+{
+	struct bpf_iter_meta meta = { 0 };
+
+	now.time = time;
+	for (int i = 0; i <= FAKE_TASKS; i++)
+		ls_open_waits(&(struct bpf_iter__task){ &meta, &tasks[i].task });
+}

@@ -1,0 +1,26 @@
+/* The options that say what to trace. Each table's target is a struct request. */
+#ifndef TOOLS_OPTIONS_TRACE_OPTIONS_H
+#define TOOLS_OPTIONS_TRACE_OPTIONS_H
+
+#include "tools/options/options.h"
+#include "util/request.h"
+
+extern const struct option lock_options[];
+extern const struct option key_options[];
+extern const struct option scope_options[];
+extern const struct option filter_options[];
+extern const struct option interval_options[];
+extern const struct option probe_options[];
+extern const struct option perf_options[];
+
+/* What a profile is saved by when the questions to be asked of it are not known yet. */
+extern const struct keys recorded_keys;
+
+/* A request with the defaults, before any option. */
+struct request trace_options_defaults(void);
+/* Checks what no single option can. */
+enum status trace_options_check(const struct request *request);
+/* Refuses a -Y that could never match while tracing. */
+enum status trace_options_check_types(const struct request *request);
+
+#endif

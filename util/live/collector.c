@@ -1,0 +1,211 @@
+#include "util/live/collector.h"
+
+#include <inttypes.h>
+
+#include "util/base/clock.h"
+#include "util/live/drain/slots.h"
+#include "util/live/sources/source.h"
+
+/* How long a cgroup must live to be sure of its name, and a wait is kept to be split by holder. */
+#define SWEEP_INTERVAL (250 * NS_PER_MS)
+/* How long before an interval's end a wait can begin, and yet not be seen to be open. */
+#define UNSEEN_START (10 * NS_PER_MS)
+
+/* These only grow, and an interval reports by how much. */
+struct counts {
+	struct probe_counters probe;
+	struct unwinder_counts unwinder;
+	uint64_t missed_begins, missed_ends;
+	uint64_t dropped_waits, dropped_holds;
+	uint64_t unwound, truncated;
+};
+
+#define GROWTH(count) (collector->at_cut.count - collector->at_start.count)
+
+struct collector {
+	struct drain drain;
+	struct slots *slots;
+	void *states[NR_SOURCES];
+	struct counts at_start, at_cut;
+	uint64_t swept;
+};
+
+struct collector *collector_new(const struct request *request, struct probe *probe,
+				const struct ksyms *ksyms, struct cgroups *cgroups)
+{
+	struct collector *collector = must_alloc(1, sizeof(*collector));
+	struct drain *drain = &collector->drain;
+
+	*drain = (struct drain){ request, probe, ksyms, cgroups,
+				 .ring = probe_has_ring(&probe->config) ? ring_new(request, probe) :
+									  NULL };
+	sinks_open(&drain->sinks, request_tally_limit(request), probe->config.holders);
+	collector->slots = slots_new(drain);
+	for_each_source(id, probe->config)
+		if (all_sources[id]->open)
+			collector->states[id] = all_sources[id]->open(drain);
+	if (drain->ring)
+		processes_settle(drain->ring->processes, &drain->ring->wants);
+	return collector;
+}
+
+void collector_free(struct collector *collector)
+{
+	if (!collector)
+		return;
+	for_each_source(id, collector->drain.probe->config)
+		if (all_sources[id]->close)
+			all_sources[id]->close(collector->states[id]);
+	slots_free(collector->slots);
+	sinks_close(&collector->drain.sinks);
+	ring_free(collector->drain.ring);
+	free(collector);
+}
+
+static enum status read_counts(const struct drain *drain, struct counts *counts)
+{
+	const struct ring_control *control = drain->probe->ring_control;
+
+	counts->probe = tables_counters(drain->probe);
+	if (drain->ring) {
+		counts->unwinder = drain->ring->unwinder.counts;
+		counts->dropped_waits =
+			SHARED_LOAD(control->dropped_waits) + SHARED_LOAD(control->untracked);
+		counts->dropped_holds = SHARED_LOAD(control->dropped_holds);
+		counts->unwound = drain->ring->unwound;
+		counts->truncated = drain->ring->truncated;
+	}
+	return probe_misses(drain->probe, &counts->missed_begins, &counts->missed_ends);
+}
+
+/* After the slots, since a wait moves from a slot to a row or the ring, and never back. */
+static void drain_the_rest(struct drain *drain)
+{
+	drain_rows(drain);
+	if (drain->ring)
+		ring_read(drain->ring);
+	if (drain->cgroups_stale)
+		cgroups_scan(drain->cgroups);
+	drain->cgroups_stale = false;
+}
+
+void collector_forget(struct collector *collector)
+{
+	struct drain *drain = &collector->drain;
+
+	slots_disown(collector->slots);
+	slots_drain(collector->slots);
+	drain_the_rest(drain);
+	sinks_settle(&drain->sinks, UINT64_MAX);
+	sinks_next_interval(&drain->sinks, UINT64_MAX);
+}
+
+enum status collector_start(struct collector *collector, uint64_t now)
+{
+	enum status status = read_counts(&collector->drain, &collector->at_start);
+
+	collector->swept = now;
+	for_each_source(id, collector->drain.probe->config)
+		if (all_sources[id]->start)
+			all_sources[id]->start(collector->states[id], now);
+	return status;
+}
+
+bool collector_tend(struct collector *collector, uint64_t now)
+{
+	struct drain *drain = &collector->drain;
+	bool busy = drain_is_due(drain->probe);
+
+	if (busy)
+		drain_rows(drain);
+	slots_drain_carried(collector->slots);
+	if (drain->ring)
+		busy |= ring_read(drain->ring);
+	if (now - collector->swept >= SWEEP_INTERVAL &&
+	    (drain->sinks.holders || keys_have(&drain->request->keys, KEY_CGROUP))) {
+		slots_drain(collector->slots);
+		drain_the_rest(drain);
+		sinks_settle(&drain->sinks, now);
+		collector->swept = now;
+	}
+	return busy;
+}
+
+enum status collector_cut(struct collector *collector, uint64_t now, enum wait_end end,
+			  const struct tally **tally)
+{
+	struct drain *drain = &collector->drain;
+	uint64_t *lost = drain->sinks.tally->lost;
+	enum status status = read_counts(drain, &collector->at_cut);
+
+	for_each_source(id, drain->probe->config)
+		if (!status && all_sources[id]->cut)
+			status = all_sources[id]->cut(collector->states[id], now, end);
+	if (status)
+		return status;
+	slots_cut(collector->slots, now, end, collector->at_cut.missed_ends);
+	drain_the_rest(drain);
+	sinks_settle(&drain->sinks, UINT64_MAX);
+	status = read_counts(drain, &collector->at_cut);
+	lost[LOST_SLOT] += GROWTH(probe.no_slot) + GROWTH(dropped_waits);
+	lost[LOST_MISSED_EVENTS] =
+		GROWTH(missed_begins) + GROWTH(missed_ends) + GROWTH(probe.reentered);
+	*tally = drain->sinks.tally;
+	return status;
+}
+
+static void describe_kernel_stacks(const struct collector *collector,
+				   struct meta_kernel_stacks *stacks)
+{
+	*stacks = (struct meta_kernel_stacks){ true,
+					       NULL,
+					       GROWTH(probe.unwinds),
+					       GROWTH(probe.shortcuts),
+					       GROWTH(probe.checked),
+					       GROWTH(probe.wrong) };
+	if (stacks->wrong)
+		log_loss(
+			"the stack shortcut gave a wrong stack and was turned off, so some earlier callers may be wrong: run again with --self-check, which corrects them all, and report this");
+	if (collector->drain.request->self_check)
+		log_note("self-check: %" PRIu64 " stacks from the shortcut checked, %" PRIu64
+			 " wrong; %" PRIu64 " more from the unwinder",
+			 stacks->checked, stacks->wrong, stacks->unwound);
+}
+
+void collector_describe(struct collector *collector, struct meta *meta)
+{
+	const struct drain *drain = &collector->drain;
+
+	if (drain->ring)
+		processes_settle(drain->ring->processes, &drain->ring->wants);
+	if (request_needs_kernel_stacks(drain->request))
+		describe_kernel_stacks(collector, &meta->kernel_stacks);
+	if (request_sees_user_code(drain->request))
+		meta->user_stacks = (struct meta_user_stacks){ true,
+							       NULL,
+							       GROWTH(unwound),
+							       GROWTH(truncated),
+							       GROWTH(unwinder.steps),
+							       GROWTH(unwinder.parsed) };
+	if (GROWTH(dropped_holds))
+		log_loss(
+			"%" PRIu64
+			" records of holders came faster than lockstat could read them, so some time is charged to the holder before or after: narrow the scope",
+			GROWTH(dropped_holds));
+	for_each_source(id, drain->probe->config)
+		if (all_sources[id]->describe)
+			all_sources[id]->describe(collector->states[id], meta);
+}
+
+/* Nothing outlives an interval that an open wait does not need, so no table fills for good. */
+void collector_next_interval(struct collector *collector, uint64_t now)
+{
+	struct drain *drain = &collector->drain;
+
+	collector->at_start = collector->at_cut;
+	sinks_next_interval(&drain->sinks,
+			    now - MIN(now, drain->probe->config.min_wait + UNSEEN_START));
+	if (drain->cgroups)
+		cgroups_keep_none(drain->cgroups);
+	tables_renew_stacks(drain->probe);
+}

@@ -1,0 +1,50 @@
+/*
+ * Reading the probe's ring of records. It follows the mappings itself, so that a user stack is
+ * unwound against those of its own moment, and hands every other record to whoever listens for its
+ * kind. A record is wiped once it has been read, so only frames are kept of a program's memory.
+ */
+#ifndef UTIL_LIVE_DRAIN_RING_H
+#define UTIL_LIVE_DRAIN_RING_H
+
+#include "util/live/drain/mappings.h"
+#include "util/probe/tables.h"
+#include "util/request.h"
+#include "util/wait/store.h"
+
+/* Room for the frames of the lock and the C library, which come before those that are kept. */
+#define LIBRARY_FRAMES 24
+
+/* The stacks that it makes point to DSOs that it owns. */
+struct ring {
+	struct ring_listener {
+		void (*read)(void *context, const struct record *record);
+		void *context;
+	} listeners[NR_RECORD_KINDS];
+	struct dso_wants wants; /* what is to be read of a file before it is let go */
+	struct processes *processes;
+	struct unwinder unwinder;
+	uint64_t unwound, truncated; /* how many stacks ever were */
+
+	struct probe *probe;
+	size_t max_frames;
+	uint64_t dropped_maps;
+};
+
+struct unwound {
+	struct user_frame frames[LIMIT_MAX_STACK + LIBRARY_FRAMES];
+	size_t nr;
+	bool truncated;
+};
+
+struct ring *ring_new(const struct request *request, struct probe *probe);
+void ring_free(struct ring *ring);
+/* Reads all that is there now, and lets go of files. Returns whether there was anything. */
+bool ring_read(struct ring *ring);
+
+/* A record that had no room for its stack gives no frames, or NULL. */
+void ring_unwind(struct ring *ring, const struct record *head, const struct stack_bytes *stack,
+		 struct unwound *result);
+const struct raw_user_stack *ring_stack(struct ring *ring, const struct record *head,
+					const struct stack_bytes *bytes, struct store *store);
+
+#endif

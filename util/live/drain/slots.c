@@ -1,0 +1,338 @@
+#include "util/live/drain/slots.h"
+
+#include "bpf/abi/pairing.h"
+#include "util/base/clock.h"
+#include "util/profile/types.h"
+
+#define WATCH_SLEEP (20 * NS_PER_US)
+/* Long enough for a waiter whose lock has been released to reach its contention_end. */
+#define HANDOVER_TIME (20 * NS_PER_MS)
+/* For a contention_end that has read its slot's state to write it. */
+#define END_TIME     NS_PER_MS
+#define LOCK_SAMPLES 8
+
+/* What lockstat knows of a slot's wait, which its start identifies. The stacks are pinned. */
+struct slot_notes {
+	uint64_t user_start; /* of the wait whose user stack came last through the ring */
+	const struct raw_user_stack *user_stack;
+	uint64_t carried_start; /* 0 if there is no carried wait */
+	uint64_t reported;
+	struct key_stacks stacks; /* since the probe's table may be emptied meanwhile */
+};
+
+struct slots {
+	struct drain *drain;
+	struct probe *probe;
+	struct slot_notes *notes;
+	struct numbers carried; /* the slots that have SLOT_CARRIED */
+};
+
+static void set_user_stack(struct slot_notes *notes, const struct raw_user_stack *stack)
+{
+	stacks_unpin((struct stacks){ .user_stack = notes->user_stack });
+	stacks_pin((struct stacks){ .user_stack = stack });
+	notes->user_stack = stack;
+}
+
+static void set_carried(struct slot_notes *notes, uint64_t start, struct key_stacks stacks)
+{
+	stacks_unpin((struct stacks){ .kernel_stack = notes->stacks.waiter });
+	stacks_unpin((struct stacks){ .kernel_stack = notes->stacks.origin });
+	stacks_pin((struct stacks){ .kernel_stack = stacks.waiter });
+	stacks_pin((struct stacks){ .kernel_stack = stacks.origin });
+	*notes = (struct slot_notes){ notes->user_start, notes->user_stack, start, 0, stacks };
+}
+
+static void read_user_stack(void *context, const struct record *head)
+{
+	const struct user_stack_record *record = (const struct user_stack_record *)head;
+	struct slots *slots = context;
+	struct drain *drain = slots->drain;
+
+	slots->notes[record->slot].user_start = record->start;
+	set_user_stack(&slots->notes[record->slot],
+		       ring_stack(drain->ring, head, &record->stack, &drain->sinks.tally->store));
+}
+
+static struct raw_key key_of(struct slots *slots, size_t index, const struct wait_key *key,
+			     uint64_t start, uint32_t words)
+{
+	const struct slot_notes *notes = &slots->notes[index];
+
+	return drain_key(slots->drain, key,
+			 notes->carried_start == start ? notes->stacks :
+							 drain_stacks(slots->drain, key),
+			 words, start);
+}
+
+/* Sends the sinks a wait that is or was in that slot. Its start, length and end are filled in. */
+static void report(struct slots *slots, size_t index, const struct wait_key *key, struct wait *wait)
+{
+	struct slot_notes *notes = &slots->notes[index];
+	struct drain *drain = slots->drain;
+	bool carried = notes->carried_start == wait->start;
+
+	wait->key = key_of(slots, index, key, wait->start, slots->probe->config.key_words);
+	wait->lock = key->lock;
+	wait->waiter = key->thread.id;
+	wait->owner = key->owner.id;
+	wait->reported = carried ? notes->reported : 0;
+	if (key->stack & USER_STACK_SENT) {
+		bool arrived = notes->user_start == wait->start && notes->user_stack;
+
+		wait->key.user_stack =
+			arrived ? notes->user_stack :
+				  store_user_stack(&drain->sinks.tally->store, NULL, 0, false);
+		if (arrived && wait->end != WAIT_ONGOING)
+			set_user_stack(notes, NULL);
+	}
+	sinks_add_wait(&drain->sinks, wait);
+	if (carried)
+		notes->reported = wait->ns;
+}
+
+static struct wait ended_wait(uint64_t start, uint64_t done_state)
+{
+	return (struct wait){ .start = start,
+			      .ns = done_state >> SLOT_DURATION_SHIFT,
+			      .end = done_state & SLOT_ABORTED ? WAIT_ABORTED : WAIT_ACQUIRED };
+}
+
+static void read_wait(void *slots, const struct record *head)
+{
+	const struct wait_record *record = (const struct wait_record *)head;
+	struct wait wait = ended_wait(record->start, record->state);
+
+	report(slots, record->slot, &record->key, &wait);
+}
+
+/* The same for a copy of a slot, whose user stack may still be in the ring. */
+static void report_slot(struct slots *slots, size_t index, const struct slot *copy,
+			struct wait wait)
+{
+	if (copy->key.stack & USER_STACK_SENT && slots->notes[index].user_start != copy->start)
+		ring_read(slots->drain->ring);
+	report(slots, index, &copy->key, &wait);
+}
+
+struct slots *slots_new(struct drain *drain)
+{
+	struct slots *slots = must_alloc(1, sizeof(*slots));
+
+	slots->drain = drain;
+	slots->probe = drain->probe;
+	slots->notes =
+		must_alloc((size_t)drain->probe->config.slot_mask + 1, sizeof(*slots->notes));
+	if (drain->ring) {
+		drain->ring->listeners[RECORD_USER_STACK] =
+			(struct ring_listener){ read_user_stack, slots };
+		drain->ring->listeners[RECORD_WAIT] = (struct ring_listener){ read_wait, slots };
+	}
+	return slots;
+}
+
+void slots_free(struct slots *slots)
+{
+	vec_free(&slots->carried);
+	free(slots->notes);
+	free(slots);
+}
+
+static void drain_if_ended(struct slots *slots, size_t index)
+{
+	struct slot *slot = &slots->probe->slots[index];
+	__u64 state = SHARED_LOAD(slot->state);
+
+	if ((state & SLOT_PHASE) != SLOT_DONE ||
+	    !__atomic_compare_exchange_n(&slot->state, &state, SLOT_BUSY, false, __ATOMIC_SEQ_CST,
+					 __ATOMIC_RELAXED))
+		return;
+	report_slot(slots, index, slot, ended_wait(slot->start, state));
+	SHARED_STORE(slot->state, SLOT_FREE);
+}
+
+/* Gives the probe back the slots whose carried waits have gone. */
+static void release_carried(struct slots *slots)
+{
+	size_t kept = 0;
+
+	vec_for_each(index, &slots->carried) {
+		struct slot *slot = &slots->probe->slots[*index];
+		struct slot_notes *notes = &slots->notes[*index];
+
+		if ((SHARED_LOAD(slot->state) & SLOT_PHASE) != SLOT_FREE && notes->carried_start &&
+		    notes->carried_start == SHARED_LOAD(slot->start)) {
+			slots->carried.items[kept++] = *index;
+			continue;
+		}
+		set_carried(notes, 0, (struct key_stacks){ 0 });
+		__atomic_fetch_and(&slot->reach, ~SLOT_CARRIED, __ATOMIC_SEQ_CST);
+	}
+	slots->carried.nr = kept;
+}
+
+void slots_drain_carried(struct slots *slots)
+{
+	vec_for_each(index, &slots->carried)
+		drain_if_ended(slots, *index);
+	release_carried(slots);
+}
+
+void slots_drain(struct slots *slots)
+{
+	tables_wait_for_handlers(slots->probe);
+	for (size_t i = 0; i <= slots->probe->config.slot_mask; i++) {
+		const struct slot *slot = &slots->probe->slots[i];
+
+		drain_if_ended(slots, i);
+		if ((SHARED_LOAD(slot->state) & SLOT_PHASE) == SLOT_OPEN)
+			drain_note_cgroup(slots->drain, SHARED_LOAD(slot->key.numbers.cgroup));
+	}
+	release_carried(slots);
+}
+
+/* Whether the slot still holds the open wait that was copied from it. */
+static bool still_open(const struct slot *slot, const struct slot *copy)
+{
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return (SHARED_LOAD(slot->state) & SLOT_PHASE) == SLOT_OPEN &&
+	       SHARED_LOAD(slot->start) == copy->start;
+}
+
+/* Some locks start with a word that is zero when nobody holds them or waits for them. */
+static bool lock_is_free(struct probe *probe, const struct slot *wait)
+{
+	size_t size = lock_types[wait->key.type].zeros_when_free;
+	uint64_t word = 0;
+
+	for (int i = 0; size && i < LOCK_SAMPLES; i++)
+		if (!probe_peek(probe, wait->lock, &word, size) || !word)
+			return true;
+	return false;
+}
+
+/* Whether a wait is open only because the kernel skipped its contention_end. */
+static bool is_phantom(struct probe *probe, const struct slot *slot, const struct slot *copy)
+{
+	uint32_t waiter = (uint32_t)(copy->state >> SLOT_WAITER_SHIFT);
+	bool over = lock_is_free(probe, copy);
+
+	if (waiter & WAITER_INTERRUPT)
+		over |= (uint32_t)SHARED_LOAD(probe->cpus[waiter & WAITER_ID_MASK].epoch) !=
+			copy->epoch;
+	/* A real wait that has only just been granted its lock looks the same, but soon ends. */
+	for (uint64_t until = clock_now() + HANDOVER_TIME; over && clock_now() < until;) {
+		if (!still_open(slot, copy))
+			return false;
+		clock_sleep(WATCH_SLEEP);
+	}
+	return over;
+}
+
+static bool is_wanted_and_open(uint64_t state)
+{
+	return (state & SLOT_PHASE) == SLOT_OPEN && !(state & SLOT_IGNORED);
+}
+
+static void ignore(struct slot *slot, __u64 state)
+{
+	__atomic_compare_exchange_n(&slot->state, &state, state | SLOT_IGNORED, false,
+				    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+}
+
+/* A begin writes the start first and the state last, so one start on both sides proves the copy. */
+static bool copy_open_wait(const struct slot *slot, struct slot *copy)
+{
+	uint64_t start = SHARED_LOAD(slot->start), state = SHARED_LOAD(slot->state);
+
+	*copy = *slot;
+	copy->start = start;
+	copy->state = state;
+	return is_wanted_and_open(state) && still_open(slot, copy);
+}
+
+/* The owner may well have changed since the wait began. Returns whether the wait is blocked. */
+static bool find_blocker(struct slots *slots, size_t index, const struct slot *copy,
+			 struct raw_key *blocked, bool *asleep)
+{
+	const struct wait_key *key = &copy->key;
+	struct task_ref owner;
+
+	if (!(slots->probe->config.key_words & KEY_WORDS_OF(owner)) || type_only_spins(key->type))
+		return false;
+	*asleep = probe_find_owner(slots->probe, copy->lock, key->type, &owner);
+	/* A lock that has been handed to its waiter blocks nobody. */
+	if (!still_open(&slots->probe->slots[index], copy) ||
+	    (!*asleep && owner.id == key->thread.id))
+		return false;
+	*blocked = key_of(slots, index, key, copy->start, slots->probe->config.slot_words);
+	drain_set_owner(slots->drain, blocked, &owner, clock_now());
+	return true;
+}
+
+/* Returns whether it was open. */
+static bool cut_wait(struct slots *slots, size_t index, uint64_t now, enum wait_end end,
+		     bool ends_were_missed)
+{
+	struct slot *slot = &slots->probe->slots[index], copy;
+	struct wait wait;
+	struct raw_key blocked;
+
+	if (!is_wanted_and_open(SHARED_LOAD(slot->state)))
+		return false;
+	/* The wait must be seen to be open after this, or the probe may have taken it already. */
+	if (end == WAIT_ONGOING &&
+	    !(__atomic_fetch_or(&slot->reach, SLOT_CARRIED, __ATOMIC_SEQ_CST) & SLOT_CARRIED))
+		vec_push(&slots->carried, index);
+	if (!copy_open_wait(slot, &copy))
+		return false;
+	if (ends_were_missed && is_phantom(slots->probe, slot, &copy))
+		ignore(slot, copy.state);
+	if (!still_open(slot, &copy) || SHARED_LOAD(slot->state) & SLOT_IGNORED)
+		return false;
+	if (end == WAIT_ONGOING && slots->notes[index].carried_start != copy.start)
+		set_carried(&slots->notes[index], copy.start,
+			    drain_stacks(slots->drain, &copy.key));
+	if (copy.start + slots->probe->config.min_wait > now)
+		return true;
+	wait = (struct wait){ .start = copy.start, .ns = now - copy.start, .end = end };
+	if (find_blocker(slots, index, &copy, &blocked, &wait.asleep))
+		wait.blocked = &blocked;
+	report_slot(slots, index, &copy, wait);
+	return true;
+}
+
+/* Each slot is looked at once, so that a wait which ends meanwhile is not seen both ways. */
+void slots_cut(struct slots *slots, uint64_t now, enum wait_end end, bool ends_were_missed)
+{
+	tables_wait_for_handlers(slots->probe);
+	for (size_t i = 0; i <= slots->probe->config.slot_mask; i++)
+		if (!cut_wait(slots, i, now, end, ends_were_missed))
+			drain_if_ended(slots, i);
+	release_carried(slots);
+}
+
+/* Returns whether there were any. */
+static bool ignore_open_waits(struct probe *probe)
+{
+	bool found = false;
+
+	for (size_t i = 0; i <= probe->config.slot_mask; i++) {
+		__u64 state = SHARED_LOAD(probe->slots[i].state);
+
+		if (!is_wanted_and_open(state))
+			continue;
+		ignore(&probe->slots[i], state);
+		found = true;
+	}
+	return found;
+}
+
+void slots_disown(struct slots *slots)
+{
+	/* Handlers store a state without an exchange, so one that is running may undo the mark. */
+	while (ignore_open_waits(slots->probe)) {
+		tables_wait_for_handlers(slots->probe);
+		clock_sleep(END_TIME);
+	}
+}

@@ -1,0 +1,29 @@
+/*
+ * The waits in the probe's slots: those that have ended and are not yet in a row, and those that
+ * are open. A wait that is open at the end of an interval is carried: part of it has been reported,
+ * so the probe leaves it in its slot when it ends, for lockstat to add the rest.
+ */
+#ifndef UTIL_LIVE_DRAIN_SLOTS_H
+#define UTIL_LIVE_DRAIN_SLOTS_H
+
+#include "util/live/drain/drain.h"
+
+struct slots;
+
+/* It keeps the drain, and listens to its ring for the waits that leave their slots that way. */
+struct slots *slots_new(struct drain *drain);
+void slots_free(struct slots *slots);
+
+/* Moves the waits that have ended: all of them, or only the carried ones. */
+void slots_drain(struct slots *slots);
+void slots_drain_carried(struct slots *slots);
+/*
+ * Moves every wait that has ended, adds the others' time up to `now`, and leaves those in the
+ * probe. `end` is WAIT_ONGOING at the end of an interval, and WAIT_UNFINISHED at that of the run.
+ * If the kernel has skipped the end of any wait, it leaves out those that can be shown to be over.
+ */
+void slots_cut(struct slots *slots, uint64_t now, enum wait_end end, bool ends_were_missed);
+/* Has the idle probe drop the open waits when they end. They stay till then, to be paired. */
+void slots_disown(struct slots *slots);
+
+#endif

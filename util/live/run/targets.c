@@ -1,0 +1,80 @@
+#include "util/live/run/targets.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "util/base/file.h"
+#include "util/base/text.h"
+
+static bool thread_exists(int tid)
+{
+	return sched_getscheduler(tid) >= 0 || errno != ESRCH;
+}
+
+/* A process's first thread lingers after its exit, until the others go and the parent looks. */
+static bool thread_is_zombie(int tid)
+{
+	AUTO_FREE char *path = must_format("/proc/%d/stat", tid);
+	AUTO_FREE char *stat = file_read(path, 4096, NULL);
+	const char *after_name = stat ? strrchr(stat, ')') : NULL;
+
+	return after_name && text_starts_with(after_name, ") Z");
+}
+
+static bool has_ended(const struct target *target)
+{
+	struct pollfd exit = { .fd = target->fd, .events = POLLIN };
+
+	if (target->fd >= 0)
+		return poll(&exit, 1, 0) > 0;
+	return !thread_exists(target->id) || thread_is_zombie(target->id);
+}
+
+static enum status add_target(struct targets *targets, int id, bool whole_process)
+{
+	struct target target = { id, whole_process ? (int)syscall(SYS_pidfd_open, id, 0) : -1 };
+	int error = errno;
+
+	vec_push(&targets->alive, target);
+	targets->any = true;
+	if (has_ended(&target))
+		return fail_cannot(
+			"no running %s %d: it has exited, or is outside this PID namespace; check with ps",
+			whole_process ? "process" : "thread", id);
+	if (!whole_process || target.fd >= 0)
+		return STATUS_OK;
+	if (error == EINVAL || error == ENOENT)
+		return fail_usage(
+			"%d is a thread, not a process: use --tid %d, or give -p its process", id,
+			id);
+	return fail_cannot("cannot watch process %d: %s", id, strerror(error));
+}
+
+enum status targets_open(struct targets *targets, const struct scope *scope)
+{
+	enum status status = STATUS_OK;
+
+	vec_for_each(pid, &scope->pids)
+		status = status ?: add_target(targets, (int)*pid, true);
+	vec_for_each(tid, &scope->tids)
+		status = status ?: add_target(targets, (int)*tid, false);
+	return status;
+}
+
+bool targets_have_ended(struct targets *targets)
+{
+	while (targets->alive.nr && has_ended(&targets->alive.items[targets->alive.nr - 1]))
+		close_if_open(&targets->alive.items[--targets->alive.nr].fd);
+	return targets->any && !targets->alive.nr;
+}
+
+void targets_close(struct targets *targets)
+{
+	while (targets->alive.nr)
+		close_if_open(&targets->alive.items[--targets->alive.nr].fd);
+	vec_free(&targets->alive);
+}

@@ -1,0 +1,26 @@
+#include "util/live/sources/source.h"
+
+#include "util/profile/types.h"
+
+#define SOURCE_ROW(id, name) &(name),
+
+const struct wait_source *const all_sources[NR_SOURCES] = { SOURCES(SOURCE_ROW) };
+
+uint32_t sources_of_types(uint32_t types)
+{
+	uint32_t sources = 0;
+
+	array_for_each(type, lock_types)
+		if (types & TYPE_BIT(type - lock_types))
+			sources |= 1U << type->source;
+	return sources;
+}
+
+const char *sources_problem(const struct probe_config *config)
+{
+	const char *problem = NULL;
+
+	for_each_source(id, *config)
+		problem = problem ?: all_sources[id]->problem();
+	return problem;
+}

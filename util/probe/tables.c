@@ -1,0 +1,99 @@
+#include "util/probe/tables.h"
+
+#include <string.h>
+
+#include "util/base/clock.h"
+
+#define GRACE_SLEEP (20 * NS_PER_US)
+
+void tables_wait_for_handlers(const struct probe *probe)
+{
+	for (uint32_t cpu = 0; cpu < probe_nr_states(probe); cpu++) {
+		const __u64 *sequence = &probe->cpus[cpu].sequence;
+		uint64_t seen = SHARED_LOAD(*sequence);
+
+		while (seen & 1 && SHARED_LOAD(*sequence) == seen)
+			clock_sleep(GRACE_SLEEP);
+	}
+}
+
+void tables_unmark_tasks(struct probe *probe)
+{
+	for (size_t i = 0; i < PID_LIMIT / 64; i++)
+		if (SHARED_LOAD(probe->tasks[i]))
+			SHARED_STORE(probe->tasks[i], 0);
+}
+
+void tables_mark_task(struct probe *probe, uint32_t id)
+{
+	__atomic_fetch_or(&probe->tasks[id / 64], UINT64_C(1) << id % 64, __ATOMIC_SEQ_CST);
+}
+
+const struct stack_record *tables_stack(const struct probe *probe, uint32_t index)
+{
+	const struct stack_record *stack;
+
+	if (!probe->config.stack_depth || index >= probe->config.max_entries
+							   << probe->config.intervals)
+		return NULL;
+	stack = (const void *)((const char *)probe->stacks +
+			       index * probe_stack_size(&probe->config));
+	return SHARED_LOAD(stack->nr) ? stack : NULL;
+}
+
+void tables_renew_stacks(struct probe *probe)
+{
+	struct probe_control *control = probe->control;
+	size_t entries = probe->config.max_entries, cells = (size_t)probe->config.index_mask + 1;
+	size_t size = probe_stack_size(&probe->config);
+	uint32_t next = !control->stack_generation;
+
+	if (!probe->config.stack_depth || SHARED_LOAD(control->stacks_used[!next]) <= entries / 2)
+		return;
+	memset((char *)probe->stacks + next * entries * size, 0,
+	       MIN(control->stacks_used[next], entries) * size);
+	memset(probe->stack_index + next * cells, 0, cells * sizeof(*probe->stack_index));
+	control->stacks_used[next] = 0;
+	SHARED_STORE(control->stack_generation, next);
+}
+
+struct probe_counters tables_counters(const struct probe *probe)
+{
+	struct probe_counters sum = { 0 };
+
+	for (uint32_t cpu = 0; cpu < probe->config.nr_cpus; cpu++) {
+		const struct probe_counters *part = &probe->cpus[cpu].counters;
+
+		sum.no_slot += SHARED_LOAD(part->no_slot);
+		sum.reentered += SHARED_LOAD(part->reentered);
+		sum.unwinds += SHARED_LOAD(part->unwinds);
+		sum.shortcuts += SHARED_LOAD(part->shortcuts);
+		sum.checked += SHARED_LOAD(part->checked);
+		sum.wrong += SHARED_LOAD(part->wrong);
+	}
+	return sum;
+}
+
+bool probe_peek(struct probe *probe, uint64_t address, void *value, size_t size)
+{
+	if (probe_run(probe, "ls_peek", address, size))
+		return false;
+	memcpy(value, &probe->control->peeked, size);
+	return true;
+}
+
+bool probe_find_owner(struct probe *probe, uint64_t lock, uint32_t type, struct task_ref *owner)
+{
+	*owner = (struct task_ref){ 0 };
+	if (probe_run(probe, "ls_find_owner", lock, type))
+		return false;
+	*owner = probe->control->found_owner;
+	return probe->control->peeked;
+}
+
+struct location probe_locate(struct probe *probe, uint64_t address, uint32_t cpu)
+{
+	if (probe_run(probe, "ls_locate", address, cpu))
+		return (struct location){ 0 };
+	return *probe->location;
+}

@@ -1,0 +1,143 @@
+#include "util/profile/file/read_row.h"
+
+#include <inttypes.h>
+
+#include "util/base/text.h"
+#include "util/profile/file.h"
+#include "util/profile/types.h"
+
+static uint32_t line_at(struct reading *reading, const struct node *object)
+{
+	return (uint32_t)MAX(id_at(reading, object, "line"), 0);
+}
+
+static const struct frame *read_frame(struct reading *reading, const struct node *object)
+{
+	struct frame frame = {
+		.function = optional_text_at(reading, object, "function"),
+		.dso = optional_text_at(reading, object, "dso"),
+		.build_id = optional_text_at(reading, object, "build_id"),
+		.file = optional_text_at(reading, object, "file"),
+		.line = line_at(reading, object),
+		.inlined = flag_at(object, "inlined"),
+		.kernel = flag_at(object, "kernel"),
+	};
+
+	if (!node_is(object, NODE_OBJECT))
+		complain(reading, "frames", "holds something that is not a frame");
+	frame.offset = frame.function || value_at(object, "offset") ?
+			       count_at(reading, object, "offset") :
+			       hex_at(reading, object, "addr");
+	return pool_frame(&reading->profile->pool, &frame);
+}
+
+const struct stack *read_stack(struct reading *reading, const struct node *object)
+{
+	const struct node *list = typed(reading, object, "frames", NODE_ARRAY);
+	AUTO_FREE const struct frame **frames = must_alloc(node_items(list), sizeof(void *));
+	size_t nr = 0;
+
+	node_for_each(frame, list)
+		frames[nr++] = read_frame(reading, frame);
+	return pool_stack(&reading->profile->pool, frames, nr, flag_at(object, "truncated"));
+}
+
+static void read_type(struct reading *reading, const struct node *object, struct entry *entry)
+{
+	const char *name = text_at(reading, object, "type");
+	const char *space = optional_text_at(reading, object, "space") ?: "kernel";
+	struct stack_pool *pool = &reading->profile->pool;
+
+	if (strcmp(name, "mixed") == 0)
+		entry->types = (strcmp(space, "user") != 0 ? TYPES_KERNEL : 0) |
+			       (strcmp(space, "kernel") != 0 ? TYPES_USER : 0);
+	else
+		entry->types = types_of_name(name) & ~TYPE_MUTEX_SPIN;
+	if (entry->types)
+		return;
+	entry->types = TYPE_BIT(strcmp(space, "user") == 0 ? LOCK_FUTEX : LOCK_UNKNOWN);
+	entry->later_type =
+		(struct later_type){ pool_string(pool, name), pool_string(pool, space) };
+}
+
+static struct label read_label(struct reading *reading, const struct node *object, enum key key,
+			       const struct entry *entry)
+{
+	const struct key_info *fields = &all_keys[key];
+	int32_t pid = key == KEY_OWNER	 ? entry->owner_tid :
+		      key == KEY_TASK	 ? entry->tid :
+		      key == KEY_PROCESS ? entry->pid :
+					   NO_ID;
+	struct label label = {
+		.dso = pool_string(&reading->profile->pool,
+				   optional_text_at(reading, object, fields->dso_field)),
+		.id = hex_at(reading, object, fields->id_field),
+	};
+
+	if (key == KEY_TYPE) {
+		label.name = must_strdup(entry_type_name(entry));
+	} else if (key == KEY_ADDR) {
+		const char *lock = optional_text_at(reading, object, "lock");
+
+		if (!lock)
+			text_at(reading, object, "addr");
+		label.name = lock ? text_escaped(lock) : must_format("0x%" PRIx64, entry->addr);
+		label.id = hex_at(reading, object, "lock_id") ?: entry->addr;
+	} else if (key == KEY_LOCK) {
+		label.name =
+			text_escaped(optional_text_at(reading, object, "lock") ?: NAME_UNNAMED);
+	} else {
+		label.name = text_escaped(text_at(reading, object, fields->field));
+	}
+	if (key == KEY_CALLER) {
+		label.file = pool_string(&reading->profile->pool,
+					 optional_text_at(reading, object, "file"));
+		label.line = line_at(reading, object);
+	}
+	/* The ids are optional, and the PIDs then tell tasks apart. */
+	if (!label.id && pid != NO_ID)
+		label.id = hash_number(0, (uint64_t)pid);
+	return label;
+}
+
+static const char *read_candidates(struct reading *reading, const struct node *object)
+{
+	const struct node *list = optional(reading, object, "candidates", NODE_ARRAY);
+	AUTO_FREE char *text = NULL;
+	size_t size;
+	FILE *stream;
+
+	if (!list)
+		return NULL;
+	/* A stream, because appending to a string takes the square of a long list's length. */
+	stream = must(open_memstream(&text, &size));
+	node_for_each(name, list) {
+		if (!node_text(name))
+			complain(reading, "candidates", "holds something that is not a name");
+		fprintf(stream, "%s%s", name == list + 1 ? "" : ", ", node_text(name) ?: "");
+	}
+	must_close_memory(stream);
+	return size ? pool_string(&reading->profile->pool, text) : NULL;
+}
+
+struct entry *read_row(struct reading *reading, const struct node *object)
+{
+	const struct keys *keys = &reading->profile->keys;
+	struct entry like = {
+		.tid = id_at(reading, object, "tid"),
+		.pid = id_at(reading, object, "pid"),
+		.owner_tid = id_at(reading, object, "owner_tid"),
+		.addr = hex_at(reading, object, "addr"),
+		.derived = flag_at(object, "derived"),
+	};
+
+	read_type(reading, object, &like);
+	for (size_t i = 0; i < keys->nr; i++)
+		like.labels[keys->items[i]] = read_label(reading, object, keys->items[i], &like);
+	if (keys_name_locks(keys))
+		like.candidates = read_candidates(reading, object);
+	if (entry_has_ids(&like))
+		like.boot = pool_string(&reading->profile->pool,
+					optional_text_at(reading, object, "boot_id"));
+	return profile_row(reading->profile, &like);
+}

@@ -1,0 +1,24 @@
+/* Naming user frames, and telling a program's own from those of its locks and its runtime. */
+#ifndef UTIL_RUNTIME_USER_STACK_H
+#define UTIL_RUNTIME_USER_STACK_H
+
+#include "util/profile/stack.h"
+#include "util/unwind/unwind.h"
+
+/*
+ * Names a frame, and returns how many frames that makes: one, or with `lines` one more for each
+ * function that was inlined there, innermost first. They point into the DSO.
+ */
+size_t user_frame_name(const struct user_frame *raw, bool lines,
+		       struct frame named[MAX_SOURCE_LINES]);
+
+/* Whether the frame is in libc, the dynamic linker or the vDSO. A static binary's go by name. */
+bool user_frame_is_c_library(const struct frame *frame);
+/* Whether it is in a shared musl. */
+bool user_frame_is_musl(const struct frame *frame);
+/* Whether it is in the C library, or in a language's lock types and their guards. */
+bool user_frame_is_lock_internal(const struct frame *frame);
+/* Whether it is in those, or anywhere else in a language's runtime or standard library. */
+bool user_frame_is_runtime(const struct frame *frame);
+
+#endif

@@ -1,0 +1,178 @@
+#include "util/unwind/cfi_rule.h"
+
+#include <dwarf.h>
+
+#include "util/base/vec.h"
+
+/* For one expression. A PLT's, which is the longest in common use, has nine. */
+#define MAX_OPS 32
+
+struct draft {
+	uint32_t unchanged;
+	struct cfi_source cfa;
+	struct cfi_source saved[UNWIND_REGISTERS];
+	size_t nr_saved;
+	VEC(Dwarf_Op) ops;
+};
+
+static bool is_small(uint64_t offset)
+{
+	return (int64_t)offset >= INT32_MIN && (int64_t)offset <= INT32_MAX;
+}
+
+static bool keep_expression(struct draft *draft, struct cfi_source *source, const Dwarf_Op *ops,
+			    size_t nr)
+{
+	if (!nr || nr > MAX_OPS)
+		return false;
+	source->first_op = (uint16_t)draft->ops.nr;
+	source->nr_ops = (uint8_t)nr;
+	for (size_t i = 0; i < nr; i++)
+		vec_push(&draft->ops, ops[i]);
+	return true;
+}
+
+static bool compile_cfa(struct draft *draft, Dwarf_Frame *frame)
+{
+	Dwarf_Op *ops;
+	size_t nr;
+
+	if (dwarf_frame_cfa(frame, &ops, &nr) != 0)
+		return false;
+	if (nr != 1 || ops[0].atom != DW_OP_bregx || ops[0].number >= UNWIND_REGISTERS ||
+	    !is_small(ops[0].number2))
+		return keep_expression(draft, &draft->cfa, ops, nr);
+	draft->cfa.number = (uint8_t)ops[0].number;
+	draft->cfa.offset = (int32_t)ops[0].number2;
+	return true;
+}
+
+static bool compile_register(struct draft *draft, Dwarf_Frame *frame, uint8_t number)
+{
+	struct cfi_source source = { .number = number };
+	Dwarf_Op room[3], *ops;
+	size_t nr;
+
+	if (dwarf_frame_register(frame, number, room, &ops, &nr) != 0)
+		return false;
+	/* libdw takes an unmentioned rbx to be undefined, so the ABI decides instead. */
+	if (!nr) {
+		draft->unchanged |= CFI_BIT(number) & CALLEE_SAVED;
+		return true;
+	}
+	if (number == DWARF_SP && nr == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
+	    ops[1].atom == DW_OP_stack_value)
+		return true; /* which is what applying a rule assumes */
+	if (nr == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst &&
+	    is_small(ops[1].number))
+		source.offset = (int32_t)ops[1].number;
+	else if (!keep_expression(draft, &source, ops, nr))
+		return false;
+	draft->saved[draft->nr_saved++] = source;
+	return true;
+}
+
+static enum cfi_kind compile(struct draft *draft, Dwarf_Frame *frame)
+{
+	Dwarf_Op room[3], *ops;
+	bool is_signal;
+	size_t nr;
+
+	if (dwarf_frame_info(frame, NULL, NULL, &is_signal) != DWARF_IP ||
+	    dwarf_frame_register(frame, DWARF_IP, room, &ops, &nr) != 0)
+		return CFI_MISSING;
+	/* Entry points leave the return address undefined. "Same value" would be a loop. */
+	if (!nr)
+		return ops ? CFI_OUTERMOST : CFI_MISSING;
+	if (!compile_cfa(draft, frame))
+		return CFI_MISSING;
+	for (uint8_t number = 0; number < UNWIND_REGISTERS; number++)
+		if (!compile_register(draft, frame, number))
+			return CFI_MISSING;
+	return is_signal ? CFI_SIGNAL : CFI_CALL;
+}
+
+struct cfi_rule *cfi_rule_new(struct place place)
+{
+	enum cfi_kind kind = CFI_MISSING;
+	struct draft draft = { 0 };
+	Dwarf_Frame *frame = NULL;
+	struct cfi_rule *rule;
+	uint64_t address;
+
+	if (dso_address_of_offset(place.dso, place.at, &address))
+		frame = dso_frame_at(place.dso, address);
+	if (frame)
+		kind = compile(&draft, frame);
+	free(frame);
+
+	rule = must_alloc(1, sizeof(*rule) + draft.nr_saved * sizeof(*rule->saved));
+	rule->place = place;
+	rule->kind = kind;
+	rule->unchanged = draft.unchanged;
+	rule->ops = draft.ops.items;
+	rule->cfa = draft.cfa;
+	rule->nr_saved = draft.nr_saved;
+	memcpy(rule->saved, draft.saved, draft.nr_saved * sizeof(*rule->saved));
+	return rule;
+}
+
+void cfi_rule_free(void *rule)
+{
+	if (rule)
+		free(((struct cfi_rule *)rule)->ops);
+	free(rule);
+}
+
+static bool find_cfa(const struct cfi_rule *rule, const struct cfi_machine *machine, uint64_t *cfa)
+{
+	const struct cfi_source *source = &rule->cfa;
+
+	if (source->nr_ops)
+		return cfi_evaluate(machine, rule->ops + source->first_op, source->nr_ops, NULL,
+				    cfa);
+	if (!cfi_register(machine, source->number, cfa))
+		return false;
+	*cfa += (uint64_t)source->offset;
+	return true;
+}
+
+static bool find_saved(const struct cfi_rule *rule, const struct cfi_source *source,
+		       const struct cfi_machine *machine, uint64_t cfa, uint64_t *value)
+{
+	const Dwarf_Op *ops;
+	uint8_t last;
+
+	if (!source->nr_ops)
+		return cfi_read(machine, cfa + (uint64_t)source->offset, value);
+	ops = rule->ops + source->first_op;
+	if (!cfi_evaluate(machine, ops, source->nr_ops, &cfa, value))
+		return false;
+	/* These two give the value itself, and every other expression its address. */
+	last = ops[source->nr_ops - 1].atom;
+	return last == DW_OP_stack_value || last == DW_OP_regx || cfi_read(machine, *value, value);
+}
+
+bool cfi_rule_apply(const struct cfi_rule *rule, struct cfi_machine *machine)
+{
+	uint32_t known = (machine->known & rule->unchanged) | CFI_BIT(DWARF_SP);
+	uint64_t cfa, values[UNWIND_REGISTERS];
+	const size_t nr = rule->nr_saved;
+
+	if (!find_cfa(rule, machine, &cfa))
+		return false;
+	/* Every rule reads the callee's registers, so none changes until all are found. */
+	for (size_t i = 0; i < nr; i++) {
+		if (find_saved(rule, &rule->saved[i], machine, cfa, &values[i])) {
+			known |= CFI_BIT(rule->saved[i].number);
+		} else {
+			known &= ~CFI_BIT(rule->saved[i].number);
+			values[i] = 0;
+		}
+	}
+	machine->registers[DWARF_SP] = cfa;
+	for (size_t i = 0; i < nr; i++)
+		machine->registers[rule->saved[i].number] = values[i];
+	machine->known = known;
+	return (known & CFI_BIT(DWARF_IP)) && (known & CFI_BIT(DWARF_SP));
+}

@@ -1,0 +1,106 @@
+#include "util/unwind/unwind.h"
+
+#include "util/base/alloc.h"
+#include "util/base/set.h"
+#include "util/unwind/cfi_rule.h"
+
+/* About 40 MB. The cache then starts afresh, so that a long run does not grow without end. */
+#define MAX_RULES 262144
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	set_free(&unwinder->rules, cfi_rule_free);
+}
+
+/* The rule lasts until the next call. */
+static const struct cfi_rule *rule_for(struct unwinder *unwinder, struct place place)
+{
+	uint64_t hash = place_hash(place);
+	struct cfi_rule *rule = set_find(&unwinder->rules, hash, place_matches, &place);
+
+	if (rule)
+		return rule;
+	if (unwinder->rules.nr == MAX_RULES)
+		set_free(&unwinder->rules, cfi_rule_free);
+	rule = cfi_rule_new(place);
+	set_add(&unwinder->rules, hash, rule);
+	unwinder->counts.parsed++;
+	return rule;
+}
+
+/* JIT code has no CFI. If it keeps no frame pointer either, that register is unlikely to pass these
+ * tests. */
+static bool follow_frame_pointer(struct cfi_machine *machine, struct address_space *space)
+{
+	uint64_t *registers = machine->registers, frame;
+
+	if (!cfi_register(machine, DWARF_FP, &frame) || frame < registers[DWARF_SP] ||
+	    frame % sizeof(frame) || !cfi_read(machine, frame, &registers[DWARF_FP]) ||
+	    !cfi_read(machine, frame + sizeof(frame), &registers[DWARF_IP]))
+		return false;
+	registers[DWARF_SP] = frame + 2 * sizeof(frame);
+	machine->known = CFI_BIT(DWARF_FP) | CFI_BIT(DWARF_SP) | CFI_BIT(DWARF_IP);
+	return address_space_code(space, registers[DWARF_IP] - 1).dso;
+}
+
+/* Steps to the caller, which must be further up the stack, so that a corrupt one cannot loop. */
+static bool follow_rule(struct cfi_machine *machine, const struct cfi_rule *rule, bool made_call)
+{
+	uint64_t before = machine->registers[DWARF_SP], after;
+
+	if (rule->kind == CFI_MISSING || !cfi_rule_apply(rule, machine))
+		return false;
+	after = machine->registers[DWARF_SP];
+	/* The handler had a stack of its own, and the copy has nothing of the interrupted one. */
+	if (rule->kind == CFI_SIGNAL && after < machine->stack_start) {
+		machine->stack_size = 0;
+		return true;
+	}
+	/* Code that has made no call may have its return address in a register, as vfork does. */
+	return after > before || (after == before && !made_call && rule->kind == CFI_CALL);
+}
+
+size_t unwind(struct unwinder *unwinder, struct address_space *space, const struct stack_copy *copy,
+	      struct user_frame *frames, size_t room, bool *truncated)
+{
+	struct cfi_machine machine = {
+		.known = CFI_BIT(UNWIND_REGISTERS) - 1,
+		.stack = copy->bytes,
+		.stack_size = copy->size,
+		.stack_start = copy->registers[DWARF_SP],
+	};
+	bool is_return = copy->in_system_call, made_call = false, stepped = true;
+	size_t nr = 0;
+
+	memcpy(machine.registers, copy->registers, sizeof(machine.registers));
+	*truncated = true;
+	while (stepped && nr < room) {
+		struct place place =
+			address_space_code(space, machine.registers[DWARF_IP] - is_return);
+		struct user_frame *frame = &frames[nr++];
+		const struct cfi_rule *rule;
+
+		if (!place.dso) {
+			*frame = (struct user_frame){ 0 };
+			break;
+		}
+		*frame = (struct user_frame){ place.dso, place.at + is_return, is_return };
+		unwinder->counts.steps++;
+		if (dso_is_jit_map(place.dso)) {
+			stepped = follow_frame_pointer(&machine, space);
+			is_return = made_call = true;
+			continue;
+		}
+		rule = rule_for(unwinder, place);
+		if (rule->kind == CFI_OUTERMOST) {
+			*truncated = false;
+			break;
+		}
+		/* A handler returns to the first byte of the trampoline, which never called it. */
+		if (rule->kind == CFI_SIGNAL && made_call)
+			frame->is_return = false;
+		stepped = follow_rule(&machine, rule, made_call);
+		is_return = made_call = rule->kind != CFI_SIGNAL;
+	}
+	return nr;
+}

@@ -1,0 +1,42 @@
+/* Unwinding a copy of a thread's stack with the call frame information of its own binaries. */
+#ifndef UTIL_UNWIND_UNWIND_H
+#define UTIL_UNWIND_UNWIND_H
+
+#include "util/arch/arch.h"
+#include "util/symbol/address_space.h"
+
+struct stack_copy {
+	const uint64_t *registers;
+	const void *bytes; /* from the stack pointer upwards */
+	size_t size;
+	bool in_system_call; /* the instruction pointer is after a call, like a return address */
+};
+
+/* Frames are compared as bytes, so this has no holes. */
+struct user_frame {
+	struct dso *dso; /* NULL where nothing is mapped, and the rest is then 0 */
+	uint64_t offset;
+	uint64_t is_return; /* the call is just before the offset, and that is what to look up */
+};
+
+struct unwinder_counts {
+	uint64_t steps;
+	uint64_t parsed; /* steps whose rule was not yet in the cache */
+};
+
+/* It caches each address's rule, so a repeated stack needs no libdw. The DSOs must outlive it. */
+struct unwinder {
+	struct set rules; /* all zeros is ready for use */
+	struct unwinder_counts counts;
+};
+
+void unwinder_free(struct unwinder *unwinder);
+
+/*
+ * Fills in up to `room` frames, innermost first, and returns how many. *truncated says whether the
+ * stack goes on: it is false only if the outermost frame was reached.
+ */
+size_t unwind(struct unwinder *unwinder, struct address_space *space, const struct stack_copy *copy,
+	      struct user_frame *frames, size_t room, bool *truncated);
+
+#endif

@@ -1,0 +1,64 @@
+#include "util/wait/tally.h"
+
+#include <string.h>
+
+struct tally *tally_new(size_t limit)
+{
+	struct tally *tally = must_alloc(1, sizeof(*tally));
+
+	tally->store.limit = limit;
+	return tally;
+}
+
+void tally_clear(struct tally *tally)
+{
+	vec_for_each(entry, &tally->in_order) {
+		figures_free(&(*entry)->figures);
+		free(*entry);
+	}
+	vec_free(&tally->in_order);
+	set_free(&tally->entries, NULL);
+	vec_free(&tally->blocked);
+	memset(tally->lost, 0, sizeof(tally->lost));
+	store_evict(&tally->store);
+}
+
+void tally_free(struct tally *tally)
+{
+	if (!tally)
+		return;
+	tally_clear(tally);
+	store_free(&tally->store);
+	free(tally);
+}
+
+static bool same_key(const void *item, const void *key)
+{
+	return memcmp(&((const struct raw_entry *)item)->key, key, sizeof(struct raw_key)) == 0;
+}
+
+static struct raw_entry *entry_for(struct tally *tally, const struct raw_key *key, bool may_add)
+{
+	uint64_t hash = hash_bytes(0, key, sizeof(*key));
+	struct raw_entry *entry = set_find(&tally->entries, hash, same_key, key);
+
+	if (!entry && may_add) {
+		entry = must_alloc(1, sizeof(*entry));
+		entry->key = *key;
+		set_add(&tally->entries, hash, entry);
+		vec_push(&tally->in_order, entry);
+	}
+	return entry;
+}
+
+struct figures *tally_figures(struct tally *tally, const struct raw_key *key)
+{
+	struct raw_key overflow = { .type = key->type, .overflow = true };
+	struct raw_entry *entry = NULL;
+
+	if (!key->overflow)
+		entry = entry_for(tally, key, tally->entries.nr < tally->store.limit);
+	if (!entry)
+		entry = entry_for(tally, &overflow, true);
+	return &entry->figures;
+}
