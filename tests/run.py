@@ -1,4 +1,7 @@
-"""Runs suites of tests, and ends with one line that counts them. In CI a skip is a failure."""
+"""Runs suites of tests, and ends with one line that counts them. In CI a skip is a failure.
+
+Tests that a guest leaves to the host, and expected failures, are counted by reason before that line.
+"""
 
 import argparse
 import os
@@ -9,13 +12,16 @@ import tempfile
 import time
 import unittest
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from tests.support import OUT, ROOT
+from tests.support import HOST_ONLY, OUT, ROOT
 
-SUITES = ["unit", "cli", "live", "vm", "stress", "package", "debootstrap"]
+EXPECTED = "expected failure: "
+SUITES = ["unit", "cli", "live", "viewers", "vm", "stress", "lockdep", "package", "debootstrap"]
 
 
 def run_check_program(program: Path, only: str, counts: Counter[str]) -> None:
@@ -49,16 +55,23 @@ class Result(unittest.TestResult):
 
     def settle(self, name: str) -> None:
         problems = self.failures + self.errors
-        outcome = "failed" if problems else "skipped" if self.skipped else "passed"
-        if outcome == "skipped" and os.environ.get("CI"):
+        problems += [(case, "It is marked as an expected failure.") for case in self.unexpectedSuccesses]
+        reason = self.skipped[0][1] if self.skipped else ""
+        if self.expectedFailures:
+            reason = EXPECTED + self.expectedFailures[0][0].shortDescription()
+        outcome = "failed" if problems else "skipped" if reason else "passed"
+        if outcome == "skipped" and reason.startswith((HOST_ONLY, EXPECTED)):
+            outcome = "counted"
+        elif outcome == "skipped" and os.environ.get("CI"):
             outcome = "failed"
-        self.counts[outcome] += 1
-        reason = f": {self.skipped[0][1]}" if self.skipped else ""
+        self.counts[reason if outcome == "counted" else outcome] += 1
+        reason = f": {reason}" if reason else ""
         print(f"{outcome:8}{time.monotonic() - self.started:5.1f}s  {name}{reason}")
         for case, trace in problems:
             print(f"--- {case}\n{trace}")
         sys.stdout.flush()
         self.failures, self.errors, self.skipped = [], [], []
+        self.expectedFailures, self.unexpectedSuccesses = [], []
 
 
 def run_directory(name: str, only: str, counts: Counter[str]) -> None:
@@ -68,6 +81,18 @@ def run_directory(name: str, only: str, counts: Counter[str]) -> None:
     loader.discover(str(ROOT / "tests" / name), top_level_dir=str(ROOT)).run(result)
     if result.failures or result.errors:
         result.settle(f"tests.{name}, outside any test")
+
+
+@contextmanager
+def still_kallsyms() -> Iterator[None]:
+    """Mounts a copy over /proc/kallsyms, since an emulated kernel takes half a second to print it."""
+    with tempfile.NamedTemporaryFile() as copy:
+        copy.write(Path("/proc/kallsyms").read_bytes())
+        copy.flush()
+        os.chmod(copy.name, 0o444)
+        subprocess.run(["mount", "--bind", copy.name, "/proc/kallsyms"], check=True)
+        yield
+        subprocess.run(["umount", "--lazy", "/proc/kallsyms"], check=True)
 
 
 def keep_ignored_signals_from_children() -> None:
@@ -80,6 +105,7 @@ def keep_ignored_signals_from_children() -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the tests with this in their names")
+    parser.add_argument("--still-kallsyms", action="store_true", help="in a guest, give the live tests a copy")
     parser.add_argument("suites", nargs="+", choices=SUITES)
     arguments = parser.parse_args()
 
@@ -90,7 +116,11 @@ def main() -> int:
             for build in (OUT, OUT / "sanitized"):
                 run_check_program(build / "tests" / "unit-tests", arguments.only, counts)
         else:
-            run_directory(suite, arguments.only, counts)
+            with still_kallsyms() if arguments.still_kallsyms and suite == "live" else nullcontext():
+                run_directory(suite, arguments.only, counts)
+    for reason, number in sorted(counts.items()):
+        if reason.startswith((HOST_ONLY, EXPECTED)):
+            print(f"{number:3} {reason}")
     skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
     print(f"{counts['passed']} passed, {counts['failed']} failed{skipped}")
     return int(bool(counts["failed"]) or not counts.total())

@@ -13,6 +13,9 @@ DATA = ROOT / "tests" / "data"
 LOCKSTAT = OUT / "lockstat"
 SANITIZED = OUT / "sanitized" / "lockstat"
 
+# Starts the reason for a skip that is by design, which CI does not take for a failure.
+HOST_ONLY = "host only: "
+
 # Only there to turn a hang into a failure.
 TIMEOUT = 300
 

@@ -7,9 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 from tests.bench.measure import Figures, Words, medians, print_table, run
-from tests.cli.browser import Browser
-from tests.cli.test_html import actions, many_stacks
 from tests.support import LOCKSTAT
+from tests.viewers.browser import Browser
+from tests.viewers.test_html import actions, many_stacks
 
 ROWS = 10_000
 

@@ -1,10 +1,6 @@
-"""Whether the gate can be trusted, and what a diff or a merge of large profiles costs.
-
-BASELINE may name another build of lockstat, such as the last release's, to measure beside this one.
-"""
+"""Whether the gate can be trusted, and what a diff or a merge of large profiles costs."""
 
 import json
-import os
 import random
 import shlex
 import subprocess
@@ -13,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tests.bench.measure import Words, medians, print_table, print_target, time_and_memory
+from tests.bench.measure import BASELINE, Words, medians, print_table, print_target, time_and_memory
 from tests.cli.profiles import document, entry, figures, stack
 from tests.cli.runs import bursty, noisy, of_totals, side
 from tests.support import LOCKSTAT, OUT
@@ -26,7 +22,7 @@ SIZES = 10_000, 100_000
 BURSTY_COMPARISONS = 1000
 BURSTY_ROWS = 99
 HOSTS = 10, 100
-BUILDS = {"lockstat": str(LOCKSTAT)} | ({"baseline": os.environ["BASELINE"]} if "BASELINE" in os.environ else {})
+BUILDS = {"lockstat": str(LOCKSTAT)} | ({"baseline": BASELINE} if BASELINE else {})
 
 Row = dict[str, Any]
 
@@ -117,8 +113,7 @@ def scale() -> None:
             paths = [Path(scratch, f"{rows}-{seed}.json") for seed in (1, 2)]
             for seed, path in enumerate(paths, 1):
                 write_profile(path, rows, seed)
-            for name, program in BUILDS.items():
-                contenders[f"{name}, {rows:,} rows"] = [program, "diff", *paths, "--fail-above", "20%"]
+            contenders[f"lockstat, {rows:,} rows"] = [LOCKSTAT, "diff", *paths, "--fail-above", "20%"]
         table = medians(contenders, time_and_memory)
     print_table(f"Load and diff, {RUNS} runs a side", table)
     small, large = (table[f"lockstat, {rows:,} rows"] for rows in SIZES)
@@ -145,9 +140,7 @@ def merging() -> None:
         for number, path in enumerate(paths):
             write_host(path, number)
         contenders: dict[str, Words] = {
-            f"{name}, {hosts} hosts": [program, "merge", "-o", merged, *paths[:hosts]]
-            for hosts in HOSTS
-            for name, program in BUILDS.items()
+            f"lockstat, {hosts} hosts": [LOCKSTAT, "merge", "-o", merged, *paths[:hosts]] for hosts in HOSTS
         }
         table = medians(contenders, lambda words: time_and_memory(words) | {"file MB": merged.stat().st_size / 1e6}, 3)
         print_table(f"Merge, {paths[0].stat().st_size / 1e3:.0f} KB a host", table)

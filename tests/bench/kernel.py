@@ -113,10 +113,10 @@ def start_up() -> None:
 def read_out() -> None:
     """lockstat is stopped while its table fills, and timed from when it goes on until it exits."""
 
-    def measure(options: Words) -> Figures:
+    def measure(tracer: Words) -> Figures:
         with tempfile.TemporaryDirectory() as directory:
             report = Path(directory, "report")
-            words = [LOCKSTAT, "contention", "-a", "task", "-M", 2 * ROWS, "--output", report, *options]
+            words = [*tracer, "-a", "task", "-M", 2 * ROWS, "--output", report]
             words += ["--", "sh", "-c", 'kill -STOP $PPID; exec "$@"', "sh"]
             words += [WORKLOAD, "crowd", "--waiters", ROWS * 11 // 10]
             with subprocess.Popen(list(map(str, words)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as tool:
@@ -129,14 +129,15 @@ def read_out() -> None:
             elapsed = time.monotonic() - start
             if tool.returncode:
                 raise SystemExit(f"lockstat exited with {tool.returncode}: {messages.decode()}")
-            rows = report.read_text().count('"comm"' if "json" in options else "workload")
+            rows = report.read_text().count('"comm"' if "json" in tracer else "workload")
         return {"rows": rows, "wall ms": elapsed * 1e3}
 
-    table = medians({name: ["--format", name] for name in ("text", "json")}, measure)
+    formats = "text", "json"
+    table = medians({name: [LOCKSTAT, "contention", "--format", name] for name in formats}, measure)
     print_table("reading out", table)
-    for name, figures in table.items():
-        print_target(f"rows as {name}", figures["rows"], ROWS, at_most=False)
-        print_target(f"seconds as {name}", figures["wall ms"] / 1e3, 0.5)
+    for name in formats:
+        print_target(f"rows as {name}", table[name]["rows"], ROWS, at_most=False)
+        print_target(f"seconds as {name}", table[name]["wall ms"] / 1e3, 0.5)
 
 
 def self_check() -> None:

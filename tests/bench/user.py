@@ -86,9 +86,8 @@ def build_chains(directory: Path) -> Path:
 
 
 def naming() -> None:
-    def measure(load: Words) -> Figures:
-        # To a file, so that the clock does not wait for this interpreter to read the report.
-        output = run([*TRACER, "--format", "folded", "--output", report, "--", LOADS, *load])
+    def measure(words: Words) -> Figures:
+        output = run(words)
         after_ns = time.monotonic_ns() - done("".join(output))["end_ns"]
         frames = {frame for line in report.read_text().splitlines() for frame in line.split(";")}
         named = sum(frame.startswith("link_") for frame in frames)
@@ -96,9 +95,11 @@ def naming() -> None:
 
     with tempfile.TemporaryDirectory() as directory:
         report = Path(directory) / "report"
+        # To a file, so that the clock does not wait for this interpreter to read the report.
+        traced = [*TRACER, "--format", "folded", "--output", report, "--", LOADS]
         loads: dict[str, Words] = {
-            "no waits": ["uncontended", 0],
-            "call chains": ["chains", build_chains(Path(directory))],
+            "no waits": [*traced, "uncontended", 0],
+            "call chains": [*traced, "chains", build_chains(Path(directory))],
         }
         table = medians(loads, measure)
     print_table("naming frames", table)

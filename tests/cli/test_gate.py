@@ -24,6 +24,8 @@ def called_by(parent, made):
 class GateCase(DiffCase):
     def failures(self, old, new, *args, keys="caller", status=1):
         self.result = self.judged(side(keys, *old), side(keys, *new), *GATE, *args, status=status)
+        # A verdict on rows that were never read would be worth nothing.
+        self.assertTrue(self.result["rows"])
         return [r["name"] for r in self.result["rows"] if r["verdict"] == "failed"]
 
     def assert_passes_both_ways(self, old, new, **options):
@@ -75,6 +77,7 @@ class Catches(GateCase):
         old, new = ([bursty(chance, n, caller=f"f{n}") for n in range(30)] for _ in range(2))
         first = self.diff(side("caller", *old), side("caller", *new), *GATE).stdout
         self.assertEqual(self.diff(side("caller", *old[::-1]), side("caller", *new[::-1]), *GATE).stdout, first)
+        self.assertIn("f29", first)
 
 
 class FewerWaits(GateCase):
@@ -190,8 +193,8 @@ class SameWaitsOtherNames(GateCase):
 
         named = locks("./app", ("table_lock", 40), ("log_lock", 9), ("heap@f", 5))
         stripped = locks("./bare", ("bare+0x4040", 40), ("bare+0x4080", 9), (None, 5))
-        self.diff(named, stripped, *GATE)
-        self.diff(stripped, named, *GATE)
+        for sides in (named, stripped), (stripped, named):
+            self.assertEqual([found[-2:] for found in self.matched(*sides, *GATE)], [(54, 54)])
 
 
 class Libraries(GateCase):

@@ -52,6 +52,11 @@ class Manual(Case):
                     if anchor:
                         self.assertIn(anchor, anchors(target))
 
+    def test_the_files_that_it_names_are_there(self):
+        named = {path for page in PAGES for path in re.findall(r"`((?:bpf|util|tools|tests)/[^` ]*)`", page.read_text())}
+        self.assertIn("util/reader.c", named)
+        self.assertEqual([path for path in named if not list(ROOT.glob(path.rstrip("/")))], [])
+
     def test_the_readme_lists_every_page(self):
         table = README.read_text().partition("\n## Manual\n")[2]
         listed = {ROOT / link for link in re.findall(r"(?m)^\| \[[^]]*\]\(([^)#]*)\)", table)}

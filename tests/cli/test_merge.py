@@ -83,6 +83,8 @@ class Merge(MergeCase):
         for row in c["entries"]:
             row["stacks"] = []
         expected = self.merge(a, b, c)
+        waits = sum(row["contended"] for profile in (a, b, c) for row in profile["entries"])
+        self.assertEqual(json.loads(expected)["totals"]["contended"], waits)
         for x, y, z in itertools.permutations((a, b, c)):
             self.assertEqual(self.merge(x, y, z), expected)
             self.assertEqual(self.merge(self.merge(x, y), z), expected)
@@ -138,6 +140,7 @@ class Merge(MergeCase):
         result = self.lockstat("merge", "-", SAMPLE, "-o", saved, input=SAMPLE.read_bytes())
         self.assertEqual(result.stdout, "")
         self.assertEqual(saved.read_text(), self.merge(sample(), sample()))
+        self.assertEqual(json.loads(saved.read_text())["totals"]["contended"], 2 * sample()["totals"]["contended"])
 
     def test_refusals(self):
         good, trimmed, task, empty = self.files(
@@ -187,6 +190,7 @@ class Runs(MergeCase):
     def test_a_stack_filter_drops_them_and_says_so(self):
         path = self.write(self.merged(sample(), sample()))
         result = self.lockstat("con", "-i", path, "-S", "pipe", "--format", "json")
+        self.assertIn("pipe_ioctl", result.stdout)
         self.assertNotIn('"runs"', result.stdout)
         self.assertIn("sum of its 2 runs", result.stderr)
 
@@ -211,6 +215,7 @@ class Schema(MergeCase):
             self.profile("-i", DATA / "demo.json", "-E", 5),
             self.merged(sample(), other),
         ):
+            self.assertTrue(profile["entries"])
             self.assertEqual(schema.problems(profile), [])
 
     def test_a_wrong_profile_does_not(self):

@@ -115,6 +115,7 @@ class Questions(PerfCase):
     def test_a_saved_profile_fits_the_schema_and_reads_the_same(self):
         saved = self.tmp / "saved.json"
         profile = self.read(mixed(), "-a", "caller,task,addr,cgroup", "--save", saved)
+        self.assertEqual(profile["totals"]["wait_total_ns"], 15_000)
         self.assertEqual(self.profile("-i", saved), profile)
         self.assertEqual(problems(profile), [])
 

@@ -6,12 +6,14 @@ import re
 import signal
 import subprocess
 import time
+import unittest
 from pathlib import Path
 
-from tests.support import OUT, TIMEOUT, Case
+from tests.support import HOST_ONLY, OUT, TIMEOUT, Case
 
 WORKLOAD = OUT / "tests" / "workload"
 GUEST = os.environ.get("LOCKSTAT_GUEST")
+PREEMPTS_HANDLERS = GUEST == "7.2"
 REALTIME = "PREEMPT_RT" in os.uname().version
 CPUS = sorted(os.sched_getaffinity(0))
 MS = 1_000_000
@@ -26,9 +28,19 @@ KINDS = {
 }
 
 
-def host_only(case):
-    """Leaves a class of tests out of the guests, which have no time for it. In CI a skip is a failure."""
-    return None if GUEST else case
+BY_THE_CLOCK = "it judges by the clock, which means nothing in an emulator"
+ANY_KERNEL = "it does not depend on the kernel"
+
+
+def host_only(reason):
+    """Leaves a class of tests out of the guests. The runner counts them, by reason."""
+    return unittest.skipIf(GUEST, HOST_ONLY + reason)
+
+
+def load_module(name):
+    """One of tests/vm/module/, in a guest."""
+    if not Path("/sys/module", name).exists():
+        subprocess.run(["insmod", OUT / "tests" / "modules" / GUEST / f"{name}.ko"], check=True)
 
 
 def function(entry):
@@ -38,6 +50,11 @@ def function(entry):
 
 def rows(profile, caller):
     return [entry for entry in profile["entries"] if function(entry) == caller]
+
+
+def mutex_rows(profile):
+    """The mutex workload's waits, without those for the spinlock that its waiters queue under."""
+    return [entry for entry in rows(profile, "pipe_ioctl") if entry["type"] == MUTEX]
 
 
 def count(entries):
@@ -88,16 +105,15 @@ def bpf_descriptors(pid):
     return found
 
 
+def bpf_listing(kind):
+    path = os.environ["PATH"] + ":/usr/sbin:/sbin"
+    return json.loads(subprocess.check_output(["bpftool", "-j", kind], env={"PATH": path}))
+
+
 def bpf_objects():
     """The (kind, id) of each BPF object that the kernel has."""
-    loaded = set()
-    for kind in ("map", "prog", "link"):
-        path = os.environ["PATH"] + ":/usr/sbin:/sbin"
-        listing = subprocess.check_output(["bpftool", "-j", kind], env={"PATH": path})
-        # The listing has bpftool's own objects in it, and gaps where some are being freed.
-        items = (item for item in json.loads(listing) if "id" in item)
-        loaded |= {(kind, item["id"]) for item in items}
-    return loaded
+    # A listing has bpftool's own objects in it, and gaps where some are being freed.
+    return {(kind, item["id"]) for kind in ("map", "prog", "link") for item in bpf_listing(kind) if "id" in item}
 
 
 def wait_until_unloaded(objects):
@@ -172,6 +188,8 @@ class LiveCase(Case):
             self.skipTest("tracing needs root")
         if len(CPUS) < 2:
             self.skipTest("contention needs two CPUs")
+        if PREEMPTS_HANDLERS:
+            load_module("unpreempted")
 
     def spawn(self, *words, **options):
         """Starts a process that is killed at the end of the test if it is still there."""

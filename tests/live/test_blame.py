@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 from tests import schema
-from tests.live.support import GUEST, MS, MUTEX, Workload, count, host_only
+from tests.live.support import BY_THE_CLOCK, GUEST, MS, MUTEX, Workload, count, host_only
 from tests.live.user_support import PROGRAMS, WAITS, UserCase, functions
 
 BLAME = PROGRAMS / "blame"
@@ -106,7 +106,7 @@ class UserLocks(BlameCase):
         self.assertGreater(entry["owner_tid"], 1)
 
 
-@host_only
+@host_only(BY_THE_CLOCK)
 class HostOnly(BlameCase):
     """These judge by the clock, or do not depend on the kernel."""
 

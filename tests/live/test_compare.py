@@ -5,7 +5,7 @@ import shutil
 import signal
 import subprocess
 
-from tests.live.support import LiveCase, host_only
+from tests.live.support import BY_THE_CLOCK, LiveCase, host_only
 from tests.support import OUT
 
 HOLDS = OUT / "tests" / "user" / "holds"
@@ -63,7 +63,7 @@ class Compare(LiveCase):
                 self.assertFalse((self.tmp / "ran").exists())
 
 
-@host_only
+@host_only(BY_THE_CLOCK)
 class Builds(LiveCase):
     def test_a_stripped_build_passes_and_can_still_fail(self):
         subprocess.run(["strip", "-o", self.tmp / "stripped", HOLDS], check=True)

@@ -5,11 +5,11 @@ import os
 import shutil
 from pathlib import Path
 
-from tests.live.support import GUEST, LiveCase, after_mounting, host_only
+from tests.live.support import BY_THE_CLOCK, GUEST, LiveCase, after_mounting, host_only
 from tests.live.user_support import PROGRAMS
 
 CHECKS = (
-    "privileges btf tracepoints lock-types symbols lock-names cgroups "
+    "privileges btf tracepoints user-locks lock-types symbols lock-names cgroups "
     "self-test stack-shortcut spinlocks lock-members"
 ).split()
 TRACING = "/sys/kernel/tracing"
@@ -70,7 +70,7 @@ class Doctor(LiveCase):
         self.assertIn("MUTEX", checks["lock-types"]["detail"])
 
 
-@host_only
+@host_only(BY_THE_CLOCK)
 class BusyMachine(LiveCase):
     def test_spinners_that_start_late_earn_no_warning(self):
         """Each spinner reaches its CPU only after the self-test's first, short run is over."""

@@ -1,6 +1,6 @@
 """Each filter gives the matching waits of the unfiltered report, under every key."""
 
-from tests.live.support import KINDS, MUTEX, LiveCase, count, function, rows
+from tests.live.support import KINDS, MUTEX, LiveCase, count, function, mutex_rows, rows
 
 KEYS = ["caller", "task", "addr", "process", "cgroup", "type"]
 
@@ -22,7 +22,7 @@ class Filters(LiveCase):
         finder = self.tracer("-a", "addr,caller", "-p", kept.pid)
         kept.resume()
         kept.reach("armed")
-        address = self.only([e for e in rows(finder.stop(), "pipe_ioctl") if e["type"] == MUTEX])["addr"]
+        address = self.only(mutex_rows(finder.stop()))["addr"]
 
         def load():
             self.subject("rwsem-read", "--waiters", 3, "--hold", 1).finish()
@@ -71,8 +71,9 @@ class Filters(LiveCase):
                     self.assertEqual({entry["type"] for entry in profile["entries"]}, types)
 
     def test_mutex_spin_leaves_out_waits_that_slept(self):
-        profile, _ = self.trace(["-Y", "mutex-spin"], "mutex")
-        self.assertEqual(rows(profile, "pipe_ioctl"), [])
+        profiles = [self.trace(["-Y", name], "mutex")[0] for name in (MUTEX, "mutex-spin")]
+        self.assertEqual(count(rows(profiles[0], "pipe_ioctl")), 1)
+        self.assertEqual(rows(profiles[1], "pipe_ioctl"), [])
 
     def test_skip_frame_moves_the_caller_out(self):
         plain, _ = self.trace([], "mutex")

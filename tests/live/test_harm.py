@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tests.live.support import Tracer, Workload, eventually, host_only, let_catch_up
 from tests.live.user_support import BY_THREAD, PROGRAMS, WAITS, UserCase, bare, of_thread
+from tests.support import TIMEOUT
 from tests.terminal import Terminal
 
 LIBRARY = PROGRAMS / "libfirst.so"
@@ -85,7 +86,7 @@ class Unmounting(HarmCase):
         self.unmount_after_dlclose(workload, self.start_tracer("-p", workload.pid))
 
 
-@host_only
+@host_only("it needs loop devices and ext4, or judges by the clock")
 class Holding(HarmCase):
     def test_without_the_privilege_to_copy_a_mount(self):
         workload = self.plugin_user(WITHOUT_SYS_ADMIN)
@@ -156,6 +157,8 @@ class Holding(HarmCase):
         tracer = self.start_tracer("-I", "10ms", "-p", workload.pid)
         eventually(lambda: "pipe_write" in Path(f"/proc/{tracer.process.pid}/wchan").read_text())
         self.delete_while_mapped(workload)
+        workload.finish()
+        self.assertIn("wait_in_first", tracer.process.communicate(timeout=TIMEOUT)[0])
 
     def test_nothing_of_a_process_stays_open_after_its_exit(self):
         def is_held():

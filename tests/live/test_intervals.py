@@ -6,7 +6,18 @@ import json
 import time
 
 from tests import schema
-from tests.live.support import MS, MUTEX, WORKLOAD, Workload, count, eventually, function, host_only, timed_waits
+from tests.live.support import (
+    BY_THE_CLOCK,
+    MS,
+    MUTEX,
+    WORKLOAD,
+    Workload,
+    count,
+    eventually,
+    function,
+    host_only,
+    timed_waits,
+)
 from tests.live.user_support import PROGRAMS, WAITS, UserCase, functions
 from tests.support import TIMEOUT
 
@@ -115,7 +126,7 @@ class Intervals(IntervalCase):
         self.assertAlmostEqual(count(added["entries"]), count(whole["entries"]), delta=skipped)
 
 
-@host_only
+@host_only(BY_THE_CLOCK)
 class HostOnly(IntervalCase):
     def test_a_futex_storm_adds_up_too(self):
         process = self.spawn("sh", "-c", f"read go; exec {PROGRAMS / 'loads'} sleepers {TIMEOUT}")
@@ -175,6 +186,8 @@ class HostOnly(IntervalCase):
         stream = self.tmp / "stream"
         tracer = self.tracer("-I", "20ms", "-a", "addr", "--output", stream)
         eventually(lambda: len(written_so_far(stream)) >= 3)
+        self.workload("mutex", "--hold", 10).finish()
+        eventually(lambda: any(count(interval["entries"]) for interval in written_so_far(stream)))
         tracer.process.terminate()
         self.assertEqual(tracer.process.wait(), 0)
         self.assertEqual(stream.stat().st_mode & 0o777, 0o600)

@@ -1,6 +1,6 @@
 """Locks that the workloads pin down have their struct and field as names, also in -L."""
 
-from tests.live.support import GUEST, KINDS, WORKLOAD, LiveCase, count, host_only, rows
+from tests.live.support import ANY_KERNEL, GUEST, KINDS, WORKLOAD, LiveCase, count, host_only, rows
 from tests.live.user_support import WAITS
 
 NAMES = {
@@ -30,7 +30,7 @@ class LockNames(LiveCase):
         self.assertIn("mm_struct.mmap_lock", names(profile["entries"]))
 
 
-@host_only
+@host_only(ANY_KERNEL)
 class OnOneKernel(LiveCase):
     def test_filters_by_name_work_under_any_key(self):
         # Churn has locks to leave out, but on a busy machine it may never wait for mmap_lock.
@@ -46,8 +46,9 @@ class OnOneKernel(LiveCase):
         self.assertEqual([count(rows(p, "iterate_dir")) for p in (kept, left_out)], [1, 0])
 
     def test_every_printed_name_is_accepted(self):
-        profile = self.profile("-a", "lock", "--", WORKLOAD, "churn", "--seconds", 0.5)
+        profile = self.profile("-a", "lock", "--", "sh", "-c", f"{WORKLOAD} churn --seconds 0.5 && {WAITS} mmap")
         printed = {entry["name"] for entry in profile["entries"]}
+        self.assertIn("mm_struct.mmap_lock", printed)
         self.trace(["-L", ",".join([*printed, "kmalloc-192+0x8", "merged-704+0x80"])], "mutex", "--hold", 1)
 
     def test_names_that_no_lock_can_have_are_refused(self):

@@ -8,14 +8,25 @@ import subprocess
 from pathlib import Path
 
 from tests.cli.profiles import SAMPLE
-from tests.live.support import LiveCase, Tracer, after_mounting, eventually, host_only
+from tests.live.support import (
+    ANY_KERNEL,
+    WORKLOAD,
+    LiveCase,
+    Tracer,
+    after_mounting,
+    count,
+    eventually,
+    host_only,
+    rows,
+)
 from tests.support import TIMEOUT
 from tests.terminal import Terminal
 
 NOBODY = 65534
+ONE_WAIT = "--format", "json", "--", WORKLOAD, "mutex", "--hold", 10
 
 
-@host_only
+@host_only(ANY_KERNEL)
 class Files(LiveCase):
     def setUp(self):
         super().setUp()
@@ -54,6 +65,7 @@ class Files(LiveCase):
         os.chown(self.path, NOBODY, NOBODY)
         self.lockstat("contention", "-i", SAMPLE, "-a", "addr", "--output", self.path)
         self.assertEqual((self.path.stat().st_uid, self.path.stat().st_mode & 0o777), (0, 0o600))
+        self.assertIn(json.loads(SAMPLE.read_text())["entries"][0]["addr"].removeprefix("0x"), self.path.read_text())
 
     def test_a_full_disk_leaves_whole_lines(self):
         disk = self.tmp / "disk"
@@ -70,7 +82,7 @@ class Files(LiveCase):
                 self.assertTrue(lines[-1].endswith("}\n"))
 
 
-@host_only
+@host_only(ANY_KERNEL)
 class BlockedReaders(LiveCase):
     def full_pipe(self):
         reader, writer = os.pipe()
@@ -88,6 +100,7 @@ class BlockedReaders(LiveCase):
             (signal.SIGINT, ["contention", "-t", "-I", "10ms", "--save", saved]),
             (signal.SIGTERM, ["contention", "-t", "-d", "10ms", "--save", saved]),
             (signal.SIGHUP, ["compare", "--repeat", 1, "true", "true", "--save-new", saved]),
+            (signal.SIGTERM, ["contention", "--save", saved, *ONE_WAIT]),
         ):
             with self.subTest(words):
                 saved.unlink(missing_ok=True)
@@ -97,6 +110,7 @@ class BlockedReaders(LiveCase):
                 self.assertIn("nothing was reading stdout", process.communicate(timeout=TIMEOUT)[1])
                 self.assertEqual(process.returncode, 3)
                 self.assertEqual(json.loads(saved.read_text())["format"], "lockstat")
+        self.assertEqual(count(rows(json.loads(saved.read_text()), "pipe_ioctl")), 1)
 
     def test_the_signal_that_ends_the_run_is_enough(self):
         process = self.spawn(self.program, "contention", "-t", stdout=self.full_pipe()[1])
@@ -112,13 +126,13 @@ class BlockedReaders(LiveCase):
 
     def test_without_a_signal_a_slow_reader_gets_it_all(self):
         reader, writer = self.full_pipe()
-        process = self.spawn(self.program, "contention", "-t", "-d", "10ms", "--format", "json", stdout=writer)
+        process = self.spawn(self.program, "contention", *ONE_WAIT, stdout=writer)
         self.await_blocking(process)
         with self.assertRaises(subprocess.TimeoutExpired):
             process.wait(1.5)
         os.read(reader, fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ))
         self.assertEqual(process.wait(TIMEOUT), 0)
-        self.assertEqual(json.loads(os.read(reader, 1 << 20))["format"], "lockstat")
+        self.assertEqual(count(rows(json.loads(os.read(reader, 1 << 20)), "pipe_ioctl")), 1)
 
     def test_top_on_a_terminal_that_ctrl_s_has_stopped(self):
         terminal = Terminal(self)

@@ -9,7 +9,20 @@ import time
 from pathlib import Path
 
 from tests.cli import perf_data as built
-from tests.live.support import CPUS, KINDS, MS, MUTEX, WORKLOAD, Workload, after_mounting, function, host_only, rows, timed_waits
+from tests.live.support import (
+    ANY_KERNEL,
+    CPUS,
+    KINDS,
+    MS,
+    MUTEX,
+    WORKLOAD,
+    Workload,
+    after_mounting,
+    function,
+    host_only,
+    rows,
+    timed_waits,
+)
 from tests.live.test_against_perf import pair
 from tests.live.test_perf_data import EVENTS, PERFS, RecordingCase
 from tests.live.test_symbols import running_symbols
@@ -22,7 +35,7 @@ TRACEFS = "/sys/kernel/tracing"
 UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 
 
-@host_only
+@host_only(ANY_KERNEL)
 class Forms(RecordingCase):
     def test_a_file_agrees_with_the_workload_and_with_perf(self):
         for perf in PERFS:
@@ -104,7 +117,7 @@ class Forms(RecordingCase):
                 self.assertEqual(Path(frames[functions(frames).index("play")]["file"]).name, "sleeping.c")
 
 
-@host_only
+@host_only(ANY_KERNEL)
 class Gaps(RecordingCase):
     def paused(self, options, *workload):
         """Starts perf on a workload, and returns the workload. Its process is perf's."""
@@ -125,7 +138,9 @@ class Gaps(RecordingCase):
         dump = self.run_perf("report", "-D", "-i", self.data)
         patterns = r"RECORD_LOST: .*lost:(\d+)", r"RECORD_LOST_SAMPLES: .*lost samples :(\d+)"
         told = [sum(map(int, re.findall(pattern, dump))) for pattern in patterns]
-        self.assertEqual(json.loads(result.stdout)["lost"]["input"], max(told))
+        profile = json.loads(result.stdout)
+        self.assertEqual(profile["lost"]["input"], max(told))
+        self.assertGreater(profile["totals"]["contended"], 0)
 
     def test_some_cpus(self):
         options = ["-B", "-C", CPUS[0], "--kernel-callchains"]
@@ -165,7 +180,7 @@ class Gaps(RecordingCase):
         self.refused(arguments, 3, "cut short", "kernel that it was recorded on", prefix=mounted)
 
 
-@host_only
+@host_only(ANY_KERNEL)
 class Symbols(RecordingCase):
     def test_perfs_cache_serves_a_reader_who_cannot_see_kallsyms(self):
         self.record([], "mutex", command=("lock", "record"))

@@ -102,6 +102,7 @@ class Record(LiveCase):
             elif mkdir second; then
                 echo >cue
                 until grep -q done log; do sleep 0.05; done
+                "$0" rwsem-read --hold 10
             else
                 exit 7
             fi
@@ -114,4 +115,5 @@ class Record(LiveCase):
         )
         self.assertEqual(len(timed_waits((self.tmp / "log").read_text())), 1)
         self.assertEqual(rows(profile, "pipe_ioctl"), [])
+        self.assertEqual(per_run(rows(profile, "iterate_dir"), "contended"), [0, 1])
         self.assertEqual((len(profile["runs"]), profile["meta"]["exit_status"]), (2, 7))

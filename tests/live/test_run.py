@@ -17,16 +17,20 @@ from tests.live.support import (
     after_mounting,
     bpf_descriptors,
     bpf_objects,
+    count,
     rows,
     wait_until_unloaded,
 )
 from tests.support import TIMEOUT
 
+ONE_WAIT = f"{WORKLOAD} mutex --hold 10 >/dev/null"
+
 
 class Commands(LiveCase):
     def test_a_failed_command_gets_its_report(self):
         for script, status in (("exit 7", 7), ("kill -SEGV $$", 128 + signal.SIGSEGV)):
-            profile = self.profile("-a", "type", "--", "sh", "-c", script, status=4)
+            profile = self.profile("--", "sh", "-c", f"{ONE_WAIT}; {script}", status=4)
+            self.assertEqual(count(rows(profile, "pipe_ioctl")), 1)
             self.assertEqual(profile["meta"]["exit_status"], status)
 
     def test_a_missing_command(self):
@@ -73,8 +77,12 @@ class Commands(LiveCase):
 
 class Endings(LiveCase):
     def test_sigterm_and_sighup_give_a_report(self):
-        for how, tracer in zip((signal.SIGTERM, signal.SIGHUP), self.tracers(["-t"], ["-t"])):
-            self.assertEqual(tracer.stop(how)["meta"]["scope"], {"all_cpus": True})
+        tracers = self.tracers(["-t"], ["-t"])
+        [waiter] = self.workload("mutex", "--hold", 10).finish()
+        for how, tracer in zip((signal.SIGTERM, signal.SIGHUP), tracers):
+            profile = tracer.stop(how)
+            self.assertEqual(profile["meta"]["scope"], {"all_cpus": True})
+            self.assertIn(waiter["tid"], [entry["tid"] for entry in profile["entries"]])
 
     def test_a_command_that_ends_at_once_never_hangs(self):
         for _ in range(2 if GUEST else 100):
@@ -104,9 +112,10 @@ class Endings(LiveCase):
         reader, writer = os.pipe()
         os.close(reader)
         saved = self.tmp / "saved.json"
-        self.lockstat("con", "-l", "--save", saved, "-d", "10ms", stdout=writer, status=3)
+        self.lockstat("con", "-l", "--save", saved, "--", "sh", "-c", ONE_WAIT, stdout=writer, status=3)
         os.close(writer)
         self.assertEqual(json.loads(saved.read_text())["meta"]["aggregate"], ["addr"])
+        self.assertGreater(count(json.loads(saved.read_text())["entries"]), 0)
         self.assertEqual(saved.stat().st_mode & 0o777, 0o600)
 
 

@@ -4,12 +4,12 @@ import json
 import os
 from pathlib import Path
 
-from tests.live.support import CPUS, MUTEX, WORKLOAD, LiveCase, Tracer, rows, timed_waits
+from tests.live.support import CPUS, WORKLOAD, LiveCase, Tracer, mutex_rows, rows, timed_waits
 
 
 def waiters(profile):
     """The name of the thread in each of the workloads' known waits."""
-    entries = [entry for entry in rows(profile, "pipe_ioctl") if entry["type"] == MUTEX]
+    entries = mutex_rows(profile)
     return sorted(entry["comm"] for entry in entries for _ in range(entry["contended"]))
 
 
@@ -116,7 +116,7 @@ class Scope(LiveCase):
         inside = ["unshare", "--pid", "--fork", "--mount-proc"]
 
         profile, timed = self.trace(self.KEYS, "mutex", prefix=inside)
-        entry = self.only([e for e in rows(profile, "pipe_ioctl") if e["type"] == MUTEX])
+        entry = self.only(mutex_rows(profile))
         self.assertEqual((entry["pid"], entry["tid"]), (2, timed[0]["tid"]))
 
         until_stdin_ends = ["sh", "-c", "echo lockstat: tracing; exec cat"]
@@ -124,7 +124,7 @@ class Scope(LiveCase):
         tracer = Tracer(self.spawn(*inside, self.program, "contention", *options))
         tracer.wait_until_tracing()
         self.workload("mutex", "--name", "outsider", "--waiters", 2).finish()
-        outside = [e for e in rows(tracer.result(), "pipe_ioctl") if e["type"] == MUTEX]
+        outside = mutex_rows(tracer.result())
         self.assertEqual([e["comm"] for e in outside], ["outsider"] * 2)
         self.assertEqual({(e["pid"], e["tid"]) for e in outside}, {(None, None)})
 

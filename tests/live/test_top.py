@@ -3,12 +3,12 @@
 import os
 import signal
 
-from tests.live.support import WORKLOAD, LiveCase, Workload, count, host_only, rows
+from tests.live.support import ANY_KERNEL, WORKLOAD, LiveCase, Workload, count, host_only, rows
 from tests.live.user_support import PROGRAMS
 from tests.terminal import Terminal
 
 
-@host_only
+@host_only(ANY_KERNEL)
 class Top(LiveCase):
     def test_a_command_is_followed_to_its_end_and_kept_off_the_screen(self):
         terminal = Terminal(self)

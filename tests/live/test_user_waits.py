@@ -8,7 +8,7 @@ import re
 import time
 from pathlib import Path
 
-from tests.live.support import GUEST, MS, Workload, after_mounting, count, host_only
+from tests.live.support import ANY_KERNEL, GUEST, MS, Workload, after_mounting, count, host_only
 from tests.live.user_support import BY_THREAD, IDLE_TYPES, WAITS, UserCase, bare, of_thread
 
 # Each scene's type, its caller, and the error that ends its wait.
@@ -233,7 +233,7 @@ class WithKernelLocks(UserCase):
         self.assertTrue(little or GUEST)
 
 
-@host_only
+@host_only(ANY_KERNEL)
 class WithoutThePreemptCount(UserCase):
     def test_one_warning_says_that_interrupts_may_be_misnamed(self):
         options, warning = ["-a", "ucaller"], "a wait in an interrupt may be charged"

@@ -2,7 +2,19 @@
 
 import time
 
-from tests.live.support import GUEST, KINDS, MS, MUTEX, REALTIME, WORKLOAD, LiveCase, count, function, rows
+from tests.live.support import (
+    GUEST,
+    KINDS,
+    MS,
+    MUTEX,
+    REALTIME,
+    WORKLOAD,
+    LiveCase,
+    count,
+    function,
+    mutex_rows,
+    rows,
+)
 
 
 class KnownWaits(LiveCase):
@@ -64,7 +76,10 @@ class KnownWaits(LiveCase):
         # On PREEMPT_RT two readers are enough for a wait, if they happen to come together.
         for _ in range(40 if REALTIME else 1):
             self.workload("spinlock", "--rounds", 0, "--hold", 0).finish()
-        self.assertEqual(rows(tracer.stop(), KINDS["spinlock"][1]), [])
+        self.workload("mutex", "--hold", 10).finish()
+        profile = tracer.stop()
+        self.assertEqual(rows(profile, KINDS["spinlock"][1]), [])
+        self.assertEqual(count(rows(profile, "pipe_ioctl")), 1)
 
     def test_readers_released_at_once_keep_exact_min_and_max(self):
         lock_type, caller = KINDS["rwsem-read"]
@@ -114,6 +129,7 @@ class KnownWaits(LiveCase):
         self.assertEqual(found["type"]["name"], MUTEX)
 
     def test_attaching_in_mid_wait_invents_no_long_wait(self):
+        in_time = self.tracer("--comm", "waiter")
         workload = self.workload("mutex", "--waiters", 3, "--hold", 1, "--pause", "blocked")
         workload.reach("blocked")
         time.sleep(1)
@@ -122,6 +138,7 @@ class KnownWaits(LiveCase):
         profile = tracer.result()
         self.assert_consistent(profile)
         self.assertEqual(profile["totals"]["unfinished"], 0)
+        self.assertEqual(count(mutex_rows(in_time.stop())), 3)
 
     def test_a_second_tracer_changes_no_caller(self):
         alone, _ = self.trace([], "mutex", "--waiters", 2)
@@ -129,7 +146,7 @@ class KnownWaits(LiveCase):
         beside, _ = self.trace([], "mutex", "--waiters", 2)
 
         def stacks(profile):
-            entry = self.only([e for e in rows(profile, "pipe_ioctl") if e["type"] == MUTEX])
+            entry = self.only(mutex_rows(profile))
             return entry["name"], entry["contended"], [s["frames"] for s in entry["stacks"]]
 
         self.assertEqual(stacks(beside), stacks(alone))
@@ -157,10 +174,11 @@ class KnownWaits(LiveCase):
                 self.assertEqual(stacks["checked"], stacks["shortcut"])
                 self.assertGreater(stacks["shortcut"], stacks["unwound"])
                 self.assertEqual(result["lost"]["total"], 0)
+                self.assertGreater(result["totals"]["contended"], 0)
                 self.assert_consistent(result)
 
     def test_max_stack_counts_from_the_caller(self):
         profile, _ = self.trace(["--max-stack", 2], "mutex")
-        entry = self.only([e for e in rows(profile, "pipe_ioctl") if e["type"] == MUTEX])
+        entry = self.only(mutex_rows(profile))
         stack = self.only(entry["stacks"])
         self.assertEqual((len(stack["frames"]), stack["truncated"]), (2, True))

@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from tests.live.support import LiveCase, function, host_only
+from tests.live.support import BY_THE_CLOCK, LiveCase, function, host_only
 from tests.support import ROOT, TIMEOUT
 
 EXAMPLES = ROOT / "tools" / "Documentation" / "examples"
@@ -30,7 +30,7 @@ class Walk(LiveCase):
             self.assertLess(change["new"] * 10, change["old"], diff)
 
 
-@host_only
+@host_only(BY_THE_CLOCK)
 class KernelLockWalk(Walk):
     def setUp(self):
         super().setUp()
@@ -48,7 +48,7 @@ class KernelLockWalk(Walk):
         self.assert_fixed(("-a", "lock", "-L", "mmap_lock"), "lock", "mm_struct.mmap_lock")
 
 
-@host_only
+@host_only(BY_THE_CLOCK)
 class MutexWalk(Walk):
     def setUp(self):
         super().setUp()

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from tests.live.support import LiveCase, count, rows
+from tests.live.support import LiveCase, count, mutex_rows
 from tests.support import OUT
 
 KEYS = ("caller", "task")
@@ -37,7 +37,7 @@ class PackageCase(LiveCase):
     def assert_known_rows(self, key, profile):
         """The profile by that key has the waits that LOAD makes."""
         if key == "caller":
-            found = rows(profile, "pipe_ioctl")
+            found = mutex_rows(profile)
             self.assertEqual(count(found), WAITERS, profile)
         else:
             found = [entry for entry in profile["entries"] if entry["name"] == "waiter"]

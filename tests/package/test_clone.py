@@ -83,7 +83,7 @@ class Clone(PackageCase):
     def test_changed_files(self):
         for changed, stale in (
             ("tools/manpage.h", "tools/lockstat.o"),
-            ("bpf/vmlinux.h", r"util/live/\w+\.o"),
+            ("bpf/core/vmlinux.h", r"util/probe/probe\.o"),
             ("util/report/html/style.css", "util/report/html.o"),
         ):
             with self.subTest(changed):

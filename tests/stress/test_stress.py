@@ -3,16 +3,19 @@
 import itertools
 import os
 import random
+import re
 import signal
 import time
 from pathlib import Path
 
 from tests.live.support import (
+    GUEST,
     MUTEX,
     LiveCase,
     bpf_objects,
     count,
     kernel_complaints,
+    mutex_rows,
     rows,
     wait_until_unloaded,
 )
@@ -27,12 +30,19 @@ def resident_kib(pid):
     return int(status.split("RssAnon:")[1].split()[0])
 
 
+def lockdep_is_on():
+    """It turns itself off at its first finding, or when it runs out of room."""
+    return bool(re.search(r"debug_locks:\s+1", Path("/proc/lockdep_stats").read_text()))
+
+
 class StressCase(LiveCase):
     def setUp(self):
         super().setUp()
         complaints, objects = kernel_complaints(), bpf_objects()
         self.addCleanup(lambda: self.assertEqual(kernel_complaints(), complaints))
         self.addCleanup(lambda: self.assertEqual(wait_until_unloaded(bpf_objects() - objects), set()))
+        if GUEST == "lockdep":
+            self.addCleanup(lambda: self.assertEqual((lockdep_is_on(), kernel_complaints()), (True, [])))
 
     def stress_ng(self, *loads, seconds=SECONDS):
         words = [word for load in loads for word in (f"--{load}", 4)]
@@ -67,7 +77,7 @@ class Stress(StressCase):
         profile, timed = self.trace(
             ["-a", "caller,task"], "mutex", "--waiters", 20, "--rounds", 500, "--hold", 0
         )
-        found = [entry for entry in rows(profile, "pipe_ioctl") if entry["type"] == MUTEX]
+        found = mutex_rows(profile)
         self.assertEqual(sorted(e["tid"] for e in found), sorted(wait["tid"] for wait in timed))
         self.assertEqual((count(found), profile["lost"]["total"]), (10000, 0))
 
@@ -80,7 +90,9 @@ class Stress(StressCase):
         counted, lost = profile["totals"]["contended"], profile["lost"]["slot"]
         self.assertGreater(counted, 8192)
         # A wait with no slot has no stack either, so the few for other mutexes count as lost too.
-        self.assertIn(counted + lost, range(17000, 17050))
+        # With lockdep every mutex_lock() is one, and the holder takes two to look at each waiter.
+        least = 3 * 17000 if GUEST == "lockdep" else 17000
+        self.assertIn(counted + lost, range(least, least + 50))
         self.assertGreater(lost, 0)
         self.assertIn("raise -M", self.stderr)
 
@@ -100,12 +112,13 @@ class Stress(StressCase):
     def test_a_stopped_lockstat_stops_nobody_and_loses_nothing_silently(self):
         stopped, running = self.tracers(*[["-a", "caller,task", "-M", 64, "-S", "pipe_ioctl"]] * 2)
         stopped.process.send_signal(signal.SIGSTOP)
-        self.workload("mutex", "--waiters", 20, "--rounds", 50, "--hold", 0).finish()
+        self.workload("mutex", "--waiters", 20, "--rounds", 100, "--hold", 0).finish()
         stopped.process.send_signal(signal.SIGCONT)
         profiles = stopped.stop(), running.stop()
         waits = [count(e for e in p["entries"] if e["type"] == MUTEX) for p in profiles]
-        self.assertEqual(waits, [1000, 1000])
-        self.assertGreater(profiles[0]["lost"]["table"], 0)
+        self.assertEqual(waits, [2000, 2000])
+        # Each waiter is a new thread, and -M gives room for 16 times as many rows.
+        self.assertGreaterEqual(profiles[0]["lost"]["table"], 2000 - 16 * 64)
 
     def test_a_closed_stdout(self):
         reader, writer = os.pipe()

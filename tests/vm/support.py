@@ -1,19 +1,12 @@
 """What the tests that only a guest may run share: they load a module, and change the machine."""
 
 import os
-import subprocess
 import threading
 from pathlib import Path
 
-from tests.live.support import GUEST, LiveCase
-from tests.support import OUT
+from tests.live.support import GUEST, LiveCase, load_module
 
 COMMANDS = Path("/proc/known")
-
-
-def load_module():
-    if not COMMANDS.exists():
-        subprocess.run(["insmod", OUT / "tests" / "modules" / GUEST / "known.ko"], check=True)
 
 
 def in_thread(command, cpu, name):
@@ -43,7 +36,7 @@ class GuestCase(LiveCase):
         super().setUp()
         if not GUEST:
             self.skipTest("this changes the machine, so it runs only under make test-vm")
-        load_module()
+        load_module("known")
 
     def set_file(self, path, value):
         """Changes a sysctl or the like until the test ends."""

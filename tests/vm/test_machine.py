@@ -5,8 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.live.support import WORKLOAD, function, rows
-from tests.vm.support import GuestCase, contend, load_module
+from tests.live.support import WORKLOAD, function, load_module, rows
+from tests.vm.support import GuestCase, contend
 
 
 class GlobalLocks(GuestCase):
@@ -79,6 +79,6 @@ class Changes(GuestCase):
     def test_a_module_loaded_during_the_run_is_named(self):
         subprocess.run(["rmmod", "known"], check=True)
         tracer = self.tracer("-Y", "semaphore", "--min-wait", "50ms")
-        load_module()
+        load_module("known")
         contend("hold", "semaphore", 100)
         self.assertEqual(function(self.only(tracer.stop()["entries"])), "known_take_semaphore")

@@ -21,11 +21,12 @@ class Owners(GuestCase):
         self.addCleanup(signal.signal, signal.SIGUSR1, signal.signal(signal.SIGUSR1, lambda *_: None))
         tracer = self.tracer("-o", "--comm", "forward", "--comm", "backward")
         forward, backward = in_thread("cross 0", 0, "forward"), in_thread("cross 1", 1, "backward")
+        # However the test ends, or the guest would hang.
+        self.addCleanup(backward.join)
+        self.addCleanup(forward.join)
+        self.addCleanup(signal.pthread_kill, forward.ident, signal.SIGUSR1)
         time.sleep(1)
         blocked = tracer.stop()["meta"]["blocked"]
-        signal.pthread_kill(forward.ident, signal.SIGUSR1)
-        forward.join()
-        backward.join()
         self.assertEqual(
             {(w["tid"], w["lock"], w["owner_tid"], w["deadlock"]) for w in blocked},
             {

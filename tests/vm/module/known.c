@@ -26,6 +26,7 @@
 #include <linux/semaphore.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
+#include <linux/version.h>
 
 #define CHAIN_BITS   12
 #define TIMER_PERIOD (200 * NSEC_PER_USEC)
@@ -315,8 +316,12 @@ static void storm(unsigned int count)
 	while (!READ_ONCE(held))
 		msleep(1);
 	atomic_set(&timer_waits, 0);
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 13, 0)
+	hrtimer_setup(&timer, known_timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
+#else
 	hrtimer_init(&timer, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	timer.function = known_timer;
+#endif
 	hrtimer_start(&timer, TIMER_PERIOD, HRTIMER_MODE_REL_PINNED_HARD);
 	/* Each attempt aborts. Unlike a semaphore's, its tracepoints fire with interrupts on. */
 	send_sig(SIGUSR1, current, 0);

@@ -12,10 +12,10 @@ import time
 import urllib.parse
 import urllib.request
 
-from tests.cli.metrics import by_labels, checked, parse, programs
-from tests.cli.test_pprof import flat
-from tests.live.support import MUTEX, WORKLOAD, LiveCase, eventually, host_only, timed_waits
+from tests.live.support import MUTEX, WORKLOAD, LiveCase, eventually, timed_waits
 from tests.support import ROOT, TIMEOUT
+from tests.viewers.metrics import by_labels, checked, parse, programs
+from tests.viewers.test_pprof import flat
 
 UNIT = ROOT / "tools" / "systemd" / "lockstat.service"
 MANUAL = ROOT / "tools" / "Documentation" / "prometheus.md"
@@ -33,7 +33,6 @@ def free_address():
         return "%s:%d" % server.getsockname()
 
 
-@host_only
 class Fleet(LiveCase):
     def service(self):
         """The unit's command with the unit's capabilities, and a shorter interval."""

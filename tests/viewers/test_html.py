@@ -5,9 +5,9 @@ import random
 import tempfile
 from pathlib import Path
 
-from tests.cli.browser import Browser
 from tests.cli.profiles import SAMPLE, SavedCase, blocked, document, entry, sample, stack
 from tests.support import LOCKSTAT
+from tests.viewers.browser import Browser
 
 BOX_HEIGHT = 20
 NAMES = "#rows td:nth-child(2)"

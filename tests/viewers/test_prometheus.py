@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
-from tests.cli.metrics import by_labels, checked
 from tests.cli.profiles import SAMPLE, SavedCase, blocked, document, entry, sample
+from tests.viewers.metrics import by_labels, checked
 
 
 class Prometheus(SavedCase):
