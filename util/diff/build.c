@@ -10,10 +10,19 @@ static void empty_row(struct diff_row *row)
 	vec_free(&row->entries[SIDE_NEW]);
 }
 
+/* Frees a row that it does not keep. */
+static bool keep_row(struct diff_row *row)
+{
+	if (!diff_row_is_empty(row))
+		return true;
+	empty_row(row);
+	free(row);
+	return false;
+}
+
 static void make_rows(struct diff *diff)
 {
 	struct diff_row *row;
-	size_t kept = 0;
 
 	match_rows(diff);
 	diff_for_each_row(row, diff)
@@ -21,15 +30,7 @@ static void make_rows(struct diff *diff)
 	pair_lambdas(diff);
 	pair_types(diff);
 	pair_renames(diff);
-	vec_for_each(each, &diff->rows) {
-		if (!diff_row_is_empty(*each)) {
-			diff->rows.items[kept++] = *each;
-			continue;
-		}
-		empty_row(*each);
-		free(*each);
-	}
-	diff->rows.nr = kept;
+	vec_keep(&diff->rows, each, keep_row(*each));
 }
 
 enum status diff_new(struct diff_side *const sides[NR_SIDES], const struct keys *keys,

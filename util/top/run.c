@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/base/file.h"
 #include "util/live/run/signals.h"
 #include "util/live/session.h"
 #include "util/report/notes.h"
@@ -26,8 +27,7 @@ static enum status browse(void)
 		if (poll(fds, ARRAY_SIZE(fds), -1) < 0 && errno != EINTR)
 			status = fail_cannot("cannot wait for keys: %s", strerror(errno));
 	}
-	if (signals.fd >= 0)
-		close(signals.fd);
+	close_if_open(&signals.fd);
 	return status;
 }
 

@@ -12,6 +12,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "util/base/file.h"
 #include "util/base/stall.h"
 #include "util/top/press.h"
 
@@ -182,8 +183,7 @@ void terminal_close(void)
 		fclose(terminal.in);
 	if (terminal.out)
 		fclose(terminal.out);
-	if (terminal.wakeups >= 0)
-		close(terminal.wakeups);
+	close_if_open(&terminal.wakeups);
 	terminal = (typeof(terminal)){ .wakeups = -1 };
 }
 

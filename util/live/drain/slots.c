@@ -151,24 +151,23 @@ static void drain_if_ended(struct slots *slots, size_t index)
 	SHARED_STORE(slot->state, SLOT_FREE);
 }
 
-/* Gives the probe back the slots whose carried waits have gone. */
+/* Gives the probe back a slot whose carried wait has gone. Returns whether the wait is there. */
+static bool keep_carried(struct slots *slots, size_t index)
+{
+	struct slot *slot = &slots->probe->slots[index];
+	struct slot_notes *notes = &slots->notes[index];
+
+	if ((SHARED_LOAD(slot->state) & SLOT_PHASE) != SLOT_FREE && notes->carried_start &&
+	    notes->carried_start == SHARED_LOAD(slot->start))
+		return true;
+	set_carried(notes, 0, (struct key_stacks){ 0 });
+	__atomic_fetch_and(&slot->reach, ~SLOT_CARRIED, __ATOMIC_SEQ_CST);
+	return false;
+}
+
 static void release_carried(struct slots *slots)
 {
-	size_t kept = 0;
-
-	vec_for_each(index, &slots->carried) {
-		struct slot *slot = &slots->probe->slots[*index];
-		struct slot_notes *notes = &slots->notes[*index];
-
-		if ((SHARED_LOAD(slot->state) & SLOT_PHASE) != SLOT_FREE && notes->carried_start &&
-		    notes->carried_start == SHARED_LOAD(slot->start)) {
-			slots->carried.items[kept++] = *index;
-			continue;
-		}
-		set_carried(notes, 0, (struct key_stacks){ 0 });
-		__atomic_fetch_and(&slot->reach, ~SLOT_CARRIED, __ATOMIC_SEQ_CST);
-	}
-	slots->carried.nr = kept;
+	vec_keep(&slots->carried, index, keep_carried(slots, *index));
 }
 
 void slots_drain_carried(struct slots *slots)

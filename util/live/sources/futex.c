@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "util/base/clock.h"
+#include "util/base/file.h"
 #include "util/live/sources/source.h"
 #include "util/probe/features.h"
 #include "util/runtime/futex_kind.h"
@@ -186,8 +187,7 @@ static int list_open_waits(struct drain *drain)
 		got = read(waits, bytes, sizeof(bytes));
 	}
 	error = got < 0 ? errno : 0;
-	if (waits >= 0)
-		close(waits);
+	close_if_open(&waits);
 	return error;
 }
 
