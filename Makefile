@@ -84,6 +84,12 @@ $(O)/%.o: %.c Makefile $(O)/compile.used | $(SKELETONS)
 
 # Named here, or make would delete them as intermediate files.
 $(SKELETONS) $(bpf-y:%=$(O)/%):
+$(O)/util/live/drain/sleeps.o: $(O)/bpf/system_calls.h
+$(O)/bpf/system_calls.h: Makefile $(O)/compile.used
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) -dM -E -include sys/syscall.h -x c /dev/null > $@.all
+	sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/SYSTEM_CALL(\1)/p' $@.all | LC_ALL=C sort > $@
+
 # The compiler does not know of the files that the assembler embeds. Removing one changes the folder.
 $(O)/util/report/html.o: $(wildcard util/report/html util/report/html/*)
 

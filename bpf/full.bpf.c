@@ -3,6 +3,6 @@
 
 #include "bpf/core/queries.bpf.h"
 #include "bpf/feeds/tasks.bpf.h"
+#include "bpf/sources/blocked.bpf.h"
 #include "bpf/sources/contention.bpf.h"
-#include "bpf/sources/futex.bpf.h"
-#include "bpf/sources/releases.bpf.h"
+#include "bpf/sources/sched.bpf.h"

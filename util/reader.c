@@ -133,6 +133,10 @@ static void identify(struct reading *reading, const struct keys *keys, struct en
 	if (keys_have(keys, KEY_ADDR)) {
 		entry->addr = lock_address(raw);
 		labels[KEY_ADDR].id = raw->user_lock ? raw->user_lock->id : raw->lock;
+		entry->object = lock_object(reading->locks, raw);
+		/* A socket's address is soon another's. */
+		if (entry->object && !raw->user_lock)
+			labels[KEY_ADDR].id = hash_string(raw->lock, entry->object);
 	}
 	if (keys_name_locks(keys))
 		lock_qualify(reading->locks, raw, entry);
@@ -142,9 +146,11 @@ static void identify(struct reading *reading, const struct keys *keys, struct en
 static struct entry name_entry(struct reading *reading, const struct keys *keys,
 			       const struct raw_key *raw)
 {
-	struct entry entry = {
-		.types = TYPE_BIT(raw->type), .tid = NO_ID, .pid = NO_ID, .owner_tid = NO_ID
-	};
+	struct entry entry = { .types = TYPE_BIT(raw->type),
+			       .tid = NO_ID,
+			       .pid = NO_ID,
+			       .owner_tid = NO_ID,
+			       .unsure = raw->verdict == SLEPT_UNSURE };
 
 	for (enum key key = 0; key < NR_KEYS; key++) {
 		if (!keys_have(keys, key))
@@ -175,7 +181,8 @@ static void read_entry(struct reading *reading, const struct raw_entry *raw)
 	const struct stack *stack = reader->stacks ? shown->visible : NULL;
 	struct profile *profile = reading->profile;
 	const struct stack *holder = NULL;
-	struct entry like;
+	struct type_part *part;
+	struct entry like, *row;
 
 	if (figures_are_empty(&raw->figures) || !is_wanted(reading, &raw->key))
 		return;
@@ -183,7 +190,11 @@ static void read_entry(struct reading *reading, const struct raw_entry *raw)
 	/* So that the profile can be asked by holder alone. */
 	if (!of_holder && keys_have(reader->keys, KEY_HOLDER))
 		holder = holder_stack(&reading->stacks, &raw->key)->visible;
-	profile_add_held(profile, profile_row(profile, &like), stack, holder, &raw->figures);
+	row = profile_row(profile, &like);
+	part = entry_part_for(row, TYPE_BIT(raw->key.type), false);
+	if (part)
+		figures_add(&part->figures, &raw->figures);
+	profile_add_held(profile, row, stack, holder, &raw->figures);
 
 	if (raw->key.overflow)
 		profile->lost[LOST_TABLE] += raw->figures.contended;

@@ -16,6 +16,16 @@ void request_free(struct request *request)
 	filters_free(&request->filters);
 }
 
+uint32_t request_types(const struct request *request)
+{
+	uint32_t types = request->filters.types ?: TYPES_ALL;
+
+	if (types & TYPE_MUTEX_SPIN)
+		types = (types & TYPES_ALL) | TYPE_BIT(LOCK_MUTEX);
+	return types & ((request->locks != LOCKS_USER ? TYPES_KERNEL : 0) |
+			(request->locks != LOCKS_KERNEL ? TYPES_USER : 0));
+}
+
 bool request_needs_stacks(const struct request *request)
 {
 	return request->want_stacks || request->self_check || request->filters.functions.nr ||

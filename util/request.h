@@ -46,6 +46,8 @@ struct request {
 };
 
 void request_free(struct request *request);
+/* The types that --locks and -Y leave. Idle ones are among them unless -Y names others. */
+uint32_t request_types(const struct request *request);
 bool request_needs_stacks(const struct request *request);
 bool request_needs_kernel_stacks(const struct request *request);
 /* Whether kernel lock waits need the user frames under them. */

@@ -20,6 +20,7 @@ enum home {
 	HOME_SIGNAL,
 	HOME_FS,
 	HOME_PAGE, /* a struct page, whose only lock is a page table's */
+	HOME_TYPE, /* the type of the lock says what it is in; `stack` may hold a socket's ends */
 	NR_HOMES,
 };
 
@@ -45,7 +46,7 @@ struct memory_layout {
 	__u32 page_struct_size;
 	__u32 slab_mask; /* a slab's first page has slab_value in these bits of page_kind */
 	__u32 slab_value;
-	__u32 home_sizes[NR_HOMES];
+	__u32 home_sizes[HOME_TYPE];
 
 	/* The offsets of members of struct page or struct slab, and of struct kmem_cache. */
 	__u32 page_head;
@@ -56,6 +57,14 @@ struct memory_layout {
 	__u32 cache_left_pad;
 	__u32 cache_refcount;
 	__u32 cache_name;
+};
+
+/* A socket's addresses. They are kept in the stack table, as if they were frames. */
+struct socket_ends {
+	__u16 family;
+	__u16 protocol;
+	__u16 ports[2]; /* the local one first, and both in the machine's byte order */
+	__u64 addresses[2][2];
 };
 
 /* What ls_locate tells lockstat. */

@@ -1,35 +1,33 @@
 /*
- * The records by which the probes tell lockstat about user code: futex waits, copies of user
+ * The records by which the probes tell lockstat about user code: user locks, copies of user
  * stacks, and changes to what processes have mapped. They all go through one ring, so a stack is
  * always read against the mappings of its own moment.
  */
 #ifndef BPF_ABI_RECORDS_H
 #define BPF_ABI_RECORDS_H
 
-#include "bpf/abi/tables.h"
+#include "bpf/abi/recipes.h"
+#include "bpf/abi/sleeps.h"
 
 BEGIN_SHARED_STRUCTS
 
-#define RING_BYTES	  (16U << 20)
-#define STACK_COPY_BYTES  (64U << 10)
-#define USER_REGISTERS	  17 /* room for those that an unwinder needs, in DWARF's order */
-#define PATH_BYTES	  4096
-#define NAME_BYTES	  256
-#define KERNEL_COPY_BYTES 4096
-#define WATCH_BITS	  (1U << 20)
-#define KNOWN_THREADS	  32768
+#define RING_BYTES	 (16U << 20)
+#define STACK_COPY_BYTES (64U << 10)
+#define USER_REGISTERS	 17 /* room for those that an unwinder needs, in DWARF's order */
+#define PATH_BYTES	 4096
+#define NAME_BYTES	 256
+#define WATCH_BITS	 (1U << 20)
 /* A record is never split: one that starts near the end runs on into this. */
 #define RING_SLACK (STACK_COPY_BYTES + 2 * PATH_BYTES)
 
 enum record_kind {
-	RECORD_FUTEX = 1,
-	RECORD_USER_STACK,
+	RECORD_USER_STACK = 1,
+	RECORD_PATH,
 	RECORD_WAIT,
 	RECORD_MAP, /* from here to RECORD_EXIT, they are about mappings */
 	RECORD_EXEC,
 	RECORD_FORK,
 	RECORD_EXIT,
-	RECORD_WAKE,
 	RECORD_HELD,
 	RECORD_RELEASE,
 	NR_RECORD_KINDS,
@@ -49,41 +47,33 @@ struct record {
 
 struct stack_bytes {
 	__u64 registers[USER_REGISTERS];
-	__u32 size; /* 0: the ring had no room for the stack */
-	__u32 in_system_call;
+	struct stack_start start;
+	__u32 size;   /* 0: the stack was recognised, or the ring had no room for it */
+	__u32 number; /* that it was recognised as, or 0. With a copy too, it is to be checked. */
 	__u8 bytes[];
 };
 
-/* A wait or, with no duration and no key, a call that wakes waiters. */
-struct futex_record {
-	struct record head;
-	struct wait_key key;	    /* the task, the cgroup and the owner */
-	struct task_ref last_owner; /* of an unfinished wait */
-	__u64 start;
-	__u64 duration;
-	__u64 reported; /* the part of it that earlier intervals have had */
+/*
+ * What a system call waits for. For a file lock, `address` is the inode's number. For a System V
+ * semaphore it is the set's id, `offset` is the semaphore's number, and `inode` its namespace.
+ */
+struct user_call {
 	__u64 address;
-	__u64 shared_inode; /* with the next two, the futex in shared memory; 0 if it is private */
-	__u64 shared_offset;
-	__u32 shared_device;
-	__u32 value;
-	__u32 command;
-	__u16 end; /* FUTEX_WOKEN and so on */
-	__u16 asleep;
-	struct stack_bytes stack;
+	__u64 inode; /* with the next two, a place that processes share; 0 for private memory */
+	__u64 offset;
+	__u32 device;
+	__u32 value; /* that a futex was expected to hold */
+	__u32 flags; /* as user_key.call */
+	__u16 type;  /* LOCK_FUTEX for any futex, and LOCK_UNKNOWN for no user lock */
+	__u16 is_private;
 };
 
-#define FUTEX_WOKEN	 0
-#define FUTEX_GAVE_UP	 1
-#define FUTEX_UNFINISHED 2
-#define FUTEX_ONGOING	 3
-#define FUTEX_VOID	 4 /* it ended while the iterator was describing it, and has another record */
-
-/* The user stack of a kernel lock wait that has just begun in that slot. */
+/* The user side of a wait that has just begun in that slot. */
 struct user_stack_record {
 	struct record head;
 	__u64 start;
 	__u64 slot;
+	struct user_call call;
 	struct stack_bytes stack;
 };
 
@@ -97,7 +87,7 @@ struct wait_record {
 };
 
 /*
- * A kernel lock's holder. One that is releasing it has a `stack`, as a wait does. For one that is
+ * A lock's holder. One that is releasing it has a `stack`, as a wait does. For one that is
  * asleep, a copy of its kernel stack follows that of its user stack.
  */
 struct hold_record {
@@ -112,13 +102,10 @@ struct hold_record {
 	struct stack_bytes user;
 };
 
-struct known_thread {
-	__u64 seal;
-	__u64 searched; /* when its process's threads last were, for it */
-	struct task_ref ref;
-};
-
-/* With no inode, the range no longer holds a file's code, and the record ends there. */
+/*
+ * With no inode, the range no longer holds a file's code, and the record ends there. A RECORD_PATH
+ * has the file that is locked in the wait whose slot is `start`, and that began at `end`.
+ */
 struct map_record {
 	struct record head;
 	__u64 start;
@@ -144,14 +131,9 @@ struct process_record {
 struct ring_control {
 	__u64 head; /* bytes ever reserved */
 	__u64 pad[7];
-	__u64 tail;  /* bytes ever read */
-	__u64 since; /* futex waits count from then; 0 between runs */
-	__u64 until; /* and if they begin before then */
-	__u64 cut;   /* the end of an interval, while the iterator runs for that */
-	__u64 dropped_waits;
+	__u64 tail;	    /* bytes ever read */
 	__u64 dropped_maps; /* after any, what lockstat knows of mappings may be wrong */
 	__u64 dropped_holds;
-	__u64 untracked;      /* futex calls whose start could not be noted */
 	__u64 preempt_count;  /* how far this CPU's is from its element of ls_percpu */
 	__u64 interrupt_bits; /* those of it that mean an interrupt, or 0 if it was not found */
 };

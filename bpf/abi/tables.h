@@ -40,6 +40,21 @@ struct key_numbers {
 	__u64 cgroup;
 };
 
+/* What is known in the kernel of a wait's user code. */
+struct user_key {
+	__u32 stack; /* the number of a stack that was recognised (see recipes.h), and these flags
+		      */
+	__u32 call;  /* of a user lock: what tells its type, beside the stack */
+};
+
+#define STACK_NUMBER	((1U << 28) - 1)
+#define USER_STACK_SENT (1U << 29) /* through the ring: see records.h */
+#define USER_STACK_LOST (1U << 30)
+
+#define CALL_COMMAND   0xffU	 /* a futex's, without its flags */
+#define CALL_HAS_VALUE (1U << 8) /* it expected the futex to hold something other than 0 */
+#define CALL_UNDOES    (1U << 9) /* a System V semaphore is given back if the process dies */
+
 /*
  * What a wait is added up under. Parts that the run does not need stay zero, and
  * probe_config.key_words says which of the 64-bit words are in use.
@@ -47,7 +62,8 @@ struct key_numbers {
 struct wait_key {
 	__u16 type;  /* enum lock_type */
 	__u16 band;  /* which part of the histogram the row holds */
-	__u32 stack; /* index into the stack table plus one, or 0; and the flags below */
+	__u32 stack; /* index into the stack table plus one, or 0 */
+	struct user_key user;
 	__u64 lock;
 	struct lock_origin origin;
 	struct key_numbers numbers;
@@ -55,10 +71,6 @@ struct wait_key {
 	struct task_ref thread;
 	struct task_ref owner;
 };
-
-#define STACK_NUMBER	((1U << 28) - 1)
-#define USER_STACK_SENT (1U << 29) /* through the ring: see records.h */
-#define USER_STACK_LOST (1U << 30)
 
 #define KEY_WORDS (sizeof(struct wait_key) / 8)
 /* Ends a struct of a key and so many other words on a cache line. */
@@ -92,7 +104,7 @@ struct row {
 
 /*
  * The row table has two generations: the probe fills one while the reader drains the other. Each
- * is laid out as the overflow rows, then every CPU's cache, then the shared rows.
+ * is laid out as the overflow rows, then the caches of rows, then the shared rows.
  */
 #define GENERATIONS   2
 #define OVERFLOW_ROWS ((__u32)(NR_LOCK_TYPES * BANDS))
@@ -106,16 +118,29 @@ struct slot {
 	__u64 state;
 	__u64 lock;
 	__u64 start;
-	__u64 frame; /* the handler's context, which tells the stack and the depth of the wait */
-	__u32 epoch; /* cpu_state.epoch at the start */
+	union {
+		__u64 frame;   /* the handler's context, which tells the stack and the depth */
+		__u64 request; /* of a file lock: the kernel's struct file_lock, or 0 */
+		__u64 kind;    /* of a sleep in the kernel: its enum sleep_kind, or 0 */
+	};
+	union {
+		__u32 epoch;  /* cpu_state.epoch at the start */
+		__u32 waking; /* of a sleep: its enum waking */
+	};
 	__u32 reach; /* bit N: a waiter whose home is this slot has used its Nth alternative */
 	struct wait_key key;
-	__u64 origin_tag;  /* a hash of the waiter, lock and type that key.origin was found for */
-	__u64 origin_time; /* and when */
-	FILL_LINE_AFTER_KEY(7);
+	__u64 origin_tag; /* a hash of the waiter, lock, type and time that key.origin is for */
+	FILL_LINE_AFTER_KEY(6);
 };
 
-/* In `reach`: the wait in this slot is for lockstat to take, once it has ended. */
+/* What a sleep's waker shows about it. */
+enum waking {
+	WOKEN_BY_RELEASE,
+	WOKEN_IN_VAIN, /* by a time-out or a signal */
+	WOKEN_BY_DISK, /* a buffer was locked for I/O, which is not contention */
+};
+
+/* In `reach`: the wait in this slot is for lockstat to take, and only lockstat frees the slot. */
 #define SLOT_CARRIED (1U << 31)
 
 #define SLOT_PHASE 3ULL
@@ -139,7 +164,8 @@ struct slot {
 #define WAITER_IDLE	 (PID_LIMIT << 0) /* that CPU's idle task */
 #define WAITER_INTERRUPT (PID_LIMIT << 1) /* that CPU's interrupt stacks */
 #define WAITER_LEVEL	 (PID_LIMIT << 2)
-#define WAITER_LEVELS	 3 /* softirq, hardirq, NMI */
+#define WAITER_LEVELS	 3		  /* softirq, hardirq, NMI */
+#define WAITER_ASLEEP	 (PID_LIMIT << 4) /* the scheduler's view of a thread: see sleeps.h */
 
 /* An element of the stack table, with room for probe_config.stack_depth frames. */
 struct stack_record {
@@ -216,16 +242,34 @@ struct stack_sample {
 #define MAX_LEAD	    3
 
 struct probe_counters {
-	__u64 no_slot;	 /* waits dropped because every slot in reach was taken */
-	__u64 reentered; /* events skipped because the handler was already running */
-	__u64 unwinds;	 /* stacks that came from the kernel's unwinder */
-	__u64 shortcuts; /* stacks that came from the shortcut */
-	__u64 checked;	 /* shortcuts that were also unwound */
-	__u64 wrong;	 /* of those, the ones that differed */
+	__u64 no_slot;	  /* waits dropped because every slot in reach was taken */
+	__u64 reentered;  /* events skipped because the handler was already running */
+	__u64 unwinds;	  /* stacks that came from the kernel's unwinder */
+	__u64 shortcuts;  /* stacks that came from the shortcut */
+	__u64 checked;	  /* shortcuts that were also unwound */
+	__u64 wrong;	  /* of those, the ones that differed */
+	__u64 recognised; /* user stacks that needed no copy */
+	__u64 untimed;	  /* sleeps that are no waits, and that there was no room to time */
+};
+
+/* What a sleep is for, while a handler works that out. */
+struct sleep_reason {
+	__u64 lock;
+	__u64 entry; /* the sleeper's place in a wait queue, on its own stack, or 0 */
+	__u64 node;  /* how far a walk of that queue has come */
+	__u32 type;  /* LOCK_UNKNOWN if it is no wait */
+	__u32 home;  /* HOME_TYPE, or HOME_UNKNOWN if the lock's memory must be looked up */
+};
+
+/* Handlers that can cut in on each other have a struct cpu_state each, on every CPU. */
+enum handlers {
+	HANDLERS_OF_LOCKS,
+	HANDLERS_OF_SCHEDULER,
+	HANDLERS_OF_RELEASES, /* these never add to a row */
 };
 
 /*
- * A CPU's own memory, of which the handler for releases has a second set. Loop state lives here and
+ * A CPU's own memory, for one enum handlers. Loop state lives here and
  * not on the BPF stack because verifiers before Linux 6.7 follow a bpf_loop() callback only once,
  * and would drop branches that depend on what an earlier turn stored.
  */
@@ -250,7 +294,9 @@ struct cpu_state {
 	__u8 is_wanted;
 	__u32 last_stack;    /* the latest walk's result */
 	__u32 stack_repeats; /* and whether that of the one before was the same */
-	__u64 pad[7];
+	__u32 first_row;     /* of its cache; lockstat sets this */
+	__u32 twin_done;     /* see bpf/feeds/twins.bpf.h */
+	struct sleep_reason sleep;
 
 	__u64 frames[MAX_FRAMES];
 	__u64 window[WINDOW_WORDS]; /* a copy of the part of the stack that is being walked */
@@ -267,7 +313,7 @@ enum task_scope {
 /* Fixed before loading, so that the verifier removes the code for whatever is off. */
 struct probe_config {
 	__u32 nr_cpus;
-	__u32 slot_mask; /* 0: no source uses slots */
+	__u32 slot_mask; /* the sleep table has as many lines as there are slots */
 	__u32 index_mask;
 	__u32 max_entries; /* shared rows in a generation, and stacks */
 	__u32 key_words;   /* what rows are told apart by */
@@ -286,7 +332,10 @@ struct probe_config {
 	__u32 nr_ranges;
 	__u32 types;	   /* a bit for each enum lock_type that is wanted, and TYPE_MUTEX_SPIN */
 	__u32 sources;	   /* a bit for each enum source_id that is in use */
-	__u32 user_stacks; /* for kernel lock waits */
+	__u16 user_stacks; /* for kernel lock waits */
+	__u16 user_locks;  /* lockstat needs each user wait's lock, so none is summed in a row */
+	__u32 carries;	   /* some waits are left in their slots: see SLOT_CARRIED */
+	__u32 knows_arch;  /* bpf/arch/ describes this machine */
 	__u64 min_wait;
 	__u8 type_of_flags[LOCK_FLAG_VALUES];
 	__u64 locks[MAX_LOCK_FILTERS];
@@ -296,9 +345,23 @@ struct probe_config {
 
 #define USES_SOURCE(config, id) ((config).sources >> (id)&1)
 
+/* The first struct cpu_state is the iterator's. All but those for releases have a cache of rows. */
+#define CPU_STATE(config, handlers, cpu) (1 + (handlers) * (config).nr_cpus + (cpu))
+#define NR_CACHES(config)		 CPU_STATE(config, HANDLERS_OF_RELEASES, 0)
+
 /* In one generation: where the shared rows start, and then how many rows there are in all. */
-#define FIRST_SHARED_ROW(config) (OVERFLOW_ROWS + (config).nr_cpus * CACHE_ROWS)
+#define FIRST_SHARED_ROW(config) (OVERFLOW_ROWS + NR_CACHES(config) * CACHE_ROWS)
 #define GENERATION_ROWS(config)	 (FIRST_SHARED_ROW(config) + (config).max_entries)
+
+/* The kernel's functions that a sleeper's stack is searched for. */
+enum landmark {
+	WAKES_AND_REMOVES, /* these three are the wake functions of wait queue entries */
+	WAKES_FOLIO_WAITER,
+	WAKES_BIT_WAITER,
+	SLEEPS_FOR_MUTEX, /* and these two call the scheduler */
+	SLEEPS_FOR_SEMAPHORE,
+	NR_LANDMARKS,
+};
 
 /* What changes during a run. The first cache line is read on every wait and seldom written. */
 struct probe_control {
@@ -323,6 +386,10 @@ struct probe_control {
 	__u64 known_function;
 	struct task_ref found_owner;
 	__u64 unknown_zero; /* starts a value that the verifier must not take as constant */
+	__u64 landmarks[NR_LANDMARKS]; /* their addresses, or 0 */
+	char symbol[32];	       /* for ls_find_symbol */
+	__u64 clock_offset;	       /* of lockstat's time namespace */
+	__u64 since; /* when the run began, or 0 to have the iterator find owners */
 };
 
 _Static_assert(KEY_WORDS <= 32, "key_words has a bit for each");

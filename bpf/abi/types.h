@@ -33,17 +33,22 @@
 
 /*
  * A source of waits has its handlers in bpf/sources/, and the struct wait_source named here in
- * util/live/sources/. It is used when --locks asks for the space of one of its types.
+ * util/live/sources/. It is used when one of its types is wanted. The last has no types of its own:
+ * it finds the waits that began before the run.
  */
 #define SOURCES(ROW)                              \
 	ROW(SOURCE_CONTENTION, contention_source) \
-	ROW(SOURCE_FUTEX, futex_source)
+	ROW(SOURCE_SLEEPS, sleeps_source)         \
+	ROW(SOURCE_USER, user_source)             \
+	ROW(SOURCE_BLOCKED, blocked_source)
 
 enum type_trait {
 	IS_USER = 1,	/* its space is "user", and not "kernel" */
 	IS_IDLE = 2,	/* waiting for it is being idle rather than contending */
 	HAS_OWNER = 4,	/* the kernel's struct says who holds it */
 	ONLY_SPINS = 8, /* its slow path takes no other lock, so only an interrupt can */
+	HAS_WAKER = 16, /* the code that wakes a waiter is the holder, releasing the lock */
+	IS_LATER = 32,	/* a profile without meta.types was made before lockstat could see it */
 };
 
 /*
@@ -66,15 +71,22 @@ enum type_trait {
 	ROW(LOCK_RT_WRITE, "rwlock-rt", ":W", "", SOURCE_CONTENTION, HAS_OWNER, "rwbase_rt", 0, arg) \
 	ROW(LOCK_PERCPU_READ, "pcpu-sem", ":R", "percpu-rwsem", SOURCE_CONTENTION, 0, "percpu_rw_semaphore", 0, arg) \
 	ROW(LOCK_PERCPU_WRITE, "pcpu-sem", ":W", "percpu-rwsem", SOURCE_CONTENTION, 0, "percpu_rw_semaphore", 0, arg) \
-	ROW(LOCK_PTHREAD_MUTEX, "pthread-mutex", "", "", SOURCE_FUTEX, IS_USER, NULL, 0, arg) \
-	ROW(LOCK_PTHREAD_READ, "pthread-rwlock", ":R", "", SOURCE_FUTEX, IS_USER, NULL, 0, arg) \
-	ROW(LOCK_PTHREAD_WRITE, "pthread-rwlock", ":W", "", SOURCE_FUTEX, IS_USER, NULL, 0, arg) \
-	ROW(LOCK_LIBC, "libc-lock", "", "", SOURCE_FUTEX, IS_USER, NULL, 0, arg) \
-	ROW(LOCK_FUTEX, "futex", "", "", SOURCE_FUTEX, IS_USER, NULL, 0, arg) \
-	ROW(LOCK_CONDVAR, "condvar", "", "", SOURCE_FUTEX, IS_USER | IS_IDLE, NULL, 0, arg) \
-	ROW(LOCK_USER_SEMAPHORE, "sem", "", "", SOURCE_FUTEX, IS_USER | IS_IDLE, NULL, 0, arg) \
-	ROW(LOCK_BARRIER, "barrier", "", "", SOURCE_FUTEX, IS_USER | IS_IDLE, NULL, 0, arg) \
-	ROW(LOCK_JOIN, "join", "", "", SOURCE_FUTEX, IS_USER | IS_IDLE, NULL, 0, arg)
+	ROW(LOCK_PTHREAD_MUTEX, "pthread-mutex", "", "", SOURCE_USER, IS_USER, NULL, 0, arg) \
+	ROW(LOCK_PTHREAD_READ, "pthread-rwlock", ":R", "", SOURCE_USER, IS_USER, NULL, 0, arg) \
+	ROW(LOCK_PTHREAD_WRITE, "pthread-rwlock", ":W", "", SOURCE_USER, IS_USER, NULL, 0, arg) \
+	ROW(LOCK_LIBC, "libc-lock", "", "", SOURCE_USER, IS_USER, NULL, 0, arg) \
+	ROW(LOCK_FUTEX, "futex", "", "", SOURCE_USER, IS_USER, NULL, 0, arg) \
+	ROW(LOCK_CONDVAR, "condvar", "", "", SOURCE_USER, IS_USER | IS_IDLE, NULL, 0, arg) \
+	ROW(LOCK_USER_SEMAPHORE, "sem", "", "", SOURCE_USER, IS_USER | IS_IDLE, NULL, 0, arg) \
+	ROW(LOCK_BARRIER, "barrier", "", "", SOURCE_USER, IS_USER | IS_IDLE, NULL, 0, arg) \
+	ROW(LOCK_JOIN, "join", "", "", SOURCE_USER, IS_USER | IS_IDLE, NULL, 0, arg) \
+	ROW(LOCK_FILE, "file-lock", "", "", SOURCE_USER, IS_USER | IS_LATER, NULL, 0, arg) \
+	ROW(LOCK_SYSV, "sysv-sem", "", "", SOURCE_USER, IS_USER | IS_LATER, NULL, 0, arg) \
+	ROW(LOCK_SOCKET, "socket-lock", "", "", SOURCE_SLEEPS, HAS_WAKER | IS_LATER, NULL, 0, arg) \
+	ROW(LOCK_FOLIO, "folio-lock", "", "", SOURCE_SLEEPS, HAS_WAKER | IS_LATER, NULL, 0, arg) \
+	ROW(LOCK_BIT, "bit-lock", "", "", SOURCE_SLEEPS, HAS_WAKER | IS_LATER, NULL, 0, arg) \
+	ROW(LOCK_VMA, "vma-lock", "", "", SOURCE_SLEEPS, HAS_WAKER | IS_LATER, NULL, 0, arg) \
+	ROW(LOCK_SLEEP, "sleep", "", "", SOURCE_SLEEPS, IS_LATER, NULL, 0, arg)
 /* clang-format on */
 
 #define ROW_ID(id, ...) id,
@@ -95,6 +107,8 @@ enum {
 	IDLE_BITS = 0 LOCK_TYPES(BIT_IF_TRAIT, IS_IDLE),
 	OWNED_BITS = 0 LOCK_TYPES(BIT_IF_TRAIT, HAS_OWNER),
 	SPINNING_BITS = 0 LOCK_TYPES(BIT_IF_TRAIT, ONLY_SPINS),
+	WOKEN_BITS = 0 LOCK_TYPES(BIT_IF_TRAIT, HAS_WAKER | IS_USER),
+	LATER_BITS = 0 LOCK_TYPES(BIT_IF_TRAIT, IS_LATER),
 };
 
 /* A set of types has a bit for each, and the last bit for mutex waits that never slept. */
@@ -106,6 +120,11 @@ enum {
 #define TYPES_IDLE	((__u32)IDLE_BITS)
 #define TYPES_OWNED	((__u32)OWNED_BITS)
 #define TYPES_SPINNING	((__u32)SPINNING_BITS)
+#define TYPES_WOKEN	((__u32)WOKEN_BITS)
+#define TYPES_LATER	((__u32)LATER_BITS)
+#define TYPES_FUTEX	(TYPES_USER & ~(TYPE_BIT(LOCK_FILE) | TYPE_BIT(LOCK_SYSV)))
+/* Those whose waits can be split among their holders. */
+#define TYPES_HELD (TYPES_OWNED | TYPES_WOKEN)
 
 _Static_assert(NR_LOCK_TYPES <= 31, "a set of types has no room for another");
 

@@ -1,6 +1,6 @@
 /*
- * All that the probes know of x86-64. Only user code and holders need it, and lockstat refuses
- * those on another architecture: util/arch/arch.h has the checklist for a port.
+ * All that the probes know of x86-64. On another architecture lockstat refuses user code and
+ * holders, and clears probe_config.knows_arch. util/arch/arch.h has the checklist for a port.
  */
 #ifndef BPF_ARCH_X86_BPF_H
 #define BPF_ARCH_X86_BPF_H
@@ -10,12 +10,19 @@
 
 #define SYS_MMAP	    9
 #define SYS_MUNMAP	    11
+#define SYS_SEMOP	    65
+#define SYS_SEMCTL	    66
+#define SYS_FCNTL	    72
+#define SYS_FLOCK	    73
 #define SYS_FUTEX	    202
 #define SYS_RESTART_SYSCALL 219
+#define SYS_SEMTIMEDOP	    220
 #define SYS_FUTEX_WAITV	    449
 #define SYS_FUTEX_WAKE	    454
 #define SYS_FUTEX_WAIT	    455
+#define SYS_FUTEX_REQUEUE   456
 
+#define ENOSYS		  38
 #define PAGE_BYTES	  4096
 #define USER_CODE_SEGMENT 0x33	      /* of a 64-bit program */
 #define REGISTER_BYTES	  (21 * 8ULL) /* a whole struct pt_regs */
@@ -29,6 +36,7 @@
 #define ARGUMENT_5	    r8
 #define ARGUMENT_6	    r9
 #define STACK_POINTER	    sp
+#define FRAME_POINTER	    bp
 #define INSTRUCTION_POINTER ip
 
 /* Members of struct task_struct. */
@@ -53,8 +61,18 @@ static __always_inline void copy_registers(struct stack_bytes *stack, struct pt_
 	to[8] = regs->r8, to[9] = regs->r9, to[10] = regs->r10, to[11] = regs->r11;
 	to[12] = regs->r12, to[13] = regs->r13, to[14] = regs->r14, to[15] = regs->r15;
 	to[16] = regs->ip;
-	/* The syscall instruction leaves its own end in rcx. */
-	stack->in_system_call = regs->cx == regs->ip && (__s64)regs->orig_ax >= 0;
+}
+
+/* The syscall instruction leaves its own end in rcx. */
+static __always_inline bool came_by_system_call(struct pt_regs *regs)
+{
+	return regs->cx == regs->ip && (__s64)regs->orig_ax >= 0;
+}
+
+/* Whether the call has its result. The task is then on its way out, or handling a signal. */
+static __always_inline bool call_has_returned(struct pt_regs *regs)
+{
+	return (__s64)regs->ax != -ENOSYS;
 }
 
 #endif

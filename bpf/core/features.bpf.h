@@ -26,4 +26,17 @@ static __always_inline __u32 rwsem_queue_offset(void)
 	return bpf_core_field_offset(struct rw_semaphore___rt, rwbase.rtmutex);
 }
 
+/* Linux 6.15 has made a VMA's lock a count of readers. Before, it was an rwsem, or there was none.
+ */
+static __always_inline bool vma_has_count(void)
+{
+	return bpf_core_field_exists(struct mm_struct, vma_writer_wait);
+}
+
+/* The offset of a member of struct file_lock, named without the prefix that Linux 6.9 changed. */
+#define FILE_LOCK_OFFSET(name)                                           \
+	(bpf_core_field_exists(struct file_lock, c) ?                    \
+		 bpf_core_field_offset(struct file_lock, c.flc_##name) : \
+		 bpf_core_field_offset(struct file_lock___flat, fl_##name))
+
 #endif

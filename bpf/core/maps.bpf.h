@@ -9,6 +9,7 @@
 
 #ifdef __bpf__ /* the unit tests bring helpers of their own */
 #include <bpf/bpf_core_read.h>
+#include <bpf/bpf_endian.h>
 #include <bpf/bpf_helpers.h>
 #endif
 
@@ -18,8 +19,10 @@
  * The probe is compiled twice. The lean one takes the settings that extra() reads to be off, and so
  * has none of the functions that only they lead to. probe_needs_extras() must list them all.
  */
-#define extra(setting)	(FULL_PROBE ? config.setting : 0)
-#define uses_source(id) USES_SOURCE(config, id)
+#define extra(setting)	    (FULL_PROBE ? config.setting : 0)
+#define uses_source(id)	    USES_SOURCE(config, id)
+#define traces_user_locks() (FULL_PROBE && uses_source(SOURCE_USER))
+#define sees_user_code()    (traces_user_locks() || extra(user_stacks))
 #if FULL_PROBE
 #define EXTRA_FUNCTION __noinline
 #else
@@ -101,9 +104,22 @@ static __always_inline __u64 word_at(__u64 address)
 	return word;
 }
 
-static __always_inline struct cpu_state *this_cpu(void)
+static __always_inline __u32 int_at(__u64 address)
 {
-	return element(&ls_cpus, bpf_get_smp_processor_id());
+	__u32 value = 0;
+
+	bpf_probe_read_kernel(&value, sizeof(value), (void *)address);
+	return value;
+}
+
+/* The address of a member of the struct at `address`, and that of a struct with its member there.
+ */
+#define MEMBER_AT(address, type, member) ((address) + bpf_core_field_offset(type, member))
+#define STRUCT_OF(address, type, member) ((address)-bpf_core_field_offset(type, member))
+
+static __always_inline struct cpu_state *this_cpu(enum handlers handlers)
+{
+	return element(&ls_cpus, CPU_STATE(config, handlers, bpf_get_smp_processor_id()));
 }
 
 /* The verifier allows no arithmetic on a pointer's address until it has been through a map. */

@@ -22,9 +22,7 @@ struct ring_control ring_control SEC(".data.ring");
 /* When user code is not traced the ring is tiny, and this keeps the verifier away from it. */
 static __always_inline void *ring_at(__u32 offset)
 {
-	char *ring = uses_source(SOURCE_FUTEX) || config.user_stacks || config.holders ?
-			     element(&ls_ring, 0) :
-			     NULL;
+	char *ring = sees_user_code() || extra(holders) ? element(&ls_ring, 0) : NULL;
 
 	barrier_var(offset);
 	return ring ? ring + (offset & (RING_BYTES - 8)) : NULL;

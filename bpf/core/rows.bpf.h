@@ -54,7 +54,7 @@ static __always_inline struct row *row_at(const struct cpu_state *cpu, __u32 ind
 
 static __always_inline struct row *cached_row(const struct cpu_state *cpu, __u32 place)
 {
-	return row_at(cpu, OVERFLOW_ROWS + bpf_get_smp_processor_id() * CACHE_ROWS + place);
+	return row_at(cpu, cpu->first_row + place);
 }
 
 static __always_inline struct row *shared_row(const struct cpu_state *cpu, __u32 entry)

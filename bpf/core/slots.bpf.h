@@ -73,10 +73,9 @@ static __always_inline struct slot *find_slot(__u32 waiter)
 	return slot && slot_is_open_for(slot, waiter) ? slot : NULL;
 }
 
-static __always_inline bool is_left_for_reader(struct slot *slot, __u64 state)
+static __always_inline bool is_left_for_reader(struct slot *slot)
 {
-	return config.intervals && (state & SLOT_PHASE) == SLOT_DONE &&
-	       ONCE(slot->reach) & SLOT_CARRIED;
+	return config.carries && ONCE(slot->reach) & SLOT_CARRIED;
 }
 
 /* Returns whether the slot is now the caller's, and then leaves its old state in `cpu`. */
@@ -90,7 +89,7 @@ static __always_inline bool try_claim(struct cpu_state *cpu, __u32 index)
 	state = ONCE(slot->state);
 	if ((state & SLOT_PHASE) != SLOT_FREE && (state & SLOT_PHASE) != SLOT_DONE)
 		return false;
-	if (is_left_for_reader(slot, state))
+	if (is_left_for_reader(slot))
 		return false;
 	/*
 	 * The reader relies on this being a full barrier between the odd cpu_state.sequence and
@@ -98,7 +97,7 @@ static __always_inline bool try_claim(struct cpu_state *cpu, __u32 index)
 	 */
 	if (__sync_val_compare_and_swap(&slot->state, state, SLOT_BUSY) != state)
 		return false;
-	if (!ONCE(control.enabled) || is_left_for_reader(slot, state)) {
+	if (!ONCE(control.enabled) || is_left_for_reader(slot)) {
 		ONCE(slot->state) = state;
 		return false;
 	}
@@ -140,12 +139,13 @@ static __always_inline void settle_slot(struct cpu_state *cpu, struct slot *slot
 
 	if ((state & SLOT_PHASE) != SLOT_DONE)
 		return;
-	if ((extra(user_stacks) && slot->key.stack & USER_STACK_SENT) ||
-	    (extra(holders) && TYPE_BIT(slot->key.type % 32) & TYPES_OWNED)) {
+	if ((sees_user_code() && slot->key.user.stack & USER_STACK_SENT) ||
+	    (extra(holders) && TYPE_BIT(slot->key.type % 32) & TYPES_HELD)) {
 		if (send_wait(slot, index, state))
 			return;
-		if (slot->key.stack & USER_STACK_SENT)
-			slot->key.stack ^= USER_STACK_SENT | USER_STACK_LOST;
+		if (slot->key.user.stack & USER_STACK_SENT)
+			slot->key.user.stack =
+				slot->key.user.stack & STACK_NUMBER ?: USER_STACK_LOST;
 	}
 	account_wait(cpu, slot, state);
 }

@@ -27,15 +27,40 @@ enum {
 	BPF_MAP_TYPE_ARRAY = 2,
 	BPF_MAP_TYPE_PERCPU_ARRAY = 6,
 	BPF_MAP_TYPE_CGROUP_ARRAY = 8,
-	BPF_MAP_TYPE_TASK_STORAGE = 29,
-	BPF_LOCAL_STORAGE_GET_F_CREATE = 1,
-	BPF_F_NO_PREALLOC = 1,
 	BPF_F_MMAPABLE = 1 << 10,
 };
 
 #ifdef __bpf__ /* in the unit tests, these are the fake kernel's own types */
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 #endif
+
+enum pageflags {
+	PG_locked,
+	PG_uptodate,
+};
+
+struct list_head {
+	struct list_head *next, *prev;
+};
+
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct xa_node {
+	unsigned char shift;
+	void *slots[64];
+};
+
+struct idr {
+	struct {
+		void *xa_head;
+	} idr_rt;
+};
+
+struct pid_namespace {
+	struct idr idr;
+};
 
 struct upid {
 	int nr;
@@ -44,11 +69,52 @@ struct upid {
 
 struct pid {
 	unsigned int level;
+	struct {
+		struct hlist_node *first;
+	} tasks[1];
 	struct upid numbers[1];
 };
 
 struct restart_block {
 	void *fn;
+	struct {
+		void *uaddr;
+		__u32 flags;
+	} futex;
+};
+
+struct kern_ipc_perm {
+	int id;
+};
+
+struct sem {
+	struct pid *sempid;
+};
+
+struct sem_array {
+	struct kern_ipc_perm sem_perm;
+	int sem_nsems;
+	struct sem sems[1];
+};
+
+struct ipc_namespace {
+	struct {
+		struct idr ipcs_idr;
+	} ids[1];
+};
+
+struct time_namespace {
+	struct {
+		struct {
+			long long tv_sec;
+			long tv_nsec;
+		} monotonic;
+	} offsets;
+};
+
+struct nsproxy {
+	struct ipc_namespace *ipc_ns;
+	struct time_namespace *time_ns;
 };
 
 struct kernfs_node {
@@ -120,9 +186,15 @@ struct fs_struct {
 struct vm_area_struct {
 	unsigned long vm_start;
 	unsigned long vm_end;
+	struct mm_struct *vm_mm;
 	unsigned long vm_flags;
 	unsigned long vm_pgoff;
 	struct file *vm_file;
+	struct {
+		struct {
+			int counter;
+		} refs;
+	} vm_refcnt;
 };
 
 /* Of each of these, only where its fields lie is used. */
@@ -148,11 +220,89 @@ struct rw_semaphore___rt {
 	} rwbase;
 };
 
-struct list_head {
-	struct list_head *next;
+struct wait_queue_head {
+	struct list_head head;
+};
+
+struct wait_queue_entry {
+	unsigned int flags;
+	void *private;
+	void *func;
+	struct list_head entry;
+};
+
+struct wait_page_queue {
+	void *folio;
+	int bit_nr;
+	struct wait_queue_entry wait;
+};
+
+struct wait_bit_queue_entry {
+	struct {
+		void *flags;
+		int bit_nr;
+	} key;
+	struct wait_queue_entry wq_entry;
+};
+
+struct buffer_head {
+	unsigned long b_size;
+};
+
+struct rcuwait {
+	struct task_struct *task;
+};
+
+struct percpu_rw_semaphore {
+	struct {
+		int gp_state;
+		int gp_count;
+		struct wait_queue_head gp_wait;
+	} rss;
+	struct rcuwait writer;
+	struct wait_queue_head waiters;
+	struct {
+		int counter;
+	} block;
+};
+
+struct in6_addr {
+	__u8 unused[16];
+};
+
+struct sock {
+	struct {
+		__u32 skc_daddr, skc_rcv_saddr;
+		__u16 skc_dport, skc_num, skc_family;
+		struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
+	} __sk_common;
+	struct {
+		struct wait_queue_head wq;
+	} sk_lock;
+	__u16 sk_protocol;
+	void *sk_prot_creator, *sk_state_change, *sk_data_ready, *sk_write_space, *sk_error_report;
+};
+
+/* Since Linux 6.9 these members are in a struct at the start, under other names. */
+struct file_lock {
+	struct {
+		void *flc_blocker, *flc_owner, *flc_file;
+		int flc_pid;
+		struct wait_queue_head flc_wait;
+	} c;
+};
+
+struct file_lock___flat {
+	void *fl_blocker, *fl_owner, *fl_file;
+	int fl_pid;
+	struct wait_queue_head fl_wait;
 };
 
 struct mm_struct {
+	struct {
+		void *ma_root;
+	} mm_mt;
+	struct rcuwait vma_writer_wait;
 	struct rw_semaphore mmap_lock;
 	unsigned long start_code;
 	unsigned long end_code;
@@ -163,11 +313,17 @@ struct mm_struct {
 	} context;
 };
 
+struct sigpending {
+	struct {
+		unsigned long sig[1];
+	} signal;
+};
+
 struct signal_struct {
+	struct sigpending shared_pending;
 	struct {
 		int counter;
 	} live;
-	struct list_head thread_head;
 };
 
 #include "bpf/arch/x86_types.h"
@@ -182,7 +338,12 @@ struct task_struct {
 	int tgid;
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
-	struct list_head thread_node;
+	struct hlist_node pid_links[1];
+	int exit_state;
+	unsigned int in_iowait;
+	void *pi_blocked_on;
+	struct nsproxy *nsproxy;
+	struct sigpending pending;
 	unsigned long nvcsw;
 	unsigned long nivcsw;
 	__u64 start_time;

@@ -64,7 +64,7 @@ static __always_inline bool describe_wait(void *ctx, struct cpu_state *cpu, stru
 /* wait_open() goes between these two, so that lockstat can wait for it to finish. */
 static __always_inline bool handler_enter(struct cpu_state *cpu)
 {
-	/* Linux 6.1 and later never re-enter a program, and count that themselves. */
+	/* The kernel counts the times that it would have re-entered a program, and skips those. */
 	if (cpu->sequence & 1) {
 		cpu->counters.reentered++;
 		return false;
@@ -113,34 +113,40 @@ static __always_inline void wait_open(void *ctx, struct cpu_state *cpu, int wait
 	slot->frame = cpu->begin_context;
 	slot->epoch = cpu->epoch;
 	slot->key.type = type;
+	if (sees_user_code())
+		slot->key.user = (struct user_key){ 0 };
 	if (wanted && describe_wait(ctx, cpu, slot, waiter)) {
 		if (notes_owners()) {
 			slot->key.owner.id = 0;
 			note_owner(cpu, slot, flags);
 		}
 		if (extra(user_stacks) && !(waiter & WAITER_INTERRUPT))
-			slot->key.stack |= send_user_stack(index, start);
+			slot->key.user.stack = note_own_stack(cpu, index, start);
 	} else {
 		state |= SLOT_IGNORED;
 	}
 	publish_slot(slot, state | (flags & LOCK_F_SPIN) * SLOT_SPINNING);
 }
 
-/* For a slot that find_slot() gave. The wait stays in it until the slot is next claimed. */
+/* The state in which a wait that has ended stays in its slot, until that is next claimed. */
+static __always_inline __u64 closed_state(const struct slot *slot, __u64 now, bool aborted)
+{
+	__u64 ns = now - slot->start;
+
+	/* This clock can step back a little while the kernel is updating it. */
+	if ((__s64)ns < 0)
+		ns = 0;
+	if (ns < config.min_wait)
+		return SLOT_FREE;
+	return ns << SLOT_DURATION_SHIFT | SLOT_DONE | (aborted ? SLOT_ABORTED : 0);
+}
+
+/* For a slot that find_slot() gave. */
 static __always_inline void wait_close(struct slot *slot, bool aborted)
 {
-	__u64 state = SLOT_FREE, ns;
-
-	if (!(slot->state & SLOT_IGNORED)) {
-		ns = bpf_ktime_get_ns() - slot->start;
-		/* This clock can step back a little while the kernel is updating it. */
-		if ((__s64)ns < 0)
-			ns = 0;
-		if (ns >= config.min_wait)
-			state = ns << SLOT_DURATION_SHIFT | SLOT_DONE |
-				(aborted ? SLOT_ABORTED : 0);
-	}
-	ONCE(slot->state) = state;
+	ONCE(slot->state) = slot->state & SLOT_IGNORED ?
+				    SLOT_FREE :
+				    closed_state(slot, bpf_ktime_get_ns(), aborted);
 }
 
 #endif

@@ -1,23 +1,27 @@
 /*
  * Telling lockstat of code as it is mapped, because a short-lived process is gone from procfs
- * before its stacks are looked at.
+ * before its stacks are looked at. A hook on the end of system calls would slow down all of them,
+ * so this looks at what mmap and munmap have done as they release the mmap_lock.
  */
 #ifndef BPF_FEEDS_MAPPINGS_BPF_H
 #define BPF_FEEDS_MAPPINGS_BPF_H
 
+#include "bpf/core/trees.bpf.h"
+#include "bpf/feeds/paths.bpf.h"
+#include "bpf/feeds/twins.bpf.h"
 #include "bpf/stacks/user_stack.bpf.h"
 
-#define PROT_EXEC     0x4
-#define MAP_FIXED     0x10
-#define MAP_ANONYMOUS 0x20
-#define MAX_ERRNO     4095
-#define PATH_DEPTH    128
+#define PROT_EXEC	    0x4
+#define MAP_FIXED	    0x10
+#define MAP_ANONYMOUS	    0x20
+#define MAP_FIXED_NOREPLACE 0x100000
+/* Mappings and the gaps between them: eight times what vm.max_map_count allows by default. */
+#define MAX_AREAS (1U << 20)
 
 /* A thread in scope may run code that any other thread of its process maps. */
 static __always_inline bool mappings_matter(struct task_struct *task)
 {
-	return ((FULL_PROBE && uses_source(SOURCE_FUTEX)) || extra(user_stacks)) &&
-	       (config.task_scope == SCOPE_THREADS || task_in_scope(task));
+	return sees_user_code() && (config.task_scope == SCOPE_THREADS || task_in_scope(task));
 }
 
 static __always_inline void *reserve_for_maps(__u32 size, int *offset)
@@ -31,49 +35,10 @@ static __always_inline void *reserve_for_maps(__u32 size, int *offset)
 	return record;
 }
 
-/* Adds one name to the path, or crosses one mount, on the way up to the process's own root. */
-static long path_turn(__u32 turn __attribute__((unused)), const int *offset)
-{
-	struct fs_struct *fs = bpf_get_current_task_btf()->fs;
-	struct map_record *record = ring_record(*offset);
-	struct dentry *dentry, *parent;
-	struct vfsmount *visible;
-	struct mount *mount;
-	__u64 used;
-	long length;
-
-	if (!record || !record->dentry)
-		return LOOP_STOP;
-	dentry = (struct dentry *)record->dentry;
-	visible = (struct vfsmount *)record->mount;
-	mount = (struct mount *)(record->mount - bpf_core_field_offset(struct mount, mnt));
-
-	if (dentry == BPF_CORE_READ(fs, root.dentry) && visible == BPF_CORE_READ(fs, root.mnt)) {
-		record->dentry = 0;
-	} else if (dentry == BPF_CORE_READ(visible, mnt_root)) {
-		struct mount *below = BPF_CORE_READ(mount, mnt_parent);
-
-		record->dentry = below == mount ? 0 : (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
-		record->mount = (__u64)below + bpf_core_field_offset(struct mount, mnt);
-	} else {
-		used = ONCE(record->path_used);
-		if (used >= PATH_BYTES)
-			return LOOP_STOP;
-		length = bpf_probe_read_kernel_str(record->path + used, NAME_BYTES,
-						   BPF_CORE_READ(dentry, d_name.name));
-		if (length <= 0)
-			return LOOP_STOP;
-		record->path_used += length;
-		parent = BPF_CORE_READ(dentry, d_parent);
-		record->dentry = parent == dentry ? 0 : (__u64)parent;
-	}
-	return LOOP_ON;
-}
-
 /* `file` is the address of a struct file, or 0 to say that the range holds no file's code now. */
-EXTRA_FUNCTION int send_mapping(__u64 file_address, __u64 start, __u64 end, __u64 file_offset)
+EXTRA_FUNCTION int send_mapping(__u64 file, __u64 start, __u64 end, __u64 first_page)
 {
-	struct file *file = (struct file *)file_address;
+	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 size =
 		file ? sizeof(struct map_record) : __builtin_offsetof(struct map_record, offset);
 	int offset;
@@ -84,27 +49,11 @@ EXTRA_FUNCTION int send_mapping(__u64 file_address, __u64 start, __u64 end, __u6
 	record->start = start;
 	record->end = end;
 	if (file) {
-		record->inode = BPF_CORE_READ(file, f_inode, i_ino);
-		record->size = BPF_CORE_READ(file, f_inode, i_size);
-		record->device = BPF_CORE_READ(file, f_inode, i_sb, s_dev);
-		record->offset = file_offset;
-		record->time = bpf_ktime_get_ns();
-		record->dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
-		record->mount = (__u64)BPF_CORE_READ(file, f_path.mnt);
-		bpf_loop(PATH_DEPTH, path_turn, &offset, 0);
+		record->offset = first_page * PAGE_BYTES;
+		describe_file(offset, file, (__u64)BPF_CORE_READ(task, fs));
 	}
-	ring_commit(&record->head, bpf_get_current_task_btf(), RECORD_MAP, size);
+	ring_commit(&record->head, task, RECORD_MAP, size);
 	return 0;
-}
-
-static __always_inline __u64 file_of_descriptor(struct task_struct *task, __u32 fd)
-{
-	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-	__u64 file = 0;
-
-	if (fd < BPF_CORE_READ(table, max_fds))
-		bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + fd);
-	return file;
 }
 
 static __always_inline __u64 page_end(__u64 start, __u64 length)
@@ -112,43 +61,86 @@ static __always_inline __u64 page_end(__u64 start, __u64 length)
 	return (start + length + PAGE_BYTES - 1) & ~(PAGE_BYTES - 1ULL);
 }
 
-static __always_inline void after_mmap(struct task_struct *task, struct pt_regs *regs, __u64 start)
-{
-	bool is_code = regs->ARGUMENT_3 & PROT_EXEC && !(regs->ARGUMENT_4 & MAP_ANONYMOUS);
-
-	if (start < -(__u64)MAX_ERRNO && (is_code || regs->ARGUMENT_4 & MAP_FIXED))
-		send_mapping(is_code ? file_of_descriptor(task, regs->ARGUMENT_5) : 0, start,
-			     page_end(start, regs->ARGUMENT_2), regs->ARGUMENT_6);
-}
-
-static __always_inline void after_munmap(struct pt_regs *regs, long result)
-{
-	if (result == 0)
-		send_mapping(0, regs->ARGUMENT_1, page_end(regs->ARGUMENT_1, regs->ARGUMENT_2), 0);
-}
-
-struct found_mapping {
+struct code_search {
+	struct area area;
+	__u64 mm;
 	__u64 file;
-	__u64 start;
-	__u64 end;
-	__u64 offset;
-	__u64 flags;
+	__u64 offset; /* of the part of the file that was asked for */
+	__u64 length;
 };
 
-static long note_mapping(struct task_struct *task __attribute__((unused)),
-			 struct vm_area_struct *area, struct found_mapping *found)
+/* On overlayfs, a mapping's own file is the one underneath, which has another path. */
+static __always_inline bool maps_file(const struct area *area, __u64 file_address)
 {
-	*found =
-		(struct found_mapping){ (__u64)BPF_CORE_READ(area, vm_file), area->vm_start,
-					area->vm_end, area->vm_pgoff * PAGE_BYTES, area->vm_flags };
+	struct inode *own = BPF_CORE_READ((struct file *)area->file, f_inode);
+	struct inode *asked = BPF_CORE_READ((struct file *)file_address, f_inode);
+
+	return area->file == file_address ||
+	       (own && BPF_CORE_READ(own, i_sb) != BPF_CORE_READ(asked, i_sb) &&
+		BPF_CORE_READ(own, i_size) == BPF_CORE_READ(asked, i_size));
+}
+
+/* Sends the mapping at that address if it is the one that was asked for. */
+EXTRA_FUNCTION int try_area(struct code_search *search, __u64 address)
+{
+	struct area *area = search ? &search->area : NULL;
+	__u64 first;
+
+	if (!area || !find_area(area, search->mm, address) || !(area->flags & VM_EXEC))
+		return 0;
+	/* It may have been merged with its neighbours. */
+	first = area->first_page * PAGE_BYTES;
+	if (first <= search->offset &&
+	    search->offset + search->length <= first + area->last + 1 - area->start &&
+	    maps_file(area, search->file))
+		send_mapping(search->file, area->start, area->last + 1, area->first_page);
+	return 0;
+}
+
+static long area_turn(__u32 turn __attribute__((unused)), struct code_search *search)
+{
+	try_area(search, ONCE(search->area.last) + 1);
+	return (__s64)ONCE(search->area.last) < 0 ? LOOP_STOP : LOOP_ON;
+}
+
+/* The call has no result yet. Where the kernel chose the address, every mapping is looked at. */
+EXTRA_FUNCTION int after_mapping_code(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pt_regs *regs = user_registers(task);
+	struct code_search search = { .area.last = control.unknown_zero,
+				      .mm = (__u64)BPF_CORE_READ(task, mm),
+				      .file = file_of_descriptor(task, regs->ARGUMENT_5),
+				      .offset = regs->ARGUMENT_6,
+				      .length = regs->ARGUMENT_2 };
+
+	if (!search.file)
+		return 0;
+	if (regs->ARGUMENT_4 & (MAP_FIXED | MAP_FIXED_NOREPLACE))
+		try_area(&search, regs->ARGUMENT_1);
+	else
+		bpf_loop(MAX_AREAS, area_turn, &search, 0);
+	return 0;
+}
+
+/* A call that has failed leaves the code where it was. */
+EXTRA_FUNCTION int after_unmapping(__u64 mm, __u64 start, __u64 length)
+{
+	struct area area = { 0 };
+
+	if (start % PAGE_BYTES == 0 &&
+	    !(find_area(&area, mm, start) && area.flags & VM_EXEC && area.file))
+		send_mapping(0, start, page_end(start, length), 0);
 	return 0;
 }
 
 static __always_inline void send_process(struct task_struct *task, enum record_kind kind)
 {
 	int offset;
-	struct process_record *record = reserve_for_maps(sizeof(*record), &offset);
+	struct process_record *record;
 
+	forget_stacks_of(task);
+	record = reserve_for_maps(sizeof(*record), &offset);
 	if (!record)
 		return;
 	record->vdso = (__u64)BPF_CORE_READ(task, mm, context.vdso);
@@ -157,23 +149,54 @@ static __always_inline void send_process(struct task_struct *task, enum record_k
 }
 
 /* The kernel maps the program and its interpreter itself, and starts at the interpreter. */
-static __always_inline void after_exec(struct task_struct *task)
+EXTRA_FUNCTION int after_exec(void)
 {
-	struct found_mapping program = { 0 }, first = { 0 };
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 mm = (__u64)BPF_CORE_READ(task, mm);
+	struct area program = { 0 }, first = { 0 };
 
 	send_process(task, RECORD_EXEC);
-	/* This only tries for the lock, which someone reading procfs may have. */
-	if (bpf_find_vma(task, task->mm->start_code, note_mapping, &program, 0) ||
-	    bpf_find_vma(task, user_registers(task)->INSTRUCTION_POINTER, note_mapping, &first,
-			 0)) {
+	if (!find_area(&program, mm, task->mm->start_code) ||
+	    !find_area(&first, mm, user_registers(task)->INSTRUCTION_POINTER)) {
 		__sync_fetch_and_add(&ring_control.dropped_maps, 1);
-		return;
+		return 0;
 	}
-	/* On overlayfs, the mapping's own file is the one underneath, with another path. */
 	send_mapping((__u64)BPF_CORE_READ(task, mm, exe_file), program.start,
-		     page_end(task->mm->end_code, 0), program.offset);
+		     page_end(task->mm->end_code, 0), program.first_page);
 	if (first.file != program.file)
-		send_mapping(first.file, first.start, first.end, first.offset);
+		send_mapping(first.file, first.start, first.last + 1, first.first_page);
+	return 0;
 }
+
+#if FULL_PROBE
+static __always_inline bool call_changes_code(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pt_regs *regs = user_registers(task);
+
+	return (regs->CALL_NUMBER == SYS_MUNMAP ||
+		(regs->CALL_NUMBER == SYS_MMAP &&
+		 (regs->ARGUMENT_3 & PROT_EXEC || regs->ARGUMENT_4 & MAP_FIXED))) &&
+	       runs_user_code(task) && mappings_matter(task) && !call_has_returned(regs);
+}
+
+static __always_inline void follow_mapping(__u64 *ctx __attribute__((unused)))
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pt_regs *regs = user_registers(task);
+	bool is_code = regs->CALL_NUMBER == SYS_MMAP && regs->ARGUMENT_3 & PROT_EXEC;
+
+	if (!is_64_bit(regs))
+		return;
+	if (is_code)
+		forget_stacks_of(task);
+	if (is_code && !(regs->ARGUMENT_4 & MAP_ANONYMOUS))
+		after_mapping_code();
+	else if (!is_code || regs->ARGUMENT_4 & MAP_FIXED)
+		after_unmapping((__u64)BPF_CORE_READ(task, mm), regs->ARGUMENT_1, regs->ARGUMENT_2);
+}
+
+TWINS(ls_mapping, "tp_btf/mmap_lock_released", FEED_MAPPING, call_changes_code(), follow_mapping)
+#endif
 
 #endif

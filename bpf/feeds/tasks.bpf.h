@@ -5,8 +5,7 @@
 #include "bpf/feeds/mappings.bpf.h"
 
 /* Not sched_process_fork, which io_uring's threads skip. A reused id must also lose its mark. */
-SEC("tp_btf/task_newtask")
-int ls_new_task(__u64 *ctx)
+static __always_inline void follow_new_task(const __u64 *ctx)
 {
 	struct task_struct *child = (struct task_struct *)ctx[0];
 	bool is_process = child->pid == child->tgid;
@@ -19,11 +18,11 @@ int ls_new_task(__u64 *ctx)
 				  task_is_marked(process_id(bpf_get_current_task_btf())));
 	if (is_process && !(child->flags & TASK_HAS_NO_USER_CODE) && mappings_matter(child))
 		send_process(child, RECORD_FORK);
-	return 0;
 }
 
-SEC("tp_btf/sched_process_exec")
-int ls_exec(void *ctx __attribute__((unused)))
+TWINS(ls_new_task, "tp_btf/task_newtask", FEED_NEW_TASK, true, follow_new_task)
+
+static __always_inline void follow_exec(const __u64 *ctx __attribute__((unused)))
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__s32 pid = process_id(task);
@@ -33,11 +32,13 @@ int ls_exec(void *ctx __attribute__((unused)))
 		mark_task(pid, true);
 	}
 	if (mappings_matter(task))
-		after_exec(task);
-	return 0;
+		after_exec();
 }
 
+TWINS(ls_exec, "tp_btf/sched_process_exec", FEED_EXEC, true, follow_exec)
+
 #if FULL_PROBE
+/* This needs no twin, because lockstat also checks now and then which processes have gone. */
 SEC("tp_btf/sched_process_exit")
 int ls_exit(void *ctx __attribute__((unused)))
 {

@@ -8,8 +8,8 @@
 #include "bpf/abi/origin.h"
 #include "bpf/core/maps.bpf.h"
 
-/* A thread that waits for the same lock again this soon is spared the look-up. */
-#define ORIGIN_LASTS_NS 1000000
+/* A thread that waits for the same lock again in the same millisecond is spared the look-up. */
+#define ORIGIN_LASTS_NS (1U << 20)
 /* The kernel's own variables, and often its modules', are this close to its code. */
 #define IMAGE_REACH  (1ULL << 31)
 #define OBJECTS_MASK 0x7fff		   /* slab.objects is a bit field */
@@ -119,12 +119,12 @@ static __always_inline bool origin_needs_callers(const struct lock_origin *origi
 static __always_inline bool note_origin(struct cpu_state *cpu, struct slot *slot, __u32 waiter)
 {
 	struct lock_origin *origin = &slot->key.origin;
-	__u64 tag = hash_word(hash_word(slot->key.type, waiter), slot->lock);
-	bool is_new = tag != slot->origin_tag || slot->start - slot->origin_time >= ORIGIN_LASTS_NS;
+	__u64 moment = slot->start / ORIGIN_LASTS_NS * NR_LOCK_TYPES + slot->key.type;
+	__u64 tag = hash_word(hash_word(moment, waiter), slot->lock);
+	bool is_new = tag != slot->origin_tag;
 
 	if (is_new) {
 		slot->origin_tag = tag;
-		slot->origin_time = slot->start;
 		find_origin(cpu, origin, slot->lock);
 	}
 	/* So that a million dentries are one row. */

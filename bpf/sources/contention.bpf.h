@@ -79,7 +79,7 @@ SEC("tp_btf/contention_begin")
 int ls_lock_begin(__u64 *ctx)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct cpu_state *cpu = this_cpu();
+	struct cpu_state *cpu = this_cpu(HANDLERS_OF_LOCKS);
 	__u64 lock;
 	int waiter;
 
@@ -110,7 +110,7 @@ static __always_inline bool began_near(const struct slot *slot, const void *ctx)
 /* A begin in a task proves that no interrupt on that CPU is still waiting. */
 static __always_inline bool is_outlived(const struct slot *slot)
 {
-	const struct cpu_state *cpu = this_cpu();
+	const struct cpu_state *cpu = this_cpu(HANDLERS_OF_LOCKS);
 
 	return cpu && slot->epoch != (__u32)cpu->epoch;
 }

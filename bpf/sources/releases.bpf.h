@@ -1,4 +1,4 @@
-/* Sending lockstat the stack of whoever releases an mmap_lock that is waited for. */
+/* Sending lockstat the stacks of whoever releases a lock that is waited for. */
 #ifndef BPF_SOURCES_RELEASES_BPF_H
 #define BPF_SOURCES_RELEASES_BPF_H
 
@@ -13,34 +13,49 @@ static __always_inline bool has_waiters(__u64 lock)
 		LOCK_WORD(lock, struct rw_semaphore, count) & RWSEM_HAS_WAITERS);
 }
 
-static __always_inline void send_release(void *ctx, struct cpu_state *cpu, __u64 lock)
+EXTRA_FUNCTION int send_released(struct cpu_state *cpu, __u64 lock, __u32 type, __u32 stack,
+				 __u32 with_user_stack)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 time = bpf_ktime_get_ns();
-	__u32 size = 0, stack = unwind(ctx, cpu) ? record_stack(cpu) : 0;
+	struct stack_plan plan = { 0 };
 	struct hold_record *record;
+	__u64 time = bpf_ktime_get_ns();
 	int offset;
 
-	if (config.user_stacks && mappings_matter(task) && runs_user_code(task) &&
-	    is_64_bit(user_registers(task)) && on_task_stack(ctx, cpu, task))
-		size = stack_copy_size(task);
-	record = reserve_hold(&size, &offset);
+	if (!cpu)
+		return 0;
+	if (with_user_stack && mappings_matter(task) && runs_user_code(task) &&
+	    is_64_bit(user_registers(task)))
+		plan_stack(&plan, cpu, task, false);
+	record = reserve_hold(&plan.size, &offset);
 	if (!record)
-		return;
+		return 0;
 	record->lock = lock;
 	record->time = time;
 	record->stack = stack;
-	record->queue_offset = rwsem_queue_offset();
-	if (size)
-		copy_stack(&record->user, task, false, offset, sizeof(*record), size);
-	ring_commit(&record->head, task, RECORD_RELEASE, sizeof(*record) + size);
+	record->queue_offset = type == LOCK_RWSEM_WRITE ? rwsem_queue_offset() : 0;
+	write_stack(&record->user, &plan, task, false, offset, sizeof(*record));
+	ring_commit(&record->head, task, RECORD_RELEASE, sizeof(*record) + plan.size);
+	return 0;
 }
 
+static __always_inline void send_release(void *ctx, struct cpu_state *cpu, __u64 lock, __u32 type)
+{
+	bool is_user = TYPE_BIT(type % 32) & TYPES_USER;
+	__u32 stack = config.stack_depth && !is_user && unwind(ctx, cpu) ? record_stack(cpu) : 0;
+
+	send_released(cpu, lock, type, stack,
+		      (is_user || config.user_stacks) &&
+			      on_task_stack(ctx, cpu, bpf_get_current_task_btf()) &&
+			      !in_interrupt());
+}
+
+#if FULL_PROBE
 /* It fires just before the release, for readers too. An interrupt's begin can cut in anywhere. */
 SEC("tp_btf/mmap_lock_released")
 int ls_mmap_release(__u64 *ctx)
 {
-	struct cpu_state *cpu = element(&ls_cpus, config.nr_cpus + bpf_get_smp_processor_id());
+	struct cpu_state *cpu = this_cpu(HANDLERS_OF_RELEASES);
 	__u64 lock;
 
 	if (!cpu)
@@ -51,9 +66,10 @@ int ls_mmap_release(__u64 *ctx)
 		return 0;
 	__sync_fetch_and_add(&cpu->sequence, 1);
 	if (ONCE(control.enabled))
-		send_release(ctx, cpu, lock);
+		send_release(ctx, cpu, lock, LOCK_RWSEM_WRITE);
 	ONCE(cpu->sequence)++;
 	return 0;
 }
+#endif
 
 #endif

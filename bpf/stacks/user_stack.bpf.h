@@ -1,9 +1,10 @@
-/* Copying a task's user registers and stack, for lockstat to unwind. */
+/* A task's user stack: recognised if it can be, and otherwise copied for lockstat to unwind. */
 #ifndef BPF_STACKS_USER_STACK_BPF_H
 #define BPF_STACKS_USER_STACK_BPF_H
 
 #include "bpf/arch/x86.bpf.h"
 #include "bpf/core/ring.bpf.h"
+#include "bpf/stacks/recipes.bpf.h"
 
 /* Kernel threads, io_uring's and vhost's workers, and tasks on their way out. */
 #define TASK_HAS_NO_USER_CODE (0x00200000 | 0x00000010 | 0x00004000 | 0x00000004)
@@ -26,12 +27,6 @@ static __always_inline __u32 stack_extent(__u64 sp, __u64 start_stack, __u64 thr
 	if (size > STACK_COPY_BYTES)
 		size = thread_pointer - sp;
 	return size < STACK_COPY_BYTES ? (size + 15) & ~7ULL : STACK_COPY_BYTES;
-}
-
-static __always_inline __u32 stack_copy_size(struct task_struct *task)
-{
-	return stack_extent(user_registers(task)->STACK_POINTER, task->mm->start_stack,
-			    task->THREAD_POINTER);
 }
 
 struct stack_source {
@@ -91,6 +86,7 @@ static __always_inline void copy_stack_from(struct stack_bytes *stack, struct pt
 	struct stack_source source = { other, regs->STACK_POINTER, size, offset, skip };
 
 	copy_registers(stack, regs);
+	stack->start.in_system_call = came_by_system_call(regs);
 	stack->size = size;
 	if (other_task)
 		bpf_loop(STACK_COPY_BYTES / PAGE_BYTES + 1, copy_other_page, &source, 0);
@@ -98,10 +94,39 @@ static __always_inline void copy_stack_from(struct stack_bytes *stack, struct pt
 		bpf_loop(STACK_COPY_BYTES / PAGE_BYTES + 1, copy_own_page, &source, 0);
 }
 
-static __always_inline void copy_stack(struct stack_bytes *stack, struct task_struct *task,
-				       bool other_task, int offset, __u32 skip, __u32 size)
+/* What is to be sent of a stack. */
+struct stack_plan {
+	struct stack_test test;
+	__u32 number; /* that it was recognised as, or 0 */
+	__u32 size;   /* of the copy, which a recognised one has only now and then, as a check */
+};
+
+/* Another task's memory is out of a recipe's reach. */
+static __always_inline void plan_stack(struct stack_plan *plan, struct cpu_state *cpu,
+				       struct task_struct *task, bool other_task)
 {
-	copy_stack_from(stack, user_registers(task), task, other_task, offset, skip, size);
+	struct pt_regs *regs = user_registers(task);
+
+	plan->size = stack_extent(regs->STACK_POINTER, task->mm->start_stack, task->THREAD_POINTER);
+	plan->test =
+		(struct stack_test){ { regs->INSTRUCTION_POINTER, task->tgid, code_version(task),
+				       plan->size, came_by_system_call(regs) },
+				     regs->STACK_POINTER,
+				     regs->FRAME_POINTER };
+	plan->number = other_task ? 0 : recognise_stack(cpu, &plan->test);
+	if (plan->number && ++cpu->counters.recognised & config.audit_mask)
+		plan->size = 0;
+}
+
+static __always_inline void write_stack(struct stack_bytes *stack, const struct stack_plan *plan,
+					struct task_struct *task, bool other_task, int offset,
+					__u32 skip)
+{
+	stack->number = plan->number;
+	if (!plan->size)
+		return;
+	stack->start = plan->test.start;
+	copy_stack_from(stack, user_registers(task), task, other_task, offset, skip, plan->size);
 }
 
 /* An interrupt of user code runs on the task's stack, so only the kernel's own count tells. */
@@ -116,28 +141,50 @@ static __always_inline bool in_interrupt(void)
 	return count & ring_control.interrupt_bits;
 }
 
-/* For a kernel lock wait that has begun in that slot. Returns the flag for its key's stack. */
-EXTRA_FUNCTION int send_user_stack(__u32 slot, __u64 start)
+/*
+ * For a wait that has begun in that slot. Returns the user stack for its key. `call` is NULL for a
+ * kernel lock.
+ */
+static __always_inline __u32 note_user_stack(struct cpu_state *cpu, struct task_struct *task,
+					     bool other_task, __u32 slot, __u64 start,
+					     const struct user_call *call)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	bool needs_call = call && config.user_locks;
 	struct user_stack_record *record;
-	__u32 size;
+	struct stack_plan plan;
 	int offset;
 
-	if (!config.user_stacks || !runs_user_code(task) || in_interrupt())
+	plan_stack(&plan, cpu, task, other_task);
+	if (!plan.size && !needs_call)
+		return plan.number;
+	record = ring_reserve_with_stack(sizeof(*record), &plan.size, &offset);
+	if (!record)
+		return plan.number ?: USER_STACK_LOST;
+	record->start = start;
+	record->slot = slot;
+	if (call)
+		record->call = *call;
+	write_stack(&record->stack, &plan, task, other_task, offset, sizeof(*record));
+	ring_commit(&record->head, task, RECORD_USER_STACK, sizeof(*record) + plan.size);
+	return plan.number | USER_STACK_SENT;
+}
+
+/* The same for the user code under a kernel lock wait, if there is any. */
+static __always_inline __u32 note_stack_under(struct cpu_state *cpu, struct task_struct *task,
+					      bool other_task, __u32 slot, __u64 start)
+{
+	if (!extra(user_stacks) || !runs_user_code(task))
 		return 0;
 	if (!is_64_bit(user_registers(task)))
 		return USER_STACK_LOST;
-	size = stack_copy_size(task);
-	offset = ring_reserve(sizeof(*record) + size, RING_FOR_STACKS);
-	record = ring_record(offset);
-	if (!record)
-		return USER_STACK_LOST;
-	record->start = start;
-	record->slot = slot;
-	copy_stack(&record->stack, task, false, offset, sizeof(*record), size);
-	ring_commit(&record->head, task, RECORD_USER_STACK, sizeof(*record) + size);
-	return USER_STACK_SENT;
+	return note_user_stack(cpu, task, other_task, slot, start, NULL);
+}
+
+EXTRA_FUNCTION int note_own_stack(struct cpu_state *cpu, __u32 slot, __u64 start)
+{
+	if (!cpu || in_interrupt())
+		return 0;
+	return (int)note_stack_under(cpu, bpf_get_current_task_btf(), false, slot, start);
 }
 
 /* Returns whether there was room. */
@@ -145,7 +192,7 @@ EXTRA_FUNCTION int send_wait(struct slot *slot, __u32 index, __u64 done_state)
 {
 	struct wait_record *record;
 
-	if (!(config.user_stacks || config.holders) || !slot)
+	if (!(sees_user_code() || extra(holders)) || !slot)
 		return false;
 	record = ring_record(ring_reserve(sizeof(*record), RING_FOR_WAITS));
 	if (!record)

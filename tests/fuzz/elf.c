@@ -77,7 +77,7 @@ static void unwind_from_each(struct address_space *space, const struct numbers *
 		size_t nr;
 
 		registers[DWARF_IP] = LOADED_AT + *address;
-		nr = unwind(&unwinder, space, &copy, frames, MAX_DEPTH, &truncated);
+		nr = unwind(&unwinder, space, &copy, frames, MAX_DEPTH, &truncated, NULL);
 		expect(nr && nr <= MAX_DEPTH);
 		futex_kind_of(&kinds, &call, frames, nr);
 		name_frame(&frames[0]);

@@ -90,14 +90,14 @@ START_TEST(a_short_copy_or_little_room_gives_a_marked_prefix)
 		struct stack_copy copy = { waiter->registers, bytes, size, true };
 
 		nr = unwind(&waiter->unwinder, waiter->space, &copy, frames, WAITER_FRAMES,
-			    &truncated);
+			    &truncated, NULL);
 		ck_assert(nr >= 1 && nr <= waiter->nr && truncated == (nr < waiter->nr));
 		ck_assert_mem_eq(frames, waiter->frames, nr * sizeof(*frames));
 		ck_assert(size >= sizeof(uint64_t) || nr == 1);
 	}
 	for (size_t room = 0; room <= waiter->nr; room++) {
 		nr = unwind(&waiter->unwinder, waiter->space, &waiter->copy, frames, room,
-			    &truncated);
+			    &truncated, NULL);
 		ck_assert(nr == room && truncated == (room < waiter->nr));
 	}
 	waiter_free(waiter);
@@ -151,7 +151,8 @@ START_TEST(a_corrupt_stack_ends)
 				word = registers[DWARF_SP] + random_next(&seed) % WORDS * 8;
 			words[random_next(&seed) % WORDS] = choice % 4 == 3 ? choice : word;
 		}
-		nr = unwind(&waiter->unwinder, waiter->space, &copy, frames, ROOM, &truncated);
+		nr = unwind(&waiter->unwinder, waiter->space, &copy, frames, ROOM, &truncated,
+			    NULL);
 		ck_assert(nr >= 1 && nr < ROOM);
 		for (size_t i = 0; i < nr; i++)
 			if (!frames[i].dso)

@@ -272,7 +272,7 @@ struct waiter *waiter_start(const char *how, uint32_t command)
 void waiter_unwind(struct waiter *waiter)
 {
 	waiter->nr = unwind(&waiter->unwinder, waiter->space, &waiter->copy, waiter->frames,
-			    WAITER_FRAMES, &waiter->truncated);
+			    WAITER_FRAMES, &waiter->truncated, NULL);
 }
 
 char *waiter_callers(const struct waiter *waiter)

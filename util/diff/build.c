@@ -56,6 +56,7 @@ enum status diff_new(struct diff_side *const sides[NR_SIDES], const struct keys 
 	diff->loaded = must_alloc(diff_all_runs(diff), sizeof(*diff->loaded));
 	diff->series = must_alloc(diff_all_runs(diff), sizeof(*diff->series));
 	sides_problems(sides, &diff->problems);
+	sides_level(sides, &diff->warnings);
 	sides_differences(sides[SIDE_OLD]->head, sides[SIDE_NEW]->head, &diff->warnings);
 	make_rows(diff);
 	*result = diff;

@@ -21,7 +21,7 @@ static const char *name_by(const struct profile *profile, const struct entry *en
 
 static size_t size_of(const struct profile *profile, const struct entry *entry)
 {
-	size_t size = entry->runs.nr;
+	size_t size = 0;
 
 	for (enum key key = 0; key < NR_KEYS; key++) {
 		const char *name = name_by(profile, entry, key);
@@ -33,19 +33,20 @@ static size_t size_of(const struct profile *profile, const struct entry *entry)
 
 /* Copies the names and the runs to *storage, and moves that past them. */
 static struct diff_entry digest(const struct profile *profile, const struct entry *entry,
-				char **storage)
+				const struct type_part *own, char **storage)
 {
 	struct diff_entry made = {
 		.type = entry_type_name(entry),
 		.types = entry->types,
+		.needs = own->type,
 		.is_later_type = entry->later_type.name,
 		.is_user = entry->types & TYPES_USER,
-		.total = entry->figures.total,
-		.runs = { (uint8_t *)*storage, entry->runs.nr, entry->runs.nr },
+		.total = own->figures.total,
+		.runs = { (uint8_t *)*storage, own->runs.nr, own->runs.nr },
 	};
 
-	if (entry->runs.nr)
-		*storage = mempcpy(*storage, entry->runs.items, entry->runs.nr);
+	if (own->runs.nr)
+		*storage = mempcpy(*storage, own->runs.items, own->runs.nr);
 	for (enum key key = 0; key < NR_KEYS; key++) {
 		const char *name = name_by(profile, entry, key);
 
@@ -78,13 +79,51 @@ struct diff_side *side_new(struct profile *profile, const char *name)
 	vec_for_each(entry, &profile->entries) {
 		if (!profile->runs.nr)
 			run_log_add(&(*entry)->runs, 0, &(*entry)->figures);
-		size += size_of(profile, *entry);
+		size += size_of(profile, *entry) + (*entry)->runs.nr;
+		vec_for_each(part, &(*entry)->parts) {
+			if (!profile->runs.nr)
+				run_log_add(&part->runs, 0, &part->figures);
+			size += size_of(profile, *entry) + part->runs.nr;
+		}
 	}
 	next = side->storage = must_alloc(size, 1);
-	vec_for_each(entry, &profile->entries)
-		vec_push(&side->entries, digest(profile, *entry, &next));
+	vec_for_each(entry, &profile->entries) {
+		struct type_part whole = { (*entry)->types, (*entry)->figures, (*entry)->runs };
+
+		if (!(*entry)->parts.nr)
+			vec_push(&side->entries, digest(profile, *entry, &whole, &next));
+		vec_for_each(part, &(*entry)->parts)
+			vec_push(&side->entries, digest(profile, *entry, part, &next));
+	}
 	profile_drop_rows(profile);
 	return side;
+}
+
+static bool can_be_judged(const struct diff_entry *entry, uint32_t types)
+{
+	return entry->is_later_type || (entry->needs ?: entry->types & ~TYPES_LATER) & types;
+}
+
+uint32_t side_keep_types(struct diff_side *side, uint32_t types)
+{
+	size_t runs = profile_run_count(side->head);
+	struct figures *totals;
+	uint32_t dropped = 0;
+
+	vec_for_each(entry, &side->entries)
+		if (!can_be_judged(entry, types))
+			dropped |= entry->needs ?: entry->types & ~TYPES_LATER;
+	if (!dropped)
+		return 0;
+	vec_keep(&side->entries, entry, can_be_judged(entry, types));
+	totals = must_alloc(runs, sizeof(*totals));
+	vec_for_each(entry, &side->entries)
+		run_log_add_to(&entry->runs, totals);
+	side->totals.runs.nr = 0;
+	for (size_t run = 0; run < runs; run++)
+		run_log_add(&side->totals.runs, run, &totals[run]);
+	run_totals_free(side->head, totals);
+	return dropped;
 }
 
 void side_free(struct diff_side *side)

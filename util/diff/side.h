@@ -19,6 +19,8 @@ struct diff_entry {
 	const char *dsos[NR_KEYS];
 	const char *type;
 	uint32_t types;
+	uint32_t needs; /* a run must see one of these to have such waits; 0 as in struct type_part
+			 */
 	bool is_later_type;
 	bool is_user;
 	bool is_in_stripped_file; /* its lock is named after the file */
@@ -42,6 +44,8 @@ struct diff_side {
 
 /* Takes over the profile. The caller frees the result. */
 struct diff_side *side_new(struct profile *profile, const char *name);
+/* Drops the waits of other types, from the totals too. Returns the types that it had any of. */
+uint32_t side_keep_types(struct diff_side *side, uint32_t types);
 void side_free(struct diff_side *side);
 
 static inline enum side side_other(enum side side)

@@ -6,6 +6,7 @@
 #include "util/json/value.h"
 #include "util/profile/combine/regroup.h"
 #include "util/profile/cut.h"
+#include "util/profile/types.h"
 
 static bool answers(const struct profile *profile, enum key key)
 {
@@ -59,6 +60,29 @@ void sides_problems(struct diff_side *const sides[NR_SIDES], struct strings *pro
 
 		if (reason)
 			vec_push(problems, must_format("%s: %s", sides[side]->name, reason));
+	}
+}
+
+void sides_level(struct diff_side *const sides[NR_SIDES], struct strings *warnings)
+{
+	uint32_t common =
+		meta_types(&sides[SIDE_OLD]->head->meta) & meta_types(&sides[SIDE_NEW]->head->meta);
+
+	/* With nothing in common there would be nothing to judge, and every gate would pass. */
+	for (enum side side = 0; common && side < NR_SIDES; side++) {
+		uint32_t own = meta_types(&sides[side]->head->meta);
+		uint32_t dropped = side_keep_types(sides[side], common | ~own) & own;
+		AUTO_FREE char *names = NULL;
+
+		array_for_each(type, lock_types)
+			if (dropped & TYPE_BIT(type - lock_types))
+				text_append(&names, ", ", type->name);
+		if (names)
+			vec_push(
+				warnings,
+				must_format(
+					"not judged, because %s could not see them: the waits of type %s in %s",
+					sides[side_other(side)]->name, names, sides[side]->name));
 	}
 }
 

@@ -11,5 +11,7 @@ void sides_problems(struct diff_side *const sides[NR_SIDES], struct strings *pro
 /* Appends a sentence for each difference in how they were recorded. */
 void sides_differences(const struct profile *old, const struct profile *new,
 		       struct strings *warnings);
+/* Leaves out the types of wait that only one side could see, and adds a line if it had any. */
+void sides_level(struct diff_side *const sides[NR_SIDES], struct strings *warnings);
 
 #endif

@@ -120,6 +120,8 @@ void checkup_kernel(struct checkup *checkup)
 
 	require(checkup, "privileges", support_privileges_problem(),
 		"allowed to load BPF programs");
+	require(checkup, "lockdown", support_lockdown_problem(),
+		"BPF may read the kernel's memory");
 	has_btf = require(checkup, "btf", support_btf_problem(),
 			  "the kernel describes its own types");
 	for (enum source_id id = 0; id < NR_SOURCES; id++)

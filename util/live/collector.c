@@ -3,7 +3,10 @@
 #include <inttypes.h>
 
 #include "util/base/clock.h"
+#include "util/live/drain/holds.h"
+#include "util/live/drain/sleeps.h"
 #include "util/live/drain/slots.h"
+#include "util/live/kernel/landmarks.h"
 #include "util/live/sources/source.h"
 
 /* How long a cgroup must live to be sure of its name, and a wait is kept to be split by holder. */
@@ -15,8 +18,9 @@
 struct counts {
 	struct probe_counters probe;
 	struct unwinder_counts unwinder;
-	uint64_t missed_begins, missed_ends;
-	uint64_t dropped_waits, dropped_holds;
+	struct recipe_counts recipes;
+	uint64_t missed_begins, missed_ends, missed_feeds;
+	uint64_t dropped_holds;
 	uint64_t unwound, truncated;
 };
 
@@ -24,8 +28,8 @@ struct counts {
 
 struct collector {
 	struct drain drain;
-	struct slots *slots;
-	void *states[NR_SOURCES];
+	struct holds *holds;
+	struct sleeps sleeps;
 	struct counts at_start, at_cut;
 	uint64_t swept;
 };
@@ -40,10 +44,13 @@ struct collector *collector_new(const struct request *request, struct probe *pro
 				 .ring = probe_has_ring(&probe->config) ? ring_new(request, probe) :
 									  NULL };
 	sinks_open(&drain->sinks, request_tally_limit(request), probe->config.holders);
-	collector->slots = slots_new(drain);
-	for_each_source(id, probe->config)
-		if (all_sources[id]->open)
-			collector->states[id] = all_sources[id]->open(drain);
+	drain->slots = slots_new(drain);
+	if (probe->config.holders)
+		collector->holds = holds_new(drain);
+	if (USES_SOURCE(probe->config, SOURCE_USER)) {
+		drain->ring->wants.context = &drain->kinds;
+		drain->ring->wants.read_code = futex_kinds_study;
+	}
 	if (drain->ring)
 		processes_settle(drain->ring->processes, &drain->ring->wants);
 	return collector;
@@ -53,10 +60,11 @@ void collector_free(struct collector *collector)
 {
 	if (!collector)
 		return;
-	for_each_source(id, collector->drain.probe->config)
-		if (all_sources[id]->close)
-			all_sources[id]->close(collector->states[id]);
-	slots_free(collector->slots);
+	holds_free(collector->holds);
+	futex_kinds_free(&collector->drain.kinds);
+	figures_free(&collector->drain.idle);
+	figures_free(&collector->drain.unwanted);
+	slots_free(collector->drain.slots);
 	sinks_close(&collector->drain.sinks);
 	ring_free(collector->drain.ring);
 	free(collector);
@@ -67,10 +75,10 @@ static enum status read_counts(const struct drain *drain, struct counts *counts)
 	const struct ring_control *control = drain->probe->ring_control;
 
 	counts->probe = tables_counters(drain->probe);
+	counts->missed_feeds = probe_feed_skips(drain->probe);
 	if (drain->ring) {
 		counts->unwinder = drain->ring->unwinder.counts;
-		counts->dropped_waits =
-			SHARED_LOAD(control->dropped_waits) + SHARED_LOAD(control->untracked);
+		counts->recipes = recipes_counts(drain->ring->recipes);
 		counts->dropped_holds = SHARED_LOAD(control->dropped_holds);
 		counts->unwound = drain->ring->unwound;
 		counts->truncated = drain->ring->truncated;
@@ -78,36 +86,44 @@ static enum status read_counts(const struct drain *drain, struct counts *counts)
 	return probe_misses(drain->probe, &counts->missed_begins, &counts->missed_ends);
 }
 
-/* After the slots, since a wait moves from a slot to a row or the ring, and never back. */
-static void drain_the_rest(struct drain *drain)
+/* After the slots, since a wait moves from a slot to a row or the ring, and never back. Returns
+ * false if a handler was late. */
+static bool drain_the_rest(struct drain *drain, bool is_last)
 {
-	drain_rows(drain);
+	bool in_time = drain_rows(drain, is_last);
+
 	if (drain->ring)
 		ring_read(drain->ring);
 	if (drain->cgroups_stale)
 		cgroups_scan(drain->cgroups);
 	drain->cgroups_stale = false;
+	return in_time && !(drain->ring && ring_is_stuck(drain->ring));
 }
 
 void collector_forget(struct collector *collector)
 {
 	struct drain *drain = &collector->drain;
 
-	slots_disown(collector->slots);
-	slots_drain(collector->slots);
-	drain_the_rest(drain);
+	slots_disown(collector->drain.slots);
+	slots_drain(collector->drain.slots);
+	drain_the_rest(drain, true);
 	sinks_settle(&drain->sinks, UINT64_MAX);
 	sinks_next_interval(&drain->sinks, UINT64_MAX);
+	figures_clear(&drain->idle);
+	if (probe_times_sleeps(&drain->probe->config))
+		sleeps_forget(&collector->sleeps, drain->probe);
 }
 
 enum status collector_start(struct collector *collector, uint64_t now)
 {
-	enum status status = read_counts(&collector->drain, &collector->at_start);
+	struct drain *drain = &collector->drain;
+	enum status status = read_counts(drain, &collector->at_start);
 
 	collector->swept = now;
-	for_each_source(id, collector->drain.probe->config)
-		if (all_sources[id]->start)
-			all_sources[id]->start(collector->states[id], now);
+	SHARED_STORE(drain->probe->control->enabled, true);
+	for_each_source(id, drain->probe->config)
+		if (!status && all_sources[id]->start)
+			status = all_sources[id]->start(drain, now);
 	return status;
 }
 
@@ -117,15 +133,15 @@ bool collector_tend(struct collector *collector, uint64_t now)
 	bool busy = drain_is_due(drain->probe);
 
 	if (busy)
-		drain_rows(drain);
-	slots_drain_carried(collector->slots);
+		drain_rows(drain, false);
+	slots_drain_carried(collector->drain.slots);
 	if (drain->ring)
 		busy |= ring_read(drain->ring);
 	if (now - collector->swept >= SWEEP_INTERVAL &&
 	    (drain->sinks.holders || keys_have(&drain->request->keys, KEY_CGROUP))) {
-		slots_drain(collector->slots);
-		drain_the_rest(drain);
-		sinks_settle(&drain->sinks, now);
+		slots_drain(collector->drain.slots);
+		if (drain_the_rest(drain, false))
+			sinks_settle(&drain->sinks, now);
 		collector->swept = now;
 	}
 	return busy;
@@ -137,19 +153,25 @@ enum status collector_cut(struct collector *collector, uint64_t now, enum wait_e
 	struct drain *drain = &collector->drain;
 	uint64_t *lost = drain->sinks.tally->lost;
 	enum status status = read_counts(drain, &collector->at_cut);
+	bool is_last = end != WAIT_ONGOING, late;
 
 	for_each_source(id, drain->probe->config)
 		if (!status && all_sources[id]->cut)
-			status = all_sources[id]->cut(collector->states[id], now, end);
+			status = all_sources[id]->cut(drain);
 	if (status)
 		return status;
-	slots_cut(collector->slots, now, end, collector->at_cut.missed_ends);
-	drain_the_rest(drain);
+	slots_cut(collector->drain.slots, now, end, collector->at_cut.missed_ends);
+	if (probe_times_sleeps(&drain->probe->config))
+		sleeps_cut(&collector->sleeps, drain->probe, now, is_last);
+	late = !drain_the_rest(drain, is_last) && is_last;
+	if (late)
+		log_loss(
+			"a task was preempted inside the probe and did not run again in time, so the last waits may be missing");
 	sinks_settle(&drain->sinks, UINT64_MAX);
 	status = read_counts(drain, &collector->at_cut);
-	lost[LOST_SLOT] += GROWTH(probe.no_slot) + GROWTH(dropped_waits);
-	lost[LOST_MISSED_EVENTS] =
-		GROWTH(missed_begins) + GROWTH(missed_ends) + GROWTH(probe.reentered);
+	lost[LOST_SLOT] += GROWTH(probe.no_slot);
+	lost[LOST_MISSED_EVENTS] = GROWTH(missed_begins) + GROWTH(missed_ends) +
+				   GROWTH(missed_feeds) + GROWTH(probe.reentered) + late;
 	*tally = drain->sinks.tally;
 	return status;
 }
@@ -172,29 +194,51 @@ static void describe_kernel_stacks(const struct collector *collector,
 			 stacks->checked, stacks->wrong, stacks->unwound);
 }
 
+static void describe_user_stacks(const struct collector *collector, struct meta_user_stacks *stacks)
+{
+	*stacks = (struct meta_user_stacks){ .given = true,
+					     .unwound = GROWTH(unwound),
+					     .truncated = GROWTH(truncated),
+					     .steps = GROWTH(unwinder.steps),
+					     .parsed = GROWTH(unwinder.parsed),
+					     .recognised = GROWTH(probe.recognised),
+					     .checked = GROWTH(recipes.checked),
+					     .wrong = GROWTH(recipes.wrong) };
+	if (stacks->wrong)
+		log_loss(
+			"a user stack was taken for another, so some callers may be wrong: run again with --self-check, which corrects them all, and report this");
+	if (collector->drain.request->self_check)
+		log_note("self-check: %" PRIu64
+			 " user stacks that were recognised checked, %" PRIu64 " wrong; %" PRIu64
+			 " more were new",
+			 stacks->checked, stacks->wrong, stacks->unwound - stacks->checked);
+}
+
 void collector_describe(struct collector *collector, struct meta *meta)
 {
-	const struct drain *drain = &collector->drain;
+	struct drain *drain = &collector->drain;
 
 	if (drain->ring)
 		processes_settle(drain->ring->processes, &drain->ring->wants);
 	if (request_needs_kernel_stacks(drain->request))
 		describe_kernel_stacks(collector, &meta->kernel_stacks);
 	if (request_sees_user_code(drain->request))
-		meta->user_stacks = (struct meta_user_stacks){ true,
-							       NULL,
-							       GROWTH(unwound),
-							       GROWTH(truncated),
-							       GROWTH(unwinder.steps),
-							       GROWTH(unwinder.parsed) };
+		describe_user_stacks(collector, &meta->user_stacks);
 	if (GROWTH(dropped_holds))
 		log_loss(
 			"%" PRIu64
 			" records of holders came faster than lockstat could read them, so some time is charged to the holder before or after: narrow the scope",
 			GROWTH(dropped_holds));
-	for_each_source(id, drain->probe->config)
-		if (all_sources[id]->describe)
-			all_sources[id]->describe(collector->states[id], meta);
+	if (GROWTH(probe.untimed))
+		log_warning(
+			"%llu sleeps that were not for a lock are missing from meta.sleeps: raise -M",
+			GROWTH(probe.untimed));
+	if (drain->request->locks != LOCKS_KERNEL)
+		meta->idle =
+			(struct meta_idle){ true, NULL, drain->idle.contended, drain->idle.total };
+	figures_clear(&drain->idle);
+	sleeps_describe(&collector->sleeps, meta);
+	meta_set_types(meta, request_types(drain->request) & ~landmarks_hidden_types(drain->probe));
 }
 
 /* Nothing outlives an interval that an open wait does not need, so no table fills for good. */

@@ -16,7 +16,7 @@ void collector_free(struct collector *collector);
 
 /* Forgets all that an earlier run has left in the idle probe, its open waits too. */
 void collector_forget(struct collector *collector);
-/* Starts a run. The caller then sets probe_control.enabled. */
+/* Enables the probe, and finds the waits that are open already. The caller disables it. */
 enum status collector_start(struct collector *collector, uint64_t now);
 /* Keeps the tables from filling. Returns whether there was anything to do. */
 bool collector_tend(struct collector *collector, uint64_t now);

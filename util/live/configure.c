@@ -6,12 +6,15 @@
 #include <unistd.h>
 
 #include "util/base/file.h"
+#include "util/live/kernel/landmarks.h"
 #include "util/live/sources/source.h"
 #include "util/probe/features.h"
 #include "util/probe/tables.h"
 
 /* Even a small -M must not drop waits, and one without a slot is dropped. */
 #define MIN_SLOTS 16384
+/* Every thread that is idle on a futex takes one too. */
+#define MIN_USER_SLOTS 65536
 /* Room for the tracer's frames and the lock's, which come before those that are kept. */
 #define INTERNAL_FRAMES 12
 /* One shortcut in this many is checked against the unwinder in every run. */
@@ -74,12 +77,26 @@ static enum status configure_scope(const struct request *request, struct probe_c
 	return STATUS_OK;
 }
 
+/* A command has no waits from before the run, but its user locks' owners take the same iterator. */
+static uint32_t choose_sources(const struct request *request)
+{
+	uint32_t sources = sources_of_types(request_types(request));
+
+	if (ARCH_TRACES_USER_CODE &&
+	    (!request_follows_command(request) ||
+	     (sources >> SOURCE_USER & 1 && keys_have(&request->keys, KEY_OWNER))))
+		sources |= 1U << SOURCE_BLOCKED;
+	return sources;
+}
+
 enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 			     struct probe_config *config)
 {
+	size_t min_slots = request->locks == LOCKS_KERNEL ? MIN_SLOTS : MIN_USER_SLOTS;
+
 	*config = (struct probe_config){
 		.nr_cpus = nr_cpus,
-		.slot_mask = power_of_two_from(MAX(request->max_entries / 2 + 1, MIN_SLOTS)) - 1,
+		.slot_mask = power_of_two_from(MAX(request->max_entries / 2 + 1, min_slots)) - 1,
 		.index_mask = power_of_two_from(request->max_entries * 3 / 2 + 1) - 1,
 		.max_entries = (uint32_t)request->max_entries,
 		.key_words = key_words(&request->keys),
@@ -88,14 +105,20 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.row_stacks = request_needs_kernel_stacks(request),
 		.audit_mask = request->self_check ? 0 : AUDIT_INTERVAL - 1,
 		.types = filters_types(&request->filters),
-		.sources = sources_of_types((request->locks != LOCKS_USER ? TYPES_KERNEL : 0) |
-					    (request->locks != LOCKS_KERNEL ? TYPES_USER : 0)),
+		.sources = choose_sources(request),
 		.user_stacks = request_needs_user_frames(request),
 		.holders = keys_have(&request->keys, KEY_HOLDER),
 		.intervals = request->interval != 0,
 		.min_wait = request->filters.min_wait,
 		.stores_in_order = ARCH_STORES_IN_ORDER,
+		.knows_arch = ARCH_TRACES_USER_CODE,
 	};
+	config->carries = config->intervals || USES_SOURCE(*config, SOURCE_BLOCKED);
+	if (probe_sees_user_code(config))
+		config->key_words |= KEY_WORDS_OF(user);
+	/* The reader applies -L to user locks. */
+	if (USES_SOURCE(*config, SOURCE_USER) && request->filters.locks.nr)
+		config->key_words |= LOCK_WORDS;
 	config->slot_words = config->key_words;
 	/* For saying who blocks whom. */
 	if (keys_have(&request->keys, KEY_OWNER))
@@ -103,8 +126,8 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 	if (config->holders)
 		config->slot_words |=
 			KEY_WORDS_OF(lock) | KEY_WORDS_OF(thread) | KEY_WORDS_OF(owner);
-	if (request->locks == LOCKS_USER)
-		config->slot_mask = config->index_mask = config->max_entries = 0;
+	config->user_locks =
+		USES_SOURCE(*config, SOURCE_USER) && config->slot_words & KEY_WORDS_OF(lock);
 	for (uint32_t flags = 0; flags < LOCK_FLAG_VALUES; flags++)
 		config->type_of_flags[flags] = (uint8_t)lock_type_of_flags(flags);
 	return configure_scope(request, config);
@@ -120,7 +143,7 @@ static enum status resolve_locks(const struct request *request, const struct ksy
 
 	vec_for_each(item, &request->filters.locks)
 		by_name |= !request_resolve_lock(*item, ksyms, &addresses);
-	if (by_name) {
+	if (by_name || (config->user_locks && addresses.nr)) {
 		config->key_words |= LOCK_WORDS;
 		config->slot_words |= LOCK_WORDS;
 		config->lock_instances = addresses.nr != 0;
@@ -200,22 +223,25 @@ static enum status fill_tables(struct probe *probe, const struct scope *scope,
 	return status;
 }
 
+#define want_twins(probe, name) \
+	(probe_want(probe, name, PROGRAM_FEED), probe_want(probe, name "_twin", PROGRAM_TWIN))
+
 static void want_programs(struct probe *probe)
 {
 	const struct probe_config *config = &probe->config;
-	bool mappings = config->user_stacks || USES_SOURCE(*config, SOURCE_FUTEX);
+	bool mappings = probe_sees_user_code(config);
 
 	if (probe_notes_origins(config) || config->user_stacks)
 		probe_want(probe, "ls_locate", PROGRAM_QUERY);
-	if (config->key_words & KEY_WORDS_OF(owner))
+	if (config->slot_words & KEY_WORDS_OF(owner))
 		probe_want(probe, "ls_find_owner", PROGRAM_QUERY);
 	if (mappings || config->task_scope != SCOPE_ALL_TASKS)
-		probe_want(probe, "ls_new_task", PROGRAM_FEED);
+		want_twins(probe, "ls_new_task");
 	if (mappings || config->task_scope == SCOPE_DESCENDANTS)
-		probe_want(probe, "ls_exec", PROGRAM_FEED);
+		want_twins(probe, "ls_exec");
 	if (mappings) {
 		probe_want(probe, "ls_exit", PROGRAM_FEED);
-		probe_want(probe, "ls_call_exit", PROGRAM_ENDS_WAITS);
+		want_twins(probe, "ls_mapping");
 	}
 	for_each_source(id, *config)
 		all_sources[id]->want_programs(probe);
@@ -250,6 +276,8 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	status = status ?: probe_load(*probe, sources_problem);
 	if (!status && config.user_stacks)
 		status = feature_interrupts(*probe);
+	if (!status && probe_sleep_lines(&config))
+		landmarks_find(*probe, ksyms);
 	status = status ?: fill_tables(*probe, &request->scope, &ranges, cgroups);
 	vec_free(&ranges);
 	return status;

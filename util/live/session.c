@@ -80,6 +80,10 @@ enum status session_open(const struct request *request, struct session **result)
 		return status;
 	}
 	request_warn_of_symbols(session->symbols.problem);
+	if (session->probe->control->ns_level &&
+	    session->probe->config.task_scope == SCOPE_ALL_TASKS)
+		log_warning(
+			"lockstat is in a PID namespace, so of the tasks outside that, it cannot see the waits that began before the run, or name user code: run it in the host's");
 	session->shortcut = shortcut_new(session->probe, session->symbols.ksyms);
 	session->collector =
 		collector_new(request, session->probe, session->symbols.ksyms, session->cgroups);
@@ -114,27 +118,27 @@ enum status session_start(struct session *session)
 {
 	const struct request *request = session->request;
 	struct probe_control *control = session->probe->control;
-	enum status status;
+	enum status status = STATUS_OK;
 	bool first = !session->run_started;
 	bool stopped = signals_poll(&session->signals), run_command = request->command && !stopped;
 
 	if (!first)
 		forget_last_run(session);
 	session->command = (struct command){ 0 };
-	session->started_utc = clock_time_of_day();
-	session->run_started = session->started = clock_now();
-	status = collector_start(session->collector, session->started);
 	session->nap = SHORTEST_NAP;
 	session->never_began = stopped;
-	if (!status && run_command)
+	if (run_command)
 		status = command_prepare(&session->command, request->command,
 					 request->command_to_stderr, &session->signals);
 	if (status)
 		return status;
 	if (request_follows_command(request))
 		SHARED_STORE(control->exec_pid, (uint32_t)session->command.pid);
-	SHARED_STORE(control->enabled, true);
-
+	session->started_utc = clock_time_of_day();
+	session->run_started = session->started = probe_now(session->probe);
+	status = collector_start(session->collector, session->started);
+	if (status)
+		return status;
 	if (run_command)
 		return command_release(&session->command);
 	if (!first)
@@ -171,7 +175,7 @@ bool session_is_over(struct session *session)
 static void tend(void *context)
 {
 	struct session *session = context;
-	bool busy = collector_tend(session->collector, clock_now());
+	bool busy = collector_tend(session->collector, probe_now(session->probe));
 
 	busy |= shortcut_learn(session->shortcut);
 	session->nap = busy ? SHORTEST_NAP : MIN(session->nap + session->nap / 4, LONGEST_NAP);
@@ -185,7 +189,7 @@ static enum status wait_until(struct session *session, uint64_t deadline, int fd
 
 	for (bool woken = false;;) {
 		struct pollfd fds[] = { { session->signals.fd, POLLIN, 0 }, { fd, POLLIN, 0 } };
-		uint64_t now = clock_now();
+		uint64_t now = probe_now(session->probe);
 		struct timespec timeout;
 
 		*over = run_is_over(session) || now >= end;
@@ -227,14 +231,14 @@ static enum status cut(struct session *session, enum wait_end end, struct profil
 {
 	struct reader reader =
 		reader_for(session->request, session->symbols.ksyms, session->cgroups);
-	uint64_t now = clock_now(), time_of_day = clock_time_of_day(), duration;
+	uint64_t now = probe_now(session->probe), time_of_day = clock_time_of_day(), duration;
 	const struct tally *tally;
 	enum status status = collector_cut(session->collector, now, end, &tally);
 
 	if (status)
 		return status;
 	/* Waits go on ending until they have been collected. */
-	duration = (end == WAIT_ONGOING ? now : clock_now()) - session->started;
+	duration = (end == WAIT_ONGOING ? now : probe_now(session->probe)) - session->started;
 	live_symbols_refresh(&session->symbols);
 	reader.lock_names = session->naming.names;
 	reader.filters_locks = !session->probe->config.nr_locks;
@@ -252,7 +256,8 @@ static uint64_t next_cut(const struct session *session)
 {
 	uint64_t length = session->request->interval, start = session->run_started;
 
-	return length ? start + ((clock_now() - start) / length + 1) * length : UINT64_MAX;
+	return length ? start + ((probe_now(session->probe) - start) / length + 1) * length :
+			UINT64_MAX;
 }
 
 static enum status follow(struct session *session, struct follower *follower)
@@ -266,7 +271,7 @@ static enum status follow(struct session *session, struct follower *follower)
 
 		status = wait_until(session, deadline, follower->fd ? follower->fd() : -1,
 				    &follower->over);
-		if (status || follower->over || clock_now() < deadline)
+		if (status || follower->over || probe_now(session->probe) < deadline)
 			continue;
 		status = cut(session, WAIT_ONGOING, &interval);
 		/* The tables must not fill while a slow reader takes the interval. */

@@ -154,7 +154,8 @@ const struct raw_user_stack *user_code_stack(struct user_code *code, uint64_t pr
 						   sizeof(uint64_t),
 					   arch_in_system_call(begin->user) };
 
-		nr = unwind(&code->unwinder, space, &copy, frames, ARRAY_SIZE(frames), &truncated);
+		nr = unwind(&code->unwinder, space, &copy, frames, ARRAY_SIZE(frames), &truncated,
+			    NULL);
 	} else {
 		nr = place_chain(space, begin, frames, &truncated);
 	}

@@ -36,6 +36,18 @@ const char *feature_tracepoints_problem(const char *first, const char *second,
 	return found ? NULL : if_missing;
 }
 
+bool feature_has_function(const char *name)
+{
+	struct btf *btf;
+	bool found;
+
+	support_route_libbpf_log();
+	btf = btf__parse_raw(KERNEL_BTF);
+	found = btf && btf__find_by_name_kind(btf, name, BTF_KIND_FUNC) > 0;
+	btf__free(btf);
+	return found;
+}
+
 /* Whether a program may read at any offset from the pointer that lies that far into its task. */
 static bool may_read_through(int16_t member)
 {

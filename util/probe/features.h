@@ -12,6 +12,9 @@
 const char *feature_tracepoints_problem(const char *first, const char *second,
 					const char *if_missing);
 
+/* Whether the kernel's BTF has that function. It parses all of that too. */
+bool feature_has_function(const char *name);
+
 /*
  * Whether the verifier lets a program read its task's stack in place, and guards those reads
  * against faults, as from Linux 6.17. The programs that this loads to find out are never run.

@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "util/base/clock.h"
 #include "util/probe/support.h"
 
 /* The analyser assumes that no library function frees its argument, unless it is told. */
@@ -23,7 +22,6 @@ void probe_list_tables(struct probe *probe, struct probe_table tables[NR_TABLES]
 	size_t rows = GENERATION_ROWS(*config);
 	size_t cells = (size_t)config->index_mask + 1;
 	size_t stacks = config->stack_depth ? 1U + config->intervals : 0;
-	bool owners = config->key_words & KEY_WORDS_OF(owner);
 	const struct probe_table list[NR_TABLES] = {
 		{ ".data.control", 1, &probe->control, 0 },
 		{ ".data.layout", 1, &probe->layout, 0 },
@@ -42,9 +40,13 @@ void probe_list_tables(struct probe *probe, struct probe_table tables[NR_TABLES]
 		{ "ls_tasks", config->task_scope ? PID_LIMIT / 64 : 0, &probe->tasks, 0 },
 		{ "ls_ring", 1, &probe->ring,
 		  probe_has_ring(config) ? RING_BYTES + RING_SLACK : 0 },
-		{ "ls_watched", owners || config->holders ? WATCH_BITS / 64 : 0, NULL, 0 },
-		{ "ls_known", owners && USES_SOURCE(*config, SOURCE_FUTEX) ? KNOWN_THREADS : 0,
-		  NULL, 0 },
+		{ "ls_watched", config->holders ? WATCH_BITS / 64 : 0, NULL, 0 },
+		{ "ls_sleeps", probe_sleep_lines(config), &probe->sleeps, 0 },
+		{ "ls_sleep_sums",
+		  probe_times_sleeps(config) ? config->nr_cpus * NR_SLEEP_KINDS : 0,
+		  &probe->sleep_sums, 0 },
+		{ "ls_recipes", 1, &probe->recipes,
+		  probe_sees_user_code(config) ? sizeof(*probe->recipes) : 0 },
 	};
 
 	memcpy(tables, list, sizeof(list));
@@ -62,15 +64,14 @@ static size_t map_bytes(const struct bpf_map *map)
 
 bool probe_has_ring(const struct probe_config *config)
 {
-	return USES_SOURCE(*config, SOURCE_FUTEX) || config->user_stacks || config->holders;
+	return probe_sees_user_code(config) || config->holders;
 }
 
 bool probe_needs_extras(const struct probe_config *config)
 {
 	return probe_has_ring(config) || config->slot_words & KEY_WORDS_OF(owner) ||
-	       config->sources & ~(1U << SOURCE_CONTENTION) || config->scope.filter_cpus ||
-	       config->scope.nr_comms || config->nr_cgroups || config->nr_locks ||
-	       config->nr_ranges;
+	       config->scope.filter_cpus || config->scope.nr_comms || config->nr_cgroups ||
+	       config->nr_locks || config->nr_ranges;
 }
 
 static struct program *program_named(const struct probe *probe, const char *name)
@@ -85,9 +86,10 @@ void probe_want(struct probe *probe, const char *name, enum program_role role)
 {
 	if (!program_named(probe, name))
 		vec_push(&probe->programs,
-			 (struct program){ name, role,
-					   bpf_object__find_program_by_name(probe->object, name),
-					   NULL });
+			 (struct program){
+				 .name = name,
+				 .role = role,
+				 .loaded = bpf_object__find_program_by_name(probe->object, name) });
 }
 
 static int choose_programs(struct probe *probe)
@@ -173,6 +175,12 @@ int probe_run(struct probe *probe, const char *name, uint64_t first, uint64_t se
 	return bpf_prog_test_run_opts(bpf_program__fd(program->loaded), &run) ?: (int)run.retval;
 }
 
+void probe_number_caches(struct probe *probe)
+{
+	for (uint32_t i = 0; i < NR_CACHES(probe->config); i++)
+		probe->cpus[i].first_row = OVERFLOW_ROWS + i * CACHE_ROWS;
+}
+
 static int map_tables(struct probe *probe)
 {
 	struct probe_table tables[NR_TABLES];
@@ -192,6 +200,7 @@ static int map_tables(struct probe *probe)
 		vec_push(&probe->mappings, mapping);
 		memcpy(table->mapped, &mapping.start, sizeof(mapping.start));
 	}
+	probe_number_caches(probe);
 	return 0;
 }
 
@@ -207,22 +216,42 @@ enum status probe_load(struct probe *probe, const char *(*explain)(const struct 
 	/* A sleep is what sets the pointer that ls_set_up reads the known function from. */
 	clock_sleep(0);
 	error = error ?: probe_run(probe, "ls_set_up", 0, 0);
-	problem = error && explain ? explain(&probe->config) : NULL;
+	problem = error ? support_lockdown_problem() : NULL;
+	if (error && !problem && explain)
+		problem = explain(&probe->config);
 	if (problem)
 		return fail_cannot("%s", problem);
 	return error ? support_explain("load", -error) : STATUS_OK;
 }
 
+enum status probe_attach_one(struct probe *probe, const char *name)
+{
+	struct program *program = program_named(probe, name);
+
+	if (!program || program->link)
+		return STATUS_OK;
+	program->link = bpf_program__attach(program->loaded);
+	return program->link ? STATUS_OK : support_explain("attach", errno);
+}
+
+void probe_detach_one(struct probe *probe, const char *name)
+{
+	struct program *program = program_named(probe, name);
+
+	if (!program)
+		return;
+	bpf_link__destroy(program->link);
+	program->link = NULL;
+}
+
 enum status probe_attach(struct probe *probe)
 {
-	vec_for_each(program, &probe->programs) {
-		if (program->role == PROGRAM_QUERY)
-			continue;
-		program->link = bpf_program__attach(program->loaded);
-		if (!program->link)
-			return support_explain("attach", errno);
-	}
-	return STATUS_OK;
+	enum status status = STATUS_OK;
+
+	vec_for_each(program, &probe->programs)
+		if (program->role != PROGRAM_QUERY)
+			status = status ?: probe_attach_one(probe, program->name);
+	return status;
 }
 
 void probe_free(struct probe *probe)
@@ -251,21 +280,59 @@ enum status probe_add_cgroup(struct probe *probe, uint32_t index, int directory)
 	return STATUS_OK;
 }
 
+static bool read_skips(const struct program *program, uint64_t *skips)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	if (bpf_obj_get_info_by_fd(bpf_program__fd(program->loaded), &info, &size))
+		return false;
+	*skips = info.recursion_misses;
+	return true;
+}
+
 enum status probe_misses(const struct probe *probe, uint64_t *begins, uint64_t *ends)
 {
 	*begins = *ends = 0;
 	vec_for_each(program, &probe->programs) {
-		struct bpf_prog_info info = { 0 };
-		uint32_t size = sizeof(info);
+		uint64_t skips;
 
 		if (program->role < PROGRAM_BEGINS_WAITS)
 			continue;
-		if (bpf_obj_get_info_by_fd(bpf_program__fd(program->loaded), &info, &size))
+		if (!read_skips(program, &skips))
 			return fail_cannot("cannot ask the kernel for missed events: %s",
 					   strerror(errno));
-		*(program->role == PROGRAM_ENDS_WAITS ? ends : begins) += info.recursion_misses;
+		*(program->role == PROGRAM_ENDS_WAITS ? ends : begins) += skips;
 	}
 	return STATUS_OK;
+}
+
+/*
+ * An event is lost only if both were skipped for it, so both counts grow at about the same time.
+ * Skips of one alone are written off once a look has found nothing new.
+ */
+static uint64_t skips_of_both(struct program pair[2])
+{
+	uint64_t both = UINT64_MAX;
+	bool quiet = true;
+
+	for (struct program *twin = pair; twin < pair + 2; twin++) {
+		uint64_t before = twin->skips_seen;
+
+		quiet &= read_skips(twin, &twin->skips_seen) && twin->skips_seen == before;
+		both = MIN(both, twin->skips_seen - twin->skips_settled);
+	}
+	for (struct program *twin = pair; twin < pair + 2; twin++)
+		twin->skips_settled = quiet ? twin->skips_seen : twin->skips_settled + both;
+	return both;
+}
+
+uint64_t probe_feed_skips(struct probe *probe)
+{
+	vec_for_each(program, &probe->programs)
+		if (program->role == PROGRAM_TWIN)
+			probe->feed_skips += skips_of_both(program - 1);
+	return probe->feed_skips;
 }
 
 int probe_iterate(struct probe *probe, const char *name)

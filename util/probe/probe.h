@@ -12,12 +12,14 @@
 
 #include "bpf/abi/origin.h"
 #include "bpf/abi/records.h"
+#include "util/base/clock.h"
 #include "util/base/vec.h"
 
 /* What a program does. The kernel's count of the times that it skipped one is read by this. */
 enum program_role {
 	PROGRAM_QUERY, /* lockstat runs it, and it is never attached */
 	PROGRAM_FEED,
+	PROGRAM_TWIN, /* of the feed before it: see bpf/feeds/twins.bpf.h */
 	PROGRAM_BEGINS_WAITS,
 	PROGRAM_ENDS_WAITS,
 };
@@ -27,6 +29,7 @@ struct program {
 	enum program_role role;
 	struct bpf_program *loaded;
 	struct bpf_link *link;
+	uint64_t skips_seen, skips_settled; /* of a twin or its feed: see probe_feed_skips() */
 };
 
 struct mapping {
@@ -38,6 +41,7 @@ struct probe {
 	struct bpf_object *object;
 	VEC(struct program) programs; /* those that the run needs, in the order of attaching */
 	struct probe_config config;
+	uint64_t feed_skips;
 	VEC(struct mapping) mappings;
 
 	/* The probe's tables, mapped by probe_load(). Handlers change them at any time. */
@@ -51,6 +55,9 @@ struct probe {
 	struct step_table *steps;
 	struct code_range *ranges;
 	__u64 *tasks;
+	struct sleep_line *sleeps;
+	struct sleep_sum *sleep_sums;
+	struct recipe_book *recipes;
 	struct ring_control *ring_control;
 	char *ring;
 	struct memory_layout *layout;
@@ -67,6 +74,9 @@ void probe_want(struct probe *probe, const char *name, enum program_role role);
 /* If the kernel refuses, `explain` may return the reason. It can be NULL. */
 enum status probe_load(struct probe *probe, const char *(*explain)(const struct probe_config *));
 enum status probe_attach(struct probe *probe);
+/* For one program. Attaching one that is attached does nothing. */
+enum status probe_attach_one(struct probe *probe, const char *name);
+void probe_detach_one(struct probe *probe, const char *name);
 void probe_free(struct probe *probe);
 
 /* A map's definition, and where its mapping goes if lockstat reads or writes it. */
@@ -77,18 +87,45 @@ struct probe_table {
 	size_t element_size; /* 0: as in the probe */
 };
 
-#define NR_TABLES 16
+#define NR_TABLES 18
 
 void probe_list_tables(struct probe *probe, struct probe_table tables[NR_TABLES]);
 
+/* Tells each struct cpu_state which cache of rows is its own. */
+void probe_number_caches(struct probe *probe);
+
+static inline bool probe_sees_user_code(const struct probe_config *config)
+{
+	return USES_SOURCE(*config, SOURCE_USER) || config->user_stacks;
+}
+
+static inline bool probe_times_sleeps(const struct probe_config *config)
+{
+	return USES_SOURCE(*config, SOURCE_USER) || USES_SOURCE(*config, SOURCE_SLEEPS);
+}
+
+/* How many elements `sleeps` has. */
+static inline size_t probe_sleep_lines(const struct probe_config *config)
+{
+	if (!probe_times_sleeps(config) && !USES_SOURCE(*config, SOURCE_BLOCKED))
+		return 0;
+	return (size_t)(config->slot_mask | (MIN_SLEEP_LINES - 1)) + 1;
+}
+
+/* The time by the handlers' clock, which no time namespace moves. */
+static inline uint64_t probe_now(const struct probe *probe)
+{
+	return clock_now() - probe->control->clock_offset;
+}
+
 bool probe_has_ring(const struct probe_config *config);
-/* Whether the run needs bpf/full.bpf.c: for a setting that extra() reads, or another source. */
+/* Whether the run needs bpf/full.bpf.c: for a setting that extra() reads, or for user locks. */
 bool probe_needs_extras(const struct probe_config *config);
 
 /* How many elements `cpus` has. */
 static inline uint32_t probe_nr_states(const struct probe *probe)
 {
-	return probe->config.nr_cpus * (probe->config.holders ? 2 : 1);
+	return CPU_STATE(probe->config, HANDLERS_OF_RELEASES + probe->config.holders, 0);
 }
 
 static inline size_t probe_stack_size(const struct probe_config *config)
@@ -105,7 +142,7 @@ static inline size_t probe_row_size(const struct probe_config *config)
 
 static inline bool probe_notes_origins(const struct probe_config *config)
 {
-	return config->slot_mask && config->slot_words & KEY_WORDS_OF(origin);
+	return USES_SOURCE(*config, SOURCE_CONTENTION) && config->slot_words & KEY_WORDS_OF(origin);
 }
 
 /* The kernel memory that the tables take, from their definitions. */
@@ -115,6 +152,9 @@ size_t probe_memory(const struct probe *probe);
 enum status probe_add_cgroup(struct probe *probe, uint32_t index, int directory);
 /* How often the kernel has skipped a handler, because it was already running on that CPU. */
 enum status probe_misses(const struct probe *probe, uint64_t *begins, uint64_t *ends);
+
+/* How many events in all both a feed and its twin may have been skipped for. */
+uint64_t probe_feed_skips(struct probe *probe);
 
 /* Runs a query. Returns a negative errno, its own included. */
 int probe_run(struct probe *probe, const char *name, uint64_t first, uint64_t second);

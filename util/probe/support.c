@@ -1,5 +1,6 @@
 #include "util/probe/support.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/capability.h>
@@ -33,6 +34,33 @@ const char *support_btf_problem(void)
 		return NULL;
 	return "the kernel has no BTF at " KERNEL_BTF
 	       ": mount sysfs, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y";
+}
+
+static bool may_call(int32_t helper)
+{
+	const uint8_t move = BPF_ALU64 | BPF_MOV;
+	const struct bpf_insn program[] = {
+		{ move | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10 },
+		{ BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8 },
+		{ move | BPF_K, .dst_reg = BPF_REG_2, .imm = 8 },
+		{ move | BPF_K, .dst_reg = BPF_REG_3 },
+		{ BPF_JMP | BPF_CALL, .imm = helper },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	int fd = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "GPL", program,
+			       ARRAY_SIZE(program), NULL);
+
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
+/* The file that gives the mode is seldom mounted, but lockdown shows in which helper is refused. */
+const char *support_lockdown_problem(void)
+{
+	if (may_call(BPF_FUNC_probe_read_kernel) || !may_call(BPF_FUNC_probe_read_user))
+		return NULL;
+	return "kernel lockdown is in confidentiality mode, which forbids BPF to read the kernel: boot with lockdown=integrity or without lockdown";
 }
 
 enum status support_check(void)

@@ -12,6 +12,8 @@
 /* Each returns NULL if all is well, or a static line that gives the cause and the fix. */
 const char *support_privileges_problem(void);
 const char *support_btf_problem(void);
+/* This loads two tiny programs, which are never run. */
+const char *support_lockdown_problem(void);
 
 /* The checks that cost nothing, made before anything else is tried. */
 enum status support_check(void);

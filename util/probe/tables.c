@@ -6,15 +6,22 @@
 
 #define GRACE_SLEEP (20 * NS_PER_US)
 
-void tables_wait_for_handlers(const struct probe *probe)
+bool tables_wait_for_handlers(const struct probe *probe)
 {
-	for (uint32_t cpu = 0; cpu < probe_nr_states(probe); cpu++) {
-		const __u64 *sequence = &probe->cpus[cpu].sequence;
+	uint64_t deadline = clock_now() + HANDLER_PATIENCE;
+
+	for (uint32_t i = 0; i < probe_nr_states(probe); i++) {
+		const __u64 *sequence = &probe->cpus[i].sequence;
 		uint64_t seen = SHARED_LOAD(*sequence);
 
-		while (seen & 1 && SHARED_LOAD(*sequence) == seen)
+		for (bool late = false; seen & 1 && SHARED_LOAD(*sequence) == seen;) {
+			if (late)
+				return false;
+			late = clock_now() > deadline;
 			clock_sleep(GRACE_SLEEP);
+		}
 	}
+	return true;
 }
 
 void tables_unmark_tasks(struct probe *probe)
@@ -61,7 +68,7 @@ struct probe_counters tables_counters(const struct probe *probe)
 {
 	struct probe_counters sum = { 0 };
 
-	for (uint32_t cpu = 0; cpu < probe->config.nr_cpus; cpu++) {
+	for (uint32_t cpu = 0; cpu < probe_nr_states(probe); cpu++) {
 		const struct probe_counters *part = &probe->cpus[cpu].counters;
 
 		sum.no_slot += SHARED_LOAD(part->no_slot);
@@ -70,6 +77,8 @@ struct probe_counters tables_counters(const struct probe *probe)
 		sum.shortcuts += SHARED_LOAD(part->shortcuts);
 		sum.checked += SHARED_LOAD(part->checked);
 		sum.wrong += SHARED_LOAD(part->wrong);
+		sum.recognised += SHARED_LOAD(part->recognised);
+		sum.untimed += SHARED_LOAD(part->untimed);
 	}
 	return sum;
 }
@@ -80,6 +89,12 @@ bool probe_peek(struct probe *probe, uint64_t address, void *value, size_t size)
 		return false;
 	memcpy(value, &probe->control->peeked, size);
 	return true;
+}
+
+uint64_t probe_find_symbol(struct probe *probe, const char *name)
+{
+	strncpy(probe->control->symbol, name, sizeof(probe->control->symbol) - 1);
+	return probe_run(probe, "ls_find_symbol", 0, 0) ? 0 : probe->control->peeked;
 }
 
 bool probe_find_owner(struct probe *probe, uint64_t lock, uint32_t type, struct task_ref *owner)

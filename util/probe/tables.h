@@ -4,8 +4,12 @@
 
 #include "util/probe/probe.h"
 
-/* Returns once every handler that may be opening a wait has finished. They never block. */
-void tables_wait_for_handlers(const struct probe *probe);
+/* Handlers never block, but since Linux 7.0 one can be preempted, for as long as its task is. */
+#define HANDLER_PATIENCE (250 * NS_PER_MS)
+
+/* Returns true once every handler that may be opening a wait has finished, or false after that
+ * long. */
+bool tables_wait_for_handlers(const struct probe *probe);
 
 void tables_mark_task(struct probe *probe, uint32_t id);
 void tables_unmark_tasks(struct probe *probe);
@@ -21,6 +25,8 @@ struct probe_counters tables_counters(const struct probe *probe);
 
 /* Reads up to 8 bytes of kernel memory. */
 bool probe_peek(struct probe *probe, uint64_t address, void *value, size_t size);
+/* The address of a kernel symbol, or 0 if there is none or the kernel hides it. */
+uint64_t probe_find_symbol(struct probe *probe, const char *name);
 /* Gives who holds a kernel lock now. Returns whether that is a thread that is asleep. */
 bool probe_find_owner(struct probe *probe, uint64_t lock, uint32_t type, struct task_ref *owner);
 

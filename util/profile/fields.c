@@ -137,21 +137,36 @@ static void sort_stacks(struct entry_stacks *stacks, struct order *order)
 		qsort_r(stacks->items, stacks->nr, sizeof(void *), compare_stacks, order);
 }
 
-void profile_sort(struct profile *profile, const struct fields *by)
+static int compare_parts(const void *left, const void *right)
 {
-	AUTO_FREE struct ranked_entry *ranked = must_alloc(profile->entries.nr, sizeof(*ranked));
-	struct order order = { profile, by };
+	return COMPARE(((const struct type_part *)left)->type,
+		       ((const struct type_part *)right)->type);
+}
 
-	for (size_t i = 0; i < profile->entries.nr; i++) {
-		struct entry *entry = profile->entries.items[i];
+static void sort_entries(struct entries *entries, struct order *order)
+{
+	AUTO_FREE struct ranked_entry *ranked = must_alloc(entries->nr, sizeof(*ranked));
+	const struct fields *by = order->by;
+
+	for (size_t i = 0; i < entries->nr; i++) {
+		struct entry *entry = entries->items[i];
 
 		ranked[i].entry = entry;
 		ranked[i].figure = (by->nr ? by->items[0]->value : get_total)(&entry->figures);
-		sort_stacks(&entry->stacks, &order);
+		vec_sort(&entry->parts, compare_parts);
+		sort_stacks(&entry->stacks, order);
 		vec_for_each(part, &entry->stacks)
-			sort_stacks(&(*part)->holders, &order);
+			sort_stacks(&(*part)->holders, order);
 	}
-	sort_ranked(ranked, profile->entries.nr, &order);
-	for (size_t i = 0; i < profile->entries.nr; i++)
-		profile->entries.items[i] = ranked[i].entry;
+	sort_ranked(ranked, entries->nr, order);
+	for (size_t i = 0; i < entries->nr; i++)
+		entries->items[i] = ranked[i].entry;
+}
+
+void profile_sort(struct profile *profile, const struct fields *by)
+{
+	struct order order = { profile, by };
+
+	sort_entries(&profile->entries, &order);
+	sort_entries(&profile->unsure, &order);
 }

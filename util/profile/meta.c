@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "util/base/text.h"
 #include "util/profile/figures.h"
+#include "util/profile/types.h"
 
 /* The ways in which a field of one profile is added to that of another. */
 
@@ -118,6 +120,14 @@ static const struct member scope[] = {
 	COUNTER(meta_user_stacks, "truncated", truncated),
 	COUNTER(meta_user_stacks, "steps", steps),
 	COUNTER(meta_user_stacks, "parsed", parsed),
+	COUNTER(meta_user_stacks, "recognised", recognised),
+	COUNTER(meta_user_stacks, "checked", checked),
+	COUNTER(meta_user_stacks, "wrong", wrong),
+	{ 0 },
+}, sleeps[] = {
+	{ "call", AT(meta_sleep, call), MEMBER_TEXT, .always = true },
+	COUNTER(meta_sleep, "count", count),
+	COUNTER(meta_sleep, "total_ns", total),
 	{ 0 },
 }, idle[] = {
 	COUNTER(meta_idle, "contended", contended),
@@ -139,11 +149,13 @@ static const struct member fields[] = {
 	COUNTER(meta, "duration_ns", duration_ns),
 	{ "interval", AT(meta, interval), MEMBER_OBJECT, .add = agreed, interval },
 	{ "locks", AT(meta, locks), .kind = MEMBER_TEXTS },
+	{ "types", AT(meta, types), .kind = MEMBER_TEXTS },
 	{ "scope", AT(meta, scope), MEMBER_OBJECT, .members = scope },
 	{ "filters", AT(meta, filters), MEMBER_OBJECT, .members = filters },
 	{ "kernel_stacks", AT(meta, kernel_stacks), MEMBER_OBJECT, .add = each, kernel_stacks },
 	{ "user_stacks", AT(meta, user_stacks), MEMBER_OBJECT, .add = each, user_stacks },
 	{ "idle", AT(meta, idle), MEMBER_OBJECT, .add = each, idle },
+	{ "sleeps", AT(meta, sleeps), MEMBER_LIST, .members = sleeps, sizeof(struct meta_sleep) },
 	{ "exit_status", AT(meta, exit_status), MEMBER_MAYBE, true, .add = worst },
 	{ "stopped", AT(meta, stopped), MEMBER_TEXT, .add = earliest },
 	{ "stacks_of", AT(meta, stacks_of), MEMBER_TEXT, .add = agreed },
@@ -198,10 +210,85 @@ static void add_blocked(struct meta *sum, const struct meta *part)
 		meta_unset(sum, blocked);
 }
 
+static int compare_sleeps(const void *left, const void *right)
+{
+	const struct meta_sleep *a = left, *b = right;
+
+	return COMPARE(b->total, a->total) ?: text_compare(a->call, b->call);
+}
+
+void meta_sort_sleeps(struct meta *meta)
+{
+	vec_sort(&meta->sleeps, compare_sleeps);
+}
+
+static int compare_calls(const void *left, const void *right)
+{
+	return text_compare(((const struct meta_sleep *)left)->call,
+			    ((const struct meta_sleep *)right)->call);
+}
+
+static void add_sleeps(struct meta *sum, const struct meta *part)
+{
+	struct meta_sleep *last = NULL;
+
+	vec_for_each(sleep, &part->sleeps)
+		vec_push(&sum->sleeps,
+			 (struct meta_sleep){ .call = sleep->call ? must_strdup(sleep->call) : NULL,
+					      .count = sleep->count,
+					      .total = sleep->total });
+	vec_sort(&sum->sleeps, compare_calls);
+	vec_for_each(sleep, &sum->sleeps) {
+		json_decref(sleep->others);
+		sleep->others = NULL;
+		if (last && !compare_calls(last, sleep)) {
+			last->count = saturating_add(last->count, sleep->count);
+			last->total = saturating_add(last->total, sleep->total);
+			free(sleep->call);
+		} else {
+			last = last ? last + 1 : sum->sleeps.items;
+			*last = *sleep;
+		}
+	}
+	sum->sleeps.nr = last ? (size_t)(last - sum->sleeps.items) + 1 : 0;
+	meta_sort_sleeps(sum);
+}
+
+uint32_t meta_types(const struct meta *meta)
+{
+	uint32_t types = 0;
+
+	vec_for_each(name, &meta->types)
+		types |= types_of_name(*name);
+	if (meta->types.nr)
+		return types & TYPES_ALL;
+	return ((meta_has_locks(meta, "kernel") ? TYPES_KERNEL : 0) |
+		(meta_has_locks(meta, "user") ? TYPES_USER : 0)) &
+	       ~TYPES_LATER;
+}
+
+void meta_set_types(struct meta *meta, uint32_t types)
+{
+	strings_free(&meta->types);
+	array_for_each(type, lock_types)
+		if (types & TYPE_BIT(type - lock_types))
+			strings_add(&meta->types, type->name);
+}
+
+/* The sum has each type that either part has, unless the other is too old to have seen it. */
+static uint32_t types_of_both(const struct meta *a, const struct meta *b)
+{
+	uint32_t first = meta_types(a), second = meta_types(b);
+	uint32_t blind = (a->types.nr ? 0 : TYPES_LATER) | (b->types.nr ? 0 : TYPES_LATER);
+
+	return (first | second) & ~blind;
+}
+
 void meta_add(struct meta *sum, const struct meta *part)
 {
 	static const char *const spaces[] = { "kernel", "user" };
 	bool is_first = meta_is_empty(sum);
+	uint32_t types = types_of_both(sum, part);
 	struct strings locks = { 0 };
 
 	each(&whole, sum, part);
@@ -217,6 +304,9 @@ void meta_add(struct meta *sum, const struct meta *part)
 	if (!member_equal(FIELD(filters), &sum->filters, &part->filters))
 		meta_update(sum, &(struct meta){ .filters.mixed = true });
 	add_blocked(sum, part);
+	add_sleeps(sum, part);
+	if (sum->types.nr || part->types.nr)
+		meta_set_types(sum, types);
 }
 
 bool meta_is_empty(const struct meta *meta)

@@ -38,12 +38,22 @@ struct meta_blocked {
 	uint64_t wait_ns;
 };
 
+/* The time that the scope slept in one system call, and not for a lock. */
+struct meta_sleep {
+	META_OBJECT;
+	char *call;
+	uint64_t count, total;
+};
+
 struct meta {
 	META_OBJECT;
 	char *kernel, *boot_id, *start;
 	struct maybe_number cpus, exit_status;
 	uint64_t duration_ns;
 	struct strings locks; /* "kernel" and "user"; with neither, they are the kernel's */
+	struct strings
+		types; /* that the run could see; with none, those that are not TYPES_LATER */
+	VEC(struct meta_sleep) sleeps; /* the longest first */
 	struct meta_scope scope;
 	struct meta_filters filters;
 	char *stopped;	 /* see cut.h */
@@ -61,7 +71,7 @@ struct meta {
 	} kernel_stacks;
 	struct meta_user_stacks {
 		META_OBJECT;
-		uint64_t unwound, truncated, steps, parsed;
+		uint64_t unwound, truncated, steps, parsed, recognised, checked, wrong;
 	} user_stacks;
 	struct meta_idle {
 		META_OBJECT;
@@ -92,6 +102,10 @@ void meta_from_json(struct meta *meta, json_t *object);
 
 /* Whether "kernel" or "user" locks were traced. */
 bool meta_has_locks(const struct meta *meta, const char *space);
+/* The set of types that the run could see. */
+uint32_t meta_types(const struct meta *meta);
+void meta_set_types(struct meta *meta, uint32_t types);
+void meta_sort_sleeps(struct meta *meta);
 /* Whether any filter but --skip-frame was given. */
 bool meta_is_filtered(const struct meta *meta);
 /* How many of the blocked waits are part of a deadlock. */

@@ -39,6 +39,11 @@ static void free_entry(struct entry *entry)
 	}
 	vec_free(&entry->stacks);
 	vec_free(&entry->runs);
+	vec_for_each(part, &entry->parts) {
+		figures_free(&part->figures);
+		vec_free(&part->runs);
+	}
+	vec_free(&entry->parts);
 	figures_free(&entry->figures);
 	free_names(entry);
 	free(entry);
@@ -50,7 +55,10 @@ void profile_drop_rows(struct profile *profile)
 	set_free(&profile->entry_index, NULL);
 	for (size_t row = 0; row < profile->entries.nr; row++)
 		free_entry((struct entry *)profile_entry_at(profile, row));
+	vec_for_each(entry, &profile->unsure)
+		free_entry(*entry);
 	vec_free(&profile->entries);
+	vec_free(&profile->unsure);
 	set_free(&profile->pool.stacks, free);
 	set_free(&profile->pool.frames, free);
 }
@@ -126,7 +134,8 @@ static bool same_row(const void *item, const void *wanted)
 	for (enum key k = 0; k < NR_KEYS; k++)
 		if (label_compare(&a->labels[k], &b->labels[k]))
 			return false;
-	return a->boot == b->boot && row_types(key->keys, a) == row_types(key->keys, b) &&
+	return a->boot == b->boot && a->unsure == b->unsure &&
+	       row_types(key->keys, a) == row_types(key->keys, b) &&
 	       row_later_type(key->keys, a) == row_later_type(key->keys, b);
 }
 
@@ -174,6 +183,8 @@ struct entry *profile_row(struct profile *profile, struct entry *like)
 		entry->derived |= like->derived;
 		if (text_compare(like->candidates, entry->candidates) > 0)
 			entry->candidates = like->candidates;
+		if (text_compare(like->object, entry->object) > 0)
+			entry->object = like->object;
 		free_names(like);
 		return entry;
 	}
@@ -182,9 +193,10 @@ struct entry *profile_row(struct profile *profile, struct entry *like)
 	memset(&entry->figures, 0, sizeof(entry->figures));
 	memset(&entry->stacks, 0, sizeof(entry->stacks));
 	memset(&entry->runs, 0, sizeof(entry->runs));
+	memset(&entry->parts, 0, sizeof(entry->parts));
 	memset(like->labels, 0, sizeof(like->labels));
 	set_add(&profile->entry_index, hash, entry);
-	vec_push(&profile->entries, entry);
+	vec_push(entry->unsure ? &profile->unsure : &profile->entries, entry);
 	return entry;
 }
 
@@ -201,6 +213,9 @@ struct entry *profile_row_like(struct profile *profile, const struct entry *othe
 		.owner_tid = keys_have(keys, KEY_OWNER) ? other->owner_tid : NO_ID,
 		.addr = keys_have(keys, KEY_ADDR) ? other->addr : 0,
 		.derived = keys_name_locks(keys) && other->derived,
+		.unsure = other->unsure,
+		.object = keys_have(keys, KEY_ADDR) ? pool_string(&profile->pool, other->object) :
+						      NULL,
 	};
 
 	if (keys_name_locks(keys))
@@ -280,6 +295,39 @@ void profile_add(struct profile *profile, struct entry *entry, const struct stac
 	profile_add_held(profile, entry, stack, NULL, figures);
 }
 
+struct type_part *entry_part_for(struct entry *entry, uint32_t types, bool always)
+{
+	uint32_t type = types & ~TYPES_LATER ? 0 : types;
+
+	if (!entry->parts.nr) {
+		bool is_empty = figures_are_empty(&entry->figures);
+
+		if (is_empty)
+			entry->only_part = type;
+		if (entry->only_part == type && !always)
+			return NULL;
+		if (!is_empty) {
+			vec_push(&entry->parts, (struct type_part){ .type = entry->only_part });
+			figures_add(&entry->parts.items->figures, &entry->figures);
+			run_log_add_log(&entry->parts.items->runs, 0, &entry->runs);
+		}
+	}
+	vec_for_each(part, &entry->parts)
+		if (part->type == type)
+			return part;
+	vec_push(&entry->parts, (struct type_part){ .type = type });
+	return &entry->parts.items[entry->parts.nr - 1];
+}
+
+struct profile profile_of_unsure(const struct profile *profile)
+{
+	struct profile view = *profile;
+
+	view.entries = profile->unsure;
+	view.unsure = (struct entries){ 0 };
+	return view;
+}
+
 const struct entry *profile_entry_at(const struct profile *profile, size_t row)
 {
 	struct entry *const *entries = profile->entries.items;
@@ -350,6 +398,15 @@ uint64_t profile_lost_total(const struct profile *profile)
 	return lost_total(profile->lost);
 }
 
+bool profile_has_little(const struct profile *profile)
+{
+	uint64_t total = 0;
+
+	vec_for_each(entry, &profile->entries)
+		total = saturating_add(total, (*entry)->figures.total);
+	return !total || total < profile->meta.duration_ns / 100;
+}
+
 bool profile_has_stacks(const struct profile *profile)
 {
 	vec_for_each(entry, &profile->entries)
@@ -361,9 +418,9 @@ bool profile_has_stacks(const struct profile *profile)
 static bool names_an_address(const struct profile *profile, enum key key)
 {
 	if (keys_have(&profile->keys, key))
-		vec_for_each(entry, &profile->entries)
-			if (name_is_address((*entry)->labels[key].name))
-				return true;
+		profile_for_each_row(
+			entry,
+			profile) if (name_is_address((*entry)->labels[key].name)) return true;
 	return false;
 }
 

@@ -54,6 +54,16 @@ struct later_type {
 	const char *space;
 };
 
+/*
+ * The waits of one of TYPES_LATER in a row that has others too, or with no type, all the rest. A
+ * comparison with a profile that could not see that type leaves its part out.
+ */
+struct type_part {
+	uint32_t type; /* as a set */
+	struct figures figures;
+	struct run_log runs;
+};
+
 struct entry {
 	struct label labels[NR_KEYS];
 	uint32_t types;		      /* the set of lock types among its waits */
@@ -65,9 +75,13 @@ struct entry {
 	const char *boot;	/* interned: whose ids these are, in a profile of several boots */
 	const char *candidates; /* interned: what the lock may be, with commas between, or NULL */
 	bool derived;		/* the lock is named after its main caller */
+	bool unsure;
+	const char *object; /* interned: by address, a file's path or a socket's ends, or NULL */
 	struct figures figures;
 	struct entry_stacks stacks;
-	struct run_log runs; /* empty unless its profile has runs */
+	struct run_log runs;	     /* empty unless its profile has runs */
+	VEC(struct type_part) parts; /* none, or they add up to the row */
+	uint32_t only_part;	     /* while it has none, the type that its one part would have */
 };
 
 enum loss {
@@ -85,18 +99,29 @@ struct run {
 	uint64_t lost[NR_LOSSES];
 };
 
+struct entries {
+	VEC_MEMBERS(struct entry *);
+};
+
 struct profile {
 	struct keys keys;
 	struct meta meta;
 	uint64_t lost[NR_LOSSES];
-	VEC(struct entry *) entries;
-	VEC(struct run) runs; /* none unless it was repeated or merged */
-	bool is_merged;	      /* so its rows need not list the runs that they are absent from */
+	struct entries entries;
+	struct entries unsure; /* sleeps that may not be contention, which no total or gate has */
+	VEC(struct run) runs;  /* none unless it was repeated or merged */
+	bool is_merged;	       /* so its rows need not list the runs that they are absent from */
 
 	struct stack_pool pool;
 	struct set entry_index;
 	struct set stack_index;
 };
+
+/* `entry` points to each of `entries` in turn, and then to each of `unsure`. */
+#define profile_for_each_row(entry, profile)                                   \
+	for (const struct entries *list_ = &(profile)->entries; list_;         \
+	     list_ = list_ == &(profile)->entries ? &(profile)->unsure : NULL) \
+		vec_for_each(entry, list_)
 
 struct profile *profile_new(const struct keys *keys);
 void profile_free(struct profile *profile);
@@ -121,6 +146,14 @@ void profile_add(struct profile *profile, struct entry *entry, const struct stac
 void profile_add_held(struct profile *profile, struct entry *entry, const struct stack *stack,
 		      const struct stack *holder, const struct figures *figures);
 
+/*
+ * The part of a row that waits of those types are about to be added to as well, or NULL if the row
+ * needs none. With `always`, it makes one anyway.
+ */
+struct type_part *entry_part_for(struct entry *entry, uint32_t types, bool always);
+/* A profile that borrows all from another, and has its unsure rows as entries. */
+struct profile profile_of_unsure(const struct profile *profile);
+
 /* For going through many rows in order: it has those that come next fetched from memory. */
 const struct entry *profile_entry_at(const struct profile *profile, size_t row);
 
@@ -135,6 +168,8 @@ struct figures profile_totals(const struct profile *profile);
 void lost_add(uint64_t sum[NR_LOSSES], const uint64_t part[NR_LOSSES]);
 uint64_t lost_total(const uint64_t lost[NR_LOSSES]);
 uint64_t profile_lost_total(const struct profile *profile);
+/* Whether its waits took under a hundredth of the run, too little to explain a slow program. */
+bool profile_has_little(const struct profile *profile);
 bool profile_has_stacks(const struct profile *profile);
 bool profile_has_kernel_addresses(const struct profile *profile);
 

@@ -1,5 +1,6 @@
 #include "util/reader/named_lock.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -75,20 +76,29 @@ static const char *main_caller(const struct named_locks *locks, const struct raw
 
 /* Each of these names is the same in the next run. Returns whether the lock has one. */
 static bool format_user_lock(char *out, size_t size, const struct named_locks *locks,
-			     const struct raw_lock *lock)
+			     const struct raw_key *raw)
 {
+	const struct raw_lock *lock = raw->user_lock;
 	struct dso *dso = lock->place.dso;
 	struct dso_symbol symbol =
 		dso ? dso_variable_at(dso, lock->place.at) : (struct dso_symbol){ 0 };
 	const char *caller = main_caller(locks, lock);
 
+	if (raw->type == LOCK_FILE) {
+		snprintf(out, size, "%s", lock->object_size ? lock->object : "");
+		return lock->object_size;
+	}
 	if (dso)
 		frame_format_name(
 			out, size,
 			&(struct frame){ .function = symbol.name ?: basename(dso_path(dso)),
 					 .offset = lock->place.at - symbol.address });
 	else if (caller)
-		snprintf(out, size, "%s@%s", lock->shared ? "shared" : "heap", caller);
+		snprintf(out, size, "%s@%s",
+			 raw->type == LOCK_SYSV ? "sysv" :
+			 lock->shared		? "shared" :
+						  "heap",
+			 caller);
 	return dso || caller;
 }
 
@@ -113,7 +123,7 @@ bool lock_format(char *out, size_t size, const struct named_locks *locks, const 
 
 	if (name)
 		snprintf(out, size, "%s", name);
-	else if (!raw->user_lock || !format_user_lock(out, size, locks, raw->user_lock))
+	else if (!raw->user_lock || !format_user_lock(out, size, locks, raw))
 		snprintf(out, size, "0x%" PRIx64, lock_address(raw));
 	return !name_is_address(out);
 }
@@ -121,10 +131,53 @@ bool lock_format(char *out, size_t size, const struct named_locks *locks, const 
 void lock_qualify(const struct named_locks *locks, const struct raw_key *raw, struct entry *entry)
 {
 	if (raw->user_lock)
-		entry->derived = main_caller(locks, raw->user_lock);
+		entry->derived = raw->type != LOCK_FILE && main_caller(locks, raw->user_lock);
 	else
 		entry->candidates =
 			pool_string(locks->stacks->pool, kernel_lock_name(locks, raw).candidates);
+}
+
+static char *end_of_socket(const struct socket_ends *ends, int end)
+{
+	char address[INET6_ADDRSTRLEN];
+
+	if (!inet_ntop(ends->family, ends->addresses[end], address, sizeof(address)))
+		return must_strdup("?");
+	return must_format(ends->family == AF_INET6 ? "[%s]:%u" : "%s:%u", address,
+			   ends->ports[end]);
+}
+
+/* As in "tcp 10.0.0.1:80 -> 10.0.0.2:41000". */
+static char *socket_text(const struct socket_ends *ends)
+{
+	const char *protocol = ends->protocol == IPPROTO_TCP ? "tcp" :
+			       ends->protocol == IPPROTO_UDP ? "udp" :
+							       "ip";
+	AUTO_FREE char *local = NULL, *remote = NULL;
+
+	if (ends->family == AF_UNIX)
+		return must_strdup("unix");
+	if (ends->family != AF_INET && ends->family != AF_INET6)
+		return must_format("family %u", ends->family);
+	local = end_of_socket(ends, 0);
+	remote = ends->ports[1] ? end_of_socket(ends, 1) : NULL;
+	return must_format("%s %s%s%s", protocol, local, remote ? " -> " : "", remote ?: "");
+}
+
+const char *lock_object(const struct named_locks *locks, const struct raw_key *raw)
+{
+	const struct raw_stack *words =
+		raw->type == LOCK_SOCKET && raw->origin ? raw->origin->stack : NULL;
+	AUTO_FREE char *text = NULL;
+	struct socket_ends ends;
+
+	if (raw->user_lock && raw->user_lock->object_size)
+		return pool_string(locks->stacks->pool, raw->user_lock->object);
+	if (!words || words->nr * sizeof(*words->frames) != sizeof(ends))
+		return NULL;
+	memcpy(&ends, words->frames, sizeof(ends));
+	text = socket_text(&ends);
+	return pool_string(locks->stacks->pool, text);
 }
 
 /* A source can apply -L only by address. Waits that lost their lock may well have matched. */

@@ -15,6 +15,8 @@ bool lock_format(char *out, size_t size, const struct named_locks *locks,
 		 const struct raw_key *raw);
 /* Tells an entry how sure its lock's name is: sets `derived` or `candidates`. */
 void lock_qualify(const struct named_locks *locks, const struct raw_key *raw, struct entry *entry);
+/* A locked file's path, a socket's ends or the like, interned in the pool; or NULL. */
+const char *lock_object(const struct named_locks *locks, const struct raw_key *raw);
 /* Whether the lock passes -L. */
 bool lock_is_wanted(const struct named_locks *locks, const struct raw_key *raw);
 

@@ -10,6 +10,7 @@ struct naming {
 	const struct reader *reader;
 	struct stack_pool *pool;
 	VEC(const struct frame *) frames;
+	enum lock_type type;
 	bool starts_in_lock;
 	bool truncated;
 	const struct frame *user_caller;
@@ -29,6 +30,7 @@ static void add_kernel_frames(struct naming *naming, const struct raw_stack *raw
 	size_t next = kernel_stack_skip_internal(reader->ksyms, raw->frames, raw->nr,
 						 naming->starts_in_lock);
 
+	next = kernel_stack_skip_sleeping(reader->ksyms, raw->frames, raw->nr, next, naming->type);
 	for (; next < raw->nr && naming->frames.nr < reader->max_stack; next++) {
 		struct frame frame = kernel_frame_at(reader->ksyms, raw->frames, next);
 
@@ -96,8 +98,9 @@ static const struct named_stack *find_stack(struct named_stacks *stacks, struct 
 					    uint16_t type, bool starts_in_lock)
 {
 	bool of_user_lock = TYPE_BIT(type) & TYPES_USER;
-	uint64_t hash = hash_bytes(2U * of_user_lock + starts_in_lock, &raw, sizeof(raw));
-	struct naming naming = { stacks->reader, stacks->pool, .starts_in_lock = starts_in_lock };
+	uint64_t hash = hash_bytes(2U * type + starts_in_lock, &raw, sizeof(raw));
+	struct naming naming = { stacks->reader, stacks->pool, .type = type,
+				 .starts_in_lock = starts_in_lock };
 	struct named_stack *stack;
 
 	if (set_claim(&stacks->known, hash, stack))

@@ -133,6 +133,7 @@ static void write_table(struct json_writer *out, const struct report *report)
 		write_row(out, profile, profile_entry_at(profile, row), &columns);
 	json_close(out, ']');
 	json_write_count(out, "all_rows", profile->entries.nr);
+	json_write_count(out, "unsure_rows", profile->unsure.nr);
 }
 
 /* Only a '<' can end a script element or open a comment in it, and JSON has one only in strings. */

@@ -26,18 +26,16 @@ static void note_lost_waits(const struct profile *profile, const char *list)
 	const uint64_t *lost = profile->lost;
 	AUTO_FREE char *advice = NULL;
 
-	/* User waits have no slots: they are dropped when the ring is full, whatever -M is. */
-	if (lost[LOST_STACK] || lost[LOST_TABLE] || meta_has_locks(&profile->meta, "kernel"))
-		text_append(&advice, "", "raise -M");
+	text_append(&advice, "", "raise -M");
 	if (lost[LOST_STACK])
 		text_append(&advice, ", or ",
 			    profile->meta.perf_data.given ?
 				    "record more frames with --call-graph fp,32 or dwarf" :
 				    "--max-stack if all their frames were skipped");
-	if (!advice || profile->meta.user_stacks.given)
+	if (profile->meta.user_stacks.given && (lost[LOST_STACK] || lost[LOST_TABLE]))
 		text_append(
 			&advice, "; ",
-			"user waits and stacks are lost when they come faster than lockstat can read them, so narrow the scope or give --min-wait");
+			"user stacks and locks are also lost when they come faster than lockstat can read them, so narrow the scope");
 	log_loss("%s: %s", list, advice);
 }
 
@@ -68,7 +66,7 @@ void notes_on_loss(const struct profile *profile)
 	if (missed)
 		log_warning(
 			"the kernel skipped %" PRIu64
-			" lock event%s machine-wide that interrupted the probe: up to that many waits may be missing",
+			" event%s machine-wide that came while the probe was busy: up to that many waits may be missing",
 			missed, plural(missed));
 }
 
@@ -112,16 +110,6 @@ static bool runs_sleep(const struct strings *command)
 	return program && (strcmp(program, "sleep") == 0 || text_ends_with(program, "/sleep"));
 }
 
-/* Under a hundredth of the run is too little to explain why a program is slow. */
-static bool has_little(const struct profile *profile)
-{
-	struct figures totals = profile_totals(profile);
-	bool little = totals.total < profile->meta.duration_ns / 100;
-
-	figures_free(&totals);
-	return little;
-}
-
 void notes_on_emptiness(const struct profile *profile)
 {
 	const struct meta_scope *scope = &profile->meta.scope;
@@ -138,10 +126,11 @@ void notes_on_emptiness(const struct profile *profile)
 	if (runs_sleep(&scope->command))
 		log_note(
 			"only sleep itself was traced: for the whole machine, use -d TIME or add --all-cpus");
-	else if (profile->entries.nr && program && !user && !filtered && has_little(profile))
+	else if ((profile->entries.nr || profile->unsure.nr) && program && !user && !filtered &&
+		 profile_has_little(profile))
 		log_note(
 			"kernel locks took little time: -u shows the program's own, such as pthread mutexes");
-	else if (profile->entries.nr)
+	else if (profile->entries.nr || profile->unsure.nr)
 		return;
 	else if (!filtered && profile->meta.perf_data.given)
 		log_note(

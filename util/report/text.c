@@ -7,10 +7,12 @@
 #include "util/report/columns.h"
 #include "util/report/report.h"
 
-#define COUNT_WIDTH   10
-#define TIME_WIDTH    12
-#define BAR_WIDTH     40
-#define DETAIL_INDENT "\t\t\t"
+#define COUNT_WIDTH    10
+#define TIME_WIDTH     12
+#define BAR_WIDTH      40
+#define UNSURE_ROWS    5
+#define CALLS_TO_PRINT 3
+#define DETAIL_INDENT  "\t\t\t"
 
 struct table {
 	FILE *stream;
@@ -121,6 +123,8 @@ static void print_row(const struct table *table, size_t row, const struct entry 
 	}
 	for (size_t i = 0; i < table->columns.nr && first + i < table->cells.nr; i++)
 		print_cell(table, i, table->cells.items[first + i]);
+	if (entry->object && text_compare(entry->object, entry_lock_name(entry)))
+		fprintf(table->stream, "  %s", entry->object);
 	print_marks(table->stream, &table->fields, &entry->figures);
 	fputc('\n', table->stream);
 }
@@ -176,6 +180,17 @@ static void print_idle(FILE *stream, const struct profile *profile)
 	fputs(" (-Y condvar,sem,barrier,join shows them)\n", stream);
 }
 
+/* Where the time went, if it was not into locks. */
+static void print_sleeps(FILE *stream, const struct meta *meta)
+{
+	for (size_t i = 0; i < MIN(meta->sleeps.nr, CALLS_TO_PRINT); i++)
+		fprintf(stream, "%s%s in %s",
+			i ? ", " : "Other sleep: ", text_of_time(meta->sleeps.items[i].total).text,
+			meta->sleeps.items[i].call ?: NAME_UNKNOWN);
+	if (meta->sleeps.nr)
+		fputc('\n', stream);
+}
+
 static void print_footer(FILE *stream, const struct report *report)
 {
 	const struct profile *profile = report->profile;
@@ -187,18 +202,20 @@ static void print_footer(FILE *stream, const struct report *report)
 		fprintf(stream, " in all, over %s", duration.text);
 		print_marks(stream, &(struct fields){ 0 }, &totals);
 	} else {
-		fprintf(stream, "No lock contention seen in %s", duration.text);
+		fprintf(stream, "No %slock contention seen in %s",
+			profile->unsure.nr ? "certain " : "", duration.text);
 	}
 	if (report_rows(report) < profile->entries.nr)
 		fprintf(stream, "; showing %zu of %zu rows", report_rows(report),
 			profile->entries.nr);
 	fputc('\n', stream);
 	print_idle(stream, profile);
-	blocked_print(stream, &profile->meta);
+	if (profile_has_little(profile))
+		print_sleeps(stream, &profile->meta);
 	figures_free(&totals);
 }
 
-static void print_text(FILE *stream, const struct report *report)
+static void print_table(FILE *stream, const struct report *report)
 {
 	bool details = report->stacks || report->histograms;
 	struct table table = {
@@ -209,9 +226,6 @@ static void print_text(FILE *stream, const struct report *report)
 	size_t rows = report_rows(report);
 
 	make_cells(&table, report);
-	if (report->nr_intervals)
-		fprintf(stream, "%s%s\n", report->nr_intervals > 1 && !report->quiet ? "\n" : "",
-			report->profile->meta.interval.end);
 	if (rows && !report->quiet)
 		print_header(&table);
 	for (size_t row = 0; row < rows && !ferror(stream); row++) {
@@ -227,9 +241,44 @@ static void print_text(FILE *stream, const struct report *report)
 		if (row + 1 < rows ? details : !report->quiet)
 			fputc('\n', stream);
 	}
-	if (!report->quiet)
-		print_footer(stream, report);
 	strings_free(&table.cells);
+}
+
+/* They are shown only when they outweigh the waits that are surely for locks. */
+static void print_unsure(FILE *stream, const struct report *report)
+{
+	struct profile view = profile_of_unsure(report->profile);
+	struct figures totals = profile_totals(&view), sure = profile_totals(report->profile);
+	struct report unsure = *report;
+
+	unsure.profile = &view;
+	unsure.max_rows = MIN(report->max_rows, UNSURE_ROWS);
+	if (totals.total > sure.total) {
+		fputs("\nUnsure: these sleeps may be contention, or may be waits for work to be done.\n\n",
+		      stream);
+		print_table(stream, &unsure);
+		print_sum(stream, &totals);
+		fputs(" in all", stream);
+		if (report_rows(&unsure) < view.entries.nr)
+			fprintf(stream, "; showing %zu of %zu rows (-Y with their type shows all)",
+				report_rows(&unsure), view.entries.nr);
+		fputc('\n', stream);
+	}
+	figures_free(&totals);
+	figures_free(&sure);
+}
+
+static void print_text(FILE *stream, const struct report *report)
+{
+	if (report->nr_intervals)
+		fprintf(stream, "%s%s\n", report->nr_intervals > 1 && !report->quiet ? "\n" : "",
+			report->profile->meta.interval.end);
+	print_table(stream, report);
+	if (report->quiet)
+		return;
+	print_footer(stream, report);
+	print_unsure(stream, report);
+	blocked_print(stream, &report->profile->meta);
 }
 
 const struct format format_text = {

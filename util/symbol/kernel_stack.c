@@ -1,5 +1,7 @@
 #include "util/symbol/kernel_stack.h"
 
+#include <fnmatch.h>
+
 #include "util/arch/arch.h"
 #include "util/base/macros.h"
 
@@ -47,6 +49,41 @@ size_t kernel_stack_skip_internal(const struct ksyms *ksyms, const uint64_t *fra
 	if ((next || starts_in_lock) && next < nr)
 		next++;
 	while (next < nr && kernel_frame_is_internal(ksyms, frames[next]))
+		next++;
+	return next;
+}
+
+static bool is_named(const struct ksyms *ksyms, uint64_t return_address, const char *pattern)
+{
+	const struct ksym *symbol = caller_of(ksyms, return_address);
+
+	return symbol && !symbol->module && fnmatch(pattern, symbol->name, FNM_EXTMATCH) == 0;
+}
+
+size_t kernel_stack_skip_sleeping(const struct ksyms *ksyms, const uint64_t *frames, size_t nr,
+				  size_t next, enum lock_type type)
+{
+	/* These are extended globs. */
+	static const char *const waking =
+		"@(try_to_wake_up|wake_up_@(state|process)|@(default|autoremove)_wake_function|__wake_up*|wake_@(page|bit)_function|rcuwait_wake_up)?(.*)";
+	static const char *const helpers[NR_LOCK_TYPES] = {
+		[LOCK_SOCKET] = "*(_)@(lock_sock?(_nested|_fast)|release_sock)?(.*)",
+		[LOCK_FOLIO] =
+			"*(_)@(folio_@(wait_bit|lock|put_wait_locked|wake_bit|unlock)*|?(un)lock_page*|@(migration|softleaf)_entry_wait*)",
+		[LOCK_BIT] = "*(_)@(?(un)lock_buffer|wake_up_bit)?(.*)",
+		[LOCK_VMA] =
+			"*(_)vma_@(start_@(write|exclude_readers)*|enter_locked|refcount_put|end_read|mark_detached|exclude_readers_for_detach)?(.*)",
+	};
+
+	/* A writer waits for a grace period inside its lock function, in code that has many names.
+	 */
+	for (size_t i = next; type == LOCK_PERCPU_WRITE && i < nr; i++)
+		if (is_named(ksyms, frames[i], "percpu_down_write"))
+			return i + 1;
+	while (helpers[type] && next < nr &&
+	       (is_named(ksyms, frames[next], helpers[type]) ||
+		is_named(ksyms, frames[next], waking) ||
+		kernel_frame_is_internal(ksyms, frames[next])))
 		next++;
 	return next;
 }

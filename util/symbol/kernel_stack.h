@@ -2,6 +2,7 @@
 #ifndef UTIL_SYMBOL_KERNEL_STACK_H
 #define UTIL_SYMBOL_KERNEL_STACK_H
 
+#include "bpf/abi/types.h"
 #include "util/profile/stack.h"
 #include "util/symbol/ksyms.h"
 
@@ -11,6 +12,12 @@
  */
 size_t kernel_stack_skip_internal(const struct ksyms *ksyms, const uint64_t *frames, size_t nr,
 				  bool starts_in_lock);
+/*
+ * Goes on from that index past the functions of a lock that has no tracepoint: those that wait for
+ * it, and those that wake its waiters. For any other type, they are a caller like any other.
+ */
+size_t kernel_stack_skip_sleeping(const struct ksyms *ksyms, const uint64_t *frames, size_t nr,
+				  size_t next, enum lock_type type);
 bool kernel_frame_is_internal(const struct ksyms *ksyms, uint64_t return_address);
 /* The result points into the symbol table. */
 struct frame kernel_frame_at(const struct ksyms *ksyms, const uint64_t *frames, size_t index);

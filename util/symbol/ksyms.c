@@ -363,6 +363,8 @@ bool ksym_is_tracing_code(const struct ksym *symbol)
 	return symbol && (text_starts_with(symbol->name, "bpf_trace_run") ||
 			  strstr(symbol->name, "_contention_begin") ||
 			  strstr(symbol->name, "_mmap_lock_released") ||
+			  strstr(symbol->name, "_trace_sched_") ||
+			  text_starts_with(symbol->name, "__traceiter_sched_") ||
 			  strcmp(symbol->name, "__bpf_trace_mmap_lock") == 0 ||
 			  strcmp(symbol->name, "perf_trace_mmap_lock") == 0);
 }

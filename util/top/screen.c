@@ -27,6 +27,10 @@ static void draw_emptiness(struct page *page, const struct model *model)
 		page_put(page, STYLE_FAINT, "Waiting for the first interval.");
 	else if (!model->open.title && model->table->profile->entries.nr)
 		page_put(page, STYLE_FAINT, "No row matches the filter: Esc clears it.");
+	else if (model->table->profile->unsure.nr)
+		page_put(
+			page, STYLE_FAINT,
+			"No certain lock contention, but some unsure sleeps: -Y sleep,sysv-sem,futex shows those.");
 	else if (model_shows_whole_run(model))
 		page_put(page, STYLE_FAINT, "No lock contention seen.");
 	else

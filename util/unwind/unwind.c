@@ -28,27 +28,105 @@ static const struct cfi_rule *rule_for(struct unwinder *unwinder, struct place p
 	return rule;
 }
 
+/* Where each register's value has come from: an offset in the copy, or one of these. */
+#define NOT_TRACED (IN_FRAME_POINTER - 1)
+
+struct trail {
+	struct clues *clues;
+	uint32_t sources[UNWIND_REGISTERS];
+};
+
+static struct trail start_trail(struct clues *clues)
+{
+	struct trail trail = { .clues = clues };
+
+	for (size_t i = 0; i < UNWIND_REGISTERS; i++)
+		trail.sources[i] = i == DWARF_FP ? IN_FRAME_POINTER : NOT_TRACED;
+	if (clues) {
+		clues->nr = 0;
+		clues->complete = true;
+	}
+	return trail;
+}
+
+/* Notes that the result depends on a register's value. */
+static void rely_on(struct trail *trail, const struct cfi_machine *machine, size_t number)
+{
+	struct clues *clues = trail->clues;
+	bool is_pointer = number != DWARF_IP;
+
+	if (!clues || number == DWARF_SP || !(machine->known & CFI_BIT(number)))
+		return;
+	if (trail->sources[number] == NOT_TRACED || clues->nr == MAX_CLUES)
+		clues->complete = false;
+	else
+		clues->items[clues->nr++] =
+			(struct clue){ trail->sources[number], is_pointer,
+				       machine->registers[number] -
+					       (is_pointer ? machine->stack_start : 0) };
+}
+
+static void note_source(struct trail *trail, const struct cfi_machine *machine, size_t number,
+			uint64_t address)
+{
+	uint64_t offset = address - machine->stack_start;
+
+	trail->sources[number] = offset < machine->stack_size ? (uint32_t)offset : NOT_TRACED;
+}
+
+/* An expression can read anything, so one that gives the CFA or the stack pointer ends the trail.
+ */
+static bool apply_rule(struct cfi_machine *machine, const struct cfi_rule *rule,
+		       struct trail *trail)
+{
+	bool applied;
+
+	if (!trail->clues)
+		return cfi_rule_apply(rule, machine);
+	trail->clues->complete &= !rule->cfa.nr_ops;
+	rely_on(trail, machine, rule->cfa.number);
+	applied = cfi_rule_apply(rule, machine);
+	for (const struct cfi_source *saved = rule->saved; saved < rule->saved + rule->nr_saved;
+	     saved++) {
+		note_source(trail, machine, saved->number,
+			    machine->registers[DWARF_SP] + (uint64_t)saved->offset);
+		if (saved->nr_ops)
+			trail->sources[saved->number] = NOT_TRACED;
+		trail->clues->complete &=
+			saved->number != DWARF_SP && !(saved->nr_ops && saved->number == DWARF_IP);
+	}
+	if (applied)
+		rely_on(trail, machine, DWARF_IP);
+	return applied;
+}
+
 /* JIT code has no CFI. If it keeps no frame pointer either, that register is unlikely to pass these
  * tests. */
-static bool follow_frame_pointer(struct cfi_machine *machine, struct address_space *space)
+static bool follow_frame_pointer(struct cfi_machine *machine, struct address_space *space,
+				 struct trail *trail)
 {
 	uint64_t *registers = machine->registers, frame;
 
+	rely_on(trail, machine, DWARF_FP);
 	if (!cfi_register(machine, DWARF_FP, &frame) || frame < registers[DWARF_SP] ||
 	    frame % sizeof(frame) || !cfi_read(machine, frame, &registers[DWARF_FP]) ||
 	    !cfi_read(machine, frame + sizeof(frame), &registers[DWARF_IP]))
 		return false;
 	registers[DWARF_SP] = frame + 2 * sizeof(frame);
 	machine->known = CFI_BIT(DWARF_FP) | CFI_BIT(DWARF_SP) | CFI_BIT(DWARF_IP);
+	note_source(trail, machine, DWARF_FP, frame);
+	note_source(trail, machine, DWARF_IP, frame + sizeof(frame));
+	rely_on(trail, machine, DWARF_IP);
 	return address_space_code(space, registers[DWARF_IP] - 1).dso;
 }
 
 /* Steps to the caller, which must be further up the stack, so that a corrupt one cannot loop. */
-static bool follow_rule(struct cfi_machine *machine, const struct cfi_rule *rule, bool made_call)
+static bool follow_rule(struct cfi_machine *machine, const struct cfi_rule *rule, bool made_call,
+			struct trail *trail)
 {
 	uint64_t before = machine->registers[DWARF_SP], after;
 
-	if (rule->kind == CFI_MISSING || !cfi_rule_apply(rule, machine))
+	if (rule->kind == CFI_MISSING || !apply_rule(machine, rule, trail))
 		return false;
 	after = machine->registers[DWARF_SP];
 	/* The handler had a stack of its own, and the copy has nothing of the interrupted one. */
@@ -61,7 +139,7 @@ static bool follow_rule(struct cfi_machine *machine, const struct cfi_rule *rule
 }
 
 size_t unwind(struct unwinder *unwinder, struct address_space *space, const struct stack_copy *copy,
-	      struct user_frame *frames, size_t room, bool *truncated)
+	      struct user_frame *frames, size_t room, bool *truncated, struct clues *clues)
 {
 	struct cfi_machine machine = {
 		.known = CFI_BIT(UNWIND_REGISTERS) - 1,
@@ -70,6 +148,7 @@ size_t unwind(struct unwinder *unwinder, struct address_space *space, const stru
 		.stack_start = copy->registers[DWARF_SP],
 	};
 	bool is_return = copy->in_system_call, made_call = false, stepped = true;
+	struct trail trail = start_trail(clues);
 	size_t nr = 0;
 
 	memcpy(machine.registers, copy->registers, sizeof(machine.registers));
@@ -87,7 +166,7 @@ size_t unwind(struct unwinder *unwinder, struct address_space *space, const stru
 		*frame = (struct user_frame){ place.dso, place.at + is_return, is_return };
 		unwinder->counts.steps++;
 		if (dso_is_jit_map(place.dso)) {
-			stepped = follow_frame_pointer(&machine, space);
+			stepped = follow_frame_pointer(&machine, space, &trail);
 			is_return = made_call = true;
 			continue;
 		}
@@ -99,7 +178,7 @@ size_t unwind(struct unwinder *unwinder, struct address_space *space, const stru
 		/* A handler returns to the first byte of the trampoline, which never called it. */
 		if (rule->kind == CFI_SIGNAL && made_call)
 			frame->is_return = false;
-		stepped = follow_rule(&machine, rule, made_call);
+		stepped = follow_rule(&machine, rule, made_call, &trail);
 		is_return = made_call = rule->kind != CFI_SIGNAL;
 	}
 	return nr;

@@ -32,11 +32,27 @@ struct unwinder {
 
 void unwinder_free(struct unwinder *unwinder);
 
+#define MAX_CLUES	 256
+#define IN_FRAME_POINTER UINT32_MAX
+
+/* All that an unwinding's result depends on, beside the mappings, the first address and the size.
+ */
+struct clues {
+	struct clue {
+		uint32_t offset; /* of a word in the copy, or IN_FRAME_POINTER for that register */
+		bool is_pointer; /* into the stack, and the value is how far above the stack pointer
+				  */
+		uint64_t value;
+	} items[MAX_CLUES];
+	size_t nr;
+	bool complete; /* false if it also depends on something that a clue cannot say */
+};
+
 /*
  * Fills in up to `room` frames, innermost first, and returns how many. *truncated says whether the
- * stack goes on: it is false only if the outermost frame was reached.
+ * stack goes on: it is false only if the outermost frame was reached. `clues` may be NULL.
  */
 size_t unwind(struct unwinder *unwinder, struct address_space *space, const struct stack_copy *copy,
-	      struct user_frame *frames, size_t room, bool *truncated);
+	      struct user_frame *frames, size_t room, bool *truncated, struct clues *clues);
 
 #endif

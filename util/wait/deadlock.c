@@ -9,11 +9,20 @@ static int longest_first(const void *left, const void *right)
 	return COMPARE(b->ns, a->ns) ?: COMPARE(a->key.thread->id, b->key.thread->id);
 }
 
-/* The wait that this one's owner is asleep in, or NULL. */
+#define THREADS	  0
+#define PROCESSES 1
+
+/* The wait that this one's owner is asleep in, or NULL. A file lock's owner is a whole process. */
 static struct raw_blocked *next_in_chain(const struct set *by_thread,
 					 const struct raw_blocked *wait)
 {
-	return set_find(by_thread, hash_number(0, (uintptr_t)wait->key.owner), NULL, NULL);
+	const struct raw_task *owner = wait->key.owner;
+	struct raw_blocked *next =
+		set_find(by_thread, hash_number(THREADS, (uintptr_t)owner), NULL, NULL);
+
+	if (next || !owner || wait->key.type != LOCK_FILE || owner->tid == wait->key.thread->pid)
+		return next;
+	return set_find(by_thread, hash_number(PROCESSES, (uint64_t)owner->tid), NULL, NULL);
 }
 
 void deadlocks_find(struct raw_blocked *waits, size_t nr)
@@ -27,10 +36,15 @@ void deadlocks_find(struct raw_blocked *waits, size_t nr)
 	if (!nr)
 		return;
 	qsort(waits, nr, sizeof(*waits), longest_first);
-	for (size_t i = 0; i < nr; i++)
-		if (waits[i].asleep)
-			set_add(&by_thread, hash_number(0, (uintptr_t)waits[i].key.thread),
-				&waits[i]);
+	for (struct raw_blocked *wait = waits; wait < waits + nr; wait++) {
+		const struct raw_task *thread = wait->key.thread;
+
+		if (wait->asleep)
+			set_add(&by_thread, hash_number(THREADS, (uintptr_t)thread), wait);
+		if (wait->asleep && wait->key.type == LOCK_FILE && thread->pid != NO_ID)
+			set_add_once(&by_thread, hash_number(PROCESSES, (uint64_t)thread->pid),
+				     wait);
+	}
 	for (size_t i = 0; i < nr; i++) {
 		struct raw_blocked *wait = &waits[i];
 

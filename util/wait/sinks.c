@@ -23,13 +23,13 @@ void sinks_add_wait(struct sinks *sinks, struct wait *wait)
 	if (wait->blocked && !wait->blocked->overflow)
 		vec_push(&sinks->tally->blocked,
 			 (struct raw_blocked){ *wait->blocked, wait->ns, wait->asleep, 0 });
-	if (!sinks->holders || !(TYPE_BIT(key->type) & (TYPES_OWNED | TYPES_USER))) {
+	if (!sinks->holders || !(TYPE_BIT(key->type) & TYPES_HELD)) {
 		wait->row = wait->row ?: tally_figures(sinks->tally, key);
 		figures_add_part(wait->row, wait->ns, wait->ns - wait->reported, wait->end);
 		return;
 	}
 	/* A waiter that has got a kernel lock is its next holder, at the place where it waited. */
-	if (wait->end == WAIT_ACQUIRED && TYPE_BIT(key->type) & TYPES_KERNEL)
+	if (wait->end == WAIT_ACQUIRED && TYPE_BIT(key->type) & TYPES_OWNED)
 		holders_add_hold(sinks->holders, wait->lock,
 				 (struct hold){ wait->start + wait->ns,
 						{ key->kernel_stack, key->user_stack },

@@ -90,8 +90,8 @@ const struct raw_user_stack *store_user_stack(struct store *store, const struct 
 
 const struct raw_lock *store_lock(struct store *store, const struct raw_lock *lock)
 {
-	struct raw_lock *known =
-		intern(store, &store->user_locks, lock->id, NULL, lock, sizeof(*lock));
+	struct raw_lock *known = intern(store, &store->user_locks, lock->id, NULL, lock,
+					sizeof(*lock) + lock->object_size);
 
 	if (known)
 		known->address = MIN(known->address, lock->address);

@@ -41,6 +41,8 @@ struct raw_lock {
 	uint64_t address;   /* the lowest, if processes share it at several */
 	struct place place; /* of a global variable */
 	bool shared;
+	size_t object_size;
+	char object[]; /* a locked file's path, or which semaphore it is */
 };
 
 /* Where a thread was. All zeros is not known. */

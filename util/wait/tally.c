@@ -53,7 +53,7 @@ static struct raw_entry *entry_for(struct tally *tally, const struct raw_key *ke
 
 struct figures *tally_figures(struct tally *tally, const struct raw_key *key)
 {
-	struct raw_key overflow = { .type = key->type, .overflow = true };
+	struct raw_key overflow = { .type = key->type, .verdict = key->verdict, .overflow = true };
 	struct raw_entry *entry = NULL;
 
 	if (!key->overflow)

@@ -6,6 +6,14 @@
 #include "util/profile/figures.h"
 #include "util/wait/store.h"
 
+/* What a sleep that was timed counts as. Only the first two reach the tally. */
+enum sleep_verdict {
+	SLEPT_FOR_LOCK,
+	SLEPT_UNSURE, /* it may be contention, or it may be idleness */
+	SLEPT_IDLE,
+	SLEPT_UNWANTED,
+};
+
 /* What is not aggregated by stays zero. Keys are compared as bytes, so this has no holes. */
 struct raw_key {
 	const struct raw_task *thread;
@@ -18,7 +26,8 @@ struct raw_key {
 	struct key_numbers numbers;
 	uint16_t type; /* enum lock_type */
 	uint16_t held_by_readers;
-	uint32_t overflow; /* there was no room for these waits' own key: only the type is known */
+	uint16_t verdict;  /* enum sleep_verdict */
+	uint16_t overflow; /* there was no room for these waits' own key: only the type is known */
 	const struct raw_task *owner; /* NULL: readers, or not known */
 	struct stacks holder;
 };

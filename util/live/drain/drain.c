@@ -17,8 +17,8 @@ void drain_note_cgroup(struct drain *drain, uint64_t id)
 		drain->cgroups_stale |= cgroups_keep(drain->cgroups, id);
 }
 
-void drain_set_owner(struct drain *drain, struct raw_key *key, const struct task_ref *owner,
-		     uint64_t seen)
+static void set_owner(struct drain *drain, struct raw_key *key, const struct task_ref *owner,
+		      uint64_t seen)
 {
 	key->owner = owner->id ? intern_task(drain, owner, NO_ID, seen) : NULL;
 	key->held_by_readers = !owner->id && owner->start == HELD_BY_READERS;
@@ -27,7 +27,7 @@ void drain_set_owner(struct drain *drain, struct raw_key *key, const struct task
 
 const struct raw_stack *drain_stack(struct drain *drain, uint32_t number)
 {
-	const struct stack_record *stack = tables_stack(drain->probe, (number & STACK_NUMBER) - 1);
+	const struct stack_record *stack = tables_stack(drain->probe, number - 1);
 
 	if (!stack)
 		return NULL;
@@ -41,18 +41,87 @@ struct key_stacks drain_stacks(struct drain *drain, const struct wait_key *key)
 				    drain_stack(drain, key->origin.stack) };
 }
 
-struct raw_key drain_key(struct drain *drain, const struct wait_key *key, struct key_stacks stacks,
-			 uint32_t words, uint64_t seen)
+bool drain_keeps_user_stack(const struct drain *drain, enum lock_type type)
 {
-	struct raw_key raw = { .kernel_stack = stacks.waiter,
-			       .numbers = key->numbers,
-			       .type = key->type };
+	/* A lock on the heap is named after its callers. */
+	return TYPE_BIT(type) & TYPES_KERNEL || request_needs_stacks(drain->request) ||
+	       drain->probe->config.user_locks;
+}
+
+/* For a wait that the probe has recognised the stack of, or has lost it. */
+static struct user_side user_side_of(struct drain *drain, const struct wait_key *key)
+{
+	struct store *store = &drain->sinks.tally->store;
+	struct user_side user = { .type = key->type };
+	const struct raw_user_stack *known;
+
+	if (!drain->ring || (!key->user.stack && TYPE_BIT(key->type) & TYPES_KERNEL))
+		return user;
+	known = recipes_stack(drain->ring->recipes, key->user.stack & STACK_NUMBER);
+	if (!known) {
+		user.stack = store_user_stack(store, NULL, 0, false);
+		return user;
+	}
+	user.type =
+		user_lock_type(&drain->kinds, key->type, key->user.call, known->frames, known->nr);
+	if (drain_keeps_user_stack(drain, key->type))
+		user.stack = store_user_stack(store, known->frames, known->nr, known->truncated);
+	return user;
+}
+
+/* Without its stack, a futex wait may be of any type. -Y makes whatever it names a lock. */
+static enum sleep_verdict verdict_on(const struct drain *drain, enum lock_type type, bool has_stack,
+				     uint32_t call_flags)
+{
+	uint32_t bit = TYPE_BIT(type);
+
+	if (drain->request->filters.types & bit)
+		return SLEPT_FOR_LOCK;
+	if (type == LOCK_FUTEX && !has_stack)
+		return SLEPT_UNSURE;
+	if (bit & TYPES_FUTEX && !(bit & drain->probe->config.types))
+		return bit & TYPES_IDLE ? SLEPT_IDLE : SLEPT_UNWANTED;
+	if (type == LOCK_SLEEP || (type == LOCK_SYSV && !(call_flags & CALL_UNDOES)))
+		return SLEPT_UNSURE;
+	return SLEPT_FOR_LOCK;
+}
+
+struct figures *drain_left_out(struct drain *drain, const struct raw_key *key)
+{
+	if (key->verdict == SLEPT_IDLE)
+		return &drain->idle;
+	return key->verdict == SLEPT_UNWANTED ? &drain->unwanted : NULL;
+}
+
+struct raw_key drain_key(struct drain *drain, const struct wait_key *key, struct key_stacks stacks,
+			 const struct user_side *given, uint32_t words, uint64_t seen)
+{
+	struct user_side user = given ? *given : user_side_of(drain, key);
+	struct raw_key raw = {
+		.kernel_stack = stacks.waiter,
+		.user_stack = user.stack,
+		.numbers = key->numbers,
+		.type = (uint16_t)user.type,
+		.verdict = (uint16_t)verdict_on(drain, user.type, !user.stack || user.stack->nr,
+						key->user.call),
+	};
 	struct store *store = &drain->sinks.tally->store;
 
+	if (drain_left_out(drain, &raw))
+		return raw;
+	if (TYPE_BIT(raw.type) & TYPES_USER) {
+		if (words & KEY_WORDS_OF(lock)) {
+			raw.user_lock = user.lock ? store_lock(store, user.lock) : NULL;
+			raw.overflow = !raw.user_lock;
+		}
+		words &= ~LOCK_WORDS;
+		if (!user_lock_names_owner(user.type, key->user.call))
+			words &= ~KEY_WORDS_OF(owner);
+	}
 	if (words & KEY_WORDS_OF(lock))
 		raw.lock = key->lock;
 	if (words & KEY_WORDS_OF(owner))
-		drain_set_owner(drain, &raw, &key->owner, seen);
+		set_owner(drain, &raw, &key->owner, seen);
 	if (words & KEY_WORDS_OF(origin) && (key->origin.home || key->origin.stack)) {
 		raw.origin = store_origin(store, &(struct raw_origin){ key->origin.home,
 								       key->origin.offset,
@@ -68,8 +137,6 @@ struct raw_key drain_key(struct drain *drain, const struct wait_key *key, struct
 		raw.overflow |= !raw.process;
 	}
 	drain_note_cgroup(drain, key->numbers.cgroup);
-	if (key->stack & USER_STACK_LOST)
-		raw.user_stack = store_user_stack(store, NULL, 0, false);
 	return raw;
 }
 
@@ -98,33 +165,49 @@ bool drain_is_due(const struct probe *probe)
 	return SHARED_LOAD(control->rows_used[control->generation]) > probe->config.max_entries / 8;
 }
 
-void drain_rows(struct drain *drain)
+static void drain_generation(struct drain *drain, uint32_t generation)
 {
 	struct probe *probe = drain->probe;
 	const struct probe_config *config = &probe->config;
-	uint32_t generation = probe->control->generation;
-	size_t cells = (size_t)config->index_mask + 1, size = probe_row_size(config), used;
+	size_t cells = (size_t)config->index_mask + 1, size = probe_row_size(config);
+	size_t used = MIN(probe->control->rows_used[generation], config->max_entries);
 	char *rows = (char *)probe->rows + generation * size * GENERATION_ROWS(*config);
 	struct row row = { 0 };
 
-	SHARED_STORE(probe->control->generation, !generation);
-	tables_wait_for_handlers(probe);
-
-	used = MIN(probe->control->rows_used[generation], config->max_entries);
 	for (uint32_t i = 0; i < FIRST_SHARED_ROW(*config) + used; i++, rows += size) {
 		struct raw_key key = { .type = (uint16_t)(i / BANDS), .overflow = true };
 
 		memcpy(&row, rows, size);
 		if (!row.seen)
 			continue;
-		if (i >= OVERFLOW_ROWS)
-			key = drain_key(drain, &row.key, drain_stacks(drain, &row.key),
+		if (i < OVERFLOW_ROWS)
+			key.verdict = (uint16_t)verdict_on(drain, key.type, false, 0);
+		else
+			key = drain_key(drain, &row.key, drain_stacks(drain, &row.key), NULL,
 					config->key_words, row.seen);
-		add_row(tally_figures(drain->sinks.tally, &key), &row,
-			i < OVERFLOW_ROWS ? i % BANDS : row.key.band);
+		add_row(drain_left_out(drain, &key) ?: tally_figures(drain->sinks.tally, &key),
+			&row, i < OVERFLOW_ROWS ? i % BANDS : row.key.band);
 		memset(rows, 0, size);
 	}
 	if (used)
 		memset(probe->row_index + generation * cells, 0, cells * sizeof(__u64));
 	SHARED_STORE(probe->control->rows_used[generation], 0);
+}
+
+bool drain_rows(struct drain *drain, bool is_last)
+{
+	struct probe_control *control = drain->probe->control;
+	bool in_time = true;
+
+	/* What an earlier call has left comes first, and needs no switch. */
+	for (int turns = 1 + drain->rows_are_left; turns; turns--) {
+		if (!drain->rows_are_left)
+			SHARED_STORE(control->generation, !control->generation);
+		in_time = in_time && tables_wait_for_handlers(drain->probe);
+		drain->rows_are_left = !in_time && !is_last;
+		if (drain->rows_are_left)
+			break;
+		drain_generation(drain, !control->generation);
+	}
+	return in_time;
 }

@@ -3,12 +3,10 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
-#include "util/base/clock.h"
-
 #define KERNEL_MINOR_BITS 20
 
-/* The probe gives the names from the file upwards. A path that did not fit starts with "...". */
-static void assemble_path(const struct map_record *record, char *path)
+/* The probe gives the names from the file upwards. */
+void path_of_record(const struct map_record *record, char path[RECORD_PATH_SIZE])
 {
 	size_t end = MIN(record->path_used, sizeof(record->path));
 
@@ -24,31 +22,33 @@ static void assemble_path(const struct map_record *record, char *path)
 	*path = '\0';
 }
 
-static void read_mapping(struct processes *processes, const struct map_record *record)
+static void read_mapping(struct processes *processes, const struct map_record *record,
+			 const struct probe *probe)
 {
 	struct mapped_file file = { .start = record->start, .end = record->end };
-	char path[sizeof(record->path) + sizeof("...")];
+	char path[RECORD_PATH_SIZE];
 
 	if (record->inode) {
-		assemble_path(record, path);
+		path_of_record(record, path);
 		file.path = path;
 		file.device = makedev(record->device >> KERNEL_MINOR_BITS,
 				      record->device & ((1U << KERNEL_MINOR_BITS) - 1));
 		file.inode = record->inode;
 		file.size = record->size;
-		file.mapped_at = clock_time_of_day() - (clock_now() - record->time);
+		file.mapped_at = clock_time_of_day() - (probe_now(probe) - record->time);
 	}
 	processes_map(processes, process_of_record(&record->head), &file,
 		      record->inode ? record->offset : 0);
 }
 
-void mappings_read(struct processes *processes, const struct record *record)
+void mappings_read(struct processes *processes, const struct record *record,
+		   const struct probe *probe)
 {
 	const struct process_record *event = (const struct process_record *)record;
 	uint64_t kind = RECORD_KIND(record->stamp);
 
 	if (kind == RECORD_MAP)
-		read_mapping(processes, (const struct map_record *)record);
+		read_mapping(processes, (const struct map_record *)record, probe);
 	else if (kind == RECORD_EXEC)
 		processes_exec(processes, process_of_record(record), event->vdso);
 	else if (kind == RECORD_FORK)

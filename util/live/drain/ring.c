@@ -12,6 +12,7 @@ struct ring *ring_new(const struct request *request, struct probe *probe)
 
 	ring->wants.lines = request->lines;
 	ring->processes = processes_new();
+	ring->recipes = recipes_new(probe);
 	ring->probe = probe;
 	ring->max_frames = request->max_stack + LIBRARY_FRAMES;
 	if (request_sees_user_code(request))
@@ -24,6 +25,7 @@ void ring_free(struct ring *ring)
 {
 	if (!ring)
 		return;
+	recipes_free(ring->recipes);
 	unwinder_free(&ring->unwinder);
 	processes_free(ring->processes);
 	free(ring);
@@ -32,18 +34,24 @@ void ring_free(struct ring *ring)
 void ring_unwind(struct ring *ring, const struct record *head, const struct stack_bytes *stack,
 		 struct unwound *result)
 {
-	const struct process *process = processes_of(ring->processes, process_of_record(head));
+	const struct raw_user_stack *known = recipes_stack(ring->recipes, stack->number);
 	struct stack_copy copy = { (const uint64_t *)stack->registers, stack->bytes, stack->size,
-				   stack->in_system_call };
+				   stack->start.in_system_call };
+	struct clues clues;
 
-	result->nr = 0;
-	result->truncated = false;
-	if (!stack->size)
+	if (!stack->size) {
+		result->nr = known ? known->nr : 0;
+		result->truncated = known && known->truncated;
+		if (known)
+			memcpy(result->frames, known->frames, known->nr * sizeof(*known->frames));
 		return;
-	result->nr = unwind(&ring->unwinder, process->space, &copy, result->frames,
-			    ring->max_frames, &result->truncated);
+	}
+	result->nr = unwind(&ring->unwinder,
+			    processes_of(ring->processes, process_of_record(head))->space, &copy,
+			    result->frames, ring->max_frames, &result->truncated, &clues);
 	ring->unwound++;
 	ring->truncated += result->truncated;
+	recipes_learn(ring->recipes, stack, result, &clues);
 }
 
 const struct raw_user_stack *ring_stack(struct ring *ring, const struct record *head,
@@ -51,41 +59,63 @@ const struct raw_user_stack *ring_stack(struct ring *ring, const struct record *
 {
 	struct unwound stack;
 
-	if (!bytes->size)
+	if (!bytes->size && !bytes->number)
 		return NULL;
 	ring_unwind(ring, head, bytes, &stack);
 	return store_user_stack(store, stack.frames, stack.nr, stack.truncated);
+}
+
+/* Returns 0 if the record's handler has not finished in time. It is waited for only once. */
+static uint64_t await_stamp(struct ring *ring, const struct record *record)
+{
+	uint64_t stamp = SHARED_LOAD(record->stamp), deadline;
+
+	if (stamp || ring_is_stuck(ring))
+		return stamp;
+	deadline = clock_now() + HANDLER_PATIENCE;
+	for (bool late = false; !stamp && !late; stamp = SHARED_LOAD(record->stamp)) {
+		late = clock_now() > deadline;
+		clock_sleep(COMMIT_SLEEP);
+	}
+	if (!stamp)
+		ring->stuck_at = ring->probe->ring_control->tail + 1;
+	return stamp;
+}
+
+static void distrust(struct ring *ring)
+{
+	processes_distrust(ring->processes);
+	recipes_forget(ring->recipes);
 }
 
 bool ring_read(struct ring *ring)
 {
 	struct ring_control *control = ring->probe->ring_control;
 	uint64_t first = control->tail, head = SHARED_LOAD(control->head);
-	uint64_t dropped_maps = SHARED_LOAD(control->dropped_maps);
+	uint64_t dropped_maps = SHARED_LOAD(control->dropped_maps) + probe_feed_skips(ring->probe);
 	bool trusted = dropped_maps == ring->dropped_maps;
 
 	/* Nothing tells where among these records the dropped one belongs. */
 	if (!trusted)
-		processes_distrust(ring->processes);
-	for (uint64_t tail = first; tail != head;) {
-		struct record *record = (void *)(ring->probe->ring + tail % RING_BYTES);
-		uint64_t stamp = SHARED_LOAD(record->stamp), kind = RECORD_KIND(stamp);
+		distrust(ring);
+	while (control->tail != head) {
+		struct record *record = (void *)(ring->probe->ring + control->tail % RING_BYTES);
+		uint64_t stamp = await_stamp(ring, record), kind = RECORD_KIND(stamp);
 
-		if (!stamp) {
-			clock_sleep(COMMIT_SLEEP);
-			continue;
-		}
+		if (!stamp)
+			break;
 		if (kind >= RECORD_MAP && kind <= RECORD_EXIT)
-			mappings_read(ring->processes, record);
+			mappings_read(ring->processes, record, ring->probe);
 		else
 			ring->listeners[kind].read(ring->listeners[kind].context, record);
 		memset(record, 0, RECORD_SIZE(stamp));
-		tail += RECORD_SIZE(stamp);
-		__atomic_store_n(&control->tail, tail, __ATOMIC_RELEASE);
+		__atomic_store_n(&control->tail, control->tail + RECORD_SIZE(stamp),
+				 __ATOMIC_RELEASE);
 	}
 	if (!trusted)
-		processes_distrust(ring->processes);
+		distrust(ring);
 	ring->dropped_maps = dropped_maps;
+	recipes_tend(ring->recipes);
 	processes_settle(ring->processes, &ring->wants);
-	return head != first;
+	return control->tail != first;
 }

@@ -7,12 +7,7 @@
 #define UTIL_LIVE_DRAIN_RING_H
 
 #include "util/live/drain/mappings.h"
-#include "util/probe/tables.h"
-#include "util/request.h"
-#include "util/wait/store.h"
-
-/* Room for the frames of the lock and the C library, which come before those that are kept. */
-#define LIBRARY_FRAMES 24
+#include "util/live/drain/recipes.h"
 
 /* The stacks that it makes point to DSOs that it owns. */
 struct ring {
@@ -23,23 +18,25 @@ struct ring {
 	struct dso_wants wants; /* what is to be read of a file before it is let go */
 	struct processes *processes;
 	struct unwinder unwinder;
+	struct recipes *recipes;
 	uint64_t unwound, truncated; /* how many stacks ever were */
 
 	struct probe *probe;
 	size_t max_frames;
-	uint64_t dropped_maps;
-};
-
-struct unwound {
-	struct user_frame frames[LIMIT_MAX_STACK + LIBRARY_FRAMES];
-	size_t nr;
-	bool truncated;
+	uint64_t dropped_maps; /* and the changes that the kernel skipped */
+	uint64_t
+		stuck_at; /* just past the start of a record whose handler was waited for in vain */
 };
 
 struct ring *ring_new(const struct request *request, struct probe *probe);
 void ring_free(struct ring *ring);
 /* Reads all that is there now, and lets go of files. Returns whether there was anything. */
 bool ring_read(struct ring *ring);
+/* Whether the last reading stopped at a record whose handler has been preempted for long. */
+static inline bool ring_is_stuck(const struct ring *ring)
+{
+	return ring->stuck_at == ring->probe->ring_control->tail + 1;
+}
 
 /* A record that had no room for its stack gives no frames, or NULL. */
 void ring_unwind(struct ring *ring, const struct record *head, const struct stack_bytes *stack,

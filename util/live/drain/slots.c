@@ -13,11 +13,12 @@
 
 /* What lockstat knows of a slot's wait, which its start identifies. The stacks are pinned. */
 struct slot_notes {
-	uint64_t user_start; /* of the wait whose user stack came last through the ring */
-	const struct raw_user_stack *user_stack;
+	uint64_t user_start; /* of the wait whose user side came last through the ring */
+	struct user_side user;
 	uint64_t carried_start; /* 0 if there is no carried wait */
 	uint64_t reported;
 	struct key_stacks stacks; /* since the probe's table may be emptied meanwhile */
+	bool dropped;		  /* the carried wait is not wanted */
 };
 
 struct slots {
@@ -25,13 +26,18 @@ struct slots {
 	struct probe *probe;
 	struct slot_notes *notes;
 	struct numbers carried; /* the slots that have SLOT_CARRIED */
+	struct set paths;	/* of locked files, by slot, until their waits' user sides come */
+	struct set owners;	/* struct blocked_record, by slot, until the next cut */
 };
 
-static void set_user_stack(struct slot_notes *notes, const struct raw_user_stack *stack)
+/* It takes over the lock. */
+static void set_user_side(struct slot_notes *notes, uint64_t start, struct user_side user)
 {
-	stacks_unpin((struct stacks){ .user_stack = notes->user_stack });
-	stacks_pin((struct stacks){ .user_stack = stack });
-	notes->user_stack = stack;
+	stacks_unpin((struct stacks){ .user_stack = notes->user.stack });
+	stacks_pin((struct stacks){ .user_stack = user.stack });
+	free(notes->user.lock);
+	notes->user_start = start;
+	notes->user = user;
 }
 
 static void set_carried(struct slot_notes *notes, uint64_t start, struct key_stacks stacks)
@@ -40,29 +46,68 @@ static void set_carried(struct slot_notes *notes, uint64_t start, struct key_sta
 	stacks_unpin((struct stacks){ .kernel_stack = notes->stacks.origin });
 	stacks_pin((struct stacks){ .kernel_stack = stacks.waiter });
 	stacks_pin((struct stacks){ .kernel_stack = stacks.origin });
-	*notes = (struct slot_notes){ notes->user_start, notes->user_stack, start, 0, stacks };
+	*notes = (struct slot_notes){ notes->user_start, notes->user, start, 0, stacks, false };
 }
 
-static void read_user_stack(void *context, const struct record *head)
+struct locked_path {
+	uint64_t start; /* of the wait */
+	char *text;
+};
+
+static void free_path(void *path)
+{
+	free(((struct locked_path *)path)->text);
+	free(path);
+}
+
+static void read_path(void *context, const struct record *head)
+{
+	const struct map_record *record = (const struct map_record *)head;
+	struct slots *slots = context;
+	char text[RECORD_PATH_SIZE];
+	struct locked_path *path;
+
+	path_of_record(record, text);
+	if (!set_claim(&slots->paths, hash_number(0, record->start), path))
+		free(path->text);
+	*path = (struct locked_path){ record->end, must_strdup(text) };
+}
+
+static void read_user_side(void *context, const struct record *head)
 {
 	const struct user_stack_record *record = (const struct user_stack_record *)head;
+	const struct user_call *call = &record->call;
 	struct slots *slots = context;
 	struct drain *drain = slots->drain;
+	const struct locked_path *path =
+		set_find(&slots->paths, hash_number(0, record->slot), NULL, NULL);
+	struct user_side user = { 0 };
+	struct unwound stack;
 
-	slots->notes[record->slot].user_start = record->start;
-	set_user_stack(&slots->notes[record->slot],
-		       ring_stack(drain->ring, head, &record->stack, &drain->sinks.tally->store));
+	ring_unwind(drain->ring, head, &record->stack, &stack);
+	user.type = user_lock_type(&drain->kinds, call->type, call->flags, stack.frames, stack.nr);
+	if (!stack.nr || drain_keeps_user_stack(drain, call->type))
+		user.stack = store_user_stack(&drain->sinks.tally->store, stack.frames, stack.nr,
+					      stack.truncated);
+	if (call->type != LOCK_UNKNOWN && slots->probe->config.user_locks)
+		user.lock = user_lock_new(&drain->kinds, drain->ring, record, &stack,
+					  path && path->start == record->start ? path->text : NULL);
+	set_user_side(&slots->notes[record->slot], record->start, user);
 }
 
 static struct raw_key key_of(struct slots *slots, size_t index, const struct wait_key *key,
 			     uint64_t start, uint32_t words)
 {
 	const struct slot_notes *notes = &slots->notes[index];
+	bool arrived = key->user.stack & USER_STACK_SENT && notes->user_start == start;
+	struct user_side user = notes->user;
 
+	if (TYPE_BIT(key->type) & TYPES_KERNEL)
+		user.type = key->type;
 	return drain_key(slots->drain, key,
 			 notes->carried_start == start ? notes->stacks :
 							 drain_stacks(slots->drain, key),
-			 words, start);
+			 arrived ? &user : NULL, words, start);
 }
 
 /* Sends the sinks a wait that is or was in that slot. Its start, length and end are filled in. */
@@ -71,22 +116,23 @@ static void report(struct slots *slots, size_t index, const struct wait_key *key
 	struct slot_notes *notes = &slots->notes[index];
 	struct drain *drain = slots->drain;
 	bool carried = notes->carried_start == wait->start;
+	struct figures *left_out;
 
 	wait->key = key_of(slots, index, key, wait->start, slots->probe->config.key_words);
 	wait->lock = key->lock;
-	wait->waiter = key->thread.id;
-	wait->owner = key->owner.id;
 	wait->reported = carried ? notes->reported : 0;
-	if (key->stack & USER_STACK_SENT) {
-		bool arrived = notes->user_start == wait->start && notes->user_stack;
-
-		wait->key.user_stack =
-			arrived ? notes->user_stack :
-				  store_user_stack(&drain->sinks.tally->store, NULL, 0, false);
-		if (arrived && wait->end != WAIT_ONGOING)
-			set_user_stack(notes, NULL);
+	if (TYPE_BIT(key->type) & TYPES_OWNED) {
+		wait->waiter = key->thread.id;
+		wait->owner = key->owner.id;
 	}
-	sinks_add_wait(&drain->sinks, wait);
+	if (notes->user_start == wait->start && wait->end != WAIT_ONGOING)
+		set_user_side(notes, 0, (struct user_side){ 0 });
+	left_out = carried && notes->dropped ? &drain->unwanted : drain_left_out(drain, &wait->key);
+	if (left_out)
+		figures_add_part(left_out, wait->ns, MAX(wait->ns, wait->reported) - wait->reported,
+				 wait->end);
+	else
+		sinks_add_wait(&drain->sinks, wait);
 	if (carried)
 		notes->reported = wait->ns;
 }
@@ -106,13 +152,11 @@ static void read_wait(void *slots, const struct record *head)
 	report(slots, record->slot, &record->key, &wait);
 }
 
-/* The same for a copy of a slot, whose user stack may still be in the ring. */
-static void report_slot(struct slots *slots, size_t index, const struct slot *copy,
-			struct wait wait)
+/* The user side of a slot's wait may still be in the ring. */
+static void await_user_side(struct slots *slots, size_t index, const struct slot *copy)
 {
-	if (copy->key.stack & USER_STACK_SENT && slots->notes[index].user_start != copy->start)
+	if (copy->key.user.stack & USER_STACK_SENT && slots->notes[index].user_start != copy->start)
 		ring_read(slots->drain->ring);
-	report(slots, index, &copy->key, &wait);
 }
 
 struct slots *slots_new(struct drain *drain)
@@ -125,7 +169,8 @@ struct slots *slots_new(struct drain *drain)
 		must_alloc((size_t)drain->probe->config.slot_mask + 1, sizeof(*slots->notes));
 	if (drain->ring) {
 		drain->ring->listeners[RECORD_USER_STACK] =
-			(struct ring_listener){ read_user_stack, slots };
+			(struct ring_listener){ read_user_side, slots };
+		drain->ring->listeners[RECORD_PATH] = (struct ring_listener){ read_path, slots };
 		drain->ring->listeners[RECORD_WAIT] = (struct ring_listener){ read_wait, slots };
 	}
 	return slots;
@@ -133,21 +178,53 @@ struct slots *slots_new(struct drain *drain)
 
 void slots_free(struct slots *slots)
 {
+	if (slots->probe->config.user_locks)
+		for (size_t i = 0; i <= slots->probe->config.slot_mask; i++)
+			free(slots->notes[i].user.lock);
+	set_free(&slots->paths, free_path);
+	set_free(&slots->owners, free);
 	vec_free(&slots->carried);
 	free(slots->notes);
 	free(slots);
+}
+
+/* The probe does not touch the key of a slot that has SLOT_CARRIED. */
+void slots_adopt(struct slots *slots, const struct blocked_record *record,
+		 const struct wait_key *key, struct key_stacks stacks)
+{
+	struct slot *slot = &slots->probe->slots[record->slot];
+
+	set_carried(&slots->notes[record->slot], record->start, stacks);
+	vec_push(&slots->carried, record->slot);
+	slots->notes[record->slot].dropped = !key;
+	if (!key)
+		return;
+	slot->key.type = key->type;
+	slot->key.origin = key->origin;
+	slot->key.owner = key->owner;
+	slot->lock = key->lock;
+	slot->key.lock = slots->probe->config.lock_instances || !key->origin.home ? key->lock : 0;
+}
+
+void slots_note_owner(struct slots *slots, const struct blocked_record *record)
+{
+	set_intern(&slots->owners, hash_number(record->start, record->slot), NULL, record,
+		   sizeof(*record));
 }
 
 static void drain_if_ended(struct slots *slots, size_t index)
 {
 	struct slot *slot = &slots->probe->slots[index];
 	__u64 state = SHARED_LOAD(slot->state);
+	struct wait wait;
 
 	if ((state & SLOT_PHASE) != SLOT_DONE ||
 	    !__atomic_compare_exchange_n(&slot->state, &state, SLOT_BUSY, false, __ATOMIC_SEQ_CST,
 					 __ATOMIC_RELAXED))
 		return;
-	report_slot(slots, index, slot, ended_wait(slot->start, state));
+	wait = ended_wait(slot->start, state);
+	await_user_side(slots, index, slot);
+	report(slots, index, &slot->key, &wait);
 	SHARED_STORE(slot->state, SLOT_FREE);
 }
 
@@ -214,7 +291,7 @@ static bool lock_is_free(struct probe *probe, const struct slot *wait)
 static bool is_phantom(struct probe *probe, const struct slot *slot, const struct slot *copy)
 {
 	uint32_t waiter = (uint32_t)(copy->state >> SLOT_WAITER_SHIFT);
-	bool over = lock_is_free(probe, copy);
+	bool over = !(waiter & WAITER_ASLEEP) && lock_is_free(probe, copy);
 
 	if (waiter & WAITER_INTERRUPT)
 		over |= (uint32_t)SHARED_LOAD(probe->cpus[waiter & WAITER_ID_MASK].epoch) !=
@@ -250,22 +327,42 @@ static bool copy_open_wait(const struct slot *slot, struct slot *copy)
 	return is_wanted_and_open(state) && still_open(slot, copy);
 }
 
+/* Returns whether the wait is blocked. A thread that the iterator cannot reach has no record. */
+static bool find_user_owner(struct slots *slots, size_t index, const struct slot *copy,
+			    struct task_ref *owner, bool *asleep)
+{
+	const struct blocked_record *record =
+		set_find(&slots->owners, hash_number(copy->start, index), NULL, NULL);
+
+	*owner = record ? record->owner : (struct task_ref){ 0 };
+	*asleep = !record || record->asleep;
+	return *asleep;
+}
+
+static bool find_kernel_owner(struct slots *slots, const struct slot *copy, struct task_ref *owner,
+			      bool *asleep)
+{
+	if (type_only_spins(copy->key.type) || copy->key.type == LOCK_SLEEP)
+		return false;
+	*asleep = probe_find_owner(slots->probe, copy->lock, copy->key.type, owner);
+	/* A lock that has been handed to its waiter blocks nobody. */
+	return *asleep || owner->id != copy->key.thread.id;
+}
+
 /* The owner may well have changed since the wait began. Returns whether the wait is blocked. */
 static bool find_blocker(struct slots *slots, size_t index, const struct slot *copy,
 			 struct raw_key *blocked, bool *asleep)
 {
-	const struct wait_key *key = &copy->key;
-	struct task_ref owner;
+	const struct probe_config *config = &slots->probe->config;
+	struct wait_key key = copy->key;
 
-	if (!(slots->probe->config.key_words & KEY_WORDS_OF(owner)) || type_only_spins(key->type))
+	if (!(config->key_words & KEY_WORDS_OF(owner)) ||
+	    !(TYPE_BIT(key.type) & TYPES_USER ?
+		      find_user_owner(slots, index, copy, &key.owner, asleep) :
+		      find_kernel_owner(slots, copy, &key.owner, asleep)) ||
+	    !still_open(&slots->probe->slots[index], copy))
 		return false;
-	*asleep = probe_find_owner(slots->probe, copy->lock, key->type, &owner);
-	/* A lock that has been handed to its waiter blocks nobody. */
-	if (!still_open(&slots->probe->slots[index], copy) ||
-	    (!*asleep && owner.id == key->thread.id))
-		return false;
-	*blocked = key_of(slots, index, key, copy->start, slots->probe->config.slot_words);
-	drain_set_owner(slots->drain, blocked, &owner, clock_now());
+	*blocked = key_of(slots, index, &key, copy->start, config->slot_words);
 	return true;
 }
 
@@ -295,9 +392,10 @@ static bool cut_wait(struct slots *slots, size_t index, uint64_t now, enum wait_
 	if (copy.start + slots->probe->config.min_wait > now)
 		return true;
 	wait = (struct wait){ .start = copy.start, .ns = now - copy.start, .end = end };
+	await_user_side(slots, index, &copy);
 	if (find_blocker(slots, index, &copy, &blocked, &wait.asleep))
 		wait.blocked = &blocked;
-	report_slot(slots, index, &copy, wait);
+	report(slots, index, &copy.key, &wait);
 	return true;
 }
 
@@ -309,6 +407,7 @@ void slots_cut(struct slots *slots, uint64_t now, enum wait_end end, bool ends_w
 		if (!cut_wait(slots, i, now, end, ends_were_missed))
 			drain_if_ended(slots, i);
 	release_carried(slots);
+	set_free(&slots->owners, free);
 }
 
 /* Returns whether there were any. */
@@ -330,8 +429,6 @@ static bool ignore_open_waits(struct probe *probe)
 void slots_disown(struct slots *slots)
 {
 	/* Handlers store a state without an exchange, so one that is running may undo the mark. */
-	while (ignore_open_waits(slots->probe)) {
-		tables_wait_for_handlers(slots->probe);
+	while (ignore_open_waits(slots->probe) && tables_wait_for_handlers(slots->probe))
 		clock_sleep(END_TIME);
-	}
 }

@@ -8,11 +8,18 @@
 
 #include "util/live/drain/drain.h"
 
-struct slots;
-
 /* It keeps the drain, and listens to its ring for the waits that leave their slots that way. */
 struct slots *slots_new(struct drain *drain);
 void slots_free(struct slots *slots);
+
+/*
+ * For a kernel wait that the iterator has opened, and left for lockstat to describe. `key` has its
+ * type, lock, origin and owner. With NULL for that, the wait is dropped.
+ */
+void slots_adopt(struct slots *slots, const struct blocked_record *record,
+		 const struct wait_key *key, struct key_stacks stacks);
+/* Says who holds the user lock of an open wait, for the next cut. */
+void slots_note_owner(struct slots *slots, const struct blocked_record *record);
 
 /* Moves the waits that have ended: all of them, or only the carried ones. */
 void slots_drain(struct slots *slots);

@@ -5,7 +5,7 @@
 
 static size_t size_of(const struct profile *profile)
 {
-	return profile->entries.nr + profile->stack_index.nr;
+	return profile->entries.nr + profile->unsure.nr + profile->stack_index.nr;
 }
 
 static void add_folded(struct profile *profile, const struct profile *source,
@@ -19,6 +19,8 @@ static void add_folded(struct profile *profile, const struct profile *source,
 		.pid = NO_ID,
 		.owner_tid = NO_ID,
 		.figures = entry->figures,
+		.unsure = entry->unsure,
+		.parts = entry->parts,
 	};
 
 	for (enum key key = 0; key < NR_KEYS; key++) {
@@ -40,7 +42,8 @@ bool profile_fold(struct profile **profile, size_t limit, uint64_t *waits)
 		return false;
 	result = profile_new_like(source, &source->keys);
 	profile_sort(source, &(struct fields){ 0 });
-	vec_for_each(item, &source->entries) {
+	profile_for_each_row(item, source)
+	{
 		const struct entry *entry = *item;
 		size_t size = size_of(result) + 1 + entry->stacks.nr;
 

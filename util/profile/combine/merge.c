@@ -75,9 +75,8 @@ static void mark_boot(struct profile *profile)
 	AUTO_FREE char *unknown = must_format("unknown-%" PRIx64, recording);
 	const char *boot = pool_string(&profile->pool, profile->meta.boot_id ?: unknown);
 
-	vec_for_each(entry, &profile->entries)
-		if (!(*entry)->boot && entry_has_ids(*entry))
-			(*entry)->boot = boot;
+	profile_for_each_row(entry, profile) if (!(*entry)->boot && entry_has_ids(*entry))(*entry)
+		->boot = boot;
 }
 
 static uint64_t hash_figures(uint64_t hash, const struct figures *figures)
@@ -102,13 +101,13 @@ static int compare_runs(const void *left, const void *right)
 	return COMPARE(a->run.duration, b->run.duration) ?: COMPARE(a->digest, b->digest);
 }
 
-static void renumber_runs(struct entry *entry, const size_t *new_place)
+static void renumber_runs(struct run_log *log, const size_t *new_place)
 {
-	struct run_parts parts = run_log_parts(&entry->runs);
+	struct run_parts parts = run_log_parts(log);
 
-	entry->runs.nr = 0;
+	log->nr = 0;
 	vec_for_each(part, &parts)
-		run_log_add(&entry->runs, new_place[part->run], &part->figures);
+		run_log_add(log, new_place[part->run], &part->figures);
 	run_parts_free(&parts);
 }
 
@@ -141,8 +140,12 @@ static void sort_runs(struct profile *profile)
 		profile->runs.items[i] = ranked[i].run;
 		new_place[ranked[i].place] = i;
 	}
-	vec_for_each(entry, &profile->entries)
-		renumber_runs(*entry, new_place);
+	profile_for_each_row(entry, profile)
+	{
+		renumber_runs(&(*entry)->runs, new_place);
+		vec_for_each(part, &(*entry)->parts)
+			renumber_runs(&part->runs, new_place);
+	}
 }
 
 /* The fields that this release does not know are in the order that they came in. */

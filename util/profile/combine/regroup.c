@@ -32,14 +32,34 @@ static bool entry_passes(const struct entry *entry, const struct filters *filter
 	return !filters->locks.nr || entry_is_overflow(entry);
 }
 
-static void add_runs(const struct profile *profile, struct entry *row, const struct profile *source,
-		     const struct entry *entry)
+static void add_runs(const struct profile *profile, struct run_log *log,
+		     const struct profile *source, const struct figures *figures,
+		     const struct run_log *runs)
 {
 	size_t first = profile->runs.nr - profile_run_count(source);
 
+	if (!profile->runs.nr)
+		return;
 	if (!source->runs.nr)
-		run_log_add(&row->runs, first, &entry->figures);
-	run_log_add_log(&row->runs, first, &entry->runs);
+		run_log_add(log, first, figures);
+	run_log_add_log(log, first, runs);
+}
+
+/* Before the entry is added to the row itself. */
+static void add_parts(const struct profile *profile, struct entry *row,
+		      const struct profile *source, const struct entry *entry)
+{
+	const struct type_part whole = { entry->types, entry->figures, entry->runs };
+
+	for (size_t i = 0; i < MAX(entry->parts.nr, 1); i++) {
+		const struct type_part *from = entry->parts.nr ? &entry->parts.items[i] : &whole;
+		struct type_part *to = entry_part_for(row, from->type, entry->parts.nr);
+
+		if (to) {
+			figures_add(&to->figures, &from->figures);
+			add_runs(profile, &to->runs, source, &from->figures, &from->runs);
+		}
+	}
 }
 
 /* Whether rows by these keys show other stacks than the source's do: those of the holders. */
@@ -69,29 +89,37 @@ static void add_stack(struct profile *profile, struct entry *row, bool of_holder
 void profile_add_entry(struct profile *profile, const struct profile *source,
 		       const struct entry *entry, const struct filters *filters)
 {
-	struct entry *row = NULL;
+	struct entry *row = NULL, like = *entry;
 
 	if (!entry_passes(entry, filters))
 		return;
-	if (!entry->stacks.nr) {
-		row = profile_row_like(profile, entry);
-		profile_add(profile, row, NULL, &entry->figures);
+	/* -Y makes whatever it names a lock. */
+	like.unsure &= !filters->types;
+	if (!filters->functions.nr || !entry->stacks.nr) {
+		row = profile_row_like(profile, &like);
+		add_parts(profile, row, source, entry);
 	}
+	if (!entry->stacks.nr)
+		profile_add(profile, row, NULL, &entry->figures);
 	vec_for_each(part, &entry->stacks) {
+		struct type_part *of_type;
+
 		if (!filters_pass_stack(filters, (*part)->stack))
 			continue;
-		row = row ?: profile_row_like(profile, entry);
+		row = row ?: profile_row_like(profile, &like);
+		of_type = filters->functions.nr ? entry_part_for(row, entry->types, false) : NULL;
+		if (of_type)
+			figures_add(&of_type->figures, &(*part)->figures);
 		add_stack(profile, row, turns_to_holders(source, &profile->keys), *part);
 	}
-	if (row && profile->runs.nr)
-		add_runs(profile, row, source, entry);
+	if (row)
+		add_runs(profile, &row->runs, source, &entry->figures, &entry->runs);
 }
 
 void profile_add_rows(struct profile *profile, const struct profile *source,
 		      const struct filters *filters)
 {
-	vec_for_each(entry, &source->entries)
-		profile_add_entry(profile, source, *entry, filters);
+	profile_for_each_row(entry, source) profile_add_entry(profile, source, *entry, filters);
 }
 
 struct meta profile_meta_by(const struct profile *source, const struct keys *keys)
@@ -162,9 +190,7 @@ enum status profile_check_keys(const struct profile *source, const char *name,
 
 static bool has_lock(const struct profile *profile, const char *item)
 {
-	vec_for_each(entry, &profile->entries)
-		if (is_lock(*entry, item))
-			return true;
+	profile_for_each_row(entry, profile) if (is_lock(*entry, item)) return true;
 	return false;
 }
 
@@ -231,6 +257,11 @@ static enum status check_filters(const struct profile *source, const char *name,
 		return fail_usage(
 			"%s was recorded without idle waits, so it cannot answer this -Y: give that when recording",
 			name);
+	if (filters->types && !(filters->types & ~TYPES_LATER) &&
+	    !(filters->types & meta_types(&source->meta)))
+		return fail_usage(
+			"%s was recorded by a run that could not see that type, so it cannot answer this -Y: record it again",
+			name);
 	if (filters->functions.nr && (!profile_has_stacks(source) || source->meta.stacks_of))
 		return needs_key(source, name, "-S", KEY_CALLER);
 	vec_for_each(lock, &filters->locks)
@@ -252,6 +283,12 @@ enum status profile_regroup(const struct profile *source, const char *source_nam
 	filters_describe(filters, &profile->meta);
 	if (filters->space)
 		keep_space(profile, filters->space);
+	if (source->meta.types.nr && (filters->types || filters->space))
+		meta_set_types(&profile->meta, meta_types(&source->meta) &
+						       (filters->types ?: TYPES_ALL) &
+						       (!filters->space	       ? TYPES_ALL :
+							*filters->space == 'u' ? TYPES_USER :
+										 TYPES_KERNEL));
 	if (!filters->functions.nr) {
 		vec_for_each(run, &source->runs)
 			vec_push(&profile->runs, *run);

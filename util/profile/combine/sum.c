@@ -19,8 +19,12 @@ void profile_add_run(struct profile *sum, const struct profile *run)
 
 	if (!is_new && !sum->runs.nr) {
 		vec_push(&sum->runs, as_one_run(sum));
-		vec_for_each(entry, &sum->entries)
+		profile_for_each_row(entry, sum)
+		{
 			run_log_add(&(*entry)->runs, 0, &(*entry)->figures);
+			vec_for_each(part, &(*entry)->parts)
+				run_log_add(&part->runs, 0, &part->figures);
+		}
 	}
 	if (!run->runs.nr)
 		vec_push(&sum->runs, as_one_run(run));
@@ -34,10 +38,13 @@ void profile_add_run(struct profile *sum, const struct profile *run)
 void profile_add_interval(struct profile *sum, const struct profile *interval)
 {
 	/* Only what is open at the very end is unfinished, and this interval says what is. */
-	vec_for_each(entry, &sum->entries) {
+	profile_for_each_row(entry, sum)
+	{
 		if (!(*entry)->figures.unfinished)
 			continue;
 		(*entry)->figures.unfinished = 0;
+		vec_for_each(part, &(*entry)->parts)
+			part->figures.unfinished = 0;
 		vec_for_each(part, &(*entry)->stacks) {
 			(*part)->figures.unfinished = 0;
 			vec_for_each(holder, &(*part)->holders)

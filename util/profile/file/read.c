@@ -6,6 +6,7 @@
 #include "util/base/text.h"
 #include "util/json/value.h"
 #include "util/profile/file/read_row.h"
+#include "util/profile/types.h"
 
 /* Checks that the parts of a list add up to the whole that they divide. */
 struct sum {
@@ -58,7 +59,7 @@ static void read_figures(struct reading *reading, const struct node *object,
 	read_histogram(reading, object, figures);
 }
 
-static void read_entry_runs(struct reading *reading, const struct node *object, struct entry *entry,
+static void read_entry_runs(struct reading *reading, const struct node *object, struct run_log *log,
 			    const struct figures *whole)
 {
 	bool sparse = value_at(object, "in_runs");
@@ -81,7 +82,7 @@ static void read_entry_runs(struct reading *reading, const struct node *object, 
 		sum_add(&sum, part);
 	}
 	sum_check(reading, field, sum, whole);
-	run_log_move(&entry->runs, &reading->runs);
+	run_log_move(log, &reading->runs);
 }
 
 static void read_entry_stack(struct reading *reading, const struct node *object,
@@ -103,14 +104,46 @@ static void read_entry_stack(struct reading *reading, const struct node *object,
 		profile_add(reading->profile, entry, stack, whole);
 }
 
-static void read_entry(struct reading *reading, const struct node *object)
+/* Before the row's own figures are added. A type that only a later release knows joins the rest. */
+static void read_parts(struct reading *reading, const struct node *object, struct entry *entry,
+		       const struct figures *whole)
 {
-	struct entry *entry = read_row(reading, object);
+	const struct node *parts = optional(reading, object, "by_type", NODE_ARRAY);
+	struct figures *figures = &reading->held;
+	struct sum sum = { 0 };
+
+	if (!node_items(parts)) {
+		struct type_part *part = entry_part_for(entry, entry->types, false);
+
+		if (!part)
+			return;
+		figures_add(&part->figures, whole);
+		if (reading->profile->runs.nr)
+			read_entry_runs(reading, object, &part->runs, whole);
+		return;
+	}
+	node_for_each(item, parts) {
+		uint32_t type = types_of_name(optional_text_at(reading, item, "type") ?: "");
+		struct type_part *part = entry_part_for(entry, type, true);
+
+		read_figures(reading, item, figures);
+		figures_add(&part->figures, figures);
+		sum_add(&sum, figures);
+		if (reading->profile->runs.nr)
+			read_entry_runs(reading, item, &part->runs, figures);
+	}
+	sum_check(reading, "by_type", sum, whole);
+}
+
+static void read_entry(struct reading *reading, const struct node *object, bool unsure)
+{
+	struct entry *entry = read_row(reading, object, unsure);
 	struct figures *whole = &reading->whole, *part = &reading->part;
 	const struct node *stacks;
 	struct sum sum = { 0 };
 
 	read_figures(reading, object, whole);
+	read_parts(reading, object, entry, whole);
 	stacks = optional(reading, object, "stacks", NODE_ARRAY);
 	node_for_each(stack, stacks) {
 		read_figures(reading, stack, part);
@@ -122,7 +155,7 @@ static void read_entry(struct reading *reading, const struct node *object)
 	else
 		profile_add(reading->profile, entry, NULL, whole);
 	if (reading->profile->runs.nr)
-		read_entry_runs(reading, object, entry, whole);
+		read_entry_runs(reading, object, &entry->runs, whole);
 }
 
 /* The total also counts the causes that a later release has added. */
@@ -167,6 +200,7 @@ static void read_head(struct reading *reading, const struct node *document)
 {
 	const struct node *meta = typed(reading, document, "meta", NODE_OBJECT);
 	const struct node *names = typed(reading, meta, "aggregate", NODE_ARRAY);
+	const struct node *unsure = optional(reading, document, "unsure", NODE_ARRAY);
 	struct keys keys = { 0 };
 
 	/* Rows that differ only in a key of a later release are added together. */
@@ -186,6 +220,9 @@ static void read_head(struct reading *reading, const struct node *document)
 	read_runs(reading, document);
 	read_meta(reading, meta);
 	typed(reading, document, "entries", NODE_ARRAY);
+	node_for_each(row, unsure)
+		if (!reading->problem)
+			read_entry(reading, row, true);
 }
 
 /* Any problem is left as the end of a sentence about the file. */
@@ -212,7 +249,7 @@ static struct reading read_document(const struct node *document, struct json_str
 		};
 	read_head(&reading, document);
 	for (size_t i = 1; !reading.problem && (entry = json_stream_next(stream)); i++) {
-		read_entry(&reading, entry);
+		read_entry(&reading, entry, false);
 		if (reading.problem)
 			where = must_format("in entry %zu, ", i);
 	}

@@ -120,7 +120,7 @@ static const char *read_candidates(struct reading *reading, const struct node *o
 	return size ? pool_string(&reading->profile->pool, text) : NULL;
 }
 
-struct entry *read_row(struct reading *reading, const struct node *object)
+struct entry *read_row(struct reading *reading, const struct node *object, bool unsure)
 {
 	const struct keys *keys = &reading->profile->keys;
 	struct entry like = {
@@ -129,6 +129,9 @@ struct entry *read_row(struct reading *reading, const struct node *object)
 		.owner_tid = id_at(reading, object, "owner_tid"),
 		.addr = hex_at(reading, object, "addr"),
 		.derived = flag_at(object, "derived"),
+		.unsure = unsure,
+		.object = pool_string(&reading->profile->pool,
+				      optional_text_at(reading, object, "object")),
 	};
 
 	read_type(reading, object, &like);

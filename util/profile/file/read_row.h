@@ -5,7 +5,7 @@
 #include "util/profile/file/reading.h"
 
 /* What these return belongs to the profile that is being read. */
-struct entry *read_row(struct reading *reading, const struct node *object);
+struct entry *read_row(struct reading *reading, const struct node *object, bool unsure);
 const struct stack *read_stack(struct reading *reading, const struct node *object);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "util/base/text.h"
 #include "util/profile/fields.h"
+#include "util/profile/types.h"
 
 /* How many times in all a row may be listed as absent from a run. Each takes about 150 bytes. */
 #define MAX_ABSENT	  2000000
@@ -86,10 +87,12 @@ static void write_lock(struct json_writer *out, bool by_address, const struct en
 	else if (by_address)
 		json_write_text(out, "addr", NULL);
 	json_write_text(out, "lock", lock);
-	if (by_address && entry->types & TYPES_USER)
+	if (by_address && (entry->types & TYPES_USER || entry->object))
 		json_write_hex(out, "lock_id", entry->labels[KEY_ADDR].id);
 	if (entry->types & TYPES_USER)
 		json_write_bool(out, "derived", entry->derived);
+	if (entry->object)
+		json_write_text(out, "object", entry->object);
 	if (entry->candidates) {
 		text_split(entry->candidates, &candidates);
 		json_write(out, "candidates", json_texts(&candidates));
@@ -135,13 +138,15 @@ static void write_figures_object(struct json_writer *out, const char *name,
 /* Whether rows list only the runs that they are in, lest zeros for the rest fill the file. */
 static bool has_sparse_runs(const struct profile *profile)
 {
-	uint64_t all = (uint64_t)profile->runs.nr * profile->entries.nr, present = 0;
+	uint64_t all = (uint64_t)profile->runs.nr * (profile->entries.nr + profile->unsure.nr),
+		 present = 0;
 	uint64_t allowed =
 		profile->is_merged && profile->runs.nr > FEW_RUNS ? MAX_ABSENT_MERGED : MAX_ABSENT;
 
 	if (all <= allowed)
 		return false;
-	vec_for_each(entry, &profile->entries) {
+	profile_for_each_row(entry, profile)
+	{
 		struct run_parts parts = run_log_parts(&(*entry)->runs);
 
 		present += parts.nr;
@@ -151,9 +156,9 @@ static bool has_sparse_runs(const struct profile *profile)
 }
 
 static void write_entry_runs(struct json_writer *out, const struct profile *profile,
-			     const struct entry *entry, bool sparse)
+			     const struct run_log *runs, bool sparse)
 {
-	struct run_parts parts = run_log_parts(&entry->runs);
+	struct run_parts parts = run_log_parts(runs);
 	size_t next = 0;
 
 	json_open(out, sparse ? "in_runs" : "runs", '[');
@@ -173,6 +178,21 @@ static void write_entry_runs(struct json_writer *out, const struct profile *prof
 	run_parts_free(&parts);
 }
 
+static void write_parts(struct json_writer *out, const struct profile *profile,
+			const struct entry *entry, bool sparse)
+{
+	json_open(out, "by_type", '[');
+	vec_for_each(part, &entry->parts) {
+		json_open(out, NULL, '{');
+		json_write_text(out, "type", part->type ? types_name(part->type) : NULL);
+		profile_write_figures(out, &part->figures);
+		if (profile->runs.nr)
+			write_entry_runs(out, profile, &part->runs, sparse);
+		json_close(out, '}');
+	}
+	json_close(out, ']');
+}
+
 static void write_entry(struct json_writer *out, const struct profile *profile,
 			const struct entry *entry, bool sparse)
 {
@@ -185,7 +205,9 @@ static void write_entry(struct json_writer *out, const struct profile *profile,
 		json_write_text(out, "boot_id", entry->boot);
 	profile_write_figures(out, &entry->figures);
 	if (profile->runs.nr)
-		write_entry_runs(out, profile, entry, sparse);
+		write_entry_runs(out, profile, &entry->runs, sparse);
+	if (entry->parts.nr)
+		write_parts(out, profile, entry, sparse);
 	json_open(out, "stacks", '[');
 	vec_for_each(part, &entry->stacks)
 		write_stack(out, *part);
@@ -261,6 +283,13 @@ void profile_write(FILE *stream, const struct profile *profile, size_t max_entri
 	profile_write_summary(&out, profile, count < profile->entries.nr);
 	if (profile->runs.nr)
 		write_runs(&out, profile);
+	out.indent = step;
+	json_open(&out, "unsure", '[');
+	vec_for_each(entry, &profile->unsure) {
+		out.indent = 2 * step;
+		write_entry(&out, profile, *entry, sparse);
+	}
+	json_close(&out, ']');
 	out.indent = step;
 	json_open(&out, "entries", '[');
 	for (size_t i = 0; i < count && !ferror(stream); i++) {

@@ -56,7 +56,7 @@ function notice(level, text) {
 }
 
 /** @type {(report: Report) => void} */
-function showNotices({ meta, lost, rows, all_rows }) {
+function showNotices({ meta, lost, rows, all_rows, unsure_rows }) {
 	const losses = Object.keys(LOSSES).filter((cause) => lost[cause]);
 	if (losses.length)
 		notice("warning", losses.map((cause) => LOSSES[cause](lost[cause])).join(" "));
@@ -70,7 +70,9 @@ function showNotices({ meta, lost, rows, all_rows }) {
 		notice("", `-E kept ${countText(rows.length)} of ${counted(all_rows, "row")} for the table and the flame graph.`);
 	if (meta.idle?.contended)
 		notice("", `Left out as idle: ${counted(Number(metaText(meta.idle.contended)), "wait")}, such as those on condition variables.`);
-	if (!all_rows)
+	if (unsure_rows)
+		notice("", `Left out as unsure: ${counted(unsure_rows, "row")} of sleeps that may be contention, which the text and JSON reports have.`);
+	else if (!all_rows)
 		notice("", "No lock contention seen.");
 }
 

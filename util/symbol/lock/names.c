@@ -232,11 +232,21 @@ static const char *name_by_address(struct lock_names *names, const struct lock_e
 				     evidence->type);
 }
 
+/* The locks whose type says which member they are. */
+static const char *const by_type[NR_LOCK_TYPES] = {
+	[LOCK_SOCKET] = "sock.sk_lock",
+	[LOCK_FOLIO] = "folio.flags",
+	[LOCK_BIT] = "buffer_head.b_state",
+	[LOCK_VMA] = "vm_area_struct.vm_refcnt",
+};
+
 struct lock_name lock_names_find(struct lock_names *names, const struct lock_evidence *evidence)
 {
 	const struct lock_places *places = names->places;
 	uint64_t home = evidence->home;
 
+	if (home == HOME_TYPE)
+		return (struct lock_name){ .text = by_type[evidence->type] };
 	if (!places || home == HOME_UNKNOWN)
 		return (struct lock_name){ .text = name_by_address(names, evidence) };
 	if (home >= NR_HOMES)
@@ -254,6 +264,9 @@ bool lock_names_have_member(struct lock_names *names, const char *name)
 	const struct btf *btf = names->places->btf;
 	int percpu = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
 
+	array_for_each(known, by_type)
+		if (text_compare(*known, name) == 0)
+			return true;
 	vec_for_each(item, &catalog_of(names)->structs)
 		if (name[length] && strncmp(item->name, name, length) == 0 && !item->name[length] &&
 		    lock_member_exists(item->btf, item->id, name))

@@ -1,0 +1,234 @@
+/*
+ * Waits that fire no contention tracepoint, timed where every sleep passes: in the scheduler. A
+ * wait lasts from the switch that takes its thread off a CPU to the one that puts it back.
+ *
+ * Both handlers run with interrupts off, so no kernel preempts or skips them. They also run under
+ * the scheduler's locks, so they take none themselves.
+ */
+#ifndef BPF_SOURCES_SCHED_BPF_H
+#define BPF_SOURCES_SCHED_BPF_H
+
+#include "bpf/core/asleep.bpf.h"
+#include "bpf/sources/releases.bpf.h"
+
+#define TASK_IS_EXITING 0x4
+#define SIGKILL_BIT	(1ULL << 8)
+/* A sleep inside a lock's slow path can seem this much higher in the stack than that wait's begin.
+ */
+#define SLEEP_SLACK_BYTES 256
+
+static __always_inline bool gave_up(const struct slot *slot, struct task_struct *task)
+{
+	if (slot->key.type == LOCK_FILE && slot->request)
+		return blocker_of(slot->request);
+	if (TYPE_BIT(slot->key.type % 32) & TYPES_USER)
+		return slot->waking == WOKEN_IN_VAIN;
+	return slot->waking == WOKEN_IN_VAIN &&
+	       BPF_CORE_READ(task, pending.signal.sig[0]) & SIGKILL_BIT;
+}
+
+/* For the word of a task that is getting a CPU again. */
+__noinline int end_sleep(__u64 word, __u64 now, __u64 task_address)
+{
+	struct task_struct *task = (struct task_struct *)task_address;
+	struct slot *slot = slot_of_sleep(word);
+	__u64 state = SLOT_FREE;
+
+	if (!slot) {
+		if (word)
+			count_sleep(SLEEP_KIND(word), sleep_length(word, now));
+		return 0;
+	}
+	if (slot->waking == WOKEN_BY_DISK)
+		count_sleep(slot->kind % NR_SLEEP_KINDS, now - slot->start);
+	else if (!(slot->state & SLOT_IGNORED))
+		state = closed_state(slot, now, gave_up(slot, task));
+	ONCE(slot->state) = state;
+	return 0;
+}
+
+/*
+ * Whether the sleep is part of a wait that lock:contention_begin has opened. A sleep higher in the
+ * stack proves that the kernel skipped that wait's end, which must not be paired with a later one.
+ */
+static __always_inline bool is_in_lock_wait(__u32 thread, __u64 sp)
+{
+	struct slot *slot = uses_source(SOURCE_CONTENTION) ? find_slot(thread) : NULL;
+
+	if (!slot)
+		return false;
+	if (!type_only_spins(slot->key.type) && sp <= slot->frame + SLEEP_SLACK_BYTES)
+		return true;
+	ONCE(slot->state) = SLOT_FREE;
+	return false;
+}
+
+EXTRA_FUNCTION int open_user_wait(struct cpu_state *cpu, __u32 type, __u64 now)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	int index = traces_user_locks() ? claim_for_sleep(cpu, task->pid, type, now) : -1;
+	struct slot *slot = element(&ls_slots, index);
+
+	if (!traces_user_locks() || !cpu || !slot)
+		return 0;
+	describe_waiter(&slot->key, task);
+	describe_user_wait(cpu, slot, index, task, false, cpu->begin_context);
+	publish_sleep(cpu, slot, index, task->pid, 0);
+	return 0;
+}
+
+/* For the wait that cpu->sleep has. It may turn out to be I/O, and is then a sleep of that kind. */
+static __always_inline void open_kernel_wait(void *ctx, struct cpu_state *cpu, __u32 kind,
+					     __u64 now)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	int index = claim_for_sleep(cpu, task->pid, cpu->sleep.type, now);
+	struct slot *slot = element(&ls_slots, index);
+	bool name_by_callers;
+	__u32 stack;
+
+	if (!slot)
+		return;
+	slot->kind = kind;
+	describe_waiter(&slot->key, task);
+	name_by_callers = describe_kernel_sleep(cpu, slot, task->pid);
+	if (config.stack_depth && (config.row_stacks || name_by_callers)) {
+		stack = unwind(ctx, cpu) ? record_stack(cpu) : 0;
+		cpu->counters.unwinds++;
+		if (!stack_is_wanted(cpu, stack)) {
+			ONCE(slot->state) = SLOT_FREE;
+			return;
+		}
+		slot->key.origin.stack = name_by_callers ? stack : slot->key.origin.stack;
+		slot->key.stack = config.row_stacks ? stack : 0;
+	}
+	if (extra(user_stacks))
+		slot->key.user.stack = note_own_stack(cpu, index, now);
+	publish_sleep(cpu, slot, index, task->pid, 0);
+}
+
+/* A task that has been woken already has left its queue, so its sleep would look like any other. */
+static __always_inline bool is_kernel_wait(struct cpu_state *cpu, struct task_struct *task,
+					   __u32 state)
+{
+	if (!uses_source(SOURCE_SLEEPS) || !(state & TASK_UNINTERRUPTIBLE) ||
+	    state & TASK_IS_STOPPED)
+		return false;
+	explain_sleep(cpu, bpf_get_current_task(), cpu->begin_context,
+		      BPF_CORE_READ_BITFIELD(task, in_iowait));
+	if (cpu->sleep.type == LOCK_UNKNOWN || !(config.types & TYPE_BIT(cpu->sleep.type % 32)))
+		return false;
+	if (cpu->sleep.type == LOCK_SLEEP && ONCE(task->__state) != state)
+		return false;
+	return !extra(nr_locks) || lock_is_listed(cpu->sleep.lock);
+}
+
+static __always_inline void begin_sleep(void *ctx, __u32 state, __u64 now)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct cpu_state *cpu = this_cpu(HANDLERS_OF_SCHEDULER);
+	__u32 kind, type;
+
+	if (!cpu || (scope_has_moments() && !moment_in_scope()) ||
+	    is_in_lock_wait(task->pid, address_of(ctx, &cpu->begin_context)))
+		return;
+	kind = runs_user_code(task) ? kind_of_sleep(task, state) : 0;
+	type = wanted_user_type(task, state, kind);
+	if (type != LOCK_UNKNOWN) {
+		if (handler_enter(cpu)) {
+			open_user_wait(cpu, type, now);
+			handler_leave(cpu);
+		}
+	} else if (is_kernel_wait(cpu, task, state)) {
+		if (handler_enter(cpu)) {
+			open_kernel_wait(ctx, cpu, kind, now);
+			handler_leave(cpu);
+		}
+	} else if (kind && !add_sleep(task->pid, kind, SLEEP_TIME(now))) {
+		cpu->counters.untimed++;
+	}
+}
+
+SEC("tp_btf/sched_switch")
+int ls_switch(__u64 *ctx)
+{
+	struct task_struct *prev = (struct task_struct *)ctx[1],
+			   *next = (struct task_struct *)ctx[2];
+	__u32 thread = next->pid, state = (__u8)ctx[0] ? 0 : ctx[3];
+	struct sleep_line *line = thread ? sleep_line(thread) : NULL;
+	__u64 now = 0;
+
+	UNROLLED
+	for (int way = 0; line && way < SLEEP_WAYS; way++) {
+		if (!SLEEP_IS_OF(ONCE(line->words[way]), thread))
+			continue;
+		now = bpf_ktime_get_ns();
+		/* lockstat moves a sleep's start on at the end of an interval. */
+		end_sleep(__sync_lock_test_and_set(&line->words[way], 0), now,
+			  word_at((__u64)&ctx[2]));
+	}
+	/* With a signal pending, the task is running again whatever the tracepoint says. */
+	if (times_sleeps() && state && !(state & TASK_IS_IDLE) && prev->__state &&
+	    ONCE(control.enabled) && task_in_scope(prev))
+		begin_sleep(ctx, state, now ?: bpf_ktime_get_ns());
+	return 0;
+}
+
+/* What the current task, or the interrupt that has come in it, shows about the wait that it ends.
+ */
+static __always_inline enum waking
+judge_waking(void *ctx, struct cpu_state *cpu, const struct slot *slot, struct task_struct *sleeper)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pt_regs *regs = user_registers(task);
+	bool in_task = on_task_stack(ctx, cpu, task);
+	bool in_call = config.knows_arch && in_task && runs_user_code(task) &&
+		       (__s64)regs->CALL_NUMBER >= 0;
+
+	if (slot->key.type == LOCK_FILE)
+		return in_task ? WOKEN_BY_RELEASE : WOKEN_IN_VAIN;
+	/* A task that exits releases what it held, and only then tells its parent. */
+	if (TYPE_BIT(slot->key.type % 32) & TYPES_USER)
+		return (in_call && call_releases(regs->CALL_NUMBER) && !call_has_returned(regs)) ||
+				       (in_task && task->flags & TASK_IS_EXITING &&
+					!task->exit_state) ?
+			       WOKEN_BY_RELEASE :
+			       WOKEN_IN_VAIN;
+	if (sleeper->pending.signal.sig[0] & SIGKILL_BIT)
+		return WOKEN_IN_VAIN;
+	if (slot->key.type == LOCK_BIT && !in_call && BPF_CORE_READ_BITFIELD(sleeper, in_iowait))
+		return WOKEN_BY_DISK;
+	return WOKEN_BY_RELEASE;
+}
+
+/* A waiter for a file lock that queues again wakes those behind it, and a signal wakes anybody. */
+static __always_inline bool waker_is_holder(const struct slot *slot, struct task_struct *sleeper)
+{
+	if (slot->waking != WOKEN_BY_RELEASE || !(TYPE_BIT(slot->key.type % 32) & TYPES_WOKEN))
+		return false;
+	return slot->key.type != LOCK_FILE ||
+	       (slot->request && !blocker_of(blocker_of(slot->request)) &&
+		!(sleeper->pending.signal.sig[0] |
+		  BPF_CORE_READ(sleeper, signal, shared_pending.signal.sig[0])));
+}
+
+SEC("tp_btf/sched_waking")
+int ls_waking(__u64 *ctx)
+{
+	struct task_struct *sleeper = (struct task_struct *)ctx[0];
+	struct slot *slot = slot_of_sleep(find_sleep(sleeper->pid));
+	struct cpu_state *cpu = slot ? this_cpu(HANDLERS_OF_SCHEDULER) : NULL;
+
+	if (!cpu)
+		return 0;
+	slot->waking = judge_waking(ctx, cpu, slot, sleeper);
+	if (!extra(holders) || !waker_is_holder(slot, sleeper))
+		return 0;
+	__sync_fetch_and_add(&cpu->sequence, 1);
+	if (ONCE(control.enabled))
+		send_release(ctx, cpu, slot->lock, slot->key.type);
+	handler_leave(cpu);
+	return 0;
+}
+
+#endif

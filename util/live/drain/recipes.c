@@ -1,0 +1,194 @@
+#include "util/live/drain/recipes.h"
+
+#include <string.h>
+
+/* About 10 MB. Any further stacks are copied each time. */
+#define MAX_STACKS 16384
+/* A stack that ends in unknown code may have more frames later, once a JIT has started its map. */
+#define UNKNOWN_CODE_LASTS NS_PER_S
+#define WORD		   sizeof(uint64_t)
+
+struct recipes {
+	struct probe *probe;
+	struct store store;
+	VEC(const struct raw_user_stack *) stacks; /* by number, from 1 */
+	struct set numbers;			   /* by stack */
+	uint32_t used;				   /* of the book's words */
+	uint32_t evictions;
+	uint64_t expires;	/* when the book is to be emptied, or 0 */
+	uint64_t doubted_until; /* records before this place in the ring are not checked */
+	struct recipe_counts counts;
+};
+
+union draft {
+	struct recipe recipe;
+	uint64_t room[sizeof(struct recipe) / WORD + MAX_CHECKS];
+};
+
+_Static_assert(2 * MAX_CLUES <= MAX_CHECKS, "a clue takes a check and perhaps a read");
+
+struct recipes *recipes_new(struct probe *probe)
+{
+	return must_copy(&(struct recipes){ .probe = probe, .store.limit = MAX_STACKS },
+			 sizeof(struct recipes));
+}
+
+void recipes_free(struct recipes *recipes)
+{
+	store_free(&recipes->store);
+	vec_free(&recipes->stacks);
+	set_free(&recipes->numbers, free);
+	free(recipes);
+}
+
+const struct raw_user_stack *recipes_stack(const struct recipes *recipes, uint32_t number)
+{
+	return number - 1 < recipes->stacks.nr ? recipes->stacks.items[number - 1] : NULL;
+}
+
+struct recipe_counts recipes_counts(const struct recipes *recipes)
+{
+	return recipes->counts;
+}
+
+/* The words can be used again once no handler is still reading an old recipe. */
+static void empty_book(struct recipes *recipes)
+{
+	struct recipe_book *book = recipes->probe->recipes;
+
+	if (!recipes->used)
+		return;
+	array_for_each(cell, book->cells)
+		__atomic_store_n(cell, 0, __ATOMIC_RELAXED);
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	if (tables_wait_for_handlers(recipes->probe))
+		recipes->used = 0;
+	recipes->expires = 0;
+}
+
+void recipes_forget(struct recipes *recipes)
+{
+	empty_book(recipes);
+	recipes->doubted_until = SHARED_LOAD(recipes->probe->ring_control->head);
+}
+
+void recipes_tend(struct recipes *recipes)
+{
+	if (recipes->expires && clock_now() > recipes->expires)
+		empty_book(recipes);
+}
+
+/* Returns 0 if there is no room for another. */
+static uint32_t number_of(struct recipes *recipes, const struct unwound *unwound)
+{
+	const struct raw_user_stack *stack =
+		store_user_stack(&recipes->store, unwound->frames, unwound->nr, unwound->truncated);
+	uint32_t *number;
+
+	if (!stack->nr)
+		return 0;
+	if (set_claim(&recipes->numbers, hash_number(0, (uintptr_t)stack), number)) {
+		vec_push(&recipes->stacks, stack);
+		*number = (uint32_t)recipes->stacks.nr;
+	}
+	return *number;
+}
+
+static int compare_clues(const void *left, const void *right)
+{
+	return COMPARE(((const struct clue *)left)->offset, ((const struct clue *)right)->offset);
+}
+
+/*
+ * Neighbouring words are read together. A read is shorter than a page and has a word that is needed
+ * at each end, so it touches no page that a large frame has left unused.
+ */
+static bool write_checks(union draft *draft, struct clues *clues)
+{
+	__u64 *read = NULL, *next = draft->recipe.checks;
+
+	qsort(clues->items, clues->nr, sizeof(*clues->items), compare_clues);
+	for (const struct clue *clue = clues->items; clue < clues->items + clues->nr; clue++) {
+		uint64_t word = clue->offset / WORD;
+
+		if (clue->value != CHECK_VALUE(clue->value))
+			return false;
+		if (clue->offset == IN_FRAME_POINTER) {
+			*next++ = MAKE_CHECK(CHECK_FRAME_POINTER, 0, clue->value);
+			continue;
+		}
+		if (clue->offset % WORD)
+			return false;
+		if (!read || word - CHECK_WORD(*read) >= WINDOW_WORDS) {
+			read = next++;
+			*read = MAKE_CHECK(CHECK_READ, word, 0);
+		}
+		word -= CHECK_WORD(*read);
+		*read = MAKE_CHECK(CHECK_READ, CHECK_WORD(*read), (word + 1) * WORD);
+		*next++ = MAKE_CHECK(clue->is_pointer ? CHECK_POINTER : CHECK_ADDRESS, word,
+				     clue->value);
+	}
+	draft->recipe.nr_checks = (uint32_t)(next - draft->recipe.checks);
+	return true;
+}
+
+/* Many copies of a new stack are on their way before its recipe is there, so it may be already. */
+static void publish(struct recipes *recipes, const union draft *draft)
+{
+	struct recipe_book *book = recipes->probe->recipes;
+	size_t size = sizeof(draft->recipe) + draft->recipe.nr_checks * WORD;
+	uint64_t hash = stack_start_hash(&draft->recipe.start);
+	uint32_t way;
+
+	if (recipes->used >= RECIPE_WORDS)
+		empty_book(recipes);
+	if (recipes->used >= RECIPE_WORDS)
+		return;
+	for (way = 0; way < RECIPE_WAYS && book->cells[recipe_cell(hash, way)]; way++)
+		if (memcmp(&book->words[(uint32_t)book->cells[recipe_cell(hash, way)]], draft,
+			   size) == 0)
+			return;
+	if (way == RECIPE_WAYS)
+		way = recipes->evictions++ % RECIPE_WAYS;
+	memcpy(&book->words[recipes->used], draft, size);
+	SHARED_STORE(book->cells[recipe_cell(hash, way)], hash >> 32 << 32 | recipes->used);
+	recipes->used += (uint32_t)(size / WORD);
+}
+
+static bool ends_in_unknown_code(const struct user_frame *frames, size_t nr)
+{
+	return !nr || !frames[nr - 1].dso;
+}
+
+static void check(struct recipes *recipes, const struct raw_user_stack *known,
+		  const struct unwound *stack)
+{
+	if (recipes->probe->ring_control->tail < recipes->doubted_until ||
+	    ends_in_unknown_code(known->frames, known->nr))
+		return;
+	recipes->counts.checked++;
+	if (known->nr == stack->nr && known->truncated == stack->truncated &&
+	    memcmp(known->frames, stack->frames, stack->nr * sizeof(*stack->frames)) == 0)
+		return;
+	recipes->counts.wrong++;
+	empty_book(recipes);
+}
+
+void recipes_learn(struct recipes *recipes, const struct stack_bytes *bytes,
+		   const struct unwound *stack, struct clues *clues)
+{
+	const struct raw_user_stack *known = recipes_stack(recipes, bytes->number);
+	union draft draft;
+
+	if (known)
+		check(recipes, known, stack);
+	/* A copy of another thread's stack says nothing of its start. */
+	if (known || recipes->counts.wrong || !bytes->start.ip || !clues->complete)
+		return;
+	draft.recipe = (struct recipe){ .start = bytes->start };
+	if (!write_checks(&draft, clues) || !(draft.recipe.number = number_of(recipes, stack)))
+		return;
+	publish(recipes, &draft);
+	if (ends_in_unknown_code(stack->frames, stack->nr) && !recipes->expires)
+		recipes->expires = clock_now() + UNKNOWN_CODE_LASTS;
+}
