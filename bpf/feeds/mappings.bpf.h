@@ -72,7 +72,8 @@ struct code_search {
 /* On overlayfs, a mapping's own file is the one underneath, which has another path. */
 static __always_inline bool maps_file(const struct area *area, __u64 file_address)
 {
-	struct inode *own = BPF_CORE_READ((struct file *)area->file, f_inode);
+	struct file *file = (struct file *)area->file;
+	struct inode *own = BPF_CORE_READ(file, f_inode);
 	struct inode *asked = BPF_CORE_READ((struct file *)file_address, f_inode);
 
 	return area->file == file_address ||

@@ -198,10 +198,11 @@ static long percpu_turn(__u32 index, struct sleeper *sleeper)
 static long vma_turn(__u32 index, struct sleeper *sleeper)
 {
 	struct vm_area_struct *area = (struct vm_area_struct *)word_seen(sleeper, index);
+	struct task_struct *task = (struct task_struct *)sleeper->task;
 
 	if (!vma_has_count() ||
 	    !is_plain_memory((__u64)area, sleeper->task, sleeper->from, control.known_function) ||
-	    BPF_CORE_READ(area, vm_mm) != BPF_CORE_READ((struct task_struct *)sleeper->task, mm) ||
+	    BPF_CORE_READ(area, vm_mm) != BPF_CORE_READ(task, mm) ||
 	    BPF_CORE_READ(area, vm_refcnt.refs.counter) / VMA_HAS_WRITER != 1 ||
 	    BPF_CORE_READ(area, vm_start) % PAGE_BYTES)
 		return LOOP_ON;

@@ -106,7 +106,7 @@ EXTRA_FUNCTION int find_shared_futex(struct user_call *call, __u64 mm)
 
 	if (!call || !find_area(&area, mm, call->address) || !(area.flags & VM_MAYSHARE))
 		return 0;
-	inode = BPF_CORE_READ((struct file *)area.file, f_inode);
+	inode = (struct inode *)word_at(MEMBER_AT(area.file, struct file, f_inode));
 	call->inode = BPF_CORE_READ(inode, i_ino) + 1;
 	call->device = BPF_CORE_READ(inode, i_sb, s_dev);
 	call->offset = call->address - area.start + area.first_page * PAGE_BYTES;
@@ -144,7 +144,7 @@ static __always_inline void describe_call(struct user_call *call, struct task_st
 	if (type == LOCK_SYSV) {
 		describe_semaphore(call, task, other_task);
 	} else if (type == LOCK_FILE) {
-		inode = BPF_CORE_READ((struct file *)locked_file(task), f_inode);
+		inode = (struct inode *)word_at(MEMBER_AT(locked_file(task), struct file, f_inode));
 		call->address = BPF_CORE_READ(inode, i_ino);
 		call->inode = call->address + 1;
 		call->device = BPF_CORE_READ(inode, i_sb, s_dev);
