@@ -61,11 +61,11 @@ $(FUZZ_TARGETS:%=$(O)/%): $(O)/%: $(O)/tests/fuzz/%.o $(FUZZ_SUPPORT) \
 # CFLAGS say.
 USER_SOURCE := tests/workloads/user
 USER_OUT := $(O)/tests/user
-USER_FLAGS := -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id
+USER_FLAGS := -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id -Wno-missing-field-initializers
 USER_CC = gcc -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
 USER_CXX = g++ -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
-USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c) $(USER_OUT)/scene.o
-USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame naps \
+USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c processes.c kernel.c) $(USER_OUT)/scene.o
+USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame naps handoffs \
 	libfirst.so libother.so late.so $(addprefix stripped/,libbare.so liblinked.so libbyid.so))
 
 $(USER_OUT)/scene.o: $(USER_SOURCE)/scene.c $(USER_SOURCE)/scene.h util/base/clock.h
@@ -78,7 +78,7 @@ $(USER_OUT)/waits: $(USER_WAITS)
 $(USER_OUT)/waits-fixed: $(USER_WAITS)
 	$(USER_CC) -fno-PIE -no-pie -o $@ $^
 
-$(addprefix $(USER_OUT)/,loads holds blame naps): $(USER_OUT)/%: $(USER_SOURCE)/%.c $(USER_OUT)/scene.o
+$(addprefix $(USER_OUT)/,loads holds blame naps handoffs): $(USER_OUT)/%: $(USER_SOURCE)/%.c $(USER_OUT)/scene.o
 	$(USER_CC) -o $@ $^
 
 $(USER_OUT)/late.so: $(USER_SOURCE)/late.c
@@ -173,7 +173,7 @@ stress:
 
 bench:
 	@$(INSTALL_PACKAGES) build test stress viewers
-	+@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper $(USER_OUT)/loads $(USER_OUT)/holds
+	+@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper $(addprefix $(USER_OUT)/,loads holds handoffs)
 	@PERF='$(PERF)' ROUNDS='$(ROUNDS)' $(PYTHON) -m tests.bench '$(ONLY)'
 
 FUZZERS = $(addprefix $(O)/fuzz/,$(or $(ONLY),$(FUZZ_TARGETS)))

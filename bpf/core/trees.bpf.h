@@ -16,6 +16,7 @@
 #define MAPLE_TYPE(node) ((node) >> 3 & 15)
 #define MAPLE_PIVOTS	 15
 #define MAPLE_GAP_PIVOTS 9
+#define PIVOTS_A_READ	 5 /* all of a program's frames together have 512 bytes */
 #define MAPLE_DEPTH	 10
 
 #define XARRAY_SLOTS 64
@@ -33,19 +34,20 @@ struct area {
 /* Goes from a node to its slot for that address, and narrows area->last to that slot's. */
 EXTRA_FUNCTION int maple_step(struct area *area, __u64 address)
 {
-	__u64 pivots[MAPLE_PIVOTS], node, nr, i;
+	__u64 pivots[PIVOTS_A_READ], node, nr, i;
 
 	if (!area)
 		return 0;
 	nr = MAPLE_TYPE(area->start) == MAPLE_WITH_GAPS ? MAPLE_GAP_PIVOTS : MAPLE_PIVOTS;
 	node = area->start & ~255ULL;
-	bpf_probe_read_kernel(pivots, sizeof(pivots), (void *)(node + 8));
 	UNROLLED
 	for (i = 0; i < MAPLE_PIVOTS; i++) {
-		if (i >= opaque(nr) || (i && !pivots[i]))
+		if (i % PIVOTS_A_READ == 0)
+			bpf_probe_read_kernel(pivots, sizeof(pivots), (void *)(node + (1 + i) * 8));
+		if (i >= opaque(nr) || (i && !pivots[i % PIVOTS_A_READ]))
 			break;
-		if (pivots[i] >= address) {
-			area->last = pivots[i];
+		if (pivots[i % PIVOTS_A_READ] >= address) {
+			area->last = pivots[i % PIVOTS_A_READ];
 			break;
 		}
 	}

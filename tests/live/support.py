@@ -13,7 +13,6 @@ from tests.support import HOST_ONLY, OUT, TIMEOUT, Case
 
 WORKLOAD = OUT / "tests" / "workload"
 GUEST = os.environ.get("LOCKSTAT_GUEST")
-PREEMPTS_HANDLERS = GUEST == "7.2"
 REALTIME = "PREEMPT_RT" in os.uname().version
 CPUS = sorted(os.sched_getaffinity(0))
 MS = 1_000_000
@@ -188,8 +187,6 @@ class LiveCase(Case):
             self.skipTest("tracing needs root")
         if len(CPUS) < 2:
             self.skipTest("contention needs two CPUs")
-        if PREEMPTS_HANDLERS:
-            load_module("unpreempted")
 
     def spawn(self, *words, **options):
         """Starts a process that is killed at the end of the test if it is still there."""

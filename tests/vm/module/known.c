@@ -7,6 +7,7 @@
  *   sleep LOCK MS        the same, but sleep until then
  *   nest LOCK MS         the same, and make the waiter wait for the lock's inner spinlock too
  *   interrupt LOCK MS    the same, and make an interrupt on CPU 1 wait for known_irq_lock too
+ *   keep LOCK            take the lock, and sleep with it until a signal comes
  *   wait LOCK            wait for the holder to be ready, then take the lock in known_take_LOCK()
  *   cross 0|1            take the rwsem or the mutex and, once the other is taken too, wait for it;
  *                        a signal ends the wait of 0
@@ -17,9 +18,11 @@
  *
  * Reading the file gives the number of waits that the timer has made.
  */
+#include <linux/buffer_head.h>
 #include <linux/delay.h>
 #include <linux/hrtimer.h>
 #include <linux/module.h>
+#include <linux/pagemap.h>
 #include <linux/percpu-rwsem.h>
 #include <linux/proc_fs.h>
 #include <linux/rtmutex.h>
@@ -41,6 +44,10 @@ static DECLARE_RWSEM(known_rwsem);
 DEFINE_STATIC_PERCPU_RWSEM(known_percpu);
 static struct semaphore known_semaphore, known_empty, known_timer_empty;
 
+static struct folio *known_folio, *known_unread;
+static struct buffer_head known_buffer = { .b_state = BIT(BH_Uptodate), .b_size = 4096 };
+static unsigned long known_bits;
+
 static struct task_struct *waiter;
 static bool held, interrupted;
 static atomic_t timer_waits;
@@ -56,6 +63,20 @@ static void release_visibly(arch_spinlock_t *lock)
 {
 	atomic_andnot(_Q_PENDING_VAL, &lock->val);
 	arch_spin_unlock(lock);
+}
+
+static void end_buffer_io(struct work_struct *unused)
+{
+	unlock_buffer(&known_buffer);
+}
+
+/* I/O ends outside any system call. */
+static void end_io_in_worker(void)
+{
+	static DECLARE_WORK(work, end_buffer_io);
+
+	schedule_work(&work);
+	flush_work(&work);
 }
 
 #define LOCK(name, hold, release, take, give)                  \
@@ -91,6 +112,18 @@ LOCK(percpu_w, percpu_down_write(&known_percpu), percpu_up_write(&known_percpu),
      percpu_down_write(&known_percpu), percpu_up_write(&known_percpu))
 LOCK(semaphore, down(&known_semaphore), up(&known_semaphore), down(&known_semaphore),
      up(&known_semaphore))
+LOCK(percpu_after_r, percpu_down_read(&known_percpu), percpu_up_read(&known_percpu),
+     percpu_down_write(&known_percpu), percpu_up_write(&known_percpu))
+LOCK(folio, folio_lock(known_folio), folio_unlock(known_folio), folio_lock(known_folio),
+     folio_unlock(known_folio))
+LOCK(unread, folio_lock(known_unread), folio_unlock(known_unread), folio_lock(known_unread),
+     folio_unlock(known_unread))
+LOCK(buffer, lock_buffer(&known_buffer), unlock_buffer(&known_buffer), lock_buffer(&known_buffer),
+     unlock_buffer(&known_buffer))
+LOCK(buffer_io, lock_buffer(&known_buffer), end_io_in_worker(), lock_buffer(&known_buffer),
+     unlock_buffer(&known_buffer))
+LOCK(bit, set_bit(5, &known_bits), clear_and_wake_up_bit(5, &known_bits),
+     wait_on_bit_lock(&known_bits, 5, TASK_UNINTERRUPTIBLE), clear_and_wake_up_bit(5, &known_bits))
 LOCK(nothing, , , , )
 
 #ifdef CONFIG_PREEMPT_RT
@@ -122,6 +155,12 @@ static const struct lock {
 	ROW(percpu_r, NULL),
 	ROW(percpu_w, NULL),
 	ROW(semaphore, &known_semaphore.lock.raw_lock),
+	ROW(percpu_after_r, NULL),
+	ROW(folio, NULL),
+	ROW(unread, NULL),
+	ROW(buffer, NULL),
+	ROW(buffer_io, NULL),
+	ROW(bit, NULL),
 	ROW(nothing, NULL),
 };
 
@@ -180,6 +219,17 @@ static void hold(const char *verb, const struct lock *lock, unsigned int ms)
 	if (!strcmp(verb, "interrupt"))
 		interrupt_waiter(ms);
 	spin_ms(ms);
+	WRITE_ONCE(held, false);
+	WRITE_ONCE(waiter, NULL);
+	lock->release();
+}
+
+static noinline void keep(const struct lock *lock)
+{
+	lock->hold();
+	WRITE_ONCE(held, true);
+	while (!msleep_interruptible(60 * MSEC_PER_SEC))
+		continue;
 	WRITE_ONCE(held, false);
 	WRITE_ONCE(waiter, NULL);
 	lock->release();
@@ -363,6 +413,8 @@ static ssize_t known_write(struct file *file, const char __user *text, size_t si
 			continue;
 		if (!strcmp(verb, "wait"))
 			wait(lock);
+		else if (!strcmp(verb, "keep"))
+			keep(lock);
 		else
 			hold(verb, lock, number);
 		return size;
@@ -390,6 +442,9 @@ static const struct proc_ops known_operations = {
 
 static int __init known_init(void)
 {
+	known_folio = folio_alloc(GFP_KERNEL | __GFP_NOFAIL, 0);
+	known_unread = folio_alloc(GFP_KERNEL | __GFP_NOFAIL, 0);
+	folio_mark_uptodate(known_folio);
 	sema_init(&known_semaphore, 1);
 	sema_init(&known_empty, 0);
 	sema_init(&known_timer_empty, 0);
@@ -399,6 +454,8 @@ static int __init known_init(void)
 static void __exit known_exit(void)
 {
 	remove_proc_entry("known", NULL);
+	folio_put(known_folio);
+	folio_put(known_unread);
 	for (int i = 0; i < ARRAY_SIZE(lasting_caches); i++)
 		kmem_cache_destroy(lasting_caches[i]);
 }

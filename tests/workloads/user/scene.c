@@ -100,6 +100,15 @@ void until_asleep(pid_t tid, const void *futex)
 		usleep(1000);
 }
 
+void until_in_call(pid_t tid, long call)
+{
+	char text[PROC_TEXT_BYTES];
+
+	while (stage != RETURNED && (strstr(read_of_task(tid, "stat", text), ") R ") ||
+				     strtol(read_of_task(tid, "syscall", text), NULL, 10) != call))
+		usleep(1000);
+}
+
 static FRAME void *run_waiter(void *argument)
 {
 	const struct scene *scene = argument;
@@ -131,7 +140,10 @@ void play(const struct scene *scene, int hold_ms)
 	if (scene->hold)
 		scene->hold(scene->lock);
 	stage = HELD;
-	until_asleep(waiter, NULL);
+	if (scene->call)
+		until_in_call(waiter, scene->call);
+	else
+		until_asleep(waiter, NULL);
 	if (scene->once_asleep)
 		scene->once_asleep(scene->lock);
 	clock_sleep((uint64_t)hold_ms * (NS_PER_S / 1000));

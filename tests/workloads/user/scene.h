@@ -1,4 +1,4 @@
-/* A scene is one wait for a user lock, by a new thread that times it and has the scene's name. */
+/* A scene is one wait for a lock, by a new thread that times it and has the scene's name. */
 #ifndef TESTS_WORKLOADS_USER_SCENE_H
 #define TESTS_WORKLOADS_USER_SCENE_H
 
@@ -23,6 +23,7 @@ struct scene {
 	int (*wait)(void *lock); /* returns 0 or an error number, with the lock released */
 	void (*release)(void *lock);
 	void (*once_asleep)(void *lock);
+	long call; /* the system call that the waiter sleeps in, or 0 for a futex's */
 };
 
 void must(bool condition, const char *text);
@@ -34,10 +35,12 @@ void play(const struct scene *scene, int hold_ms);
 pid_t scene_waiter(void);
 /* Returns once the thread sleeps on that futex, or on any if it is NULL. */
 void until_asleep(pid_t tid, const void *futex);
+void until_in_call(pid_t tid, long call);
 void until_wait_returns(void *unused);
 
 /* Each list ends with a scene that has no name. */
-extern const struct scene lock_scenes[], futex_scenes[], stack_scenes[];
+extern const struct scene lock_scenes[], futex_scenes[], stack_scenes[], process_scenes[],
+	kernel_scenes[];
 void prepare_lock_scenes(void);
 
 #endif

@@ -1,7 +1,7 @@
 /*
- * Known waits for user locks. It takes its arguments in turn:
+ * Known waits, most of them for user locks. It takes its arguments in turn:
  *
- *   SCENE       play that scene of locks.c, futexes.c or stacks.c
+ *   SCENE       play that scene of locks.c, futexes.c, stacks.c, processes.c or kernel.c
  *   hold=MS     keep later waiters asleep for so long (100 at first)
  *   as=NAME     give the next waiter that name
  *   load=PATH   dlopen a build of plugin.c; `plugin` waits in it, and `unload` closes it
@@ -13,6 +13,7 @@
  *   mmap        contend for the kernel's mmap_lock
  *   pause       print a "paused" event, and wait for a line on stdin
  *   stuck       play the scene `mutex`, and pause once its waiter is asleep
+ *   stuck=SCENE the same for that scene
  */
 #include <dlfcn.h>
 #include <err.h>
@@ -57,7 +58,8 @@ static void play_scene(struct scene scene)
 
 static const struct scene *find_scene(const char *name)
 {
-	const struct scene *lists[] = { lock_scenes, futex_scenes, stack_scenes };
+	const struct scene *lists[] = { lock_scenes, futex_scenes, stack_scenes, process_scenes,
+					kernel_scenes };
 
 	for (size_t i = 0; i < sizeof(lists) / sizeof(const struct scene *); i++)
 		for (const struct scene *scene = lists[i]; scene->name; scene++)
@@ -166,9 +168,9 @@ static void pause_in_mid_wait(void *lock __attribute__((unused)))
 	pause_for_line();
 }
 
-static void get_stuck(void)
+static void get_stuck(const char *name)
 {
-	struct scene scene = *find_scene("mutex");
+	struct scene scene = *find_scene(name);
 
 	scene.once_asleep = pause_in_mid_wait;
 	play_scene(scene);
@@ -193,11 +195,13 @@ static void take_step(char **words)
 		else if (strcmp(step, "pause") == 0)
 			pause_for_line();
 		else if (strcmp(step, "stuck") == 0)
-			get_stuck();
+			get_stuck("mutex");
 		else
 			play_scene(*find_scene(step));
 	} else if (strcmp(step, "hold") == 0) {
 		hold_ms = (int)strtol(value, NULL, 10);
+	} else if (strcmp(step, "stuck") == 0) {
+		get_stuck(value);
 	} else if (strcmp(step, "as") == 0) {
 		next_name = value;
 	} else if (strcmp(step, "load") == 0) {
