@@ -288,6 +288,7 @@ struct file_lock {
 	struct {
 		void *flc_blocker, *flc_owner, *flc_file;
 		int flc_pid;
+		struct list_head flc_blocked_member;
 		struct wait_queue_head flc_wait;
 	} c;
 };
@@ -295,6 +296,7 @@ struct file_lock {
 struct file_lock___flat {
 	void *fl_blocker, *fl_owner, *fl_file;
 	int fl_pid;
+	struct list_head fl_blocked_member;
 	struct wait_queue_head fl_wait;
 };
 

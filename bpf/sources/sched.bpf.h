@@ -19,8 +19,9 @@
 
 static __always_inline bool gave_up(const struct slot *slot, struct task_struct *task)
 {
+	/* A request that is let through is taken off its blocker's list before it is woken. */
 	if (slot->key.type == LOCK_FILE && slot->request)
-		return blocker_of(slot->request);
+		return !is_empty_list(slot->request + FILE_LOCK_OFFSET(blocked_member));
 	if (TYPE_BIT(slot->key.type % 32) & TYPES_USER)
 		return slot->waking == WOKEN_IN_VAIN;
 	return slot->waking == WOKEN_IN_VAIN &&

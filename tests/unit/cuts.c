@@ -27,7 +27,7 @@ START_TEST(a_wait_is_split_over_its_intervals_and_counted_in_the_last)
 	ck_assert_uint_eq(row->figures.unfinished, 1);
 	assert_waits(only_row(run_cut(7000)), 0, 4000);
 	if (user)
-		fake_futex_return(AT(7500, 1, FUTEX), 0);
+		fake_resume(AT(7500, 1));
 	else
 		fake_end(AT(7500, 1, FUTEX), 0);
 	row = only_row(run_cut(9000));
@@ -163,9 +163,9 @@ START_TEST(a_futex_wait_is_blamed_on_the_waker_of_its_own_futex)
 	run_start("task,holder", (struct request){ .locks = LOCKS_USER }, 0);
 	fake_futex_sleep(AT(2000, 1, FUTEX));
 	fake_futex_sleep(AT(2000, 2, FUTEX + 4));
-	fake_futex_wake(AT(2500, 3, FUTEX));
-	fake_futex_return(AT(2600, 1, FUTEX), 0);
-	fake_futex_return(AT(2900, 2, FUTEX + 4), 0);
+	fake_wake(AT(2500, 3), 1, true);
+	fake_resume(AT(2600, 1));
+	fake_resume(AT(2900, 2));
 	ck_assert_int_eq(collector_cut(run.collector, 3000, WAIT_UNFINISHED, &tally), STATUS_OK);
 	ck_assert_uint_eq(tally->in_order.nr, 2);
 	vec_for_each(entry, &tally->in_order)

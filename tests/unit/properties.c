@@ -42,8 +42,8 @@ static void step(struct script *script)
 		figures_add_wait(&script->truth, at.time - open->time,
 				 gives_up ? WAIT_ABORTED : WAIT_ACQUIRED);
 		if (is_futex(task)) {
-			fake_futex_wake(AT(at.time, 0, at.lock));
-			fake_futex_return(at, gives_up ? -4 : 0);
+			fake_wake(AT(at.time, 0), at.task, !gives_up);
+			fake_resume(at);
 		} else {
 			fake_end(at, -gives_up);
 		}

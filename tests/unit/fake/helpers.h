@@ -29,8 +29,12 @@
 #define FOURTH(a, b, c, d, ...)	 d
 #define BPF_CORE_READ(pointer, ...) \
 	FOURTH(__VA_ARGS__, READ_3, READ_2, READ_1, 0)(pointer, __VA_ARGS__)
-#define BPF_CORE_READ_BITFIELD_PROBED READ_1
-#define bpf_core_field_offset	      offsetof
+#define BPF_CORE_READ_BITFIELD_PROBED	   READ_1
+#define BPF_CORE_READ_BITFIELD(pointer, a) ((pointer)->a)
+#define bpf_core_enum_value(type, value)   (value)
+#define bpf_core_type_exists(type)	   1
+#define bpf_ntohs			   __builtin_bswap16
+#define bpf_core_field_offset		   offsetof
 #define bpf_core_field_exists(type, field) \
 	(!__builtin_types_compatible_p(type, struct rw_semaphore___rt))
 #define bpf_core_type_size(type) sizeof(type)
@@ -49,11 +53,10 @@
 	})
 
 /* No task has a cgroup or a file. */
-#define bpf_probe_read_kernel_str(to, size, from)	   refused(to, from)
-#define bpf_current_task_under_cgroup(map, index)	   refused(map, NULL)
-#define bpf_find_vma(task, address, visit, context, flags) ((void)(task), refused(context, visit))
-#define bpf_map_lookup_percpu_elem(map, key, cpu)	   refused(map, key)
-#define bpf_seq_write(file, bytes, size)		   refused(file, bytes)
+#define bpf_probe_read_kernel_str(to, size, from)	    refused(to, from)
+#define bpf_current_task_under_cgroup(map, index)	    refused(map, NULL)
+#define bpf_kallsyms_lookup_name(name, size, flags, result) refused(name, result)
+#define bpf_map_lookup_percpu_elem(map, key, cpu)	    refused(map, key)
 
 static inline long refused(const void *first __attribute__((unused)),
 			   const void *second __attribute__((unused)))
@@ -72,7 +75,7 @@ static inline long bpf_probe_read_kernel(void *to, size_t size, const void *from
 }
 
 static void *bpf_map_lookup_elem(void *map, const __u32 *index);
-static void *bpf_task_storage_get(void *map, struct task_struct *task, void *value, __u64 flags);
+static long bpf_seq_write(void *file, const void *bytes, size_t size);
 static struct task_struct *bpf_get_current_task_btf(void);
 static long bpf_task_pt_regs(struct task_struct *task);
 static __u32 bpf_get_smp_processor_id(void);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "tests/unit/fake/helpers.h"
 
@@ -18,14 +20,13 @@
 #define STACK_WORDS 2048
 #define CALL_WORDS  32
 #define USER_WORDS  8
+#define SYS_GETPID  39
 
 static struct fake_task {
 	struct task_struct task;
 	__u64 stack[STACK_WORDS];
 	struct pt_regs registers;
 	__u64 user_stack[USER_WORDS];
-	struct thread_state storage;
-	bool has_storage;
 } tasks[FAKE_TASKS + 1];
 
 static struct mm_struct memory;
@@ -33,6 +34,7 @@ static struct mutex mutexes[4];
 static __u64 interrupt_stacks[FAKE_CPUS][STACK_WORDS];
 static __u64 kernel_stack[3];
 static struct event_at now;
+static int iterator_output;
 
 #define MAP(name)                                                                    \
 	{                                                                            \
@@ -44,9 +46,10 @@ static struct fake_map {
 	void *definition;
 	size_t defined_size, element_size, elements;
 	char *memory;
-} maps[] = { MAP(ls_cpus),   MAP(ls_slots),	  MAP(ls_rows),	   MAP(ls_row_index),
-	     MAP(ls_stacks), MAP(ls_stack_index), MAP(ls_steps),   MAP(ls_ranges),
-	     MAP(ls_tasks),  MAP(ls_ring),	  MAP(ls_watched), MAP(ls_known) };
+} maps[] = { MAP(ls_cpus),	 MAP(ls_slots),	      MAP(ls_rows),    MAP(ls_row_index),
+	     MAP(ls_stacks),	 MAP(ls_stack_index), MAP(ls_steps),   MAP(ls_ranges),
+	     MAP(ls_tasks),	 MAP(ls_ring),	      MAP(ls_watched), MAP(ls_sleeps),
+	     MAP(ls_sleep_sums), MAP(ls_recipes) };
 
 #define NR_MAPS (sizeof(maps) / sizeof(maps[0]))
 
@@ -58,13 +61,9 @@ static void *bpf_map_lookup_elem(void *map, const __u32 *index)
 	return NULL;
 }
 
-static void *bpf_task_storage_get(void *map __attribute__((unused)), struct task_struct *task,
-				  void *value __attribute__((unused)), __u64 flags)
+static long bpf_seq_write(void *file __attribute__((unused)), const void *bytes, size_t size)
 {
-	struct fake_task *fake = (struct fake_task *)task;
-
-	fake->has_storage |= flags & BPF_LOCAL_STORAGE_GET_F_CREATE;
-	return fake->has_storage ? &fake->storage : NULL;
+	return write(iterator_output, bytes, size) < 0;
 }
 
 static struct task_struct *bpf_get_current_task_btf(void)
@@ -114,6 +113,7 @@ void fake_boot(const struct probe_config *settings, uint64_t in_tracer, uint64_t
 						   .group_leader = &tasks->task,
 						   .mm = &memory };
 		snprintf(fake->task.comm, sizeof(fake->task.comm), "task %d", (uint8_t)i);
+		fake->task.SAVED_STACK_POINTER = (__u64)&fake->stack[STACK_WORDS - CALL_WORDS];
 		fake->registers.cs = USER_CODE_SEGMENT;
 		fake->registers.STACK_POINTER = (__u64)fake->user_stack;
 		fake->task.THREAD_POINTER = (__u64)&fake->user_stack[USER_WORDS / 2];
@@ -175,34 +175,63 @@ void fake_end(struct event_at at, int result)
 	ls_lock_end(fire(at, at.lock, result));
 }
 
-static void call_futex(struct event_at at, int command)
+static void enter_call(int task, __u64 number, __u64 first, __u64 second)
 {
-	struct pt_regs *registers = &tasks[at.task].registers;
+	struct pt_regs *registers = &tasks[task].registers;
 
-	registers->CALL_NUMBER = SYS_FUTEX;
-	registers->ARGUMENT_1 = at.lock;
-	registers->ARGUMENT_2 = command | FUTEX_PRIVATE;
-	ls_call_enter(fire(at, (__u64)registers, SYS_FUTEX));
+	registers->CALL_NUMBER = number;
+	registers->ax = -ENOSYS;
+	registers->ARGUMENT_1 = first;
+	registers->ARGUMENT_2 = second;
+}
+
+/* Task 0 is the one that is switched to and from. */
+static void switch_tasks(struct event_at at, int from, int to)
+{
+	__u64 *context;
+
+	at.task = from;
+	at.depth++;
+	context = fire(at, false, (__u64)&tasks[from].task);
+	context[2] = (__u64)&tasks[to].task;
+	context[3] = tasks[from].task.__state;
+	ls_switch(context);
+	tasks[from].task.nvcsw++;
+	tasks[from].task.on_cpu = false;
+	tasks[to].task.on_cpu = true;
+}
+
+void fake_sleep(struct event_at at, enum fake_state state, uint64_t call)
+{
+	struct task_struct *task = &tasks[at.task].task;
+
+	enter_call(at.task, call, at.lock, FUTEX_WAIT | FUTEX_PRIVATE);
+	task->__state = state == FAKE_INTERRUPTIBLE ? TASK_INTERRUPTIBLE : TASK_UNINTERRUPTIBLE;
+	task->in_iowait = state == FAKE_IN_IO;
+	switch_tasks(at, at.task, 0);
+}
+
+void fake_resume(struct event_at at)
+{
+	tasks[at.task].task.__state = 0;
+	switch_tasks(at, 0, at.task);
 }
 
 void fake_futex_sleep(struct event_at at)
 {
-	call_futex(at, FUTEX_WAIT);
-	tasks[at.task].task.__state = TASK_INTERRUPTIBLE;
-	tasks[at.task].task.nvcsw++;
+	fake_sleep(at, FAKE_INTERRUPTIBLE, SYS_FUTEX);
 }
 
-void fake_futex_return(struct event_at at, long result)
+void fake_wake(struct event_at at, int sleeper, bool by_futex)
 {
-	tasks[at.task].task.__state = 0;
-	ls_call_exit(fire(at, (__u64)&tasks[at.task].registers, result));
-	tasks[at.task].registers.CALL_NUMBER = 0;
+	enter_call(at.task, by_futex ? SYS_FUTEX : SYS_GETPID, 0, 0);
+	ls_waking(fire(at, (__u64)&tasks[sleeper].task, 0));
 }
 
-void fake_futex_wake(struct event_at at)
+uint64_t *fake_user_stack(int task, uint64_t ip)
 {
-	call_futex(at, 1);
-	fake_futex_return(at, 1);
+	tasks[task].registers.INSTRUCTION_POINTER = ip;
+	return (uint64_t *)tasks[task].user_stack;
 }
 
 int fake_query(const char *name, uint64_t first, uint64_t second)
@@ -212,11 +241,12 @@ int fake_query(const char *name, uint64_t first, uint64_t second)
 	return strcmp(name, "ls_peek") == 0 ? ls_peek(arguments) : ls_find_owner(arguments);
 }
 
-void fake_iterate(uint64_t time)
+int fake_iterate(void)
 {
 	struct bpf_iter_meta meta = { 0 };
 
-	now.time = time;
-	for (int i = 0; i <= FAKE_TASKS; i++)
-		ls_open_waits(&(struct bpf_iter__task){ &meta, &tasks[i].task });
+	iterator_output = memfd_create("iterator", 0);
+	for (int i = 1; i <= FAKE_TASKS; i++)
+		ls_blocked(&(struct bpf_iter__task){ &meta, &tasks[i].task });
+	return lseek(iterator_output, 0, SEEK_SET) ? -1 : iterator_output;
 }

@@ -38,13 +38,25 @@ void fake_halt(void);
 uint64_t fake_mutex(size_t number, int owner);
 void fake_begin(struct event_at at, uint32_t flags);
 void fake_end(struct event_at at, int result);
-/* `lock` is the futex's address. */
+
+enum fake_state {
+	FAKE_INTERRUPTIBLE,
+	FAKE_UNINTERRUPTIBLE,
+	FAKE_IN_IO,
+};
+
+/* The task leaves its CPU in a system call, whose first argument is `lock`, and later gets one. */
+void fake_sleep(struct event_at at, enum fake_state state, uint64_t call);
 void fake_futex_sleep(struct event_at at);
-void fake_futex_return(struct event_at at, long result);
-void fake_futex_wake(struct event_at at);
+void fake_resume(struct event_at at);
+/* One task wakes another, in a futex call or in some other way. */
+void fake_wake(struct event_at at, int sleeper, bool by_futex);
+/* Says where a task's user code is, and gives its stack of four words. */
+uint64_t *fake_user_stack(int task, uint64_t ip);
 
 /* What lockstat asks of the kernel. */
 int fake_query(const char *name, uint64_t first, uint64_t second);
-void fake_iterate(uint64_t time);
+/* Returns a descriptor of what the iterator has written. */
+int fake_iterate(void);
 
 #endif

@@ -1,7 +1,5 @@
 #include "tests/unit/fake/run.h"
 
-#include <fcntl.h>
-
 #include "tests/replace.h"
 #include "util/base/text.h"
 #include "util/live/configure.h"
@@ -19,8 +17,7 @@ REPLACE(int, probe_run, struct probe *probe UNUSED, const char *name, uint64_t f
 
 REPLACE(int, probe_iterate, struct probe *probe UNUSED, const char *name UNUSED)
 {
-	fake_iterate(run.time);
-	return open("/dev/null", O_RDONLY);
+	return fake_iterate();
 }
 
 REPLACE(enum status, probe_misses, const struct probe *probe UNUSED, uint64_t *begins,
@@ -51,10 +48,10 @@ void run_start(const char *keys, struct request request, uint32_t slots)
 		if (table->mapped)
 			memcpy(table->mapped, &memory, sizeof(memory));
 	}
+	probe_number_caches(&run.probe);
 	run.ksyms = small_kernel();
 	run.collector = collector_new(&run.request, &run.probe, run.ksyms, NULL);
 	ck_assert_int_eq(collector_start(run.collector, RUN_START), STATUS_OK);
-	run.probe.control->enabled = true;
 }
 
 static const struct profile *cut(uint64_t time, enum wait_end end)
@@ -62,7 +59,6 @@ static const struct profile *cut(uint64_t time, enum wait_end end)
 	struct reader reader = reader_for(&run.request, run.ksyms, NULL);
 	const struct tally *tally;
 
-	run.time = time;
 	ck_assert_int_eq(collector_cut(run.collector, time, end, &tally), STATUS_OK);
 	profile_free(latest);
 	latest = reader_read(&reader, tally);
@@ -88,7 +84,6 @@ void run_again(uint64_t time)
 {
 	collector_forget(run.collector);
 	ck_assert_int_eq(collector_start(run.collector, time), STATUS_OK);
-	run.probe.control->enabled = true;
 }
 
 void run_free(void)

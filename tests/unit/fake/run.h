@@ -18,7 +18,6 @@ extern struct fake_run {
 	struct ksyms *ksyms;
 	struct collector *collector;
 	uint64_t missed_ends; /* how many the kernel says that it has skipped */
-	uint64_t time;	      /* of the cut that is being made */
 } run;
 
 /* Takes over the request, and starts at RUN_START. `slots` is a power of two, or 0 for the usual.
