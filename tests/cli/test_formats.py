@@ -240,12 +240,12 @@ class Notes(SavedCase):
         self.assertIn("300 lock events", self.run_on(profile).stderr)
 
     def test_the_advice_fits_the_loss(self):
-        for locks, cause, helps in (("user", "slot", False), ("user", "table", True), ("kernel", "slot", True)):
+        for locks, cause, from_ring in (("user", "slot", False), ("user", "stack", True), ("kernel", "table", False)):
             with self.subTest(locks=locks, cause=cause):
-                profile = document("caller", [], locks=[locks])
+                profile = document("caller", [], locks=[locks], **({"user_stacks": {}} if locks == "user" else {}))
                 profile["lost"][cause] = 1
                 warning = self.run_on(profile, "-q").stderr
-                self.assertEqual(("raise -M" in warning, "--min-wait" in warning), (helps, not helps), warning)
+                self.assertEqual(("raise -M" in warning, "narrow the scope" in warning), (True, from_ring), warning)
 
     def test_stacks_that_were_not_recorded(self):
         result = self.run_on(document("task", [entry(comm="a", tid=1, pid=1)]), "-v")

@@ -9,7 +9,7 @@ from tests.live.support import BY_THE_CLOCK, GUEST, LiveCase, after_mounting, ho
 from tests.live.user_support import PROGRAMS
 
 CHECKS = (
-    "privileges btf tracepoints user-locks lock-types symbols lock-names cgroups "
+    "privileges lockdown btf tracepoints scheduler user-locks already-blocked lock-types symbols lock-names cgroups "
     "self-test stack-shortcut spinlocks lock-members"
 ).split()
 TRACING = "/sys/kernel/tracing"

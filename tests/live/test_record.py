@@ -70,7 +70,7 @@ class Record(LiveCase):
         if not GUEST:
             self.assertEqual(schema.problems(profile), [])
 
-    def test_an_open_wait_is_counted_once_and_a_cut_run_not_at_all(self):
+    def test_an_open_wait_is_in_each_run_that_it_spans_and_a_cut_run_is_left_out(self):
         workload = self.workload("mutex", "--pause", "armed,blocked,done")
         tid = workload.reach("armed")["waiters"][0]["tid"]
         process = self.spawn(
@@ -89,7 +89,7 @@ class Record(LiveCase):
         tracer = Tracer(process)
         profile = tracer.stop(signal.SIGINT)
         waits = [row for row in rows(profile, "pipe_ioctl") if row["tid"] == tid]
-        self.assertEqual(per_run(waits, "contended"), [1, 0])
+        self.assertEqual(per_run(waits, "contended"), [1, 1])
         self.assertEqual(per_run(waits, "unfinished"), [1, 0])
         self.assertIn("stopped after 2 of 5 runs", tracer.stderr)
         self.assertEqual(profile["meta"]["stopped"], "in_repeats")

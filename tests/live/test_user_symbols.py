@@ -72,7 +72,7 @@ class Stacks(UserCase):
         self.assertEqual(profile["meta"]["user_stacks"]["truncated"], 2)
 
     def test_a_repeated_stack_is_unwound_from_the_cache(self):
-        profile, _ = self.trace_steps(["-u"], "hold=1", *["mutex"] * 50)
+        profile, _ = self.trace_steps(["-u", "--self-check"], "hold=1", *["mutex"] * 50)
         self.assertEqual(self.only(profile["entries"])["contended"], 50)
         figures = profile["meta"]["user_stacks"]
         self.assertGreaterEqual(figures["unwound"], 50)

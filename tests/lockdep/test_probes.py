@@ -61,10 +61,14 @@ class Probes(test_stress.StressCase):
     def test_futexes_and_pipes(self):
         self.trace_everything(*self.stress_ng("futex", "pipe", seconds=SECONDS))
 
+    def test_sockets_and_the_locks_between_processes(self):
+        self.trace_everything(*self.stress_ng("sock", "flock", "lockf", "sem-sysv", seconds=SECONDS))
+
     def test_every_program_is_loaded_for_a_storm_of_sleepers(self):
         storms = f"{PROGRAMS / 'loads'} sleepers 10 & {WORKLOAD} mutex-storm --seconds 10; wait"
         sources = "".join(path.read_text() for path in (ROOT / "bpf").rglob("*.bpf.h"))
         names = {name[:15] for name in re.findall(r'SEC\(".*"\)\nint (\w+)', sources)}
+        names |= {(name + twin)[:15] for name in re.findall(r"\nTWINS\((\w+)", sources) for twin in ("", "_twin")}
         self.assertEqual(self.trace_everything("sh", "-c", storms), names)
 
     def test_starts_and_kills_under_allocator_pressure(self):

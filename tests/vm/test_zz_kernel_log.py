@@ -1,4 +1,4 @@
-"""Named to run last, after everything else that the guest has been through."""
+"""Named to run after everything else that the guest has been through."""
 
 from tests.live.support import kernel_complaints
 from tests.vm.support import GuestCase

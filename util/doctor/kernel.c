@@ -100,7 +100,7 @@ static void check_cgroups(struct checkup *checkup)
 		checkup_add(checkup, "cgroups", FINDING_WARNING, "%s", CGROUPS_NOT_MOUNTED);
 }
 
-/* lockstat works without a source that only -u needs. */
+/* lockstat works without a source that a plain run of a command does not need. */
 static void check_source(struct checkup *checkup, enum source_id id, bool has_btf)
 {
 	const struct wait_source *source = all_sources[id];
@@ -120,8 +120,12 @@ void checkup_kernel(struct checkup *checkup)
 
 	require(checkup, "privileges", support_privileges_problem(),
 		"allowed to load BPF programs");
-	require(checkup, "lockdown", support_lockdown_problem(),
-		"BPF may read the kernel's memory");
+	if (support_privileges_problem())
+		checkup_add(checkup, "lockdown", FINDING_SKIPPED,
+			    "that takes privileges to find out");
+	else
+		require(checkup, "lockdown", support_lockdown_problem(),
+			"no lockdown forbids BPF to read the kernel's memory");
 	has_btf = require(checkup, "btf", support_btf_problem(),
 			  "the kernel describes its own types");
 	for (enum source_id id = 0; id < NR_SOURCES; id++)

@@ -66,7 +66,7 @@ void notes_on_loss(const struct profile *profile)
 	if (missed)
 		log_warning(
 			"the kernel skipped %" PRIu64
-			" event%s machine-wide that came while the probe was busy: up to that many waits may be missing",
+			" lock event%s machine-wide that came while the probe was busy: up to that many waits may be missing",
 			missed, plural(missed));
 }
 

@@ -284,12 +284,15 @@ void profile_write(FILE *stream, const struct profile *profile, size_t max_entri
 	if (profile->runs.nr)
 		write_runs(&out, profile);
 	out.indent = step;
-	json_open(&out, "unsure", '[');
-	vec_for_each(entry, &profile->unsure) {
-		out.indent = 2 * step;
-		write_entry(&out, profile, *entry, sparse);
+	/* A profile that does not list its types is from a run that looked for no such sleeps. */
+	if (profile->meta.types.nr || profile->unsure.nr) {
+		json_open(&out, "unsure", '[');
+		vec_for_each(entry, &profile->unsure) {
+			out.indent = 2 * step;
+			write_entry(&out, profile, *entry, sparse);
+		}
+		json_close(&out, ']');
 	}
-	json_close(&out, ']');
 	out.indent = step;
 	json_open(&out, "entries", '[');
 	for (size_t i = 0; i < count && !ferror(stream); i++) {
