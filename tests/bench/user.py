@@ -52,9 +52,6 @@ def throughput(title: str, load: str, contended: bool = False) -> tuple[float, F
 def uncontended() -> None:
     kept, _ = throughput("uncontended pthread mutexes", "uncontended")
     print_target("slowdown, in %", 100 / kept - 100, 1)
-    # Every system call passes the tracepoints, so this is the most that such a program can lose.
-    kept, _ = throughput("the same around getppid()", "calls")
-    print(f"  slowdown, in %: {100 / kept - 100:.4g}")
 
 
 def storm(title: str, load: str) -> None:

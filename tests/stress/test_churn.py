@@ -1,9 +1,11 @@
-"""-I over a long run, while threads, processes, locks and stacks come and go."""
+"""Long runs, while threads, processes, locks and stacks come and go."""
 
 import json
 import os
 import statistics
 
+from tests.live.support import host_only
+from tests.live.test_sleeps import HANDOFFS
 from tests.stress.test_stress import StressCase, resident_kib
 
 MINUTES = float(os.environ.get("MINUTES") or 1)
@@ -36,3 +38,18 @@ class Churn(StressCase):
         print(f"{late:.0f} in the last, which lost {100 * share:.3f}%")
         self.assertLess(late, early * 1.1)
         self.assertLess(share, 0.01)
+
+    @host_only("an emulator would take hours")
+    def test_memory_is_flat_through_a_million_processes(self):
+        shell = self.spawn("sh", "-c", f"while read -r _; do {HANDOFFS} brood 250000; done")
+        tracer = self.tracer("--locks", "kernel,user", "--comm", "handoffs", "-Y", "futex,rwsem,spinlock,sleep")
+        memory = []
+        for _ in range(4):
+            print(file=shell.stdin, flush=True)
+            shell.stdout.readline()
+            memory.append(resident_kib(tracer.process.pid))
+        profile = tracer.stop()
+        waits = sum(e["contended"] for e in profile["entries"] + profile["unsure"] if e["type"] == "futex")
+        print(f"    {memory} KiB after each quarter, {waits:,} futex waits, {profile['lost']['total']} lost")
+        self.assertLess(memory[-1], memory[0] * 1.05)
+        self.assertGreater(waits, 500_000)

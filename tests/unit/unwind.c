@@ -164,6 +164,45 @@ START_TEST(a_corrupt_stack_ends)
 }
 END_TEST
 
+/* A recipe is exact only if this holds: everything else may change, and the stack may move. */
+START_TEST(nothing_but_the_clues_decides_the_frames)
+{
+	static const char *const hows[] = { "lock", "qsort", "realigned" };
+	static uint64_t words[WAITER_STACK / 8];
+	uint64_t seed = 1, registers[UNWIND_REGISTERS], sp;
+	struct user_frame frames[WAITER_FRAMES];
+	struct stack_copy copy;
+	struct waiter *waiter;
+	struct clues clues;
+	bool truncated;
+
+	waiter_build(WAITER_STOCK);
+	waiter = waiter_start(hows[_i], FUTEX_WAIT);
+	unwind(&waiter->unwinder, waiter->space, &waiter->copy, frames, WAITER_FRAMES, &truncated,
+	       &clues);
+	ck_assert(clues.complete && clues.nr <= 2 * waiter->nr);
+
+	array_for_each(word, words)
+		*word = random_next(&seed);
+	array_for_each(value, registers)
+		*value = random_next(&seed);
+	registers[DWARF_IP] = waiter->registers[DWARF_IP];
+	registers[DWARF_SP] = sp = waiter->registers[DWARF_SP] - (1 << 20);
+	for (const struct clue *clue = clues.items; clue < clues.items + clues.nr; clue++)
+		*(clue->offset == IN_FRAME_POINTER ? &registers[DWARF_FP] :
+						     &words[clue->offset / 8]) =
+			clue->value + (clue->is_pointer ? sp : 0);
+
+	copy = (struct stack_copy){ registers, words, waiter->copy.size, true };
+	ck_assert_uint_eq(unwind(&waiter->unwinder, waiter->space, &copy, frames, WAITER_FRAMES,
+				 &truncated, NULL),
+			  waiter->nr);
+	ck_assert_mem_eq(frames, waiter->frames, waiter->nr * sizeof(*frames));
+	ck_assert(!truncated);
+	waiter_free(waiter);
+}
+END_TEST
+
 #define OP(name, value)                                           \
 	{                                                         \
 		.atom = DW_OP_##name, .number = (uint64_t)(value) \
@@ -223,4 +262,5 @@ void add_unwind_tests(TCase *tests)
 	tcase_add_test(tests, a_short_copy_or_little_room_gives_a_marked_prefix);
 	tcase_add_test(tests, a_repeated_stack_parses_no_rules);
 	tcase_add_test(tests, a_corrupt_stack_ends);
+	tcase_add_loop_test(tests, nothing_but_the_clues_decides_the_frames, 0, 3);
 }

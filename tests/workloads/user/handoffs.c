@@ -4,9 +4,9 @@
  *   handoffs pairs SECONDS     pairs of threads take turns by semaphore, deep in their stacks
  *   handoffs switches SECONDS  two threads on one CPU take turns by pipe
  *   handoffs getppid SECONDS   one thread makes that call, or with `open` opens and closes a file
- *   handoffs herd THREADS      so many threads with large stacks wait at a barrier, and leave at
- * once handoffs twins ROUNDS      two callers whose stacks differ in one word wait 1 and 2 times a
- * round
+ *   handoffs herd THREADS      threads with large stacks wait at a barrier, and leave at once
+ *   handoffs twins ROUNDS      two callers, whose stacks differ in one word, wait once and twice
+ *   handoffs brood PROCESSES   one after another, each waits for a futex once and exits
  */
 #include <alloca.h>
 #include <err.h>
@@ -19,8 +19,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/workloads/user/scene.h"
@@ -184,6 +186,31 @@ static void run_twins(long rounds)
 		order[i % 3]();
 }
 
+static void *wake_child(void *word)
+{
+	while (!stop)
+		if (syscall(SYS_futex, word, FUTEX_WAKE, 1) != 1)
+			sched_yield();
+	return NULL;
+}
+
+static void run_brood(long count)
+{
+	void *word = mmap(NULL, 4, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pthread_t waker;
+
+	MUST(word != MAP_FAILED && pthread_create(&waker, NULL, wake_child, word) == 0);
+	for (; operations < count; operations++) {
+		pid_t child = fork();
+
+		if (!child)
+			_exit((int)syscall(SYS_futex, word, FUTEX_WAIT, 0, NULL));
+		MUST(child > 0 && waitpid(child, NULL, 0) == child);
+	}
+	stop = true;
+	MUST(pthread_join(waker, NULL) == 0);
+}
+
 int main(int argc, char **argv)
 {
 	double number = argc == 3 ? strtod(argv[2], NULL) : 0;
@@ -203,6 +230,8 @@ int main(int argc, char **argv)
 		run_herd((unsigned int)number);
 	} else if (strcmp(load, "twins") == 0) {
 		run_twins((long)number);
+	} else if (strcmp(load, "brood") == 0) {
+		run_brood((long)number);
 	} else {
 		errx(2, "give one of the loads in " __FILE__);
 	}

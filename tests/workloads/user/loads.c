@@ -3,7 +3,6 @@
  *
  *   storm SECONDS        a thread on each CPU, all doing nothing but take one mutex
  *   uncontended SECONDS  the same, with a mutex each
- *   calls SECONDS        a mutex each, and a system call under it
  *   sleepers SECONDS     one mutex, held for just long enough that its waiters fall asleep
  *   chains LIBRARY       a short wait at the end of each of that library's call chains
  */
@@ -34,11 +33,6 @@ static struct __attribute__((aligned(128))) striker {
 
 static atomic_bool over;
 static void (*while_held)(void);
-
-static void call_kernel(void)
-{
-	getppid();
-}
 
 static void linger(void)
 {
@@ -118,8 +112,6 @@ int main(int argc, char **argv)
 	const char *load = argc == 3 ? argv[1] : "";
 	long operations;
 
-	if (strcmp(load, "calls") == 0)
-		while_held = call_kernel;
 	if (strcmp(load, "sleepers") == 0)
 		while_held = linger;
 
@@ -127,7 +119,7 @@ int main(int argc, char **argv)
 		operations = run_chains(argv[2]);
 	else if (strcmp(load, "storm") == 0 || while_held == linger)
 		operations = run_strikers(true, strtod(argv[2], NULL));
-	else if (strcmp(load, "uncontended") == 0 || while_held == call_kernel)
+	else if (strcmp(load, "uncontended") == 0)
 		operations = run_strikers(false, strtod(argv[2], NULL));
 	else
 		errx(2, "name one of the loads in " __FILE__);
