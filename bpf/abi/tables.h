@@ -42,8 +42,7 @@ struct key_numbers {
 
 /* What is known in the kernel of a wait's user code. */
 struct user_key {
-	__u32 stack; /* the number of a stack that was recognised (see recipes.h), and these flags
-		      */
+	__u32 stack; /* a number from recipes.h or 0, with these flags */
 	__u32 call;  /* of a user lock: what tells its type, beside the stack */
 };
 

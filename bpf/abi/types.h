@@ -48,7 +48,7 @@ enum type_trait {
 	HAS_OWNER = 4,	/* the kernel's struct says who holds it */
 	ONLY_SPINS = 8, /* its slow path takes no other lock, so only an interrupt can */
 	HAS_WAKER = 16, /* the code that wakes a waiter is the holder, releasing the lock */
-	IS_LATER = 32,	/* a profile without meta.types was made before lockstat could see it */
+	IS_LATER = 32,	/* a profile without meta.types saw little or none of its waiting */
 };
 
 /*
@@ -70,7 +70,7 @@ enum type_trait {
 	ROW(LOCK_RT_READ, "rwlock-rt", ":R", "", SOURCE_CONTENTION, HAS_OWNER, "rwbase_rt", 0, arg) \
 	ROW(LOCK_RT_WRITE, "rwlock-rt", ":W", "", SOURCE_CONTENTION, HAS_OWNER, "rwbase_rt", 0, arg) \
 	ROW(LOCK_PERCPU_READ, "pcpu-sem", ":R", "percpu-rwsem", SOURCE_CONTENTION, 0, "percpu_rw_semaphore", 0, arg) \
-	ROW(LOCK_PERCPU_WRITE, "pcpu-sem", ":W", "percpu-rwsem", SOURCE_CONTENTION, 0, "percpu_rw_semaphore", 0, arg) \
+	ROW(LOCK_PERCPU_WRITE, "pcpu-sem", ":W", "percpu-rwsem", SOURCE_CONTENTION, IS_LATER, "percpu_rw_semaphore", 0, arg) \
 	ROW(LOCK_PTHREAD_MUTEX, "pthread-mutex", "", "", SOURCE_USER, IS_USER, NULL, 0, arg) \
 	ROW(LOCK_PTHREAD_READ, "pthread-rwlock", ":R", "", SOURCE_USER, IS_USER, NULL, 0, arg) \
 	ROW(LOCK_PTHREAD_WRITE, "pthread-rwlock", ":W", "", SOURCE_USER, IS_USER, NULL, 0, arg) \

@@ -26,8 +26,7 @@ static __always_inline __u32 rwsem_queue_offset(void)
 	return bpf_core_field_offset(struct rw_semaphore___rt, rwbase.rtmutex);
 }
 
-/* Linux 6.15 has made a VMA's lock a count of readers. Before, it was an rwsem, or there was none.
- */
+/* Since Linux 6.15 a VMA's lock is a count of readers. Before, it was an rwsem or absent. */
 static __always_inline bool vma_has_count(void)
 {
 	return bpf_core_field_exists(struct mm_struct, vma_writer_wait);

@@ -112,8 +112,7 @@ static __always_inline __u32 int_at(__u64 address)
 	return value;
 }
 
-/* The address of a member of the struct at `address`, and that of a struct with its member there.
- */
+/* These go from the address of a struct to that of its member, and back. */
 #define MEMBER_AT(address, type, member) ((address) + bpf_core_field_offset(type, member))
 #define STRUCT_OF(address, type, member) ((address)-bpf_core_field_offset(type, member))
 

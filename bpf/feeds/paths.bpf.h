@@ -50,8 +50,7 @@ static long path_turn(__u32 turn __attribute__((unused)), const struct path_walk
 	return LOOP_ON;
 }
 
-/* Fills in the map_record at that offset of the ring. Takes a struct file and a struct fs_struct.
- */
+/* Fills in the map_record at that offset of the ring, from a struct file and an fs_struct. */
 EXTRA_FUNCTION int describe_file(int offset, __u64 file_address, __u64 fs)
 {
 	struct file *file = (struct file *)file_address;

@@ -217,8 +217,7 @@ static __always_inline bool is_writing_vma(__u64 task)
 	return vma_has_count() && mm && (__u64)BPF_CORE_READ(mm, vma_writer_wait.task) == task;
 }
 
-/* Fills in cpu->sleep for a task in an uninterruptible sleep, whose stack is in use from `sp` up.
- */
+/* Fills in cpu->sleep for an uninterruptible sleeper, whose stack is in use from `sp` up. */
 __noinline int explain_sleep(struct cpu_state *cpu, __u64 task, __u64 sp, __u32 in_iowait)
 {
 	struct sleeper sleeper;

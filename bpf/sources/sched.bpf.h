@@ -13,8 +13,7 @@
 
 #define TASK_IS_EXITING 0x4
 #define SIGKILL_BIT	(1ULL << 8)
-/* A sleep inside a lock's slow path can seem this much higher in the stack than that wait's begin.
- */
+/* A sleep in a lock's slow path can seem this much higher in the stack than the wait's begin. */
 #define SLEEP_SLACK_BYTES 256
 
 static __always_inline bool gave_up(const struct slot *slot, struct task_struct *task)
@@ -175,8 +174,7 @@ int ls_switch(__u64 *ctx)
 	return 0;
 }
 
-/* What the current task, or the interrupt that has come in it, shows about the wait that it ends.
- */
+/* Judges how a wait ends from what is waking it: the current task, or an interrupt. */
 static __always_inline enum waking
 judge_waking(void *ctx, struct cpu_state *cpu, const struct slot *slot, struct task_struct *sleeper)
 {

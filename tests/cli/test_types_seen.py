@@ -34,6 +34,12 @@ class Gate(GateCase):
             self.assertRegex(" ".join(result["warnings"]), "not judged, because .* could not see them: .* socket-lock")
             self.assertEqual(len(result["rows"]), 1)
 
+    def test_an_old_baseline_saw_too_little_of_a_percpu_writer_to_judge_it(self):
+        old, longer = (side("caller", steady(ms, caller="freeze_super", type="pcpu-sem:W")) for ms in (2, 500))
+        self.judged(old, seeing(longer, [*TYPES, "pcpu-sem:W"]), *GATE, status=0)
+        self.judged(old, longer, *GATE, status=1)
+        self.assertEqual(len(self.profile("-i", self.write(old), "-Y", "pcpu-sem:W")["entries"]), 1)
+
     def test_the_rest_of_a_mixed_row_is_still_judged(self):
         old = self.by_task(side("caller,task", *self.rows(10)))
         self.judged(old, self.by_task(seeing(side("caller,task", *self.rows(20, 500)))), *GATE, status=1)

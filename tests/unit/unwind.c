@@ -167,7 +167,7 @@ END_TEST
 /* A recipe is exact only if this holds: everything else may change, and the stack may move. */
 START_TEST(nothing_but_the_clues_decides_the_frames)
 {
-	static const char *const hows[] = { "lock", "qsort", "realigned" };
+	static const char *const hows[] = { "lock", "qsort" };
 	static uint64_t words[WAITER_STACK / 8];
 	uint64_t seed = 1, registers[UNWIND_REGISTERS], sp;
 	struct user_frame frames[WAITER_FRAMES];
@@ -199,6 +199,23 @@ START_TEST(nothing_but_the_clues_decides_the_frames)
 			  waiter->nr);
 	ck_assert_mem_eq(frames, waiter->frames, waiter->nr * sizeof(*frames));
 	ck_assert(!truncated);
+	waiter_free(waiter);
+}
+END_TEST
+
+START_TEST(a_frame_that_an_expression_finds_has_no_complete_clues)
+{
+	struct user_frame frames[WAITER_FRAMES];
+	struct waiter *waiter;
+	struct clues clues;
+	bool truncated;
+
+	waiter_build(WAITER_STOCK);
+	waiter = waiter_start("realigned", FUTEX_WAIT);
+	ck_assert_uint_eq(unwind(&waiter->unwinder, waiter->space, &waiter->copy, frames,
+				 WAITER_FRAMES, &truncated, &clues),
+			  waiter->nr);
+	ck_assert(!clues.complete);
 	waiter_free(waiter);
 }
 END_TEST
@@ -262,5 +279,6 @@ void add_unwind_tests(TCase *tests)
 	tcase_add_test(tests, a_short_copy_or_little_room_gives_a_marked_prefix);
 	tcase_add_test(tests, a_repeated_stack_parses_no_rules);
 	tcase_add_test(tests, a_corrupt_stack_ends);
-	tcase_add_loop_test(tests, nothing_but_the_clues_decides_the_frames, 0, 3);
+	tcase_add_loop_test(tests, nothing_but_the_clues_decides_the_frames, 0, 2);
+	tcase_add_test(tests, a_frame_that_an_expression_finds_has_no_complete_clues);
 }

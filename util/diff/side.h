@@ -19,8 +19,7 @@ struct diff_entry {
 	const char *dsos[NR_KEYS];
 	const char *type;
 	uint32_t types;
-	uint32_t needs; /* a run must see one of these to have such waits; 0 as in struct type_part
-			 */
+	uint32_t needs; /* its type as in struct type_part, which a run must see */
 	bool is_later_type;
 	bool is_user;
 	bool is_in_stripped_file; /* its lock is named after the file */

@@ -51,8 +51,7 @@ struct meta {
 	struct maybe_number cpus, exit_status;
 	uint64_t duration_ns;
 	struct strings locks; /* "kernel" and "user"; with neither, they are the kernel's */
-	struct strings
-		types; /* that the run could see; with none, those that are not TYPES_LATER */
+	struct strings types; /* that the run could see; none means all but TYPES_LATER */
 	VEC(struct meta_sleep) sleeps; /* the longest first */
 	struct meta_scope scope;
 	struct meta_filters filters;

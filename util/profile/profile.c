@@ -418,9 +418,9 @@ bool profile_has_stacks(const struct profile *profile)
 static bool names_an_address(const struct profile *profile, enum key key)
 {
 	if (keys_have(&profile->keys, key))
-		profile_for_each_row(
-			entry,
-			profile) if (name_is_address((*entry)->labels[key].name)) return true;
+		profile_for_each_row(entry, profile)
+			if (name_is_address((*entry)->labels[key].name))
+				return true;
 	return false;
 }
 

@@ -75,8 +75,7 @@ size_t kernel_stack_skip_sleeping(const struct ksyms *ksyms, const uint64_t *fra
 			"*(_)vma_@(start_@(write|exclude_readers)*|enter_locked|refcount_put|end_read|mark_detached|exclude_readers_for_detach)?(.*)",
 	};
 
-	/* A writer waits for a grace period inside its lock function, in code that has many names.
-	 */
+	/* Inside its lock function, a writer waits for a grace period in code of many names. */
 	for (size_t i = next; type == LOCK_PERCPU_WRITE && i < nr; i++)
 		if (is_named(ksyms, frames[i], "percpu_down_write"))
 			return i + 1;

@@ -74,8 +74,7 @@ static void note_source(struct trail *trail, const struct cfi_machine *machine, 
 	trail->sources[number] = offset < machine->stack_size ? (uint32_t)offset : NOT_TRACED;
 }
 
-/* An expression can read anything, so one that gives the CFA or the stack pointer ends the trail.
- */
+/* An expression can read anything, so one for the CFA or the stack pointer ends the trail. */
 static bool apply_rule(struct cfi_machine *machine, const struct cfi_rule *rule,
 		       struct trail *trail)
 {

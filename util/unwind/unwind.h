@@ -35,13 +35,11 @@ void unwinder_free(struct unwinder *unwinder);
 #define MAX_CLUES	 256
 #define IN_FRAME_POINTER UINT32_MAX
 
-/* All that an unwinding's result depends on, beside the mappings, the first address and the size.
- */
+/* All that an unwinding depends on, beside the mappings, the first address and the size. */
 struct clues {
 	struct clue {
 		uint32_t offset; /* of a word in the copy, or IN_FRAME_POINTER for that register */
-		bool is_pointer; /* into the stack, and the value is how far above the stack pointer
-				  */
+		bool is_pointer; /* then the value is relative to the stack pointer */
 		uint64_t value;
 	} items[MAX_CLUES];
 	size_t nr;

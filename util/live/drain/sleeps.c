@@ -43,8 +43,7 @@ static bool replace(__u64 *word, __u64 old, __u64 new)
 
 void sleeps_forget(struct sleeps *sleeps, struct probe *probe)
 {
-	for_each_sleep(word, probe)
-	{
+	for_each_sleep(word, probe) {
 		__u64 seen = SHARED_LOAD(*word);
 
 		if (SLEEP_KIND(seen) > SLEEP_IN_SLOT)
@@ -57,8 +56,7 @@ void sleeps_cut(struct sleeps *sleeps, struct probe *probe, uint64_t now, bool i
 {
 	struct sleep_sum open[NR_SLEEP_KINDS] = { 0 };
 
-	for_each_sleep(word, probe)
-	{
+	for_each_sleep(word, probe) {
 		__u64 seen = SHARED_LOAD(*word), kind = SLEEP_KIND(seen),
 		      ns = sleep_length(seen, now);
 

@@ -13,10 +13,10 @@ uint32_t sources_of_types(uint32_t types)
 	array_for_each(type, lock_types)
 		if (types & TYPE_BIT(type - lock_types))
 			sources |= 1U << type->source;
-	/* The tracepoints miss most of such a wait. And only they tell a lock from any other sleep.
-	 */
+	/* The tracepoints miss most of a percpu writer's wait. */
 	if (types & TYPE_BIT(LOCK_PERCPU_WRITE))
 		sources |= 1U << SOURCE_SLEEPS;
+	/* Only the tracepoints tell a sleep for a mutex from any other sleep. */
 	if (types & TYPES_KERNEL)
 		sources |= 1U << SOURCE_CONTENTION;
 	return sources;

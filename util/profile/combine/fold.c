@@ -42,8 +42,7 @@ bool profile_fold(struct profile **profile, size_t limit, uint64_t *waits)
 		return false;
 	result = profile_new_like(source, &source->keys);
 	profile_sort(source, &(struct fields){ 0 });
-	profile_for_each_row(item, source)
-	{
+	profile_for_each_row(item, source) {
 		const struct entry *entry = *item;
 		size_t size = size_of(result) + 1 + entry->stacks.nr;
 

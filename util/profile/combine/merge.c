@@ -75,8 +75,9 @@ static void mark_boot(struct profile *profile)
 	AUTO_FREE char *unknown = must_format("unknown-%" PRIx64, recording);
 	const char *boot = pool_string(&profile->pool, profile->meta.boot_id ?: unknown);
 
-	profile_for_each_row(entry, profile) if (!(*entry)->boot && entry_has_ids(*entry))(*entry)
-		->boot = boot;
+	profile_for_each_row(entry, profile)
+		if (!(*entry)->boot && entry_has_ids(*entry))
+			(*entry)->boot = boot;
 }
 
 static uint64_t hash_figures(uint64_t hash, const struct figures *figures)
@@ -140,8 +141,7 @@ static void sort_runs(struct profile *profile)
 		profile->runs.items[i] = ranked[i].run;
 		new_place[ranked[i].place] = i;
 	}
-	profile_for_each_row(entry, profile)
-	{
+	profile_for_each_row(entry, profile) {
 		renumber_runs(&(*entry)->runs, new_place);
 		vec_for_each(part, &(*entry)->parts)
 			renumber_runs(&part->runs, new_place);

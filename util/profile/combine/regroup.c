@@ -119,7 +119,8 @@ void profile_add_entry(struct profile *profile, const struct profile *source,
 void profile_add_rows(struct profile *profile, const struct profile *source,
 		      const struct filters *filters)
 {
-	profile_for_each_row(entry, source) profile_add_entry(profile, source, *entry, filters);
+	profile_for_each_row(entry, source)
+		profile_add_entry(profile, source, *entry, filters);
 }
 
 struct meta profile_meta_by(const struct profile *source, const struct keys *keys)
@@ -190,7 +191,9 @@ enum status profile_check_keys(const struct profile *source, const char *name,
 
 static bool has_lock(const struct profile *profile, const char *item)
 {
-	profile_for_each_row(entry, profile) if (is_lock(*entry, item)) return true;
+	profile_for_each_row(entry, profile)
+		if (is_lock(*entry, item))
+			return true;
 	return false;
 }
 
@@ -257,8 +260,9 @@ static enum status check_filters(const struct profile *source, const char *name,
 		return fail_usage(
 			"%s was recorded without idle waits, so it cannot answer this -Y: give that when recording",
 			name);
+	/* Every run has seen at least a part of a percpu writer's wait. */
 	if (filters->types && !(filters->types & ~TYPES_LATER) &&
-	    !(filters->types & meta_types(&source->meta)))
+	    !(filters->types & (meta_types(&source->meta) | TYPE_BIT(LOCK_PERCPU_WRITE))))
 		return fail_usage(
 			"%s was recorded by a run that could not see that type, so it cannot answer this -Y: record it again",
 			name);

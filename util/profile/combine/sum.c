@@ -19,8 +19,7 @@ void profile_add_run(struct profile *sum, const struct profile *run)
 
 	if (!is_new && !sum->runs.nr) {
 		vec_push(&sum->runs, as_one_run(sum));
-		profile_for_each_row(entry, sum)
-		{
+		profile_for_each_row(entry, sum) {
 			run_log_add(&(*entry)->runs, 0, &(*entry)->figures);
 			vec_for_each(part, &(*entry)->parts)
 				run_log_add(&part->runs, 0, &part->figures);
@@ -38,8 +37,7 @@ void profile_add_run(struct profile *sum, const struct profile *run)
 void profile_add_interval(struct profile *sum, const struct profile *interval)
 {
 	/* Only what is open at the very end is unfinished, and this interval says what is. */
-	profile_for_each_row(entry, sum)
-	{
+	profile_for_each_row(entry, sum) {
 		if (!(*entry)->figures.unfinished)
 			continue;
 		(*entry)->figures.unfinished = 0;

@@ -145,8 +145,7 @@ static bool has_sparse_runs(const struct profile *profile)
 
 	if (all <= allowed)
 		return false;
-	profile_for_each_row(entry, profile)
-	{
+	profile_for_each_row(entry, profile) {
 		struct run_parts parts = run_log_parts(&(*entry)->runs);
 
 		present += parts.nr;
