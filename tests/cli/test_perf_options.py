@@ -156,6 +156,7 @@ class Unanswerable(PerfCase):
             "--user-stacks": "--call-graph dwarf",
             "-C 0": "--sample-cpu",
             "-u": "user locks",
+            "-Y mutex,socket-lock": "does not record waits of type socket-lock",
         }.items():
             with self.subTest(options):
                 self.unanswered(mixed(perf.USUAL & ~perf.CPU), options.split(), 2, remedy)

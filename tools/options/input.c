@@ -9,6 +9,7 @@
 #include "tools/options/trace_options.h"
 #include "util/profile/combine/regroup.h"
 #include "util/profile/file.h"
+#include "util/profile/types.h"
 
 const struct option input_options[] = {
 	{ 'i', "input", "FILE",
@@ -147,9 +148,15 @@ static enum status read_perf_data(struct input *input, const struct request *req
 	const char *option = request->duration	 ? "duration" :
 			     request->self_check ? "self-check" :
 						   NULL;
-	enum status status = refuse(option, "a perf.data file");
+	enum status status =
+		refuse(option, "a perf.data file") ?: trace_options_check_types(request);
 
-	status = status ?: trace_options_check_types(request);
+	array_for_each(type, lock_types)
+		if (!status && type->source == SOURCE_SLEEPS &&
+		    request->filters.types & TYPE_BIT(type - lock_types))
+			return fail_usage(
+				"perf does not record waits of type %s: trace them with lockstat record",
+				type->name);
 	return status ?: input_read(input, request, profile);
 }
 

@@ -171,6 +171,7 @@ static void shared(void)
 	MUST(mutex != MAP_FAILED && pthread_mutexattr_init(&attributes) == 0);
 	MUST(pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED) == 0);
 	MUST(pthread_mutex_init(mutex, &attributes) == 0);
+	name_self("publisher");
 	hold_mutex(mutex);
 	child = fork();
 	MUST(child >= 0);
@@ -179,7 +180,6 @@ static void shared(void)
 		hold_mutex(mutex);
 		_exit(0);
 	}
-	name_self("publisher");
 	publish(mutex, child);
 	MUST(waitpid(child, NULL, 0) == child);
 	MUST(dprintf(STDOUT_FILENO, "{\"event\": \"published\", \"publisher\": %d}\n", getpid()) >
