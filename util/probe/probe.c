@@ -261,8 +261,9 @@ void probe_free(struct probe *probe)
 	vec_for_each(mapping, &probe->mappings)
 		munmap(mapping->start, mapping->size);
 	vec_free(&probe->mappings);
-	vec_for_each(program, &probe->programs)
-		bpf_link__destroy(program->link);
+	/* Taking the first of a tracepoint's two programs away waits for a grace period. */
+	for (size_t i = probe->programs.nr; i--;)
+		bpf_link__destroy(probe->programs.items[i].link);
 	vec_free(&probe->programs);
 	bpf_object__close(probe->object);
 	free(probe);
