@@ -18,13 +18,13 @@ def slowdowns(title: str, load: str, tracers: dict[str, tuple[Words, float | Non
     """Each tracer's words lead up to the load, and come with the slowdown that it aims at."""
 
     def measure(tracer: Words) -> Figures:
-        return {"operations/s": events([*tracer, HANDOFFS, load, 0.1])["counted"]["per_second"]}
+        return {"ns": events([*tracer, HANDOFFS, load, 0.2])["counted"]["best_ns"]}
 
     # Telling a single percent takes many short runs, since the machine's speed drifts.
-    table = medians({UNTRACED: []} | {name: words for name, (words, _) in tracers.items()}, measure, 15 * ROUNDS)
+    table = medians({UNTRACED: []} | {name: words for name, (words, _) in tracers.items()}, measure, 5 * ROUNDS)
     print_table(title, table)
     for name, (_, target) in tracers.items():
-        ratio = table[UNTRACED]["operations/s"] / table[name]["operations/s"]
+        ratio = table[name]["ns"] / table[UNTRACED]["ns"]
         if target:
             print_target(f"time with {name}, as a ratio", round(ratio, 2), target)
         else:

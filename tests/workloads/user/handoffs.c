@@ -27,6 +27,7 @@
 
 #include "tests/workloads/user/scene.h"
 #include "util/base/clock.h"
+#include "util/base/macros.h"
 
 #define PLAYERS	    4
 #define DEPTH	    20
@@ -39,6 +40,7 @@ static pthread_barrier_t barrier;
 static int pipes[2][2];
 static atomic_bool stop;
 static atomic_long operations, sleeps;
+static uint64_t quickest; /* of the batches of operations */
 static volatile int sink;
 
 static long sleeps_so_far(void)
@@ -122,11 +124,17 @@ static void open_and_close(void)
 	MUST(close(open("/dev/null", O_RDONLY)) == 0);
 }
 
+/* Whatever else the machine does can only slow a batch down, so the quickest is the truest. */
 static void repeat(void (*operation)(void), uint64_t ns)
 {
-	for (uint64_t start = clock_now(); clock_now() - start < ns; operations += BATCH)
+	for (uint64_t now = clock_now(), end = now + ns; now < end; operations += BATCH) {
+		uint64_t start = now;
+
 		for (int i = 0; i < BATCH; i++)
 			operation();
+		now = clock_now();
+		quickest = quickest ? MIN(quickest, now - start) : now - start;
+	}
 }
 
 static void *graze(void *unused)
@@ -235,7 +243,8 @@ int main(int argc, char **argv)
 	} else {
 		errx(2, "give one of the loads in " __FILE__);
 	}
-	printf("{\"event\": \"counted\", \"sleeps\": %ld, \"per_second\": %.0f}\n", (long)sleeps,
-	       (double)operations * NS_PER_S / (double)(clock_now() - start));
+	printf("{\"event\": \"counted\", \"sleeps\": %ld, \"per_second\": %.0f, \"best_ns\": %.1f}\n",
+	       (long)sleeps, (double)operations * NS_PER_S / (double)(clock_now() - start),
+	       (double)quickest / BATCH);
 	return 0;
 }
