@@ -156,7 +156,7 @@ int ls_switch(__u64 *ctx)
 			   *next = (struct task_struct *)ctx[2];
 	__u32 thread = next->pid, state = (__u8)ctx[0] ? 0 : ctx[3];
 	struct sleep_line *line = thread ? sleep_line(thread) : NULL;
-	__u64 now = 0;
+	__u64 now = 0, word;
 
 	UNROLLED
 	for (int way = 0; line && way < SLEEP_WAYS; way++) {
@@ -164,8 +164,9 @@ int ls_switch(__u64 *ctx)
 			continue;
 		now = bpf_ktime_get_ns();
 		/* lockstat moves a sleep's start on at the end of an interval. */
-		end_sleep(__sync_lock_test_and_set(&line->words[way], 0), now,
-			  word_at((__u64)&ctx[2]));
+		word = __sync_lock_test_and_set(&line->words[way], 0);
+		end_sleep(word, now,
+			  SLEEP_KIND(word) == SLEEP_IN_SLOT ? word_at((__u64)&ctx[2]) : 0);
 	}
 	/* With a signal pending, the task is running again whatever the tracepoint says. */
 	if (times_sleeps() && state && !(state & TASK_IS_IDLE) && prev->__state &&
