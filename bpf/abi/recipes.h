@@ -15,7 +15,8 @@ BEGIN_SHARED_STRUCTS
 #define RECIPE_WAYS   16
 #define RECIPE_WORDS  (1U << 17)
 #define CODE_VERSIONS (1U << 14)
-#define MAX_CHECKS    512
+#define GROUP_CHECKS  7
+#define MAX_GROUPS    64
 
 /* What a stack must start with for a recipe to be tried. */
 struct stack_start {
@@ -26,32 +27,39 @@ struct stack_start {
 	__u32 in_system_call;
 };
 
+/*
+ * Reading user memory is slow, and so is each turn of a BPF loop. So checks come in groups, and a
+ * group that wants the same part of the stack as the one before does not read it again.
+ */
+struct check_group {
+	__u32 from; /* in bytes above the stack pointer */
+	__u32 bytes;
+	__u64 checks[GROUP_CHECKS]; /* the last is repeated to fill the group */
+};
+
+/* A check says that a word of that part has a value. A pointer's is above the stack pointer. */
+#define CHECK_VALUE_BITS 48
+#define MAKE_CHECK(is_pointer, word, value) \
+	((__u64)(is_pointer) << 63 | (__u64)(word) << CHECK_VALUE_BITS | (value))
+#define CHECK_WORD(check)	 ((check) >> CHECK_VALUE_BITS & (USER_WINDOW_WORDS - 1))
+#define CHECK_VALUE(check)	 ((check) & ((1ULL << CHECK_VALUE_BITS) - 1))
+#define CHECK_EXPECTS(check, sp) (CHECK_VALUE(check) + ((sp) & (__s64)(check) >> 63))
+
 struct recipe {
 	struct stack_start start;
 	__u32 number; /* lockstat's, for the frames; never 0 */
-	__u32 nr_checks;
-	__u64 checks[];
+	__u32 nr_groups;
+	__u64 frame_pointer; /* a check of that register, or 0 if it does not matter */
+	struct check_group groups[];
 };
 
-enum check_kind {
-	CHECK_READ,	     /* reads `value` bytes from that word on, for the checks that follow */
-	CHECK_ADDRESS,	     /* that word of what was read is `value` */
-	CHECK_POINTER,	     /* it is `value` above the stack pointer */
-	CHECK_FRAME_POINTER, /* that register is */
-};
-
-#define CHECK_VALUE_BITS 48
-#define MAKE_CHECK(kind, word, value) \
-	((__u64)(kind) << 62 | (__u64)(word) << CHECK_VALUE_BITS | (value))
-#define CHECK_KIND(check)  ((check) >> 62)
-#define CHECK_WORD(check)  ((check) >> CHECK_VALUE_BITS & 0x3fff)
-#define CHECK_VALUE(check) ((check) & ((1ULL << CHECK_VALUE_BITS) - 1))
+#define MAX_RECIPE_WORDS ((sizeof(struct recipe) + MAX_GROUPS * sizeof(struct check_group)) / 8)
 
 /* lockstat writes all of this but the versions. */
 struct recipe_book {
 	__u32 versions[CODE_VERSIONS]; /* by process id, so a few processes share each */
 	__u64 cells[RECIPE_CELLS];     /* 0, or half a hash above a recipe's place in `words` */
-	__u64 words[RECIPE_WORDS + sizeof(struct recipe) / 8 + MAX_CHECKS];
+	__u64 words[RECIPE_WORDS + MAX_RECIPE_WORDS];
 };
 
 /* Never 0 in its upper half. */

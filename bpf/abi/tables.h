@@ -203,8 +203,9 @@ struct step_table {
 #define STEP_SAVED(step)   ((step) >> 10 & 7)
 #define STEP_BY_POINTER	   0x8000
 
-#define WINDOW_WORDS 256
-#define WINDOW_BELOW 7 /* words under the first return address, for a saved frame pointer */
+#define USER_WINDOW_WORDS 1024
+#define WINDOW_WORDS	  256
+#define WINDOW_BELOW	  7 /* words under the first return address, for a saved frame pointer */
 
 static inline __u32 step_cell(__u64 address, __u32 probe)
 {
@@ -298,7 +299,10 @@ struct cpu_state {
 	struct sleep_reason sleep;
 
 	__u64 frames[MAX_FRAMES];
-	__u64 window[WINDOW_WORDS]; /* a copy of the part of the stack that is being walked */
+	union {
+		__u64 window[WINDOW_WORDS]; /* a copy of the part of a stack that is being walked */
+		__u64 user_window[USER_WINDOW_WORDS]; /* or that recipes are being tried on */
+	};
 };
 
 /* How tasks are put in scope by the task bitmap. */

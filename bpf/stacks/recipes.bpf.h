@@ -36,28 +36,40 @@ struct stack_test {
 
 struct recipe_turns {
 	struct cpu_state *cpu;
-	const __u64 *checks;
+	const struct check_group *groups;
 	__u64 sp;
-	__u64 frame_pointer;
 };
 
-/* Clears cpu->found at a check that fails. */
-static long check_turn(__u32 turn, struct recipe_turns *turns)
+/* Recipes that start alike can share a read, so cpu->cursor says what the window has. */
+static __always_inline bool read_for_group(struct cpu_state *cpu, const struct check_group *group,
+					   __u64 sp)
 {
-	__u64 check = turns->checks[turn % MAX_CHECKS], value = CHECK_VALUE(check), seen;
-	struct cpu_state *cpu = turns->cpu;
+	__u64 from = ONCE(group->from), bytes = ONCE(group->bytes), has = ONCE(cpu->cursor);
 
-	if (CHECK_KIND(check) == CHECK_READ) {
-		barrier_var(value);
-		if (value <= sizeof(cpu->window) &&
-		    !bpf_probe_read_user(cpu->window, value,
-					 (void *)(turns->sp + CHECK_WORD(check) * 8)))
-			return LOOP_ON;
-	} else {
-		seen = CHECK_KIND(check) == CHECK_FRAME_POINTER ?
-			       turns->frame_pointer :
-			       cpu->window[CHECK_WORD(check) % WINDOW_WORDS];
-		if (seen == value + (CHECK_KIND(check) == CHECK_ADDRESS ? 0 : turns->sp))
+	if (has >> 32 == from && (__u32)has >= bytes)
+		return true;
+	cpu->cursor = 0;
+	barrier_var(bytes);
+	if (bytes > sizeof(cpu->user_window) ||
+	    bpf_probe_read_user(cpu->user_window, bytes, (void *)(sp + from)))
+		return false;
+	cpu->cursor = from << 32 | bytes;
+	return true;
+}
+
+/* Clears cpu->found at a group that fails. */
+static long group_turn(__u32 turn, struct recipe_turns *turns)
+{
+	const struct check_group *group = &turns->groups[turn % MAX_GROUPS];
+	struct cpu_state *cpu = turns->cpu;
+	__u64 difference = 0;
+
+	if (read_for_group(cpu, group, turns->sp)) {
+		UNROLLED
+		for (int i = 0; i < GROUP_CHECKS; i++)
+			difference |= cpu->user_window[CHECK_WORD(group->checks[i])] ^
+				      CHECK_EXPECTS(group->checks[i], turns->sp);
+		if (!difference)
 			return LOOP_ON;
 	}
 	cpu->found = 0;
@@ -77,11 +89,13 @@ EXTRA_FUNCTION int try_recipe(struct cpu_state *cpu, struct stack_test *test, __
 	if (recipe->start.ip != test->start.ip || recipe->start.process != test->start.process ||
 	    recipe->start.version != test->start.version ||
 	    recipe->start.extent != test->start.extent ||
-	    recipe->start.in_system_call != test->start.in_system_call)
+	    recipe->start.in_system_call != test->start.in_system_call ||
+	    (recipe->frame_pointer &&
+	     test->frame_pointer != CHECK_EXPECTS(recipe->frame_pointer, test->sp)))
 		return 0;
-	turns = (struct recipe_turns){ cpu, recipe->checks, test->sp, test->frame_pointer };
+	turns = (struct recipe_turns){ cpu, recipe->groups, test->sp };
 	cpu->found = recipe->number;
-	bpf_loop(recipe->nr_checks, check_turn, &turns, 0);
+	bpf_loop(recipe->nr_groups, group_turn, &turns, 0);
 	return (int)ONCE(cpu->found);
 }
 
@@ -91,8 +105,9 @@ EXTRA_FUNCTION int recognise_stack(struct cpu_state *cpu, struct stack_test *tes
 	const struct recipe_book *book = recipe_book();
 	__u64 hash;
 
-	if (!test || !book)
+	if (!cpu || !test || !book)
 		return 0;
+	cpu->cursor = 0;
 	hash = stack_start_hash(&test->start);
 	UNROLLED
 	for (__u32 way = 0; way < RECIPE_WAYS; way++) {

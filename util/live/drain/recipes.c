@@ -7,6 +7,8 @@
 /* A stack that ends in unknown code may have more frames later, once a JIT has started its map. */
 #define UNKNOWN_CODE_LASTS NS_PER_S
 #define WORD		   sizeof(uint64_t)
+/* A read goes on past a gap of less than this, so it touches no page that is left unused. */
+#define MAX_GAP (4 * KIB)
 
 struct recipes {
 	struct probe *probe;
@@ -22,10 +24,8 @@ struct recipes {
 
 union draft {
 	struct recipe recipe;
-	uint64_t room[sizeof(struct recipe) / WORD + MAX_CHECKS];
+	uint64_t room[MAX_RECIPE_WORDS];
 };
-
-_Static_assert(2 * MAX_CLUES <= MAX_CHECKS, "a clue takes a check and perhaps a read");
 
 struct recipes *recipes_new(struct probe *probe)
 {
@@ -99,36 +99,51 @@ static int compare_clues(const void *left, const void *right)
 	return COMPARE(((const struct clue *)left)->offset, ((const struct clue *)right)->offset);
 }
 
-/*
- * Neighbouring words are read together. A read is shorter than a page and has a word that is needed
- * at each end, so it touches no page that a large frame has left unused.
- */
-static bool write_checks(union draft *draft, struct clues *clues)
+/* Adds the groups for clues that are read together. Returns whether there was room. */
+static bool write_groups(struct recipe *recipe, const struct clue *clues, size_t nr)
 {
-	__u64 *read = NULL, *next = draft->recipe.checks;
+	for (size_t first = 0; first < nr; first += GROUP_CHECKS) {
+		struct check_group *group = &recipe->groups[recipe->nr_groups];
 
-	qsort(clues->items, clues->nr, sizeof(*clues->items), compare_clues);
-	for (const struct clue *clue = clues->items; clue < clues->items + clues->nr; clue++) {
-		uint64_t word = clue->offset / WORD;
+		if (recipe->nr_groups++ == MAX_GROUPS)
+			return false;
+		group->from = clues->offset;
+		group->bytes = clues[nr - 1].offset + (uint32_t)WORD - group->from;
+		for (size_t i = 0; i < GROUP_CHECKS; i++) {
+			const struct clue *clue = &clues[MIN(first + i, nr - 1)];
 
+			group->checks[i] = MAKE_CHECK(
+				clue->is_pointer, (clue->offset - group->from) / WORD, clue->value);
+		}
+	}
+	return true;
+}
+
+/* Returns whether a recipe can say all that the clues do. */
+static bool write_checks(struct recipe *recipe, struct clues *clues)
+{
+	const struct clue *items = clues->items;
+	size_t nr = 0;
+
+	qsort(clues->items, clues->nr, sizeof(*items), compare_clues);
+	for (const struct clue *clue = items; clue < items + clues->nr; clue++) {
 		if (clue->value != CHECK_VALUE(clue->value))
 			return false;
-		if (clue->offset == IN_FRAME_POINTER) {
-			*next++ = MAKE_CHECK(CHECK_FRAME_POINTER, 0, clue->value);
-			continue;
-		}
-		if (clue->offset % WORD)
+		if (clue->offset == IN_FRAME_POINTER)
+			recipe->frame_pointer = MAKE_CHECK(true, 0, clue->value);
+		else if (clue->offset % WORD)
 			return false;
-		if (!read || word - CHECK_WORD(*read) >= WINDOW_WORDS) {
-			read = next++;
-			*read = MAKE_CHECK(CHECK_READ, word, 0);
-		}
-		word -= CHECK_WORD(*read);
-		*read = MAKE_CHECK(CHECK_READ, CHECK_WORD(*read), (word + 1) * WORD);
-		*next++ = MAKE_CHECK(clue->is_pointer ? CHECK_POINTER : CHECK_ADDRESS, word,
-				     clue->value);
+		else
+			nr++;
 	}
-	draft->recipe.nr_checks = (uint32_t)(next - draft->recipe.checks);
+	for (size_t first = 0, next = 1; first < nr; next++) {
+		if (next < nr && items[next].offset - items[next - 1].offset < MAX_GAP &&
+		    items[next].offset - items[first].offset < USER_WINDOW_WORDS * WORD)
+			continue;
+		if (!write_groups(recipe, &items[first], next - first))
+			return false;
+		first = next;
+	}
 	return true;
 }
 
@@ -136,7 +151,7 @@ static bool write_checks(union draft *draft, struct clues *clues)
 static void publish(struct recipes *recipes, const union draft *draft)
 {
 	struct recipe_book *book = recipes->probe->recipes;
-	size_t size = sizeof(draft->recipe) + draft->recipe.nr_checks * WORD;
+	size_t size = sizeof(draft->recipe) + draft->recipe.nr_groups * sizeof(struct check_group);
 	uint64_t hash = stack_start_hash(&draft->recipe.start);
 	uint32_t way;
 
@@ -186,7 +201,8 @@ void recipes_learn(struct recipes *recipes, const struct stack_bytes *bytes,
 	if (known || recipes->counts.wrong || !bytes->start.ip || !clues->complete)
 		return;
 	draft.recipe = (struct recipe){ .start = bytes->start };
-	if (!write_checks(&draft, clues) || !(draft.recipe.number = number_of(recipes, stack)))
+	if (!write_checks(&draft.recipe, clues) ||
+	    !(draft.recipe.number = number_of(recipes, stack)))
 		return;
 	publish(recipes, &draft);
 	if (ends_in_unknown_code(stack->frames, stack->nr) && !recipes->expires)
