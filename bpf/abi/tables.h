@@ -366,6 +366,8 @@ enum landmark {
 	NR_LANDMARKS,
 };
 
+#define DISK_ENDS 64
+
 /* What changes during a run. The first cache line is read on every wait and seldom written. */
 struct probe_control {
 	__u32 enabled;
@@ -392,6 +394,7 @@ struct probe_control {
 	__u64 landmarks[NR_LANDMARKS]; /* their addresses, or 0 */
 	char symbol[32];	       /* for ls_find_symbol */
 	__u64 clock_offset;	       /* of lockstat's time namespace */
+	__u64 disk_ends[DISK_ENDS];    /* see waited_for_disk() */
 	__u64 since; /* when the run began, or 0 to have the iterator find owners */
 };
 

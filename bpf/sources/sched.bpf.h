@@ -15,6 +15,7 @@
 #define SIGKILL_BIT	(1ULL << 8)
 /* A sleep in a lock's slow path can seem this much higher in the stack than the wait's begin. */
 #define SLEEP_SLACK_BYTES 256
+#define BUFFER_TAGS	  1024
 
 static __always_inline bool gave_up(const struct slot *slot, struct task_struct *task)
 {
@@ -77,6 +78,11 @@ EXTRA_FUNCTION int open_user_wait(struct cpu_state *cpu, __u32 type, __u64 now)
 	return 0;
 }
 
+static __always_inline bool may_wait_for_disk(const struct slot *slot, struct task_struct *task)
+{
+	return slot->key.type == LOCK_BIT && BPF_CORE_READ_BITFIELD(task, in_iowait);
+}
+
 /* For the wait that cpu->sleep has. It may turn out to be I/O, and is then a sleep of that kind. */
 static __always_inline void open_kernel_wait(void *ctx, struct cpu_state *cpu, __u32 kind,
 					     __u64 now)
@@ -90,6 +96,9 @@ static __always_inline void open_kernel_wait(void *ctx, struct cpu_state *cpu, _
 	if (!slot)
 		return;
 	slot->kind = kind;
+	/* If it has been woken already, nothing will tell that this was not the end of some I/O. */
+	if (may_wait_for_disk(slot, task))
+		slot->waking = WOKEN_BY_DISK;
 	describe_waiter(&slot->key, task);
 	name_by_callers = describe_kernel_sleep(cpu, slot, task->pid);
 	if (config.stack_depth && (config.row_stacks || name_by_callers)) {
@@ -175,6 +184,24 @@ int ls_switch(__u64 *ctx)
 	return 0;
 }
 
+/*
+ * Whether most of a wait for a buffer was for its I/O, which ends outside any system call. That
+ * wakes only the first waiter, and each wakes the next. So its time is kept for the others, in a
+ * word whose low bits tell the buffer.
+ */
+static __always_inline bool waited_for_disk(const struct slot *slot, bool waker_is_in_call)
+{
+	__u64 hash = hash_word(0, slot->lock) >> 32, now = bpf_ktime_get_ns(), ended;
+	__u64 *word = &control.disk_ends[hash / BUFFER_TAGS % DISK_ENDS];
+
+	if (!waker_is_in_call) {
+		ONCE(*word) = now - now % BUFFER_TAGS + hash % BUFFER_TAGS;
+		return true;
+	}
+	ended = ONCE(*word);
+	return ended % BUFFER_TAGS == hash % BUFFER_TAGS && ended > slot->start / 2 + now / 2;
+}
+
 /* Judges how a wait ends from what is waking it: the current task, or an interrupt. */
 static __always_inline enum waking
 judge_waking(void *ctx, struct cpu_state *cpu, const struct slot *slot, struct task_struct *sleeper)
@@ -196,9 +223,9 @@ judge_waking(void *ctx, struct cpu_state *cpu, const struct slot *slot, struct t
 			       WOKEN_IN_VAIN;
 	if (sleeper->pending.signal.sig[0] & SIGKILL_BIT)
 		return WOKEN_IN_VAIN;
-	if (slot->key.type == LOCK_BIT && !in_call && BPF_CORE_READ_BITFIELD(sleeper, in_iowait))
-		return WOKEN_BY_DISK;
-	return WOKEN_BY_RELEASE;
+	return may_wait_for_disk(slot, sleeper) && waited_for_disk(slot, in_call) ?
+		       WOKEN_BY_DISK :
+		       WOKEN_BY_RELEASE;
 }
 
 /* A waiter for a file lock that queues again wakes those behind it, and a signal wakes anybody. */

@@ -66,6 +66,19 @@ class SleepingLocks(GuestCase):
         in_write = next(sleep for sleep in profile["meta"]["sleeps"] if sleep["call"] == "write")
         self.assertGreaterEqual(in_write["total_ns"], 400 * MS)
 
+    def test_those_that_queue_behind_a_waiter_for_the_disk_wait_for_the_disk_too(self):
+        tracer = self.tracer("-a", "caller,task", "--comm", "waiter")
+        for name in "buffer_io", "buffer":
+            _, release = self.block(name)
+            others = [in_thread(f"wait {name}", cpu, "waiter") for cpu in (2, 3)]
+            eventually(lambda: all(map(is_asleep, others)))
+            time.sleep(1)
+            release()
+            for thread in others:
+                thread.join()
+        long = [e["caller"].split("+")[0] for e in tracer.stop()["entries"] if e["wait_max_ns"] >= 1000 * MS]
+        self.assertEqual(long, ["known_take_buffer"] * 3)
+
     def test_each_kind_that_was_already_blocked(self):
         """Those that test_blocked.py cannot make."""
         for name in ("semaphore", "rtmutex", "percpu_r", "percpu_after_r", "bit"):
