@@ -243,7 +243,7 @@ struct stack_sample {
 
 struct probe_counters {
 	__u64 no_slot;	  /* waits dropped because every slot in reach was taken */
-	__u64 reentered;  /* events skipped because the handler was already running */
+	__u64 reentered;  /* events that a handler was too busy for, or never got */
 	__u64 unwinds;	  /* stacks that came from the kernel's unwinder */
 	__u64 shortcuts;  /* stacks that came from the shortcut */
 	__u64 checked;	  /* shortcuts that were also unwound */

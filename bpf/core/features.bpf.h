@@ -32,6 +32,16 @@ static __always_inline bool vma_has_count(void)
 	return bpf_core_field_exists(struct mm_struct, vma_writer_wait);
 }
 
+/* How long a task that is leaving its CPU has had it, or -1 if this kernel does not tell. */
+static __always_inline __s64 time_on_cpu(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(struct task_struct, sched_info.last_arrival) ||
+	    !bpf_core_field_exists(struct task_struct, se.cfs_rq))
+		return -1;
+	return (__s64)(BPF_CORE_READ(task, se.cfs_rq, rq, clock) -
+		       BPF_CORE_READ(task, sched_info.last_arrival));
+}
+
 /* The offset of a member of struct file_lock, named without the prefix that Linux 6.9 changed. */
 #define FILE_LOCK_OFFSET(name)                                           \
 	(bpf_core_field_exists(struct file_lock, c) ?                    \

@@ -330,12 +330,30 @@ struct signal_struct {
 
 #include "bpf/arch/x86_types.h"
 
+struct rq {
+	__u64 clock;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+};
+
+struct sched_entity {
+	struct cfs_rq *cfs_rq;
+};
+
+struct sched_info {
+	unsigned long long last_arrival;
+};
+
 struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
 	struct restart_block restart_block;
 	void *stack;
 	int on_cpu;
+	struct sched_entity se;
+	struct sched_info sched_info;
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;

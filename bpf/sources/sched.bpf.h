@@ -2,8 +2,8 @@
  * Waits that fire no contention tracepoint, timed where every sleep passes: in the scheduler. A
  * wait lasts from the switch that takes its thread off a CPU to the one that puts it back.
  *
- * Both handlers run with interrupts off, so no kernel preempts or skips them. They also run under
- * the scheduler's locks, so they take none themselves.
+ * Both handlers run with interrupts off, so they are never preempted. They also run under the
+ * scheduler's locks, so they take none themselves.
  */
 #ifndef BPF_SOURCES_SCHED_BPF_H
 #define BPF_SOURCES_SCHED_BPF_H
@@ -46,6 +46,48 @@ __noinline int end_sleep(__u64 word, __u64 now, __u64 task_address)
 		state = closed_state(slot, now, gave_up(slot, task));
 	ONCE(slot->state) = state;
 	return 0;
+}
+
+/*
+ * For a word that the current task still has as it leaves its CPU, so the switch to it was not
+ * seen. The scheduler has noted when that was. Where it has not, the sleep is counted as missed.
+ */
+__noinline int end_sleep_late(__u64 word, __u64 now)
+{
+	struct cpu_state *cpu = this_cpu(HANDLERS_OF_SCHEDULER);
+	struct slot *slot = slot_of_sleep(word);
+	__s64 ran = time_on_cpu(bpf_get_current_task_btf());
+
+	if (!cpu || !word)
+		return 0;
+	if (ran >= 0 && (__u64)ran < (slot ? now - slot->start : sleep_length(word, now)))
+		return end_sleep(word, now - ran, bpf_get_current_task());
+	cpu->counters.reentered += sleep_is_timed(word);
+	if (slot)
+		ONCE(slot->state) = SLOT_FREE;
+	return 0;
+}
+
+/* Returns the time, or 0 if the task had no sleep to end, and so the clock was not read. */
+static __always_inline __u64 end_sleeps_of(__u64 *ctx, __u32 thread, bool is_leaving)
+{
+	struct sleep_line *line = thread ? sleep_line(thread) : NULL;
+	__u64 now = 0, word;
+
+	UNROLLED
+	for (int way = 0; line && way < SLEEP_WAYS; way++) {
+		if (!SLEEP_IS_OF(ONCE(line->words[way]), thread))
+			continue;
+		now = bpf_ktime_get_ns();
+		/* lockstat moves a sleep's start on at the end of an interval. */
+		word = __sync_lock_test_and_set(&line->words[way], 0);
+		if (is_leaving)
+			end_sleep_late(word, now);
+		else
+			end_sleep(word, now,
+				  SLEEP_KIND(word) == SLEEP_IN_SLOT ? word_at((__u64)&ctx[2]) : 0);
+	}
+	return now;
 }
 
 /*
@@ -163,20 +205,10 @@ int ls_switch(__u64 *ctx)
 {
 	struct task_struct *prev = (struct task_struct *)ctx[1],
 			   *next = (struct task_struct *)ctx[2];
-	__u32 thread = next->pid, state = (__u8)ctx[0] ? 0 : ctx[3];
-	struct sleep_line *line = thread ? sleep_line(thread) : NULL;
-	__u64 now = 0, word;
+	__u32 state = (__u8)ctx[0] ? 0 : ctx[3];
+	__u64 now = end_sleeps_of(ctx, next->pid, false);
 
-	UNROLLED
-	for (int way = 0; line && way < SLEEP_WAYS; way++) {
-		if (!SLEEP_IS_OF(ONCE(line->words[way]), thread))
-			continue;
-		now = bpf_ktime_get_ns();
-		/* lockstat moves a sleep's start on at the end of an interval. */
-		word = __sync_lock_test_and_set(&line->words[way], 0);
-		end_sleep(word, now,
-			  SLEEP_KIND(word) == SLEEP_IN_SLOT ? word_at((__u64)&ctx[2]) : 0);
-	}
+	end_sleeps_of(ctx, prev->pid, true);
 	/* With a signal pending, the task is running again whatever the tracepoint says. */
 	if (times_sleeps() && state && !(state & TASK_IS_IDLE) && prev->__state &&
 	    ONCE(control.enabled) && task_in_scope(prev))

@@ -83,6 +83,7 @@ static void read_jit_map(void)
 	struct address_space *space = address_space_new(dsos, getpid());
 	struct dso *map = address_space_code(space, registers[DWARF_IP]).dso;
 	struct unwinder unwinder = { 0 };
+	struct clues clues;
 	struct user_frame frames[MAX_DEPTH];
 	bool truncated;
 
@@ -91,7 +92,7 @@ static void read_jit_map(void)
 		name_address(space, registers[DWARF_IP]);
 		unwind(&unwinder, space,
 		       &(struct stack_copy){ registers, rest.bytes, rest.size, false }, frames,
-		       MAX_DEPTH, &truncated);
+		       MAX_DEPTH, &truncated, &clues);
 	}
 	unwinder_free(&unwinder);
 	address_space_free(space);
@@ -103,8 +104,10 @@ static void apply_records(void)
 {
 	struct process_record exec = { .head = { .stamp = RECORD_STAMP(RECORD_EXEC, 0) } };
 	struct processes *processes = processes_new();
+	struct probe_control control = { 0 };
+	const struct probe probe = { .control = &control };
 
-	mappings_read(processes, &exec.head);
+	mappings_read(processes, &exec.head, &probe);
 	while (rest.size) {
 		struct map_record record = { .head = { .stamp = RECORD_STAMP(RECORD_MAP, 0) } };
 		struct input path;
@@ -116,7 +119,7 @@ static void apply_records(void)
 		path = take_part(&rest);
 		record.path_used = (uint32_t)path.size;
 		take_bytes(&path, record.path, sizeof(record.path));
-		mappings_read(processes, &record.head);
+		mappings_read(processes, &record.head, &probe);
 		name_address(processes_of(processes, process_of_record(&exec.head))->space,
 			     record.start);
 	}

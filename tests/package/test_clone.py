@@ -74,9 +74,10 @@ class Clone(PackageCase):
     def test_changed_settings(self):
         objects = {name for name in self.would_make("-B") if name.endswith(".o")}
         self.assertIn("util/reader.o", objects)
+        calls = {"bpf/system_calls.h", "bpf/system_calls.h.all"}
         for setting in ({"CC": "gcc"}, {"CFLAGS": "-O1"}, {"CPPFLAGS": ""}):
             with self.subTest(setting):
-                self.assertEqual(self.would_make(**setting), objects | {"compile.used", "lockstat"})
+                self.assertEqual(self.would_make(**setting), objects | calls | {"compile.used", "lockstat"})
         self.assertEqual(self.would_make(LDFLAGS=""), {"link.used", "lockstat"})
         self.assertRegex(" ".join(self.would_make(CLANG="clang -DOTHER")), r"\.skel\.h")
 

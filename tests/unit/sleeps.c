@@ -69,6 +69,31 @@ START_TEST(a_sleep_higher_in_the_stack_keeps_a_begin_from_a_later_end)
 }
 END_TEST
 
+START_TEST(a_sleep_whose_end_was_not_seen_ends_when_the_scheduler_says_or_is_missed)
+{
+	const struct profile *profile;
+
+	run_start("task", (struct request){ .locks = LOCKS_USER }, 0);
+	fake_futex_sleep(AT(10 * US, 1, FUTEX));
+	fake_futex_sleep(AT(10 * US, 2, FUTEX));
+	fake_sleep(AT(10 * US, 3), FAKE_INTERRUPTIBLE, SYS_write);
+	fake_resume_unseen(AT(13 * US, 1));
+	fake_resume_unseen(AT(5 * US, 2)); /* the scheduler's note is of an earlier time */
+	fake_resume_unseen(AT(17 * US, 3));
+	for (int task = 1; task <= 3; task++)
+		fake_sleep(AT(20 * US, task), FAKE_INTERRUPTIBLE, SYS_read);
+	for (int task = 1; task <= 3; task++)
+		fake_resume(AT(220 * US, task));
+	profile = run_finish(1000 * US);
+	ck_assert_uint_eq(profile->entries.nr + profile->unsure.nr, 1);
+	profile_for_each_row(row, profile)
+		assert_waits(*row, 1, 3 * US);
+	ck_assert_uint_eq(profile->lost[LOST_MISSED_EVENTS], 1);
+	assert_slept(profile, 0, "read", 3, 600 * US);
+	assert_slept(profile, 1, "write", 1, 7 * US);
+}
+END_TEST
+
 START_TEST(a_wait_that_spans_two_runs_is_in_each_from_its_start)
 {
 	const struct entry *row;
@@ -199,6 +224,8 @@ void add_sleeps_tests(TCase *tests)
 	tcase_add_test(tests, each_sleep_is_a_wait_an_unsure_row_or_other_sleep);
 	tcase_add_test(tests, other_sleep_is_split_over_intervals_and_left_out_of_the_next_run);
 	tcase_add_test(tests, a_sleep_higher_in_the_stack_keeps_a_begin_from_a_later_end);
+	tcase_add_test(tests,
+		       a_sleep_whose_end_was_not_seen_ends_when_the_scheduler_says_or_is_missed);
 	tcase_add_test(tests, a_wait_that_spans_two_runs_is_in_each_from_its_start);
 	tcase_add_loop_test(tests, a_full_ring_loses_the_stack_and_keeps_the_wait, 0, 2);
 	tcase_add_test(tests,

@@ -48,7 +48,7 @@ HANDLER(set_locks)
 const struct option lock_options[] = {
 	{ 0, "locks", "KIND,...", "kernel (default), user, or kernel,user", .apply = set_locks,
 	  &lock_values },
-	{ 'u', "user", NULL, "short for --locks user: pthread and other\nfutex locks",
+	{ 'u', "user", NULL, "short for --locks user: futexes, file\nlocks and System V semaphores",
 	  .apply = set_locks, .implied = "user" },
 	{ 0 },
 };

@@ -29,6 +29,8 @@ static struct fake_task {
 	__u64 user_stack[USER_WORDS];
 } tasks[FAKE_TASKS + 1];
 
+static struct rq run_queue;
+static struct cfs_rq fair_queue = { &run_queue };
 static struct mm_struct memory;
 static struct mutex mutexes[4];
 static __u64 interrupt_stacks[FAKE_CPUS][STACK_WORDS];
@@ -195,7 +197,10 @@ static void switch_tasks(struct event_at at, int from, int to)
 	context = fire(at, false, (__u64)&tasks[from].task);
 	context[2] = (__u64)&tasks[to].task;
 	context[3] = tasks[from].task.__state;
+	run_queue.clock = at.time;
+	tasks[from].task.se.cfs_rq = &fair_queue;
 	ls_switch(context);
+	tasks[to].task.sched_info.last_arrival = at.time;
 	tasks[from].task.nvcsw++;
 	tasks[from].task.on_cpu = false;
 	tasks[to].task.on_cpu = true;
@@ -215,6 +220,13 @@ void fake_resume(struct event_at at)
 {
 	tasks[at.task].task.__state = 0;
 	switch_tasks(at, 0, at.task);
+}
+
+void fake_resume_unseen(struct event_at at)
+{
+	tasks[at.task].task.__state = 0;
+	tasks[at.task].task.on_cpu = true;
+	tasks[at.task].task.sched_info.last_arrival = at.time;
 }
 
 void fake_futex_sleep(struct event_at at)

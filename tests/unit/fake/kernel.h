@@ -49,6 +49,7 @@ enum fake_state {
 void fake_sleep(struct event_at at, enum fake_state state, uint64_t call);
 void fake_futex_sleep(struct event_at at);
 void fake_resume(struct event_at at);
+void fake_resume_unseen(struct event_at at); /* with no handler run */
 /* One task wakes another, in a futex call or in some other way. */
 void fake_wake(struct event_at at, int sleeper, bool by_futex);
 /* Says where a task's user code is, and gives its stack of four words. */
