@@ -149,13 +149,13 @@ static FRAME int wait_compiled(void *mutex)
 }
 
 const struct scene stack_scenes[] = {
-	{ "wrapped", &stack_lock, hold_mutex, wait_wrapped, release_mutex, NULL },
-	{ "qsort", &stack_lock, hold_mutex, wait_sorting, release_mutex, NULL },
-	{ "inlined", &stack_lock, hold_mutex, wait_inlined, release_mutex, NULL },
-	{ "deep", &stack_lock, hold_mutex, wait_deep, release_mutex, NULL },
-	{ "astray", &stack_lock, hold_mutex, wait_astray, release_mutex, NULL },
-	{ "vdso", &stack_lock, hold_mutex, wait_in_handler, release_mutex, NULL },
-	{ "jit", &stack_lock, hold_with_map, wait_compiled, release_mutex, NULL },
-	{ "jit-fifo", &stack_lock, hold_with_fifo, wait_compiled, release_mutex, NULL },
+	{ "wrapped", &stack_lock, hold_mutex, wait_wrapped, release_mutex, NULL, 0 },
+	{ "qsort", &stack_lock, hold_mutex, wait_sorting, release_mutex, NULL, 0 },
+	{ "inlined", &stack_lock, hold_mutex, wait_inlined, release_mutex, NULL, 0 },
+	{ "deep", &stack_lock, hold_mutex, wait_deep, release_mutex, NULL, 0 },
+	{ "astray", &stack_lock, hold_mutex, wait_astray, release_mutex, NULL, 0 },
+	{ "vdso", &stack_lock, hold_mutex, wait_in_handler, release_mutex, NULL, 0 },
+	{ "jit", &stack_lock, hold_with_map, wait_compiled, release_mutex, NULL, 0 },
+	{ "jit-fifo", &stack_lock, hold_with_fifo, wait_compiled, release_mutex, NULL, 0 },
 	{ 0 },
 };
