@@ -41,7 +41,7 @@ static bool may_call(int32_t helper)
 	const uint8_t move = BPF_ALU64 | BPF_MOV;
 	const struct bpf_insn program[] = {
 		{ move | BPF_X, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_10 },
-		{ BPF_ALU64 | BPF_ADD | BPF_K, .dst_reg = BPF_REG_1, .imm = -8 },
+		{ BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_1, .imm = -8 },
 		{ move | BPF_K, .dst_reg = BPF_REG_2, .imm = 8 },
 		{ move | BPF_K, .dst_reg = BPF_REG_3 },
 		{ BPF_JMP | BPF_CALL, .imm = helper },

@@ -88,13 +88,13 @@ static void interrupt(void *unused __attribute__((unused)))
 }
 
 const struct scene futex_scenes[] = {
-	{ "plain", &first_word, NULL, wait_plain, wake, NULL },
-	{ "bitset", &first_word, NULL, wait_bitset, wake, NULL },
-	{ "requeue", &first_word, NULL, wait_plain, wake_requeued, requeue },
-	{ "requeue-pi", &first_word, NULL, wait_requeue_pi, requeue_pi, NULL },
-	{ "waitv", &second_word, NULL, wait_vector, wake, NULL },
-	{ "futex2", &first_word, NULL, wait_futex2, wake, NULL },
-	{ "eagain", &first_word, NULL, never_wait, NULL, NULL },
-	{ "interrupted", &first_word, NULL, wait_plain, interrupt, NULL },
+	{ "plain", &first_word, NULL, wait_plain, wake, NULL, 0 },
+	{ "bitset", &first_word, NULL, wait_bitset, wake, NULL, 0 },
+	{ "requeue", &first_word, NULL, wait_plain, wake_requeued, requeue, 0 },
+	{ "requeue-pi", &first_word, NULL, wait_requeue_pi, requeue_pi, NULL, 0 },
+	{ "waitv", &second_word, NULL, wait_vector, wake, NULL, 0 },
+	{ "futex2", &first_word, NULL, wait_futex2, wake, NULL, 0 },
+	{ "eagain", &first_word, NULL, never_wait, NULL, NULL, 0 },
+	{ "interrupted", &first_word, NULL, wait_plain, interrupt, NULL, 0 },
 	{ 0 },
 };

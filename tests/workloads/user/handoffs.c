@@ -207,7 +207,8 @@ static void run_brood(long count)
 	void *word = mmap(NULL, 4, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pthread_t waker;
 
-	MUST(word != MAP_FAILED && pthread_create(&waker, NULL, wake_child, word) == 0);
+	MUST(word != MAP_FAILED);
+	MUST(pthread_create(&waker, NULL, wake_child, word) == 0);
 	for (; operations < count; operations++) {
 		pid_t child = fork();
 

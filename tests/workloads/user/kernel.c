@@ -40,10 +40,12 @@ static char *map(size_t size)
 static void set_trap(size_t size)
 {
 	struct uffdio_register range = { { (uintptr_t)(trap = map(size)), size },
-					 UFFDIO_REGISTER_MODE_MISSING };
+					 UFFDIO_REGISTER_MODE_MISSING,
+					 0 };
 
 	faults = (int)syscall(SYS_userfaultfd, 0);
-	MUST(faults >= 0 && ioctl(faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API }) == 0);
+	MUST(faults >= 0 &&
+	     ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }) == 0);
 	MUST(ioctl(faults, UFFDIO_REGISTER, &range) == 0);
 }
 
@@ -72,7 +74,8 @@ static void finish_write(void *unused __attribute__((unused)))
 
 static void hold_socket(void *unused __attribute__((unused)))
 {
-	struct sockaddr_in ends[2] = { { AF_INET, 0, { htonl(INADDR_LOOPBACK) } } };
+	struct sockaddr_in ends[2] = { { .sin_family = AF_INET,
+					 .sin_addr.s_addr = htonl(INADDR_LOOPBACK) } };
 	int listener = socket(AF_INET, SOCK_STREAM, 0);
 	socklen_t size = sizeof(*ends);
 
@@ -150,7 +153,7 @@ static void release_disk(void *unused)
 
 static void *fill_trap(void *unused)
 {
-	struct uffdio_copy copy = { (uintptr_t)trap, (uintptr_t)source, COPY_BYTES };
+	struct uffdio_copy copy = { (uintptr_t)trap, (uintptr_t)source, COPY_BYTES, 0, 0 };
 
 	MUST(ioctl(faults, UFFDIO_COPY, &copy) == 0);
 	return unused;

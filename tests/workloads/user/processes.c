@@ -22,8 +22,8 @@ struct way {
 	short flags; /* the semaphore's */
 };
 
-static struct way by_flock = { 0 }, by_posix = { F_SETLKW }, by_ofd = { F_OFD_SETLKW };
-static struct way by_undoing = { -1, SEM_UNDO }, by_counting = { -1 };
+static struct way by_flock = { 0 }, by_posix = { F_SETLKW, 0 }, by_ofd = { F_OFD_SETLKW, 0 };
+static struct way by_undoing = { -1, SEM_UNDO }, by_counting = { -1, 0 };
 static int semaphores, order[2];
 static pid_t keeper;
 

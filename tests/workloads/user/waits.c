@@ -78,7 +78,7 @@ static void load(const char *path)
 static void wait_in_plugin(void)
 {
 	play_scene((struct scene){ "plugin", dlsym(library, "plugin_lock"), hold_mutex,
-				   dlsym(library, "plugin_enter"), release_mutex, NULL });
+				   dlsym(library, "plugin_enter"), release_mutex, NULL, 0 });
 }
 
 static void reap(void)

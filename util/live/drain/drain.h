@@ -39,10 +39,10 @@ struct user_side {
 /* NULL for no stack. `number` is as in a key. */
 const struct raw_stack *drain_stack(struct drain *drain, uint32_t number);
 struct key_stacks drain_stacks(struct drain *drain, const struct wait_key *key);
-/* The tally's key for those words of one of the probe's. `seen` is when its wait began. `user` is
+/* The tally's key for those words of one of the probe's. `seen` is when its wait began. `given` is
  * NULL if the key has all that is known of user code. */
 struct raw_key drain_key(struct drain *drain, const struct wait_key *key, struct key_stacks stacks,
-			 const struct user_side *user, uint32_t words, uint64_t seen);
+			 const struct user_side *given, uint32_t words, uint64_t seen);
 /* Where such a key's waits are added up if they are to have no row, or else NULL. */
 struct figures *drain_left_out(struct drain *drain, const struct raw_key *key);
 /* Whether the rows of that type of wait have its user stack. */
