@@ -158,7 +158,7 @@ static __always_inline bool find_user_owner(struct cpu_state *cpu, struct task_s
 	const struct slot *slot = slot_of_sleep(word);
 	struct user_call call;
 
-	if (!traces_user_locks() || !slot || !(TYPE_BIT(slot->key.type % 32) & TYPES_USER))
+	if (!slot || !(TYPE_BIT(slot->key.type % 32) & TYPES_USER))
 		return false;
 	blocked.record.slot = word;
 	blocked.record.start = slot->start;
@@ -179,7 +179,8 @@ int ls_blocked(struct bpf_iter__task *ctx)
 	if (!task || !cpu || task->exit_state || !task_in_scope(task))
 		return 0;
 	blocked.record = (struct blocked_record){ .task = address_of(task, &cpu->cursor) };
-	if (!(control.since ? find_blocked(cpu, task) : find_user_owner(cpu, task)))
+	if (!(control.since ? find_blocked(cpu, task) :
+			      traces_user_locks() && find_user_owner(cpu, task)))
 		return 0;
 	bytes = sizeof(blocked.record) + ONCE(blocked.record.nr_words) * 8ULL;
 	barrier_var(bytes);

@@ -108,11 +108,16 @@ static __always_inline bool is_in_lock_wait(__u32 thread, __u64 sp)
 
 EXTRA_FUNCTION int open_user_wait(struct cpu_state *cpu, __u32 type, __u64 now)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	int index = traces_user_locks() ? claim_for_sleep(cpu, task->pid, type, now) : -1;
-	struct slot *slot = element(&ls_slots, index);
+	struct task_struct *task;
+	struct slot *slot;
+	int index;
 
-	if (!traces_user_locks() || !cpu || !slot)
+	if (!traces_user_locks() || !cpu)
+		return 0;
+	task = bpf_get_current_task_btf();
+	index = claim_for_sleep(cpu, task->pid, type, now);
+	slot = element(&ls_slots, index);
+	if (!slot)
 		return 0;
 	describe_waiter(&slot->key, task);
 	describe_user_wait(cpu, slot, index, task, false, cpu->begin_context);
