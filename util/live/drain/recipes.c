@@ -175,15 +175,25 @@ static bool ends_in_unknown_code(const struct user_frame *frames, size_t nr)
 	return !nr || !frames[nr - 1].dso;
 }
 
+/* Code that was unknown may have been found since, and then the stack goes on from there. */
+static bool is_same_stack(const struct raw_user_stack *known, const struct unwound *stack)
+{
+	bool may_go_on = ends_in_unknown_code(known->frames, known->nr);
+
+	if (may_go_on ? stack->nr < known->nr :
+			stack->nr != known->nr || stack->truncated != known->truncated)
+		return false;
+	return memcmp(known->frames, stack->frames,
+		      (known->nr - may_go_on) * sizeof(*stack->frames)) == 0;
+}
+
 static void check(struct recipes *recipes, const struct raw_user_stack *known,
 		  const struct unwound *stack)
 {
-	if (recipes->probe->ring_control->tail < recipes->doubted_until ||
-	    ends_in_unknown_code(known->frames, known->nr))
+	if (recipes->probe->ring_control->tail < recipes->doubted_until)
 		return;
 	recipes->counts.checked++;
-	if (known->nr == stack->nr && known->truncated == stack->truncated &&
-	    memcmp(known->frames, stack->frames, stack->nr * sizeof(*stack->frames)) == 0)
+	if (is_same_stack(known, stack))
 		return;
 	recipes->counts.wrong++;
 	empty_book(recipes);
