@@ -45,7 +45,6 @@ DEFINE_STATIC_PERCPU_RWSEM(known_percpu);
 static struct semaphore known_semaphore, known_empty, known_timer_empty;
 
 static struct folio *known_folio, *known_unread;
-static struct buffer_head known_buffer = { .b_state = BIT(BH_Uptodate), .b_size = 4096 };
 static unsigned long known_bits;
 
 static struct task_struct *waiter;
@@ -63,20 +62,6 @@ static void release_visibly(arch_spinlock_t *lock)
 {
 	atomic_andnot(_Q_PENDING_VAL, &lock->val);
 	arch_spin_unlock(lock);
-}
-
-static void end_buffer_io(struct work_struct *unused)
-{
-	unlock_buffer(&known_buffer);
-}
-
-/* I/O ends outside any system call. */
-static void end_io_in_worker(void)
-{
-	static DECLARE_WORK(work, end_buffer_io);
-
-	schedule_work(&work);
-	flush_work(&work);
 }
 
 #define LOCK(name, hold, release, take, give)                  \
@@ -118,13 +103,34 @@ LOCK(folio, folio_lock(known_folio), folio_unlock(known_folio), folio_lock(known
      folio_unlock(known_folio))
 LOCK(unread, folio_lock(known_unread), folio_unlock(known_unread), folio_lock(known_unread),
      folio_unlock(known_unread))
+LOCK(bit, set_bit(5, &known_bits), clear_and_wake_up_bit(5, &known_bits),
+     wait_on_bit_lock(&known_bits, 5, TASK_UNINTERRUPTIBLE), clear_and_wake_up_bit(5, &known_bits))
+LOCK(nothing, , , , )
+
+/* Since Linux 6.6, a kernel has buffers only if one of its file systems needs them. */
+#if defined(CONFIG_BUFFER_HEAD) || LINUX_VERSION_CODE < KERNEL_VERSION(6, 6, 0)
+#define HAS_BUFFERS
+static struct buffer_head known_buffer = { .b_state = BIT(BH_Uptodate), .b_size = 4096 };
+
+static void end_buffer_io(struct work_struct *unused)
+{
+	unlock_buffer(&known_buffer);
+}
+
+/* I/O ends outside any system call. */
+static void end_io_in_worker(void)
+{
+	static DECLARE_WORK(work, end_buffer_io);
+
+	schedule_work(&work);
+	flush_work(&work);
+}
+
 LOCK(buffer, lock_buffer(&known_buffer), unlock_buffer(&known_buffer), lock_buffer(&known_buffer),
      unlock_buffer(&known_buffer))
 LOCK(buffer_io, lock_buffer(&known_buffer), end_io_in_worker(), lock_buffer(&known_buffer),
      unlock_buffer(&known_buffer))
-LOCK(bit, set_bit(5, &known_bits), clear_and_wake_up_bit(5, &known_bits),
-     wait_on_bit_lock(&known_bits, 5, TASK_UNINTERRUPTIBLE), clear_and_wake_up_bit(5, &known_bits))
-LOCK(nothing, , , , )
+#endif
 
 #ifdef CONFIG_PREEMPT_RT
 #define MUTEX_INNER  (&known_mutex.rtmutex.wait_lock.raw_lock)
@@ -158,8 +164,10 @@ static const struct lock {
 	ROW(percpu_after_r, NULL),
 	ROW(folio, NULL),
 	ROW(unread, NULL),
+#ifdef HAS_BUFFERS
 	ROW(buffer, NULL),
 	ROW(buffer_io, NULL),
+#endif
 	ROW(bit, NULL),
 	ROW(nothing, NULL),
 };
