@@ -32,6 +32,17 @@ static __always_inline bool vma_has_count(void)
 	return bpf_core_field_exists(struct mm_struct, vma_writer_wait);
 }
 
+/* A kernel can be built without either of these. */
+static __always_inline bool has_buffers(void)
+{
+	return bpf_core_field_exists(struct buffer_head, b_size);
+}
+
+static __always_inline bool has_sockets(void)
+{
+	return bpf_core_field_exists(struct sock, sk_lock);
+}
+
 /* How long a task that is leaving its CPU has had it, or -1 if this kernel does not tell. */
 static __always_inline __s64 time_on_cpu(struct task_struct *task)
 {

@@ -143,7 +143,7 @@ static __always_inline void find_bit(struct cpu_state *cpu, __u64 entry, bool in
 	__u64 word = (__u64)BPF_CORE_READ(wait, key.flags), size = 0;
 	bool is_buffer;
 
-	if (in_iowait && BPF_CORE_READ(wait, key.bit_nr) == BUFFER_LOCK_BIT)
+	if (has_buffers() && in_iowait && BPF_CORE_READ(wait, key.bit_nr) == BUFFER_LOCK_BIT)
 		size = word_at(MEMBER_AT(word, struct buffer_head, b_size));
 	is_buffer = size >= 512 && size <= 1U << 21 && !(size & (size - 1));
 	if (!is_buffer ||
@@ -238,7 +238,7 @@ __noinline int explain_sleep(struct cpu_state *cpu, __u64 task, __u64 sp, __u32 
 			find_folio(cpu, entry);
 		else if (exclusive && function == control.landmarks[WAKES_BIT_WAITER])
 			find_bit(cpu, entry, in_iowait);
-		else if (exclusive)
+		else if (exclusive && has_sockets())
 			find_socket(cpu, entry);
 	}
 	if (ONCE(cpu->sleep.type) != LOCK_SLEEP || !config.knows_arch)
@@ -256,12 +256,13 @@ __noinline int explain_sleep(struct cpu_state *cpu, __u64 task, __u64 sp, __u32 
 __noinline int record_socket(struct cpu_state *cpu, __u64 lock)
 {
 	struct sock *socket = (struct sock *)STRUCT_OF(lock, struct sock, sk_lock);
-	struct socket_ends ends = { .family = BPF_CORE_READ(socket, __sk_common.skc_family),
-				    .protocol = BPF_CORE_READ(socket, sk_protocol) };
+	struct socket_ends ends = { 0 };
 
-	if (!cpu || !config.stack_depth ||
+	if (!has_sockets() || !cpu || !config.stack_depth ||
 	    ONCE(control.stacks_used[ONCE(control.stack_generation) & 1]) > config.max_entries / 2)
 		return 0;
+	ends.family = BPF_CORE_READ(socket, __sk_common.skc_family);
+	ends.protocol = BPF_CORE_READ(socket, sk_protocol);
 	if (ends.family == AF_INET || ends.family == AF_INET6) {
 		ends.ports[0] = BPF_CORE_READ(socket, __sk_common.skc_num);
 		ends.ports[1] = bpf_ntohs(BPF_CORE_READ(socket, __sk_common.skc_dport));

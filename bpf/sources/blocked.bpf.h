@@ -38,7 +38,7 @@ __noinline int may_wait_for_lock(struct cpu_state *cpu, __u64 task, __u64 sp)
 
 	if (!cpu)
 		return false;
-	cpu->found = word_at(MEMBER_AT(task, struct task_struct, pi_blocked_on)) != 0;
+	cpu->found = LOCK_WORD(task, struct task_struct, pi_blocked_on) != 0;
 	bpf_loop(read_sleeper(&sleeper, cpu, task, sp), lock_frame_turn, &sleeper, 0);
 	return (int)ONCE(cpu->found);
 }
