@@ -16,7 +16,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 # lockstat prints its own man pages. After a cross build, name one that runs on this machine.
 HOST_LOCKSTAT ?= $(O)/lockstat
 
-LIBRARIES := libbpf libelf libdw libtraceevent libzstd zlib jansson ncursesw
+LIBRARIES := libbpf libelf libdw libtraceevent libzstd liblzma zlib jansson ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Werror=switch $(if $(WERROR),-Werror)
 # The warnings are not for libraries' headers. This asks pkg-config once, when it is first needed.

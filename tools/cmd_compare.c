@@ -5,6 +5,7 @@
 #include "tools/options/gate_options.h"
 #include "tools/options/repeat.h"
 #include "tools/options/report_options.h"
+#include "tools/options/symbol_options.h"
 #include "tools/options/trace_options.h"
 #include "util/profile/cut.h"
 
@@ -142,7 +143,7 @@ static enum status run(struct comparison *comparison, char *const *texts)
 
 	if (!request->keys.nr)
 		keys_add(&request->keys, KEY_CALLER);
-	status = trace_options_check(request) ?: trace_options_check_types(request);
+	status = trace_options_check(request) ?: trace_options_check_waits(request);
 	status = status ?: gating_prepare(&comparison->gating) ?: open_saves(comparison);
 	if (status)
 		return status;
@@ -169,6 +170,7 @@ enum status cmd_compare(char **argv, options_parse_fn *parse)
 		{ "Filters", filter_options, request, NULL },
 		{ "Report", diff_report_options, &comparison.gating, NULL },
 		{ NULL, side_options, &comparison, NULL },
+		{ "Symbols", symbol_options, request, NULL },
 		{ "Tracing", probe_options, request, NULL },
 		{ 0 },
 	};

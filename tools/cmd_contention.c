@@ -8,6 +8,7 @@
 #include "tools/options/intervals.h"
 #include "tools/options/repeat.h"
 #include "tools/options/report_options.h"
+#include "tools/options/symbol_options.h"
 #include "tools/options/trace_options.h"
 
 struct contention {
@@ -48,7 +49,7 @@ static enum status trace(struct contention *contention, struct profile **profile
 
 	complete_request(contention);
 	request->command_to_stderr = reporting_claims_stdout(&contention->reporting);
-	if (trace_options_check_types(request))
+	if (trace_options_check_waits(request))
 		return STATUS_USAGE;
 	if (!request->interval)
 		return repeat_trace(request, &contention->repeats, &command, 1, profile);
@@ -135,6 +136,7 @@ enum status cmd_contention(char **argv, options_parse_fn *parse)
 		{ "Report", report_options, &contention.reporting, NULL },
 		{ "Repeating", repeat_options, &contention.repeats, NULL },
 		{ "Budgets", budget_options, &contention.budgets, NULL },
+		{ "Symbols", symbol_options, request, NULL },
 		{ "Tracing", probe_options, request, NULL },
 		{ "Accepted from perf, and not needed", perf_options, request, NULL },
 		{ 0 },

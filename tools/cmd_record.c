@@ -3,6 +3,7 @@
 #include "tools/options/budget.h"
 #include "tools/options/repeat.h"
 #include "tools/options/report_options.h"
+#include "tools/options/symbol_options.h"
 #include "tools/options/trace_options.h"
 #include "util/base/text.h"
 
@@ -42,7 +43,7 @@ static enum status run(struct record *record)
 	struct request *request = &record->request;
 	char **command = request->command;
 	struct profile *profile = NULL;
-	enum status status = trace_options_check(request) ?: trace_options_check_types(request);
+	enum status status = trace_options_check(request) ?: trace_options_check_waits(request);
 
 	status = status ?: reporting_prepare(&record->reporting);
 	if (status)
@@ -73,6 +74,7 @@ enum status cmd_record(char **argv, options_parse_fn *parse)
 		{ "Filters", filter_options, request, NULL },
 		{ "Repeating", repeat_options, &record.repeats, NULL },
 		{ "Budgets", budget_options, &record.budgets, NULL },
+		{ "Symbols", symbol_options, request, NULL },
 		{ "Tracing", probe_options, request, NULL },
 		{ "Accepted from perf, and not needed", perf_options, request, NULL },
 		{ 0 },

@@ -1,6 +1,7 @@
 /* lockstat top: an interactive table of the running kernel's waits, or of a file's. */
 #include "tools/cmd.h"
 #include "tools/options/input.h"
+#include "tools/options/symbol_options.h"
 #include "tools/options/trace_options.h"
 #include "util/base/clock.h"
 #include "util/profile/combine/regroup.h"
@@ -72,7 +73,7 @@ static enum status trace(struct top *top, struct model *model)
 
 	add_keys(request, true, true);
 	request->interval = request->interval ?: NS_PER_S;
-	return trace_options_check_types(request) ?: top_trace(model, request, &top->first);
+	return trace_options_check_waits(request) ?: top_trace(model, request, &top->first);
 }
 
 static enum status run(struct top *top)
@@ -102,6 +103,7 @@ enum status cmd_top(char **argv, options_parse_fn *parse)
 		{ NULL, interval_options, request, NULL },
 		{ NULL, input_options, &top.question, NULL },
 		{ "Filters", filter_options, request, NULL },
+		{ "Symbols", symbol_options, request, NULL },
 		{ "Tracing", probe_options, request, NULL },
 		{ 0 },
 	};

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "util/profile/types.h"
-#include "util/reader/named_lock.h"
 #include "util/wait/deadlock.h"
 
 struct reading {
@@ -15,12 +14,13 @@ struct reading {
 	struct named_locks *locks;
 };
 
-/* NULL if it is not known. */
-static const struct frame *holder_frame(struct reading *reading, const struct raw_key *raw)
+/* The frame that a key of code is named after, or NULL if that is not known. */
+static const struct frame *frame_for(const struct reader *reader, const struct subject *subject,
+				     enum key key)
 {
-	const struct named_stack *stack = holder_stack(&reading->stacks, raw);
+	const struct named_stack *stack = key == KEY_HOLDER ? subject->holder : subject->waiter;
 
-	if (reading->reader->user_holders && stack->user_caller)
+	if (key == KEY_UCALLER || (key == KEY_HOLDER && reader->user_holders && stack->user_caller))
 		return stack->user_caller;
 	return named_stack_caller(stack);
 }
@@ -30,34 +30,31 @@ static const struct frame *holder_frame(struct reading *reading, const struct ra
  * NULL, and is in a static buffer that the next call overwrites. That is safe because lockstat
  * starts no threads, and the one caller copies the result at once.
  */
-static const char *get_name(struct reading *reading, const struct raw_key *raw, enum key key)
+static const char *get_name(const struct reader *reader, const struct subject *subject,
+			    enum key key)
 {
 	static char name[FRAME_NAME_MAX];
-	const struct reader *reader = reading->reader;
-	const struct named_stack *stack;
-	const struct frame *frame;
+	const struct raw_key *raw = subject->raw ?: &(struct raw_key){ 0 };
+	const struct frame *frame = key_is_code(key) ? frame_for(reader, subject, key) : NULL;
 	const char *known = NULL;
 	char made[FRAME_NAME_MAX];
 
 	switch (raw->overflow && key != KEY_TYPE ? NR_KEYS : key) {
 	case KEY_CALLER:
-		frame = named_stack_caller(waiter_stack(&reading->stacks, raw));
 		if (frame)
 			frame_format_name(made, sizeof(made), frame);
 		else
 			known = NAME_NO_STACK;
 		break;
 	case KEY_UCALLER:
-		stack = waiter_stack(&reading->stacks, raw);
-		if (!stack->user_caller)
-			known = stack->user_part_lost ? NAME_NO_STACK :
-				raw->user_stack	      ? NAME_RUNTIME :
-							NAME_KERNEL;
-		else if (!(known = stack->user_caller->function))
-			frame_format_name(made, sizeof(made), stack->user_caller);
+		if (!frame)
+			known = subject->waiter->user_part_lost ? NAME_NO_STACK :
+				subject->waiter->has_user_part	? NAME_RUNTIME :
+								  NAME_KERNEL;
+		else if (!(known = frame->function))
+			frame_format_name(made, sizeof(made), frame);
 		break;
 	case KEY_HOLDER:
-		frame = holder_frame(reading, raw);
 		if (!frame)
 			known = NAME_UNKNOWN;
 		else if (frame->kernel || !reader->user_holders || !(known = frame->function))
@@ -76,7 +73,7 @@ static const char *get_name(struct reading *reading, const struct raw_key *raw, 
 		break;
 	case KEY_ADDR:
 	case KEY_LOCK:
-		if (!lock_format(made, sizeof(made), reading->locks, raw) && key == KEY_LOCK)
+		if (!lock_format(made, sizeof(made), &subject->lock) && key == KEY_LOCK)
 			known = NAME_UNNAMED;
 		break;
 	case KEY_CGROUP:
@@ -94,6 +91,35 @@ static const char *get_name(struct reading *reading, const struct raw_key *raw, 
 	return name;
 }
 
+void reader_label(const struct reader *reader, struct stack_pool *pool,
+		  const struct subject *subject, enum key key, struct entry *entry)
+{
+	struct label *label = &entry->labels[key];
+	const struct frame *frame;
+
+	*label = (struct label){ strdup(get_name(reader, subject, key)), .id = label->id };
+	if (!label->name)
+		out_of_memory();
+	if (subject->raw && subject->raw->overflow)
+		return;
+	if (key_is_lock(key))
+		lock_qualify(pool, &subject->lock, entry);
+	if (!key_is_code(key))
+		return;
+	frame = frame_for(reader, subject, key);
+	if (!frame) {
+		label->missing = (key == KEY_HOLDER ? subject->holder : subject->waiter)->missing;
+		return;
+	}
+	label->dso = frame->dso;
+	if (key == KEY_CALLER || !frame->function)
+		label->missing = frame->missing;
+	if (key == KEY_CALLER) {
+		label->file = frame->file;
+		label->line = frame->line;
+	}
+}
+
 /* Opaque, because the id in the initial namespace is not lockstat's to show. */
 static uint64_t task_id(const struct raw_task *task)
 {
@@ -104,19 +130,8 @@ static uint64_t task_id(const struct raw_task *task)
 static void identify(struct reading *reading, const struct keys *keys, struct entry *entry,
 		     const struct raw_key *raw)
 {
-	const struct named_stack *stack = waiter_stack(&reading->stacks, raw);
-	const struct frame *caller = named_stack_caller(stack);
 	struct label *labels = entry->labels;
 
-	if (keys_have(keys, KEY_CALLER) && caller) {
-		labels[KEY_CALLER].dso = caller->dso;
-		labels[KEY_CALLER].file = caller->file;
-		labels[KEY_CALLER].line = caller->line;
-	}
-	if (keys_have(keys, KEY_UCALLER) && stack->user_caller)
-		labels[KEY_UCALLER].dso = stack->user_caller->dso;
-	if (keys_have(keys, KEY_HOLDER) && holder_frame(reading, raw))
-		labels[KEY_HOLDER].dso = holder_frame(reading, raw)->dso;
 	if (keys_have(keys, KEY_OWNER) && raw->owner) {
 		labels[KEY_OWNER].id = task_id(raw->owner);
 		entry->owner_tid = raw->owner->tid;
@@ -138,8 +153,6 @@ static void identify(struct reading *reading, const struct keys *keys, struct en
 		if (entry->object && !raw->user_lock)
 			labels[KEY_ADDR].id = hash_string(raw->lock, entry->object);
 	}
-	if (keys_name_locks(keys))
-		lock_qualify(reading->locks, raw, entry);
 }
 
 /* The caller frees the names. */
@@ -151,14 +164,16 @@ static struct entry name_entry(struct reading *reading, const struct keys *keys,
 			       .pid = NO_ID,
 			       .owner_tid = NO_ID,
 			       .unsure = raw->verdict == SLEPT_UNSURE };
+	struct subject subject = { raw, .waiter = waiter_stack(&reading->stacks, raw) };
 
-	for (enum key key = 0; key < NR_KEYS; key++) {
-		if (!keys_have(keys, key))
-			continue;
-		entry.labels[key].name = strdup(get_name(reading, raw, key));
-		if (!entry.labels[key].name)
-			out_of_memory();
-	}
+	if (keys_have(keys, KEY_HOLDER))
+		subject.holder = holder_stack(&reading->stacks, raw);
+	if (keys_name_locks(keys) && !raw->overflow)
+		subject.lock = lock_label_of(reading->locks, raw);
+	for (enum key key = 0; key < NR_KEYS; key++)
+		if (keys_have(keys, key))
+			reader_label(reading->reader, &reading->profile->pool, &subject, key,
+				     &entry);
 	if (!raw->overflow)
 		identify(reading, keys, &entry, raw);
 	return entry;

@@ -14,6 +14,7 @@ void request_free(struct request *request)
 	strings_free(&request->scope.cgroups);
 	strings_free(&request->scope.cgroup_lists);
 	filters_free(&request->filters);
+	search_free(request->search);
 }
 
 uint32_t request_types(const struct request *request)
@@ -70,6 +71,12 @@ bool request_needs_symbols(const struct request *request)
 	       (option_needing_symbols(request) || request->vmlinux || request->kallsyms ||
 		request->filters.locks.nr || request_needs_stacks(request) ||
 		keys_name_locks(&request->keys) || keys_have(&request->keys, KEY_OWNER));
+}
+
+const char *request_vmlinux(const struct request *request, const char *build_id)
+{
+	return request->vmlinux || request->kallsyms ? request->vmlinux :
+						       search_symtab(request->search, build_id);
 }
 
 enum status request_check_symbols(const struct request *request, const char *problem)

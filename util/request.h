@@ -4,6 +4,7 @@
 
 #include "util/profile/filter.h"
 #include "util/symbol/ksyms.h"
+#include "util/symbol/search/search.h"
 
 #define DEFAULT_MAX_ENTRIES 16384
 #define LIMIT_MAX_ENTRIES   1048576
@@ -43,6 +44,7 @@ struct request {
 	bool command_to_stderr;
 	const char *kallsyms;
 	const char *vmlinux;
+	struct search *search; /* NULL unless an option has asked for one */
 };
 
 void request_free(struct request *request);
@@ -55,6 +57,8 @@ bool request_needs_user_frames(const struct request *request);
 /* Whether anything in user code is looked at. */
 bool request_sees_user_code(const struct request *request);
 bool request_needs_symbols(const struct request *request);
+/* The file of --vmlinux or, without that and --kallsyms, that kernel's under --symbols. Or NULL. */
+const char *request_vmlinux(const struct request *request, const char *build_id);
 /* `problem` is why there are no kernel symbols, or NULL. Fails if an option must have them. */
 enum status request_check_symbols(const struct request *request, const char *problem);
 /* Tells that problem, if any, once the run is sure to go on without them. */

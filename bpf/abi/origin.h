@@ -57,6 +57,9 @@ struct memory_layout {
 	__u32 cache_left_pad;
 	__u32 cache_refcount;
 	__u32 cache_name;
+
+	__u32 globals_need_callers; /* because they have no symbols */
+	__u32 pad;
 };
 
 /* A socket's addresses. They are kept in the stack table, as if they were frames. */

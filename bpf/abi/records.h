@@ -24,7 +24,8 @@ enum record_kind {
 	RECORD_USER_STACK = 1,
 	RECORD_PATH,
 	RECORD_WAIT,
-	RECORD_MAP, /* from here to RECORD_EXIT, they are about mappings */
+	RECORD_MAP,   /* from here to RECORD_EXIT, they are about mappings */
+	RECORD_COVER, /* a map_record with no inode, of a range that is anonymous memory now */
 	RECORD_EXEC,
 	RECORD_FORK,
 	RECORD_EXIT,

@@ -9,7 +9,9 @@
 #include "bpf/core/maps.bpf.h"
 
 #define SYS_MMAP	    9
+#define SYS_MPROTECT	    10
 #define SYS_MUNMAP	    11
+#define SYS_MREMAP	    25
 #define SYS_SEMOP	    65
 #define SYS_SEMCTL	    66
 #define SYS_FCNTL	    72
@@ -17,6 +19,7 @@
 #define SYS_FUTEX	    202
 #define SYS_RESTART_SYSCALL 219
 #define SYS_SEMTIMEDOP	    220
+#define SYS_PKEY_MPROTECT   329
 #define SYS_FUTEX_WAITV	    449
 #define SYS_FUTEX_WAKE	    454
 #define SYS_FUTEX_WAIT	    455

@@ -1,7 +1,7 @@
 /*
  * Telling lockstat of code as it is mapped, because a short-lived process is gone from procfs
  * before its stacks are looked at. A hook on the end of system calls would slow down all of them,
- * so this looks at what mmap and munmap have done as they release the mmap_lock.
+ * so this looks at what mmap, munmap, mprotect and mremap have done as they release the mmap_lock.
  */
 #ifndef BPF_FEEDS_MAPPINGS_BPF_H
 #define BPF_FEEDS_MAPPINGS_BPF_H
@@ -12,6 +12,7 @@
 #include "bpf/stacks/user_stack.bpf.h"
 
 #define PROT_EXEC	    0x4
+#define REMAP_FIXED	    0x2
 #define MAP_FIXED	    0x10
 #define MAP_ANONYMOUS	    0x20
 #define MAP_FIXED_NOREPLACE 0x100000
@@ -36,7 +37,7 @@ static __always_inline void *reserve_for_maps(__u32 size, int *offset)
 }
 
 /* `file` is the address of a struct file, or 0 to say that the range holds no file's code now. */
-EXTRA_FUNCTION int send_mapping(__u64 file, __u64 start, __u64 end, __u64 first_page)
+EXTRA_FUNCTION int send_mapping(__u64 file, __u64 start, __u64 end, __u64 first_page, __u32 kind)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 size =
@@ -52,7 +53,7 @@ EXTRA_FUNCTION int send_mapping(__u64 file, __u64 start, __u64 end, __u64 first_
 		record->offset = first_page * PAGE_BYTES;
 		describe_file(offset, file, (__u64)BPF_CORE_READ(task, fs));
 	}
-	ring_commit(&record->head, task, RECORD_MAP, size);
+	ring_commit(&record->head, task, kind, size);
 	return 0;
 }
 
@@ -94,7 +95,8 @@ EXTRA_FUNCTION int try_area(struct code_search *search, __u64 address)
 	if (first <= search->offset &&
 	    search->offset + search->length <= first + area->last + 1 - area->start &&
 	    maps_file(area, search->file))
-		send_mapping(search->file, area->start, area->last + 1, area->first_page);
+		send_mapping(search->file, area->start, area->last + 1, area->first_page,
+			     RECORD_MAP);
 	return 0;
 }
 
@@ -125,13 +127,55 @@ EXTRA_FUNCTION int after_mapping_code(void)
 }
 
 /* A call that has failed leaves the code where it was. */
-EXTRA_FUNCTION int after_unmapping(__u64 mm, __u64 start, __u64 length)
+EXTRA_FUNCTION int after_unmapping(__u64 mm, __u64 start, __u64 length, __u32 kind)
 {
 	struct area area = { 0 };
 
 	if (start % PAGE_BYTES == 0 &&
 	    !(find_area(&area, mm, start) && area.flags & VM_EXEC && area.file))
-		send_mapping(0, start, page_end(start, length), 0);
+		send_mapping(0, start, page_end(start, length), 0, kind);
+	return 0;
+}
+
+struct code_walk {
+	struct area area;
+	__u64 next;
+	__u64 end;
+	__u64 program; /* after an exec, the program's file as it was asked for */
+};
+
+/* Sends the next mapping of the range if it is a file's code. */
+EXTRA_FUNCTION int send_next_area(struct code_walk *range)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct area *area = range ? &range->area : NULL;
+
+	if (!area)
+		return 0;
+	if (find_area(area, (__u64)BPF_CORE_READ(task, mm), range->next) && area->flags & VM_EXEC &&
+	    area->file) {
+		bool is_program = range->program && area->last >= task->mm->start_code &&
+				  area->start < task->mm->end_code;
+
+		forget_stacks_of(task);
+		send_mapping(is_program ? range->program : area->file, area->start, area->last + 1,
+			     area->first_page, RECORD_MAP);
+	}
+	range->next = area->last + 1;
+	return 0;
+}
+
+static long range_turn(__u32 turn __attribute__((unused)), struct code_walk *range)
+{
+	send_next_area(range);
+	return ONCE(range->next) - 1 < ONCE(range->end) - 1 ? LOOP_ON : LOOP_STOP;
+}
+
+EXTRA_FUNCTION int send_code_in(__u64 start, __u64 end, __u64 program)
+{
+	struct code_walk range = { .next = start, .end = end, .program = program };
+
+	bpf_loop(MAX_AREAS, range_turn, &range, 0);
 	return 0;
 }
 
@@ -149,23 +193,14 @@ static __always_inline void send_process(struct task_struct *task, enum record_k
 	ring_commit(&record->head, task, kind, sizeof(*record));
 }
 
-/* The kernel maps the program and its interpreter itself, and starts at the interpreter. */
+/* The kernel maps the program and its interpreter itself, and each may have code in several parts.
+ */
 EXTRA_FUNCTION int after_exec(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u64 mm = (__u64)BPF_CORE_READ(task, mm);
-	struct area program = { 0 }, first = { 0 };
 
 	send_process(task, RECORD_EXEC);
-	if (!find_area(&program, mm, task->mm->start_code) ||
-	    !find_area(&first, mm, user_registers(task)->INSTRUCTION_POINTER)) {
-		__sync_fetch_and_add(&ring_control.dropped_maps, 1);
-		return 0;
-	}
-	send_mapping((__u64)BPF_CORE_READ(task, mm, exe_file), program.start,
-		     page_end(task->mm->end_code, 0), program.first_page);
-	if (first.file != program.file)
-		send_mapping(first.file, first.start, first.last + 1, first.first_page);
+	send_code_in(0, task->mm->start_stack, (__u64)BPF_CORE_READ(task, mm, exe_file));
 	return 0;
 }
 
@@ -174,27 +209,50 @@ static __always_inline bool call_changes_code(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pt_regs *regs = user_registers(task);
+	__u64 call = regs->CALL_NUMBER;
 
-	return (regs->CALL_NUMBER == SYS_MUNMAP ||
-		(regs->CALL_NUMBER == SYS_MMAP &&
-		 (regs->ARGUMENT_3 & PROT_EXEC || regs->ARGUMENT_4 & MAP_FIXED))) &&
+	return (call == SYS_MUNMAP || (call == SYS_MMAP && regs->ARGUMENT_4 & MAP_FIXED) ||
+		(call == SYS_MREMAP && regs->ARGUMENT_4 & REMAP_FIXED) ||
+		((call == SYS_MMAP || call == SYS_MPROTECT || call == SYS_PKEY_MPROTECT) &&
+		 regs->ARGUMENT_3 & PROT_EXEC)) &&
 	       runs_user_code(task) && mappings_matter(task) && !call_has_returned(regs);
+}
+
+static __always_inline void follow_mmap(struct task_struct *task, struct pt_regs *regs, __u64 mm)
+{
+	bool is_code = regs->ARGUMENT_3 & PROT_EXEC, has_file = !(regs->ARGUMENT_4 & MAP_ANONYMOUS);
+
+	if (is_code)
+		forget_stacks_of(task);
+	if (is_code && has_file)
+		after_mapping_code();
+	else if (regs->ARGUMENT_4 & MAP_FIXED)
+		after_unmapping(mm, regs->ARGUMENT_1, regs->ARGUMENT_2,
+				has_file || !regs->ARGUMENT_3 ? RECORD_MAP : RECORD_COVER);
 }
 
 static __always_inline void follow_mapping(__u64 *ctx __attribute__((unused)))
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pt_regs *regs = user_registers(task);
-	bool is_code = regs->CALL_NUMBER == SYS_MMAP && regs->ARGUMENT_3 & PROT_EXEC;
+	__u64 mm = (__u64)BPF_CORE_READ(task, mm), call = regs->CALL_NUMBER;
+	__u64 start = regs->ARGUMENT_1, length = regs->ARGUMENT_2;
 
 	if (!is_64_bit(regs))
 		return;
-	if (is_code)
-		forget_stacks_of(task);
-	if (is_code && !(regs->ARGUMENT_4 & MAP_ANONYMOUS))
-		after_mapping_code();
-	else if (!is_code || regs->ARGUMENT_4 & MAP_FIXED)
-		after_unmapping((__u64)BPF_CORE_READ(task, mm), regs->ARGUMENT_1, regs->ARGUMENT_2);
+	if (call == SYS_MMAP) {
+		follow_mmap(task, regs, mm);
+		return;
+	}
+	if (call == SYS_MUNMAP || call == SYS_MREMAP)
+		after_unmapping(mm, start, length, RECORD_MAP);
+	if (call == SYS_MREMAP) {
+		start = regs->ARGUMENT_5;
+		length = regs->ARGUMENT_3;
+		after_unmapping(mm, start, length, RECORD_COVER);
+	}
+	if (call != SYS_MUNMAP)
+		send_code_in(start, page_end(start, length), 0);
 }
 
 TWINS(ls_mapping, "tp_btf/mmap_lock_released", FEED_MAPPING, call_changes_code(), follow_mapping)

@@ -109,7 +109,8 @@ static __always_inline bool origin_needs_callers(const struct lock_origin *origi
 {
 	if (origin->home)
 		return origin->offset & ORIGIN_SHARED;
-	return lock - control.known_function + IMAGE_REACH > 2 * IMAGE_REACH;
+	return layout.globals_need_callers ||
+	       lock - control.known_function + IMAGE_REACH > 2 * IMAGE_REACH;
 }
 
 /*

@@ -10,6 +10,7 @@
 #include "tools/options/gate_options.h"
 #include "tools/options/repeat.h"
 #include "tools/options/report_options.h"
+#include "tools/options/symbol_options.h"
 #include "tools/options/trace_options.h"
 #include "util/base/file.h"
 #include "util/base/parse.h"
@@ -73,6 +74,7 @@ static void as_contention(char **argv)
 		{ NULL, report_options, &reporting, NULL },
 		{ NULL, repeat_options, &repeats, NULL },
 		{ NULL, budget_options, &budgets, NULL },
+		{ NULL, symbol_options, &request, NULL },
 		{ NULL, probe_options, &request, NULL },
 		{ NULL, perf_options, &request, NULL },
 		{ 0 },
@@ -161,8 +163,8 @@ static void seed_each_option(const char *tables, const struct option *options)
 void fuzz_seeds(void)
 {
 	static const struct option *const tables[] = {
-		lock_options,	key_options,	scope_options, filter_options, report_options,
-		repeat_options, budget_options, probe_options, perf_options,
+		lock_options,	key_options,	scope_options,	filter_options, report_options,
+		repeat_options, budget_options, symbol_options, probe_options,	perf_options,
 	};
 
 	array_for_each(table, tables)

@@ -10,6 +10,7 @@
 #include "util/symbol/dso/demangle.h"
 #include "util/symbol/dso/files.h"
 #include "util/unwind/cfi_machine.h"
+#include "util/symbol/proc_maps.h"
 
 #define START_STACK 7
 #define STACK_AT    0x10000
@@ -46,7 +47,8 @@ static void name_address(struct address_space *space, uint64_t address)
 	struct place place = address_space_code(space, address);
 	struct frame named[MAX_SOURCE_LINES];
 
-	user_frame_name(&(struct user_frame){ place.dso, place.at, false }, false, named);
+	user_frame_name(&(struct user_frame){ place.dso, place.at, false, MISSING_NONE }, false,
+			named);
 	free(frame_text(&named[0]));
 	user_frame_is_runtime(&named[0]);
 	address_space_data(space, address);
@@ -103,7 +105,7 @@ static void read_jit_map(void)
 static void apply_records(void)
 {
 	struct process_record exec = { .head = { .stamp = RECORD_STAMP(RECORD_EXEC, 0) } };
-	struct processes *processes = processes_new();
+	struct processes *processes = processes_new(NULL);
 	struct probe_control control = { 0 };
 	const struct probe probe = { .control = &control };
 

@@ -15,6 +15,7 @@
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/symbol/address_space.h"
+#include "util/symbol/proc_maps.h"
 
 #define PAGE  UINT64_C(4096)
 #define PAGES 64

@@ -139,7 +139,7 @@ START_TEST(stacks_add_up_when_only_some_waits_have_one)
 	struct keys keys = keys_of("task");
 	struct profile *profile = profile_new(&keys);
 	const struct frame *frame = pool_frame(&profile->pool, &(struct frame){ .function = "f" });
-	const struct stack *stack = pool_stack(&profile->pool, &frame, 1, false);
+	const struct stack *stack = pool_stack(&profile->pool, &frame, 1, false, MISSING_NONE);
 	struct entry *entry = add_row(profile, "a", LOCK_MUTEX, 1, NULL, 1);
 
 	add_row(profile, "a", LOCK_MUTEX, 1, stack, 20);

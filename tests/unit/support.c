@@ -109,7 +109,8 @@ static const struct stack *random_stack(struct stack_pool *pool, uint64_t *state
 
 	array_for_each(frame, frames)
 		*frame = pool_frame(pool, &choices[random_next(state) % ARRAY_SIZE(choices)]);
-	return pool_stack(pool, frames, ARRAY_SIZE(frames), random_next(state) % 4 == 0);
+	return pool_stack(pool, frames, ARRAY_SIZE(frames), random_next(state) % 4 == 0,
+			  MISSING_NONE);
 }
 
 static struct entry random_row(const struct keys *keys, const struct frame *caller, uint64_t *state)

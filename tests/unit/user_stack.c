@@ -153,17 +153,19 @@ START_TEST(a_frame_without_a_name_keeps_nothing_of_the_last)
 
 	ck_assert(map && fputs("5000 10 first\n5010 10 second\n", map) >= 0 && fclose(map) == 0);
 	jit = dsos_jit_map(dsos, getpid());
-	user_frame_name(&(struct user_frame){ jit, 0x5010, true }, false, named);
+	user_frame_name(&(struct user_frame){ jit, 0x5010, true, MISSING_NONE }, false, named);
 	ck_assert_int_eq(unlink(path), 0);
 	ck_assert(text_compare(named->function, "first") == 0 && named->offset == 0x10);
 	assert_nowhere((struct user_frame){ 0 }, named);
 
-	user_frame_name(&(struct user_frame){ jit, 0x5010, false }, false, named);
+	user_frame_name(&(struct user_frame){ jit, 0x5010, false, MISSING_NONE }, false, named);
 	ck_assert(text_compare(named->function, "second") == 0 && !named->offset);
-	assert_nowhere((struct user_frame){ jit, 0x9000, true }, named);
+	assert_nowhere((struct user_frame){ jit, 0x9000, true, MISSING_NONE }, named);
 
 	ck_assert_uint_eq(
-		user_frame_name(&(struct user_frame){ missing, 0x1234, true }, true, named), 1);
+		user_frame_name(&(struct user_frame){ missing, 0x1234, true, MISSING_NONE }, true,
+				named),
+		1);
 	ck_assert(!named->function && named->offset == 0x1234);
 	ck_assert_str_eq(named->dso, "/no/such");
 	dsos_free(dsos);

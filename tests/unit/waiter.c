@@ -15,6 +15,7 @@
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/runtime/user_stack.h"
+#include "util/symbol/proc_maps.h"
 
 #define PATIENCE_NS (60 * NS_PER_S)
 

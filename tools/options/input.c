@@ -10,6 +10,7 @@
 #include "util/profile/combine/regroup.h"
 #include "util/profile/file.h"
 #include "util/profile/types.h"
+#include "util/reader/saved.h"
 
 const struct option input_options[] = {
 	{ 'i', "input", "FILE",
@@ -127,11 +128,20 @@ static enum status read_saved(struct input *input, struct request *request,
 {
 	const struct option *option = question->needs_waits;
 	struct profile *saved = NULL;
-	enum status status = refuse(option ? option->name : NULL, "a saved profile") ?:
-				     input_read(input, request, &saved);
+	enum status status = refuse(option ? option->name : NULL, "a saved profile");
 
+	if (!status && request->lines && !request->search)
+		return fail_usage(
+			"a saved profile has only the lines that it was recorded with: for --lines, say where the debug files are with --symbols or --debuginfod");
+	status = status ?: input_read(input, request, &saved);
 	if (status)
 		return status;
+	if (request->search) {
+		struct profile *named = saved_name_again(saved, input->name, request);
+
+		profile_free(saved);
+		saved = named;
+	}
 	if (question->locks_given)
 		status = select_locks(request, saved, input->name);
 	status = status ?:
@@ -149,7 +159,7 @@ static enum status read_perf_data(struct input *input, const struct request *req
 			     request->self_check ? "self-check" :
 						   NULL;
 	enum status status =
-		refuse(option, "a perf.data file") ?: trace_options_check_types(request);
+		refuse(option, "a perf.data file") ?: trace_options_check_waits(request);
 
 	array_for_each(type, lock_types)
 		if (!status && type->source == SOURCE_SLEEPS &&

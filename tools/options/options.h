@@ -11,6 +11,9 @@
 
 #include "tools/options/values.h"
 
+#define TEXT_OF(macro) QUOTE(macro)
+#define QUOTE(text)    #text
+
 struct option;
 typedef enum status option_handler(const struct option *option, void *target, const char *value);
 
@@ -24,6 +27,7 @@ struct option {
 	size_t offset;		     /* in the group's target, of the part that apply() is given */
 	size_t least, most;	     /* for a number */
 	const char *implied;	     /* the value that a flag stands for, or NULL */
+	bool may_have_value;	     /* a flag that also takes one, but only after "=" */
 };
 
 /*

@@ -3,14 +3,12 @@
 #include <string.h>
 
 #include "bpf/abi/tables.h"
+#include "tools/options/symbol_options.h"
 #include "util/base/clock.h"
 #include "util/base/names.h"
 #include "util/base/parse.h"
 #include "util/profile/types.h"
 #include "util/symbol/cgroups.h"
-
-#define TEXT_OF(macro) QUOTE(macro)
-#define QUOTE(text)    #text
 
 /* Defines a handler whose body sees `request` and `value`. */
 #define HANDLER(name) OPTION_HANDLER(name, struct request, request)
@@ -176,9 +174,6 @@ const struct option filter_options[] = {
 const struct option probe_options[] = {
 	{ 0, "user-stacks", NULL, "add the user frames to kernel locks' stacks",
 	  FLAG(request, user_stacks) },
-	{ 0, "lines", NULL,
-	  "add files, lines and inlined callers to user\nframes, where there is DWARF",
-	  FLAG(request, lines) },
 	{ 'M', "map-nr-entries", "N",
 	  "size of the kernel tables (default " TEXT_OF(DEFAULT_MAX_ENTRIES) ")",
 	  NUMBER(1, LIMIT_MAX_ENTRIES, request, max_entries) },
@@ -246,13 +241,18 @@ enum status trace_options_check_types(const struct request *request)
 	return STATUS_OK;
 }
 
+enum status trace_options_check_waits(const struct request *request)
+{
+	if (request->lines && !request_sees_user_code(request))
+		return fail_usage("--lines is for user frames: add -u or --user-stacks");
+	return trace_options_check_types(request);
+}
+
 enum status trace_options_check(const struct request *request)
 {
 	if (request->scope.pids.nr && request->scope.tids.nr)
 		return fail_usage("-p and --tid cannot be combined: give one of them");
-	if (request->lines && !request_sees_user_code(request))
-		return fail_usage("--lines is for user frames: add -u or --user-stacks");
 	if (request->kallsyms && request->vmlinux)
 		return fail_usage("--kallsyms and --vmlinux cannot be combined: give one of them");
-	return STATUS_OK;
+	return symbol_options_prepare(request);
 }

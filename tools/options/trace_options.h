@@ -22,5 +22,7 @@ struct request trace_options_defaults(void);
 enum status trace_options_check(const struct request *request);
 /* Refuses a -Y that could never match while tracing. */
 enum status trace_options_check_types(const struct request *request);
+/* That, and what else must hold where waits are traced or read from perf.data. */
+enum status trace_options_check_waits(const struct request *request);
 
 #endif

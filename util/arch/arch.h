@@ -5,7 +5,8 @@
  *  1. writes bpf/arch/NAME.bpf.h and NAME_types.h like the x86 ones, and has the probes use them;
  *  2. writes NAME.h here with what x86.h has, and sets ARCH_TRACES_USER_CODE;
  *  3. finds a function's jumps, as x86_code.c does, so that the C library's tail calls are known;
- *  4. unwinds a sleeping task's kernel stack, as x86_sleeper.c does.
+ *  4. finds the frames of code that has no unwind table, as x86_frames.c does;
+ *  5. unwinds a sleeping task's kernel stack, as x86_sleeper.c does.
  *
  * The x86 files compile anywhere, and also serve for perf.data that was recorded on x86.
  */

@@ -9,6 +9,7 @@
 
 /* In DWARF's order: rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8 to r15, rip. */
 #define UNWIND_REGISTERS 17
+#define DWARF_RESULT	 0 /* of a system call */
 #define DWARF_FP	 6
 #define DWARF_SP	 7
 #define DWARF_IP	 16

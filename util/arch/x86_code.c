@@ -4,8 +4,6 @@
 
 #include "util/base/macros.h"
 
-#define LONGEST_INSTRUCTION 15
-
 /*
  * What follows each opcode, sixteen to a row:
  *   .  nothing        b  one byte          w  two bytes         e  three bytes
@@ -85,34 +83,64 @@ static size_t operands_size(char form, const uint8_t *code, size_t operand_size)
 	}
 }
 
+static int32_t signed_at(const uint8_t *code, size_t size)
+{
+	int32_t value;
+
+	memcpy(&value, code, sizeof(value));
+	return size == sizeof(value) ? value : size == 1 ? (int8_t)value : 0;
+}
+
+/* `size` is that of all the operands, and `rex` the prefix that extends the registers' numbers. */
+static void decode_modrm(struct x86_instruction *found, const uint8_t *code, size_t size,
+			 unsigned int rex)
+{
+	unsigned int mode = code[0] >> 6, base = code[0] & 7;
+	bool has_sib = mode != 3 && base == 4;
+	bool has_index = has_sib && ((code[1] >> 3 & 7) != 4 || rex & 2);
+	size_t end = modrm_size(code);
+
+	base = has_sib ? code[1] & 7 : base;
+	found->reg = (uint8_t)((code[0] >> 3 & 7) | (rex & 4) << 1);
+	found->other = (uint8_t)(base | (rex & 1) << 3);
+	found->other_is_register = mode == 3;
+	found->is_plain_memory = mode != 3 && !has_index && (mode || base != 5);
+	found->is_ip_relative = !mode && base == 5 && !has_sib;
+	found->displacement = signed_at(code + 1 + has_sib, end - 1 - has_sib);
+	found->constant = signed_at(code + end, size - end);
+}
+
 struct x86_instruction x86_decode(const uint8_t *code, size_t size)
 {
 	/* With room after it, no read needs a check of its own. */
 	uint8_t padded[2 * LONGEST_INSTRUCTION] = { 0 };
 	struct x86_instruction found = { 0 };
 	size_t at = 0, operand_size = 4;
-	int32_t distance;
+	unsigned int rex = 0;
 	char form;
 
 	size = MIN(size, LONGEST_INSTRUCTION);
 	memcpy(padded, code, size);
 	for (; one_byte[padded[at]] == 'p'; at++) {
+		rex = (padded[at] & 0xf0) == 0x40 ? padded[at] : 0;
 		if (padded[at] == 0x66)
 			operand_size = 2;
 		else if ((padded[at] & 0xf8) == 0x48) /* REX.W */
 			operand_size = 8;
 	}
 	if (padded[at] == 0x0f)
-		form = after_0f[padded[++at]];
-	else
-		form = one_byte[padded[at]];
-	at++;
+		found.opcode = (uint16_t)(padded[at++] << 8);
+	form = (found.opcode ? after_0f : one_byte)[padded[at]];
+	found.opcode |= padded[at++];
 	found.size = at + operands_size(form, padded + at, operand_size);
 	if (form == '?' || found.size > size)
 		return (struct x86_instruction){ 0 };
-	memcpy(&distance, padded + at, sizeof(distance));
+	found.is_wide = operand_size == 8;
+	found.other = (uint8_t)((found.opcode & 7) | (rex & 1) << 3);
+	if (strchr("mBZtT", form))
+		decode_modrm(&found, padded + at, found.size - at, rex);
 	found.is_jump = form == 'j' || form == 'J';
 	if (found.is_jump)
-		found.distance = form == 'j' ? (int8_t)padded[at] : distance;
+		found.distance = signed_at(padded + at, found.size - at);
 	return found;
 }

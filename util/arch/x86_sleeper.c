@@ -143,8 +143,10 @@ static size_t walk_stack(struct sleepers *sleepers, const struct sleeper_copy *c
 		}
 		frames[nr++] = walk.address;
 		preempted |= strcmp(function->name, "preempt_schedule_irq") == 0;
-		/* Where a kernel thread's stack starts. */
-		walk.ended = text_starts_with(function->name, "ret_from_fork");
+		/* A kernel thread's stack starts in the first. A system call's entry clears rbp. */
+		walk.ended =
+			text_starts_with(function->name, "ret_from_fork") ||
+			(!sleepers->orc && !walk.bp && text_starts_with(function->name, "entry_"));
 		if (walk.ended)
 			break;
 		if (sleepers->orc)

@@ -3,8 +3,9 @@
 
 #define ORDER_MEMORY (32U << 20)
 /* Events are held back until there are this many bytes of them, in case some arrive late. */
-#define ORDER_SLACK	       (1U << 20)
-#define MISC_DROPPED_BY_FILTER (1U << 15)
+#define ORDER_SLACK		  (1U << 20)
+#define RECORD_CALLCHAIN_DEFERRED 22
+#define MISC_DROPPED_BY_FILTER	  (1U << 15)
 
 static enum status finish_round(struct decoding *decoding)
 {
@@ -34,6 +35,8 @@ static enum status read_record(void *context, struct perf_record *record)
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_CGROUP:
 		return decode_side_record(decoding, record);
+	case RECORD_CALLCHAIN_DEFERRED:
+		return decode_user_chain(decoding, &record->body);
 	case PERF_RECORD_LOST_SAMPLES:
 		if (!(record->misc & MISC_DROPPED_BY_FILTER))
 			decoding->lost_by_events =

@@ -87,6 +87,7 @@ static inline enum status ensure_started(struct decoding *decoding, uint64_t ip)
 enum status decode_all(struct decoder *decoder, struct source *source);
 /* samples.c */
 enum status decode_sample(struct decoding *decoding, struct cursor *body);
+enum status decode_user_chain(struct decoding *decoding, struct cursor *body);
 /* side_records.c */
 enum status decode_side_record(struct decoding *decoding, struct perf_record *record);
 

@@ -13,6 +13,8 @@ enum event_kind {
 	EVENT_FORK,
 	EVENT_EXIT,
 	EVENT_MAP,
+	EVENT_USER_CHAIN, /* a struct begin_event that has only user frames, and a cookie for its
+			     lock */
 };
 
 /* Every kind starts with this. */
@@ -36,6 +38,7 @@ enum user_part {
 	USER_CHAIN,	/* `user` is return addresses */
 	USER_CHAIN_CUT, /* and perf may have had no room for more */
 	USER_COPY,	/* `user` is UNWIND_REGISTERS registers, then the stack's bytes */
+	USER_DEFERRED,	/* `user` is the cookie of an EVENT_USER_CHAIN that is to come */
 };
 
 struct begin_event {

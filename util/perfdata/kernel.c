@@ -125,13 +125,14 @@ static const char *fit(const struct recording *recording, struct ksyms *ksyms, b
 static enum status load_given(const struct recording *recording, const struct request *request,
 			      uint64_t ip, struct ksyms *ksyms, char **problem)
 {
-	const char *path = request->vmlinux ?: request->kallsyms;
 	const struct build_id *wanted = &recording->kernel_build;
+	const char *vmlinux = request_vmlinux(request, wanted->text),
+		   *path = vmlinux ?: request->kallsyms;
 	AUTO_FREE char *kernel = must_format("the kernel of %s", recording->name);
 	struct build_id build = { "" };
 	const char *misfit;
-	enum status status = request->vmlinux ? vmlinux_read(ksyms, path, &build) :
-						kallsyms_read_given(ksyms, path, NULL);
+	enum status status = vmlinux ? vmlinux_read(ksyms, path, &build) :
+				       kallsyms_read_given(ksyms, path, NULL);
 
 	status = status ?: vmlinux_check_build(path, &build, wanted, kernel);
 	if (status)
@@ -188,7 +189,7 @@ enum status kernel_load_symbols(const struct recording *recording, const struct 
 	const char *misfit = NULL;
 
 	*problem = NULL;
-	if (request->vmlinux || request->kallsyms) {
+	if (request_vmlinux(request, recording->kernel_build.text) || request->kallsyms) {
 		status = load_given(recording, request, ip, ksyms, problem);
 		if (status || *problem)
 			ksyms_clear(ksyms);

@@ -10,8 +10,9 @@
 #define IDLE_TASK   (UINT64_C(1) << 32)
 
 struct open_wait {
-	struct wait is; /* which keeps its row while the waits here have one key */
-	__u64 state;	/* a slot's flags */
+	struct wait is;	 /* which keeps its row while the waits here have one key */
+	__u64 state;	 /* a slot's flags */
+	uint64_t cookie; /* of its user frames if they are deferred, or 0 */
 	uint16_t cpu;
 	uint8_t level;
 	bool may_move; /* it has slept, so its end can be on any CPU */
@@ -102,7 +103,11 @@ static void count(struct pairing *pairing, struct open_wait *wait, uint64_t time
 	} else if (time - wait->is.start >= pairing->rules.min_wait) {
 		wait->is.ns = MIN(time - wait->is.start, INT64_MAX);
 		wait->is.end = end;
-		sinks_add_wait(pairing->rules.sinks, &wait->is);
+		if (wait->cookie)
+			deferred_add(pairing->rules.deferred, pairing->rules.sinks->tally,
+				     wait->cookie, &wait->is);
+		else
+			sinks_add_wait(pairing->rules.sinks, &wait->is);
 	}
 }
 
@@ -151,6 +156,7 @@ void pairing_begin(struct pairing *pairing, uint64_t time, const struct begin_ev
 	wait->is.lock = begin->lock;
 	wait->is.start = time;
 	wait->state = begin->flags & LOCK_F_SPIN ? SLOT_SPINNING : 0;
+	wait->cookie = begin->user_part == USER_DEFERRED ? begin->user[0] : 0;
 	wait->cpu = begin->head.cpu;
 	wait->level = begin->head.level;
 	wait->may_move = !(begin->flags & LOCK_F_SPIN);

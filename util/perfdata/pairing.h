@@ -5,12 +5,14 @@
 #ifndef UTIL_PERFDATA_PAIRING_H
 #define UTIL_PERFDATA_PAIRING_H
 
+#include "util/perfdata/deferred.h"
 #include "util/perfdata/event.h"
 #include "util/wait/sinks.h"
 
 struct pairing_rules {
 	struct sinks *sinks;
-	uint32_t types; /* as in struct probe_config */
+	struct deferred *deferred; /* takes the waits whose user frames are yet to come */
+	uint32_t types;		   /* as in struct probe_config */
 	uint64_t min_wait;
 	bool lacks_cpus; /* so a task that sleeps can wake where nothing records it */
 	/* Fills in a new wait's key, whose type is set. Returns whether the wait is wanted. */

@@ -71,7 +71,7 @@ static enum status start(void *context, uint64_t ip)
 				"unknown lock '%s': give -L an address or a name from -a addr (in perf.data only global locks have names, with CONFIG_KALLSYMS_ALL or --vmlinux)",
 				*item);
 	if (request_needs_user_frames(request)) {
-		waits->tasks.mappings = processes_new();
+		waits->tasks.mappings = processes_new(request->search);
 		waits->tasks.code = user_code_new(recording, reading->source.last_change,
 						  kernel_is_running(recording), request->lines,
 						  waits->tasks.mappings);
@@ -134,7 +134,7 @@ static enum status read_waits(struct reading *reading, struct profile **profile)
 		.recording = &reading->recording,
 		.tally = reading->sinks.tally,
 		.cgroups = reading->cgroups,
-		.kernel_stacks = request_needs_stacks(request),
+		.kernel_stacks = request_needs_stacks(request) || keys_name_locks(&request->keys),
 		.user_stacks = request_needs_user_frames(request),
 		.prepare = prepare,
 		.start = start,
@@ -152,7 +152,7 @@ static enum status read_waits(struct reading *reading, struct profile **profile)
 			return fail_usage(
 				"%s has no cgroup '%s': -a cgroup lists those that waited, by path if it was recorded with --synth all",
 				reading->recording.name, *path);
-	left_out = pairing_finish(reading->waits.pairing, decoder.complete_until);
+	left_out = waits_finish(&reading->waits, decoder.complete_until);
 	reading->sinks.tally->lost[LOST_INPUT] = decoder.lost_records;
 	reader.starts_in_lock = true;
 	*profile = reader_read(&reader, reading->sinks.tally);
@@ -177,6 +177,7 @@ enum status perfdata_read(const char *name, int fd, const void *start,
 	split_cgroups(&reading);
 	reading.waits = (struct waits){ .request = &own,
 					.sinks = &reading.sinks,
+					.ksyms = reading.ksyms,
 					.cgroups = reading.cgroups };
 	status = recording_read_header(&reading.recording, &reading.source) ?:
 			 read_waits(&reading, profile);

@@ -102,6 +102,32 @@ static enum status read_end(struct decoding *decoding, struct sample *sample)
 	return STATUS_OK;
 }
 
+enum status decode_user_chain(struct decoding *decoding, struct cursor *body)
+{
+	struct origin origin = origin_take(decoding->decoder->recording, body);
+	uint64_t cookie = cursor_u64(body), nr = cursor_u64(body);
+	struct cursor chain = cursor_part(body, nr, sizeof(uint64_t));
+	struct user_words *user = &decoding->user;
+	struct begin_event *event;
+
+	note_time(decoding, &origin);
+	if (body->failed || !decoding->decoder->user_stacks)
+		return STATUS_OK;
+	user_words_take_chain(&chain, MAX_FRAMES, user);
+	event = order_add(decoding->order, origin.time,
+			  sizeof(*event) + user->nr * sizeof(*user->words));
+	if (!event)
+		return STATUS_CANNOT;
+	*event = (struct begin_event){
+		.head = { EVENT_USER_CHAIN, 0, cpu_of(&origin), origin.pid, origin.tid, 0 },
+		.lock = cookie,
+		.user_part = (uint16_t)user->part,
+		.user_words = (uint16_t)user->nr,
+	};
+	memcpy(event->user, user->words, user->nr * sizeof(*user->words));
+	return STATUS_OK;
+}
+
 enum status decode_sample(struct decoding *decoding, struct cursor *body)
 {
 	const struct recording *recording = decoding->decoder->recording;

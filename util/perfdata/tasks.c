@@ -89,6 +89,12 @@ struct recorded_thread *tasks_thread(struct tasks *tasks, const struct event *ev
 	return thread;
 }
 
+uint64_t tasks_process(struct tasks *tasks, const struct event *event)
+{
+	return event->tid > 0 ? thread_for(tasks, (uint64_t)event->tid, event->pid)->process->key :
+				0;
+}
+
 static void set_name(struct recorded_thread *thread, const char *name, uint64_t time)
 {
 	struct recorded_process *process = thread->process;

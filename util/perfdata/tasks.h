@@ -37,5 +37,7 @@ void tasks_free(struct tasks *tasks);
 uint32_t tasks_apply(struct tasks *tasks, uint64_t time, const struct event *event);
 /* The thread that a begin or an end was in. */
 struct recorded_thread *tasks_thread(struct tasks *tasks, const struct event *event);
+/* The key of the process of any other event, or 0 if perf had no id for it. */
+uint64_t tasks_process(struct tasks *tasks, const struct event *event);
 
 #endif

@@ -2,6 +2,9 @@
 
 #include "bpf/abi/tables.h"
 #include "util/perfdata/kernel.h"
+#include "util/symbol/proc_maps.h"
+
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
 
 struct user_code {
 	const struct recording *recording;
@@ -38,10 +41,23 @@ static void take_copy(uint64_t mask, struct sample *sample, struct user_words *u
 	user->nr = UNWIND_REGISTERS + stack_words;
 }
 
+void user_words_take_chain(struct cursor *chain, size_t room, struct user_words *user)
+{
+	for (user->nr = 0; chain->left && user->nr < MAX_FRAMES; user->nr++) {
+		user->words[user->nr] = cursor_u64(chain);
+		if (user->words[user->nr] >= PERF_CONTEXT_MAX)
+			break;
+	}
+	user->part = user->nr >= MIN(room, MAX_FRAMES) ? USER_CHAIN_CUT :
+		     user->nr			       ? USER_CHAIN :
+							 USER_NONE;
+}
+
 void user_words_take(const struct recording *recording, const struct perf_event_attr *attr,
 		     struct sample *sample, size_t room, struct user_words *user)
 {
 	struct cursor *chain = &sample->callchain;
+	uint64_t context;
 
 	user->nr = 0;
 	if (user_stacks_are_copied(recording, attr)) {
@@ -50,17 +66,16 @@ void user_words_take(const struct recording *recording, const struct perf_event_
 			take_copy(attr->sample_regs_user, sample, user);
 		return;
 	}
-	if (cursor_u64(chain) == PERF_CONTEXT_USER) {
-		while (chain->left && user->nr < MAX_FRAMES) {
-			user->words[user->nr] = cursor_u64(chain);
-			if (user->words[user->nr] >= PERF_CONTEXT_MAX)
-				break;
-			user->nr++;
-		}
+	context = cursor_u64(chain);
+	if (context == PERF_CONTEXT_USER && cursor_word_at(chain, 0, 0) == CONTEXT_USER_DEFERRED)
+		context = cursor_u64(chain);
+	if (context == CONTEXT_USER_DEFERRED && chain->left) {
+		user->part = USER_DEFERRED;
+		user->words[user->nr++] = cursor_u64(chain);
+		return;
 	}
-	user->part = user->nr >= MIN(room, MAX_FRAMES) ? USER_CHAIN_CUT :
-		     user->nr			       ? USER_CHAIN :
-							 USER_NONE;
+	user_words_take_chain(context == PERF_CONTEXT_USER ? chain : &(struct cursor){ 0 }, room,
+			      user);
 }
 
 struct user_code *user_code_new(const struct recording *recording, uint64_t recorded_at,
@@ -112,8 +127,14 @@ static struct address_space *space_of(struct user_code *code, uint64_t process)
 
 void user_code_map(struct user_code *code, uint64_t process, const struct map_event *event)
 {
-	address_space_map(space_of(code, process), event->start, event->start + event->size,
-			  event->offset, find_dso(code, event));
+	struct address_space *space = space_of(code, process);
+	struct dso *dso = find_dso(code, event);
+
+	if (dso)
+		address_space_map(space, event->start, event->start + event->size, event->offset,
+				  dso);
+	else
+		address_space_cover(space, event->start, event->start + event->size);
 	processes_settle(code->processes, &code->wants);
 }
 
@@ -127,12 +148,13 @@ static size_t place_chain(struct address_space *space, const struct begin_event 
 		bool is_return = i > 0;
 		struct place place = address_space_code(space, begin->user[i] - is_return);
 
-		frames[i] = (struct user_frame){ 0 };
+		frames[i] = unwind_nowhere(space);
 		if (!place.dso) {
 			*truncated = true;
 			return i ?: 1;
 		}
-		frames[i] = (struct user_frame){ place.dso, place.at + is_return, is_return };
+		frames[i] = (struct user_frame){ place.dso, place.at + is_return, is_return,
+						 MISSING_NONE };
 	}
 	return begin->user_words;
 }
@@ -145,7 +167,7 @@ const struct raw_user_stack *user_code_stack(struct user_code *code, uint64_t pr
 	bool truncated;
 	size_t nr;
 
-	if (begin->user_part == USER_NONE)
+	if (begin->user_part == USER_NONE || begin->user_part == USER_DEFERRED)
 		return NULL;
 	space = space_of(code, process);
 	if (begin->user_part == USER_COPY) {

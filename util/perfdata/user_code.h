@@ -17,6 +17,8 @@ bool user_stacks_are_copied(const struct recording *recording, const struct perf
 /* The kernel's frames must have been taken from the callchain, leaving room for `room` more. */
 void user_words_take(const struct recording *recording, const struct perf_event_attr *attr,
 		     struct sample *sample, size_t room, struct user_words *user);
+/* The same from a list that has only return addresses. */
+void user_words_take_chain(struct cursor *chain, size_t room, struct user_words *user);
 
 struct user_code;
 

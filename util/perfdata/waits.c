@@ -61,7 +61,9 @@ static bool describe(void *context, const struct begin_event *begin, struct raw_
 {
 	struct waits *waits = context;
 
-	key->kernel_stack = begin->stack;
+	/* A global that has no symbol is named after its callers. */
+	if (waits->with_stacks || ksyms_is_near_image(waits->ksyms, begin->lock))
+		key->kernel_stack = begin->stack;
 	key->lock = waits->by_lock ? begin->lock : 0;
 	key->numbers.cgroup = waits->by_cgroup ? begin->cgroup : 0;
 	return lists(&waits->locks, begin->lock) && cgroup_in_scope(waits, begin->cgroup) &&
@@ -72,6 +74,7 @@ void waits_start(struct waits *waits, bool lacks_cpus)
 {
 	const struct request *request = waits->request;
 
+	waits->with_stacks = request_needs_stacks(request);
 	waits->by_task = keys_have(&request->keys, KEY_TASK);
 	waits->by_process = keys_have(&request->keys, KEY_PROCESS);
 	waits->by_lock = keys_name_locks(&request->keys);
@@ -80,12 +83,24 @@ void waits_start(struct waits *waits, bool lacks_cpus)
 	scope_make_test(&request->scope, &waits->scope, waits->comms);
 	waits->pairing = pairing_new(&(struct pairing_rules){
 		.sinks = waits->sinks,
+		.deferred = &waits->deferred,
 		.types = filters_types(&request->filters),
 		.min_wait = request->filters.min_wait,
 		.lacks_cpus = lacks_cpus,
 		.describe = describe,
 		.context = waits,
 	});
+}
+
+static void add_user_chain(struct waits *waits, const struct begin_event *chain)
+{
+	struct tally *tally = waits->sinks->tally;
+
+	if (deferred_has(&waits->deferred, chain->lock))
+		deferred_resolve(&waits->deferred, tally, chain->lock,
+				 user_code_stack(waits->tasks.code,
+						 tasks_process(&waits->tasks, &chain->head), chain,
+						 tally));
 }
 
 void waits_apply(struct waits *waits, uint64_t time, const struct event *event)
@@ -102,6 +117,9 @@ void waits_apply(struct waits *waits, uint64_t time, const struct event *event)
 	case EVENT_LOSS:
 		pairing_loss(waits->pairing, (const struct loss_event *)event);
 		break;
+	case EVENT_USER_CHAIN:
+		add_user_chain(waits, (const struct begin_event *)event);
+		break;
 	default:
 		exited = tasks_apply(&waits->tasks, time, event);
 		if (exited)
@@ -109,8 +127,17 @@ void waits_apply(struct waits *waits, uint64_t time, const struct event *event)
 	}
 }
 
+uint64_t waits_finish(struct waits *waits, uint64_t time)
+{
+	uint64_t left_out = pairing_finish(waits->pairing, time);
+
+	deferred_give_up(&waits->deferred, waits->sinks->tally);
+	return left_out;
+}
+
 void waits_free(struct waits *waits)
 {
+	deferred_give_up(&waits->deferred, waits->sinks->tally);
 	pairing_free(waits->pairing);
 	free(waits->comms);
 	tasks_free(&waits->tasks);

@@ -12,12 +12,15 @@ struct waits {
 	const struct request *request;
 	struct sinks *sinks;
 	const struct cgroups *cgroups;
+	const struct ksyms *ksyms;
 	struct numbers locks; /* the addresses that -L stands for */
 	struct tasks tasks;   /* only its first two members */
 
 	struct scope_test scope;
 	struct comm *comms;
 	struct pairing *pairing;
+	struct deferred deferred;
+	bool with_stacks;
 	bool by_task;
 	bool by_process;
 	bool by_lock;
@@ -26,6 +29,8 @@ struct waits {
 
 void waits_start(struct waits *waits, bool lacks_cpus);
 void waits_apply(struct waits *waits, uint64_t time, const struct event *event);
+/* As pairing_finish(). */
+uint64_t waits_finish(struct waits *waits, uint64_t time);
 void waits_free(struct waits *waits);
 
 #endif

@@ -67,7 +67,7 @@ bool filter_lock_may_be_global(const char *item)
 {
 	uint64_t address;
 
-	return !filter_lock_address(item, &address) && !strpbrk(filter_lock_name(item), ".-&[");
+	return !filter_lock_address(item, &address) && !strpbrk(filter_lock_name(item), ".-&[@");
 }
 
 bool filter_is_lock(const char *item, const struct filtered_lock *lock)

@@ -162,6 +162,21 @@ bool entry_has_ids(const struct entry *entry)
 	return false;
 }
 
+/* Where two views of a lock disagree on its place, only the reason is kept. */
+static void add_gaps(struct profile *profile, struct entry *entry, const struct entry *like)
+{
+	const struct frame *own = entry->lock_place, *other = like->lock_place;
+
+	for (enum key key = 0; key < NR_KEYS; key++)
+		entry->labels[key].missing =
+			MAX(entry->labels[key].missing, like->labels[key].missing);
+	if (own != other)
+		entry->lock_place =
+			pool_frame(&profile->pool,
+				   &(struct frame){ .missing = MAX(own ? own->missing : 0,
+								   other ? other->missing : 0) });
+}
+
 struct entry *profile_row(struct profile *profile, struct entry *like)
 {
 	struct row_key key = { &profile->keys, like };
@@ -175,6 +190,7 @@ struct entry *profile_row(struct profile *profile, struct entry *like)
 	entry = set_find(&profile->entry_index, hash, same_row, &key);
 	if (entry) {
 		add_types(entry, like);
+		add_gaps(profile, entry, like);
 		/* These can differ between two views of one task or lock. Order must not matter. */
 		entry->tid = MAX(entry->tid, like->tid);
 		entry->pid = MAX(entry->pid, like->pid);
@@ -220,6 +236,8 @@ struct entry *profile_row_like(struct profile *profile, const struct entry *othe
 
 	if (keys_name_locks(keys))
 		like.candidates = pool_string(&profile->pool, other->candidates);
+	if (keys_name_locks(keys) && other->lock_place)
+		like.lock_place = pool_frame(&profile->pool, other->lock_place);
 	for (size_t i = 0; i < keys->nr; i++) {
 		enum key key = keys->items[i];
 		const struct label *label = &other->labels[key];
@@ -229,6 +247,7 @@ struct entry *profile_row_like(struct profile *profile, const struct entry *othe
 			.dso = pool_string(&profile->pool, label->dso),
 			.file = pool_string(&profile->pool, label->file),
 			.line = label->line,
+			.missing = label->missing,
 			.id = label->id,
 		};
 	}
@@ -269,10 +288,12 @@ static struct entry_stack *divide(struct profile *profile, struct entry_stacks *
 	if (!stack && !list->nr)
 		return NULL;
 	if (!list->nr && !figures_are_empty(whole))
-		figures_add(&part_for(profile, list, pool_stack(&profile->pool, NULL, 0, false))
+		figures_add(&part_for(profile, list,
+				      pool_stack(&profile->pool, NULL, 0, false, MISSING_NONE))
 				     ->figures,
 			    whole);
-	return part_for(profile, list, stack ?: pool_stack(&profile->pool, NULL, 0, false));
+	return part_for(profile, list,
+			stack ?: pool_stack(&profile->pool, NULL, 0, false, MISSING_NONE));
 }
 
 void profile_add_held(struct profile *profile, struct entry *entry, const struct stack *stack,

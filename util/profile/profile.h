@@ -33,7 +33,8 @@ struct label {
 	const char *dso; /* of a caller, interned, as its file is */
 	const char *file;
 	uint32_t line;
-	uint64_t id; /* tells apart tasks and locks that have the same name */
+	enum missing missing; /* as in the frame or the stack that it is named from */
+	uint64_t id;	      /* tells apart tasks and locks that have the same name */
 };
 
 /* None, or they add up to the figures of their row or stack. */
@@ -74,7 +75,10 @@ struct entry {
 	uint64_t addr;
 	const char *boot;	/* interned: whose ids these are, in a profile of several boots */
 	const char *candidates; /* interned: what the lock may be, with commas between, or NULL */
-	bool derived;		/* the lock is named after its main caller */
+	bool derived;		/* the lock is named after a function that takes it */
+	/* Interned: why the lock lacks a name, and where in a file one may yet be found. Or NULL.
+	 */
+	const struct frame *lock_place;
 	bool unsure;
 	const char *object; /* interned: by address, a file's path or a socket's ends, or NULL */
 	struct figures figures;

@@ -6,6 +6,8 @@
 
 #include "util/base/text.h"
 
+const char *const language_names[NR_LANGUAGES] = { NULL, "c++", "rust", "go" };
+
 const char *pool_string(struct stack_pool *pool, const char *string)
 {
 	if (!string)
@@ -24,6 +26,8 @@ static int frame_compare(const struct frame *a, const struct frame *b)
 	order = text_compare(a->function, b->function) ?: COMPARE(a->offset, b->offset);
 	order = order ?: text_compare(a->dso, b->dso) ?: text_compare(a->build_id, b->build_id);
 	order = order ?: text_compare(a->file, b->file) ?: COMPARE(a->line, b->line);
+	order = order ?: COMPARE(a->address, b->address) ?: COMPARE(a->missing, b->missing);
+	order = order ?: COMPARE(a->language, b->language);
 	return order ?: COMPARE(a->inlined, b->inlined) ?: COMPARE(a->kernel, b->kernel);
 }
 
@@ -41,7 +45,8 @@ const struct frame *pool_frame(struct stack_pool *pool, const struct frame *fram
 	interned.dso = pool_string(pool, frame->dso);
 	interned.build_id = pool_string(pool, frame->build_id);
 	interned.file = pool_string(pool, frame->file);
-	hash = hash_number(hash_number(frame->offset + frame->line, (uintptr_t)interned.function),
+	hash = hash_number(hash_number(frame->offset + frame->line + (frame->address << 16),
+				       (uintptr_t)interned.function),
 			   (uintptr_t)interned.dso);
 	return set_intern(&pool->frames, hash, same_frame, &interned, sizeof(interned));
 }
@@ -54,7 +59,9 @@ int stack_compare(const struct stack *a, const struct stack *b)
 		if (order)
 			return order;
 	}
-	return COMPARE(a->nr, b->nr) ?: COMPARE(a->truncated, b->truncated);
+	return COMPARE(a->nr, b->nr)			   ?:
+		       COMPARE(a->truncated, b->truncated) ?:
+							     COMPARE(a->missing, b->missing);
 }
 
 static bool same_stack(const void *item, const void *key)
@@ -63,13 +70,14 @@ static bool same_stack(const void *item, const void *key)
 }
 
 const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames,
-			       size_t nr, bool truncated)
+			       size_t nr, bool truncated, enum missing missing)
 {
 	size_t size = nr * sizeof(void *);
 	AUTO_FREE struct stack *stack = must_alloc(1, sizeof(*stack) + size);
 
 	stack->nr = nr;
 	stack->truncated = truncated;
+	stack->missing = missing;
 	for (size_t i = 0; i < nr; i++)
 		stack->frames[i] = frames[i];
 	return set_intern(&pool->stacks, hash_bytes(truncated, frames, size), same_stack, stack,
@@ -82,7 +90,7 @@ const struct stack *pool_copy_stack(struct stack_pool *pool, const struct stack 
 
 	for (size_t i = 0; i < stack->nr; i++)
 		frames[i] = pool_frame(pool, stack->frames[i]);
-	return pool_stack(pool, frames, stack->nr, stack->truncated);
+	return pool_stack(pool, frames, stack->nr, stack->truncated, stack->missing);
 }
 
 void pool_free(struct stack_pool *pool)

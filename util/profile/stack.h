@@ -9,17 +9,34 @@
 #include <stdint.h>
 
 #include "util/base/set.h"
+#include "util/profile/missing.h"
 
 #define FRAME_NAME_MAX 4096
+
+/* Of a function. C's names, and any other that is not mangled, say nothing of theirs. */
+enum language {
+	LANGUAGE_UNKNOWN,
+	LANGUAGE_CXX,
+	LANGUAGE_RUST,
+	LANGUAGE_GO,
+	NR_LANGUAGES,
+};
+
+/* As in JSON; NULL for the first. */
+extern const char *const language_names[NR_LANGUAGES];
 
 struct frame {
 	const char *function; /* NULL where no symbol covers it */
 	/* A kernel module in brackets, or a user file's path. NULL for the kernel or no file. */
 	const char *dso;
-	uint64_t offset; /* into the function; without one, a kernel address or a file offset */
+	uint64_t offset;  /* into the function; without one, a kernel address or a file offset */
+	uint64_t address; /* of user code, as its file was linked: what addr2line takes. Or 0. */
 	const char *build_id;
 	const char *file; /* these three come from DWARF */
 	uint32_t line;
+	enum language language;
+	enum missing
+		missing; /* why it has no function, or else why its line is missing or unsure */
 	bool inlined;
 	bool kernel;
 };
@@ -28,6 +45,7 @@ struct frame {
 struct stack {
 	size_t nr;
 	bool truncated;
+	enum missing missing; /* why its further frames could not be found, if a file is to blame */
 	const struct frame *frames[];
 };
 
@@ -43,7 +61,7 @@ const char *pool_string(struct stack_pool *pool, const char *string);
 const struct frame *pool_frame(struct stack_pool *pool, const struct frame *frame);
 /* The frames must be this pool's. */
 const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames,
-			       size_t nr, bool truncated);
+			       size_t nr, bool truncated, enum missing missing);
 /* Interns a stack from another pool. */
 const struct stack *pool_copy_stack(struct stack_pool *pool, const struct stack *stack);
 void pool_free(struct stack_pool *pool);

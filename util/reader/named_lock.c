@@ -5,136 +5,169 @@
 #include <string.h>
 
 #include "util/base/text.h"
-
-/* How often one function waited for one user lock. */
-struct lock_use {
-	const char *function;
-	uint64_t waits;
-};
+#include "util/reader/takers.h"
 
 struct named_locks {
 	const struct reader *reader;
 	struct named_stacks *stacks;
 	struct lock_names *kernel_names;
-	struct set uses;	 /* by lock and function */
-	struct set main_callers; /* the largest of each lock's uses */
+	struct takers takers;
 };
 
-static struct lock_use *use_in(struct set *uses, uint64_t hash)
+static struct lock_evidence evidence_of(const struct named_locks *locks, const struct raw_key *raw)
 {
-	return set_intern(uses, hash, NULL, &(struct lock_use){ 0 }, sizeof(struct lock_use));
+	const struct raw_origin *origin = raw->origin ?: &(struct raw_origin){ 0 };
+	bool from_perf = locks->reader->starts_in_lock;
+	const struct raw_stack *stack = from_perf ? raw->kernel_stack : origin->stack;
+
+	return (struct lock_evidence){
+		.address = raw->lock,
+		.type = raw->type,
+		.home = origin->home,
+		.offset = (uint32_t)origin->offset,
+		.frames = stack ? stack->frames : NULL,
+		.nr_frames = stack ? stack->nr : 0,
+		.starts_in_lock = from_perf,
+	};
 }
 
-/* By the number of waits, which varies less from run to run than their time does. */
-static void count_use(struct named_locks *locks, const struct raw_key *raw, uint64_t waits)
+static const struct frame *user_taker(struct named_locks *locks, const struct raw_user_stack *stack,
+				      enum lock_type type)
 {
-	const struct frame *caller =
-		raw->user_lock ? named_stack_caller(waiter_stack(locks->stacks, raw)) : NULL;
-	const char *function = caller ? caller->function : NULL;
-	struct lock_use *use, *main;
+	return waiter_stack(locks->stacks,
+			    &(struct raw_key){ .user_stack = stack, .type = (uint16_t)type })
+		->taker;
+}
 
-	if (!function)
-		return;
-	use = use_in(&locks->uses, hash_number(raw->user_lock->id, (uintptr_t)function));
-	main = use_in(&locks->main_callers, raw->user_lock->id);
-	*use = (struct lock_use){ function, use->waits + waits };
-	if (!main->function || use->waits > main->waits ||
-	    (use->waits == main->waits && text_compare(function, main->function) < 0))
-		*main = *use;
+static void add_use(struct named_locks *locks, const struct raw_key *raw, uint64_t waits)
+{
+	struct lock_evidence evidence = evidence_of(locks, raw);
+	const struct raw_lock *lock = raw->user_lock;
+	struct frame taker = { .kernel = true };
+
+	if (lock && !lock->place.dso && user_taker(locks, raw->user_stack, raw->type))
+		takers_add(&locks->takers, lock->id, user_taker(locks, raw->user_stack, raw->type),
+			   waits, !lock_may_be_replaced(lock));
+	if (!lock && raw->lock &&
+	    (taker.function = lock_names_taker(locks->kernel_names, &evidence)))
+		takers_add(&locks->takers, raw->lock, pool_frame(locks->stacks->pool, &taker),
+			   waits, true);
 }
 
 struct named_locks *named_locks_new(struct named_stacks *stacks, const struct tally *tally)
 {
 	struct named_locks *locks = must_alloc(1, sizeof(*locks));
 	const struct reader *reader = stacks->reader;
+	const struct overlap *overlap;
 
 	locks->reader = reader;
 	locks->stacks = stacks;
 	locks->kernel_names = reader->lock_names ?: lock_names_new(reader->ksyms, NULL);
 	vec_for_each(raw, &tally->in_order)
-		count_use(locks, &(*raw)->key, (*raw)->figures.contended);
+		add_use(locks, &(*raw)->key, (*raw)->figures.contended);
 	vec_for_each(wait, &tally->blocked)
-		count_use(locks, &wait->key, 0);
+		add_use(locks, &wait->key, 0);
+	set_for_each(overlap, &tally->overlaps.found)
+		takers_join(&locks->takers, overlap->lock->id,
+			    user_taker(locks, overlap->stacks[0], LOCK_FUTEX),
+			    user_taker(locks, overlap->stacks[1], LOCK_FUTEX));
 	return locks;
 }
 
 void named_locks_free(struct named_locks *locks)
 {
-	set_free(&locks->main_callers, free);
-	set_free(&locks->uses, free);
+	takers_free(&locks->takers);
 	if (!locks->reader->lock_names)
 		lock_names_free(locks->kernel_names);
 	free(locks);
 }
 
-static const char *main_caller(const struct named_locks *locks, const struct raw_lock *lock)
+struct lock_label lock_label_of_variable(struct dso *dso, uint64_t address)
 {
-	const struct lock_use *main = set_find(&locks->main_callers, lock->id, NULL, NULL);
+	struct dso_symbol symbol = dso_variable_at(dso, address);
 
-	return main && !lock->place.dso ? main->function : NULL;
+	if (!symbol.name && dso_fetch_debug_file(dso))
+		symbol = dso_variable_at(dso, address);
+	if (symbol.name)
+		return (struct lock_label){ .place = { symbol.name,
+						       .offset = address - symbol.address } };
+	return (struct lock_label){ .place = { .dso = dso_path(dso),
+					       .address = address,
+					       .build_id = dso_build_id(dso),
+					       .missing = dso_why_no_name(dso) } };
 }
 
-/* Each of these names is the same in the next run. Returns whether the lock has one. */
-static bool format_user_lock(char *out, size_t size, const struct named_locks *locks,
-			     const struct raw_key *raw)
+/* Each of these names is the same in the next run. */
+static struct lock_label user_lock_label(struct named_locks *locks, const struct raw_key *raw)
 {
 	const struct raw_lock *lock = raw->user_lock;
-	struct dso *dso = lock->place.dso;
-	struct dso_symbol symbol =
-		dso ? dso_variable_at(dso, lock->place.at) : (struct dso_symbol){ 0 };
-	const char *caller = main_caller(locks, lock);
+	const struct named_stack *stack = waiter_stack(locks->stacks, raw);
+	const struct frame *taker, *caller = named_stack_caller(stack);
 
-	if (raw->type == LOCK_FILE) {
-		snprintf(out, size, "%s", lock->object_size ? lock->object : "");
-		return lock->object_size;
-	}
-	if (dso)
-		frame_format_name(
-			out, size,
-			&(struct frame){ .function = symbol.name ?: basename(dso_path(dso)),
-					 .offset = lock->place.at - symbol.address });
-	else if (caller)
-		snprintf(out, size, "%s@%s",
-			 raw->type == LOCK_SYSV ? "sysv" :
-			 lock->shared		? "shared" :
-						  "heap",
-			 caller);
-	return dso || caller;
+	if (raw->type == LOCK_FILE)
+		return (struct lock_label){ .text = lock->object_size ? lock->object : NULL };
+	if (lock->place.dso)
+		return lock_label_of_variable(lock->place.dso, lock->place.at);
+	taker = takers_main(&locks->takers, lock->id, stack->taker);
+	if (!taker)
+		return (struct lock_label){ .place.missing =
+						    caller ? caller->missing : stack->missing };
+	return (struct lock_label){ .memory = raw->type == LOCK_SYSV ? "sysv" :
+					      lock->shared	     ? "shared" :
+								       "heap",
+				    .place = *taker };
 }
 
-static struct lock_name kernel_lock_name(const struct named_locks *locks, const struct raw_key *raw)
+static struct lock_label kernel_lock_label(struct named_locks *locks, const struct raw_key *raw)
 {
-	const struct raw_origin *origin = raw->origin ?: &(struct raw_origin){ 0 };
-	struct lock_evidence evidence = {
-		.address = raw->lock,
-		.type = raw->type,
-		.home = origin->home,
-		.offset = (uint32_t)origin->offset,
-		.frames = origin->stack ? origin->stack->frames : NULL,
-		.nr_frames = origin->stack ? origin->stack->nr : 0,
-	};
+	struct lock_evidence evidence = evidence_of(locks, raw);
+	struct lock_name name = lock_names_find(locks->kernel_names, &evidence);
+	const struct frame *taker = name.text ? NULL : takers_main(&locks->takers, raw->lock, NULL);
 
-	return lock_names_find(locks->kernel_names, &evidence);
+	if (taker)
+		return (struct lock_label){
+			.memory = ksyms_is_near_image(locks->reader->ksyms, raw->lock) ? "global" :
+											 "heap",
+			.place = *taker
+		};
+	return (struct lock_label){ name.text,
+				    .place.missing = name.text ? MISSING_NONE : MISSING_LOCK_TYPE,
+				    name.candidates, name.cache };
 }
 
-bool lock_format(char *out, size_t size, const struct named_locks *locks, const struct raw_key *raw)
+struct lock_label lock_label_of(struct named_locks *locks, const struct raw_key *raw)
 {
-	const char *name = raw->user_lock ? NULL : kernel_lock_name(locks, raw).text;
+	struct lock_label label =
+		(raw->user_lock ? user_lock_label : kernel_lock_label)(locks, raw);
 
-	if (name)
-		snprintf(out, size, "%s", name);
-	else if (!raw->user_lock || !format_user_lock(out, size, locks, raw))
-		snprintf(out, size, "0x%" PRIx64, lock_address(raw));
+	label.address = lock_address(raw);
+	return label;
+}
+
+bool lock_format(char *out, size_t size, const struct lock_label *label)
+{
+	const struct frame *place = &label->place;
+	struct frame base = { place->function, .offset = label->memory ? 0 : place->offset };
+	size_t used = label->memory ? (size_t)snprintf(out, size, "%s@", label->memory) : 0;
+
+	if (!place->function && place->dso)
+		base = (struct frame){ basename(place->dso), .offset = place->address };
+	if (label->text)
+		snprintf(out, size, "%s", label->text);
+	else if (base.function)
+		frame_format_name(out + used, size - used, &base);
+	else
+		snprintf(out, size, "0x%" PRIx64, label->address);
 	return !name_is_address(out);
 }
 
-void lock_qualify(const struct named_locks *locks, const struct raw_key *raw, struct entry *entry)
+void lock_qualify(struct stack_pool *pool, const struct lock_label *label, struct entry *entry)
 {
-	if (raw->user_lock)
-		entry->derived = raw->type != LOCK_FILE && main_caller(locks, raw->user_lock);
-	else
-		entry->candidates =
-			pool_string(locks->stacks->pool, kernel_lock_name(locks, raw).candidates);
+	entry->derived = label->memory;
+	entry->candidates = pool_string(pool, label->candidates);
+	entry->lock_place = label->place.missing && !label->place.function ?
+				    pool_frame(pool, &label->place) :
+				    NULL;
 }
 
 static char *end_of_socket(const struct socket_ends *ends, int end)
@@ -181,20 +214,21 @@ const char *lock_object(const struct named_locks *locks, const struct raw_key *r
 }
 
 /* A source can apply -L only by address. Waits that lost their lock may well have matched. */
-bool lock_is_wanted(const struct named_locks *locks, const struct raw_key *raw)
+bool lock_is_wanted(struct named_locks *locks, const struct raw_key *raw)
 {
 	const struct strings *wanted = &locks->reader->filters->locks;
 	char made[FRAME_NAME_MAX], printed[FRAME_NAME_MAX];
 	struct filtered_lock lock = { .address = lock_address(raw) };
+	struct lock_label label;
 
 	if (!wanted->nr || raw->overflow || (!raw->user_lock && !locks->reader->filters_locks))
 		return true;
-	if (lock_format(made, sizeof(made), locks, raw)) {
+	label = lock_label_of(locks, raw);
+	if (lock_format(made, sizeof(made), &label)) {
 		text_escape(printed, sizeof(printed), made);
 		lock.name = printed;
 	}
-	if (!raw->user_lock)
-		lock.cache = kernel_lock_name(locks, raw).cache;
+	lock.cache = label.cache;
 	vec_for_each(item, wanted)
 		if (filter_is_lock(*item, &lock))
 			return true;

@@ -8,18 +8,29 @@
 struct named_stack {
 	const struct stack *visible; /* from the caller outwards; no frames if there is no caller */
 	const struct frame *user_caller; /* the first that is the program's own, or NULL */
+	/* The function of the caller, if that is user code: its name, or else where it starts. */
+	const struct frame *taker;
 	bool user_part_lost;
+	bool has_user_part;
+	enum missing missing; /* why the user part stops short, if its code is to blame */
 };
 
-/* It names each stack once, and owns the results. The caller fills in the first two members. */
+/* It names each stack once, and owns the results. The caller fills in the first three members. */
 struct named_stacks {
 	const struct reader *reader;
 	struct stack_pool *pool;
+	struct dsos *dsos; /* for saved stacks alone */
 	struct set known;
+	struct set files;
 };
 
 const struct named_stack *waiter_stack(struct named_stacks *stacks, const struct raw_key *raw);
 const struct named_stack *holder_stack(struct named_stacks *stacks, const struct raw_key *raw);
+/* A stack of a saved profile, with the names that its frames can be given now. */
+const struct named_stack *saved_stack(struct named_stacks *stacks, const struct stack *saved,
+				      bool of_user_lock);
+/* The file of a saved frame that has a path and a build id. */
+struct dso *named_stacks_dso(struct named_stacks *stacks, const struct frame *frame);
 void named_stacks_free(struct named_stacks *stacks);
 
 /* NULL if there is none. */

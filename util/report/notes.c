@@ -21,11 +21,38 @@ static void note_input_loss(const struct profile *profile)
 			 left_out, plural(left_out));
 }
 
+/* If every stack that was lost stops in some file's code, no table was too small. */
+static enum missing cause_of_lost_stacks(const struct profile *profile)
+{
+	enum missing cause = MISSING_NONE;
+	uint64_t explained = 0;
+
+	profile_for_each_row(entry, profile) {
+		vec_for_each(part, &(*entry)->stacks) {
+			const struct stack *stack = (*part)->stack;
+
+			if (stack->missing &&
+			    (!stack->nr ||
+			     (*entry)->labels[KEY_UCALLER].missing == stack->missing)) {
+				explained += (*part)->figures.contended;
+				cause = MAX(cause, stack->missing);
+			}
+		}
+	}
+	return explained >= profile->lost[LOST_STACK] ? cause : MISSING_NONE;
+}
+
 static void note_lost_waits(const struct profile *profile, const char *list)
 {
 	const uint64_t *lost = profile->lost;
 	AUTO_FREE char *advice = NULL;
+	enum missing cause =
+		lost[LOST_TABLE] || lost[LOST_SLOT] ? MISSING_NONE : cause_of_lost_stacks(profile);
 
+	if (cause) {
+		log_loss("%s: %s, so %s", list, all_missing[cause].text, all_missing[cause].advice);
+		return;
+	}
 	text_append(&advice, "", "raise -M");
 	if (lost[LOST_STACK])
 		text_append(&advice, ", or ",

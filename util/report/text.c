@@ -5,6 +5,7 @@
 #include "util/base/text.h"
 #include "util/report/blocked.h"
 #include "util/report/columns.h"
+#include "util/report/gaps.h"
 #include "util/report/report.h"
 
 #define COUNT_WIDTH    10
@@ -215,7 +216,7 @@ static void print_footer(FILE *stream, const struct report *report)
 	figures_free(&totals);
 }
 
-static void print_table(FILE *stream, const struct report *report)
+static void print_table(FILE *stream, const struct report *report, struct gaps *gaps)
 {
 	bool details = report->stacks || report->histograms;
 	struct table table = {
@@ -232,6 +233,8 @@ static void print_table(FILE *stream, const struct report *report)
 		const struct entry *entry = profile_entry_at(report->profile, row);
 
 		print_row(&table, row, entry);
+		if (!report->quiet)
+			gaps_add(gaps, entry, report->stacks);
 		if (report->histograms)
 			print_histogram(stream, &entry->figures);
 		if (report->stacks && entry->candidates)
@@ -245,7 +248,7 @@ static void print_table(FILE *stream, const struct report *report)
 }
 
 /* They are shown only when they outweigh the waits that are surely for locks. */
-static void print_unsure(FILE *stream, const struct report *report)
+static void print_unsure(FILE *stream, const struct report *report, struct gaps *gaps)
 {
 	struct profile view = profile_of_unsure(report->profile);
 	struct figures totals = profile_totals(&view), sure = profile_totals(report->profile);
@@ -256,7 +259,7 @@ static void print_unsure(FILE *stream, const struct report *report)
 	if (totals.total > sure.total) {
 		fputs("\nUnsure: these sleeps may be contention, or may be waits for work to be done.\n\n",
 		      stream);
-		print_table(stream, &unsure);
+		print_table(stream, &unsure, gaps);
 		print_sum(stream, &totals);
 		fputs(" in all", stream);
 		if (report_rows(&unsure) < view.entries.nr)
@@ -270,14 +273,17 @@ static void print_unsure(FILE *stream, const struct report *report)
 
 static void print_text(FILE *stream, const struct report *report)
 {
+	struct gaps gaps = { 0 };
+
 	if (report->nr_intervals)
 		fprintf(stream, "%s%s\n", report->nr_intervals > 1 && !report->quiet ? "\n" : "",
 			report->profile->meta.interval.end);
-	print_table(stream, report);
+	print_table(stream, report, &gaps);
 	if (report->quiet)
 		return;
 	print_footer(stream, report);
-	print_unsure(stream, report);
+	print_unsure(stream, report, &gaps);
+	gaps_print(stream, &gaps);
 	blocked_print(stream, &report->profile->meta);
 }
 

@@ -5,7 +5,7 @@
 
 #include "util/arch/x86_code.h"
 #include "util/base/set.h"
-#include "util/base/vec.h"
+#include "util/base/text.h"
 #include "util/runtime/user_stack.h"
 
 /* How much of an API function is searched for jumps, and of one that it jumps to. */
@@ -18,6 +18,17 @@
 #define RWLOCK_PHASE_WORD   8
 #define RWLOCK_WRITERS_WORD 12
 #define RWLOCK_WORD_MAX	    3 /* those two hold two flags, and the count is above them */
+
+/* Which of a musl mutex's words is its futex. */
+#define MUSL_MUTEX_WORD 4
+/* The release of glibc 2 that brought today's condvars and rwlocks. */
+#define GLIBC_NEW_LOCKS 25
+
+enum layout {
+	GLIBC,
+	OLD_GLIBC,
+	MUSL,
+};
 
 static const struct {
 	const char *name;
@@ -61,6 +72,7 @@ struct function {
 
 struct library {
 	VEC(struct function) functions;
+	bool is_musl;
 };
 
 /* What a frame says about the wait below it. */
@@ -68,7 +80,8 @@ struct site {
 	struct place place;  /* first, for place_matches() */
 	enum lock_type type; /* LOCK_UNKNOWN outside the functions above */
 	bool in_c_library;
-	bool in_musl;
+	bool in_lock_function;
+	enum layout layout;
 };
 
 static void free_library(void *item)
@@ -107,6 +120,8 @@ static void add_if_api(struct dso_symbol symbol, void *library)
 {
 	size_t length = strcspn(symbol.name, "@");
 
+	/* This is how a static program shows it. */
+	((struct library *)library)->is_musl |= strcmp(symbol.name, "__timedwait_cp") == 0;
 	array_for_each(entry, api)
 		if (strncmp(symbol.name, entry->name, length) == 0 && !entry->name[length])
 			add_function(library,
@@ -155,6 +170,20 @@ void futex_kinds_study(struct dso *dso, void *kinds)
 	library_of(kinds, dso);
 }
 
+/* Until 2.34 the threads had a library of their own, with the release in its name. */
+static enum layout layout_of(const struct frame *frame, const struct library *library)
+{
+	static const char prefix[] = "libpthread-2.";
+	const char *name = basename(frame->dso);
+
+	if (library->is_musl || user_frame_is_musl(frame))
+		return MUSL;
+	return text_starts_with(name, prefix) &&
+			       strtoul(name + strlen(prefix), NULL, 10) < GLIBC_NEW_LOCKS ?
+		       OLD_GLIBC :
+		       GLIBC;
+}
+
 static void describe_site(struct futex_kinds *kinds, struct site *site)
 {
 	struct dso *dso = site->place.dso;
@@ -171,7 +200,8 @@ static void describe_site(struct futex_kinds *kinds, struct site *site)
 	}
 	site->type = function ? function->type : LOCK_UNKNOWN;
 	site->in_c_library = function || user_frame_is_c_library(&frame);
-	site->in_musl = user_frame_is_musl(&frame);
+	site->in_lock_function = user_frame_is_c_lock_function(&frame);
+	site->layout = layout_of(&frame, library_of(kinds, dso));
 }
 
 static const struct site *site_of(struct futex_kinds *kinds, const struct user_frame *frame)
@@ -220,19 +250,53 @@ static struct futex_kind glibc_kind(enum lock_type type, const struct futex_call
 	return (struct futex_kind){ type, call->address };
 }
 
+/*
+ * The API function itself sleeps on a counter, which can hold any value. Further in is a plain
+ * lock: a condvar's mutex, or the one that an rwlock starts with.
+ */
+static struct futex_kind old_glibc_kind(enum lock_type type, const struct futex_call *call,
+					bool is_innermost)
+{
+	uint64_t word = !is_innermost		   ? 0 :
+			type == LOCK_PTHREAD_READ  ? RWLOCK_PHASE_WORD :
+			type == LOCK_PTHREAD_WRITE ? RWLOCK_WRITERS_WORD :
+						     0;
+
+	if (type == LOCK_CONDVAR && !is_innermost)
+		return (struct futex_kind){ LOCK_PTHREAD_MUTEX, call->address };
+	if (type == LOCK_CONDVAR || type == LOCK_BARRIER)
+		return (struct futex_kind){ type, condvar_or_barrier(call) };
+	return (struct futex_kind){ type, call->address - word };
+}
+
+static struct futex_kind kind_in(const struct site *site, const struct futex_call *call,
+				 bool is_innermost)
+{
+	if (site->layout == GLIBC)
+		return glibc_kind(site->type, call);
+	if (site->layout == OLD_GLIBC)
+		return old_glibc_kind(site->type, call, is_innermost);
+	/* musl takes a mutex back through pthread_mutex_lock, so a condvar's wait is always its
+	 * own. */
+	return (struct futex_kind){
+		site->type, call->address - (site->type == LOCK_PTHREAD_MUTEX ? MUSL_MUTEX_WORD : 0)
+	};
+}
+
 struct futex_kind futex_kind_of(struct futex_kinds *kinds, const struct futex_call *call,
 				const struct user_frame *frames, size_t nr)
 {
 	for (size_t i = 0; i < nr; i++) {
 		const struct site *site = site_of(kinds, &frames[i]);
+		bool is_library =
+			site->in_c_library || (i + 1 < nr && frames[i + 1].is_return &&
+					       site_of(kinds, &frames[i + 1])->in_lock_function);
 
 		/* What a signal interrupted has nothing to do with its handler's wait. */
-		if (!site->in_c_library || (i && !frames[i].is_return))
+		if (!is_library || (i && !frames[i].is_return))
 			return (struct futex_kind){ i ? LOCK_LIBC : LOCK_FUTEX, call->address };
-		/* musl has other layouts, and takes a mutex back through pthread_mutex_lock. */
 		if (site->type != LOCK_UNKNOWN)
-			return site->in_musl ? (struct futex_kind){ site->type, call->address } :
-					       glibc_kind(site->type, call);
+			return kind_in(site, call, !i);
 	}
 	/* The stack ends inside the C library, perhaps short of an API function. */
 	return (struct futex_kind){ LOCK_FUTEX, call->address };

@@ -44,11 +44,21 @@ static const char *const c_library_internals[] = {
 	"___sem_*", "__nptl_*", "__libc_*", "__GI_*", "_IO_*", "_dl_*", "_int_malloc", "_int_free*",
 	"_int_realloc", "_int_memalign", "_mid_memalign", "__malloc_*", "__vfprintf_*",
 	"__tz_convert", "__vsyslog_internal", "__syscall_cancel*", "__internal_syscall_cancel",
-	"__timedwait", "__timedwait_cp", "_start", NULL
+	"_start", "_L_lock_#", "_L_unlock_#", "_L_cond_lock_#", "_L_robust_*", "_L_timedlock_#",
+
+	/* musl's */
+	"__timedwait", "__timedwait_cp", "__syscall_cp*", "__syscall#", "__futex4*", "__futexwait",
+	"sccp", "__wait", "__wake", "__lock", "__unlock", "__lockfile", "__unlockfile", "__tl_*",
+	"__vm_wait", "__private_cond_signal", "libc_start_main_stage2", "_start_c", NULL
 };
 
-/* These follow "std::", in C++ and then in Rust. */
-static const char *const std_locks[] = {
+/* Those that may wait, and that call nothing of the program's. */
+static const char *const c_lock_functions[] = {
+	"pthread_mutex_*", "pthread_cond_*", "pthread_rwlock_*", "pthread_barrier_*", NULL
+};
+
+/* These follow "std::". */
+static const char *const cxx_std_locks[] = {
 	"mutex", "recursive_mutex", "timed_mutex", "recursive_timed_mutex", "shared_mutex",
 	"shared_timed_mutex", "__timed_mutex_impl", "__shared_mutex_*", "__glibcxx_rwlock_*",
 	"lock_guard", "unique_lock", "scoped_lock", "shared_lock", "lock", "__lock_first",
@@ -59,24 +69,40 @@ static const char *const std_locks[] = {
 	"__assoc_sub_state", "__assoc_state", "__libcpp_mutex_*", "__libcpp_recursive_mutex_*",
 	"__libcpp_condvar_*", "__libcpp_thread_join", "__libcpp_atomic_wait*", "_Sp_locker",
 	"counting_semaphore", "__atomic_semaphore", "latch", "__atomic_wait*",
-	"__detail::__platform_wait*", "__detail::__waiter*",
-
-	"sys", "sys_common", "sync", "thread::park*", "thread::JoinHandle", "thread::JoinInner",
-	NULL
+	"__detail::__platform_wait*", "__detail::__waiter*", NULL
 };
 
 static const char *const other_locks[] = {
 	"__gthread_*", "__gnu_cxx::__mutex", "__gnu_cxx::__recursive_mutex",
 	"__gnu_cxx::__scoped_lock", "operator new", "operator delete", "__cxa_guard_*",
-	"parking_lot::*", "parking_lot_core::*", "lock_api::*",
-	"runtime.futex*", "runtime.lock*", "runtime.notesleep", "runtime.notetsleep*",
-	"runtime.semasleep", "sync.*", "internal/sync.*", NULL
+	NULL
 };
 
 static const char *const runtime_functions[] = {
 	"std::*", "__gnu_cxx::*", "__cxxabiv1::*", "__cxa_*", "_Unwind_*",
-	"execute_native_thread_routine", "core::*", "alloc::*", "__rust_*", "__rdl_*", "runtime.*",
-	NULL
+	"execute_native_thread_routine", "__rust_*", "__rdl_*", NULL
+};
+
+/* A program in any other language is free to use these names, so they hold for their own alone. */
+static const char *const rust_locks[] = {
+	"std::sys", "std::sys_common", "std::sync", "std::thread::park*", "std::thread::JoinHandle",
+	"std::thread::JoinInner", "parking_lot::*", "parking_lot_core::*", "lock_api::*", NULL
+};
+
+static const char *const rust_runtime[] = { "core::*", "alloc::*", "__rustc::*", NULL };
+
+static const char *const go_locks[] = {
+	"runtime.futex*", "runtime.lock*", "runtime.notesleep", "runtime.notetsleep*",
+	"runtime.semasleep", "sync.*", "internal/sync.*", NULL
+};
+
+/* The first part of the path of each package of Go's standard library. */
+static const char *const go_packages[] = {
+	"archive", "bufio", "bytes", "cmp", "compress", "container", "context", "crypto", "database",
+	"debug", "embed", "encoding", "errors", "expvar", "flag", "fmt", "go", "hash", "html",
+	"image", "index", "internal", "io", "iter", "log", "maps", "math", "mime", "net", "os",
+	"path", "plugin", "reflect", "regexp", "runtime", "slices", "sort", "strconv", "strings",
+	"sync", "syscall", "testing", "text", "time", "unicode", "unique", "vendor", "weak", NULL
 };
 /* clang-format on */
 
@@ -160,41 +186,74 @@ bool user_frame_is_lock_internal(const struct frame *frame)
 {
 	const char *name = owner_of(frame->function);
 
-	return user_frame_is_c_library(frame) || is_listed(within_std(name), std_locks) ||
+	if (frame->language == LANGUAGE_RUST)
+		return is_listed(name, rust_locks);
+	if (frame->language == LANGUAGE_GO)
+		return is_listed(name, go_locks);
+	return user_frame_is_c_library(frame) || is_listed(within_std(name), cxx_std_locks) ||
 	       is_listed(name, other_locks);
+}
+
+bool user_frame_is_c_lock_function(const struct frame *frame)
+{
+	return frame->function && !frame->language &&
+	       is_listed(frame->function + strspn(frame->function, "_"), c_lock_functions);
+}
+
+/* A module's path starts with a domain, as "go.uber.org/zap" does, so a dot comes before a slash.
+ */
+static bool is_in_go_library(const char *name)
+{
+	size_t length = strcspn(name, "./");
+
+	if (after(name, "golang.org/x/sys/"))
+		return true;
+	if (name[length] == '.' && name[strcspn(name, "/[(")] == '/')
+		return false;
+	for (const char *const *package = go_packages; *package; package++)
+		if (strlen(*package) == length && strncmp(name, *package, length) == 0)
+			return true;
+	return false;
 }
 
 bool user_frame_is_runtime(const struct frame *frame)
 {
+	if (frame->language == LANGUAGE_GO && frame->function)
+		return is_in_go_library(frame->function);
 	return is_listed(file_name(frame), runtime_files) ||
+	       (frame->language == LANGUAGE_RUST &&
+		is_listed(owner_of(frame->function), rust_runtime)) ||
 	       is_listed(owner_of(frame->function), runtime_functions) ||
 	       user_frame_is_lock_internal(frame);
 }
 
-size_t user_frame_name(const struct user_frame *raw, bool lines,
-		       struct frame named[MAX_SOURCE_LINES])
+static size_t look_up(struct dso *dso, uint64_t address, bool lines, struct dso_symbol *symbol,
+		      struct source_line source[MAX_SOURCE_LINES])
+{
+	*symbol = dso_function_at(dso, address);
+	return lines ? dso_source_lines(dso, address, source) : 0;
+}
+
+size_t user_code_name(struct dso *dso, uint64_t address, bool is_return, bool lines,
+		      struct frame named[MAX_SOURCE_LINES])
 {
 	struct source_line source[MAX_SOURCE_LINES];
-	struct dso_symbol symbol = { 0 };
+	struct dso_symbol symbol;
+	size_t nr = look_up(dso, address, lines, &symbol, source);
 	struct frame frame;
-	uint64_t address;
-	size_t nr = 0;
 
-	named[0] = (struct frame){ 0 };
-	if (!raw->dso)
-		return 1;
-	if (dso_address_of_offset(raw->dso, raw->offset - raw->is_return, &address)) {
-		symbol = dso_function_at(raw->dso, address);
-		nr = lines ? dso_source_lines(raw->dso, address, source) : 0;
-	}
-	/* Any address outside the files is put down to the JIT, but only its map can confirm it. */
-	if (!symbol.name && dso_is_jit_map(raw->dso))
-		return 1;
+	if ((!symbol.name || (lines && !nr)) && dso_fetch_debug_file(dso))
+		nr = look_up(dso, address, lines, &symbol, source);
 	frame = (struct frame){
 		.function = symbol.name,
-		.dso = dso_path(raw->dso),
-		.offset = symbol.name ? address + raw->is_return - symbol.address : raw->offset,
-		.build_id = dso_build_id(raw->dso),
+		.dso = dso_path(dso),
+		.offset = symbol.name ? address + is_return - symbol.address : 0,
+		.address = dso_is_jit_map(dso) ? 0 : address,
+		.build_id = dso_build_id(dso),
+		.language = symbol.language,
+		.missing = !symbol.name ? dso_why_no_name(dso) :
+			   lines	? dso_why_no_lines(dso, address, nr) :
+					  MISSING_NONE,
 	};
 	named[0] = frame;
 	for (size_t i = 0; i < nr; i++) {
@@ -203,9 +262,39 @@ size_t user_frame_name(const struct user_frame *raw, bool lines,
 		named[i].line = source[i].line;
 		if (i + 1 < nr) {
 			named[i].function = source[i].function;
+			named[i].language = source[i].language;
+			named[i].missing = MISSING_NONE;
 			named[i].offset = 0;
 			named[i].inlined = true;
 		}
 	}
 	return MAX(nr, 1);
+}
+
+size_t user_frame_name(const struct user_frame *raw, bool lines,
+		       struct frame named[MAX_SOURCE_LINES])
+{
+	uint64_t address;
+	size_t nr = 1;
+
+	if (!raw->dso) {
+		named[0] = (struct frame){ .missing = raw->dead_end };
+		return 1;
+	}
+	if (dso_address_of_offset(raw->dso, raw->offset - raw->is_return, &address))
+		nr = user_code_name(raw->dso, address, raw->is_return, lines, named);
+	else
+		named[0] = (struct frame){ .dso = dso_path(raw->dso),
+					   .build_id = dso_build_id(raw->dso),
+					   .missing = dso_problem(raw->dso) ?: MISSING_SYMBOL };
+	if (named[nr - 1].function)
+		return nr;
+	named[nr - 1].offset = raw->offset;
+	/* Any address outside the files is put down to the JIT, but only its map can confirm it. */
+	if (dso_is_jit_map(raw->dso))
+		named[0] = (struct frame){ .missing = MISSING_JIT_MAP };
+	/* A JIT may also keep its code in a file that is only memory. */
+	else if (named->missing == MISSING_DAMAGED && after(named->dso, "/memfd:"))
+		named->missing = MISSING_JIT_MAP;
+	return nr;
 }

@@ -11,6 +11,9 @@
  */
 size_t user_frame_name(const struct user_frame *raw, bool lines,
 		       struct frame named[MAX_SOURCE_LINES]);
+/* The same for an address of the file. With no function, the last frame's offset is left 0. */
+size_t user_code_name(struct dso *dso, uint64_t address, bool is_return, bool lines,
+		      struct frame named[MAX_SOURCE_LINES]);
 
 /* Whether the frame is in libc, the dynamic linker or the vDSO. A static binary's go by name. */
 bool user_frame_is_c_library(const struct frame *frame);
@@ -18,6 +21,8 @@ bool user_frame_is_c_library(const struct frame *frame);
 bool user_frame_is_musl(const struct frame *frame);
 /* Whether it is in the C library, or in a language's lock types and their guards. */
 bool user_frame_is_lock_internal(const struct frame *frame);
+/* Whether it is a pthread lock's function, so that whatever it has called is the library's too. */
+bool user_frame_is_c_lock_function(const struct frame *frame);
 /* Whether it is in those, or anywhere else in a language's runtime or standard library. */
 bool user_frame_is_runtime(const struct frame *frame);
 

@@ -1,20 +1,13 @@
 #include "util/symbol/address_space.h"
 
-#include <dirent.h>
-#include <limits.h>
 #include <string.h>
-#include <sys/sysmacros.h>
 
 #include "util/base/clock.h"
-#include "util/base/file.h"
-#include "util/base/macros.h"
-#include "util/base/parse.h"
 #include "util/base/text.h"
+#include "util/symbol/moved_code.h"
 
-#define CODE_ALIGNMENT	  16
-#define MAX_MAPS_SIZE	  (256UL << 20)
-#define START_STACK_FIELD 28
-#define JIT_RETRY_NS	  (5 * NS_PER_MS)
+#define CODE_ALIGNMENT 16
+#define JIT_RETRY_NS   (5 * NS_PER_MS)
 /* Data lies next to its own file's code, but other files can be mapped into a gap between them. */
 #define DATA_NEIGHBOURS 8
 
@@ -29,13 +22,16 @@ struct mapping {
 		BIAS_FOUND,
 		BIAS_NONE
 	} bias_state;
-	bool in_memfd; /* either a library or a JIT's output */
+	bool in_memfd;	 /* either a library or a JIT's output */
+	bool is_covered; /* by other memory, which is yet to be compared with the file */
+	bool is_foreign; /* and that has turned out to hold something else */
 };
 
 struct address_space {
 	struct dsos *dsos;
 	int pid;
 	VEC(struct mapping) mappings; /* sorted, and none overlap */
+	struct dso *program;	      /* the first file that it mapped */
 	struct dso *jit_map;
 	uint64_t jit_retry_at;
 };
@@ -53,6 +49,7 @@ struct address_space *address_space_fork(const struct address_space *parent, int
 {
 	struct address_space *child = address_space_new(parent->dsos, pid);
 
+	child->program = parent->program;
 	vec_for_each(mapping, &parent->mappings) {
 		dso_add_mapping(mapping->dso);
 		vec_push(&child->mappings, *mapping);
@@ -70,6 +67,21 @@ void address_space_free(struct address_space *space)
 		dso_drop_mapping(space->jit_map);
 	vec_free(&space->mappings);
 	free(space);
+}
+
+int address_space_pid(const struct address_space *space)
+{
+	return space->pid;
+}
+
+struct dsos *address_space_dsos(const struct address_space *space)
+{
+	return space->dsos;
+}
+
+bool address_space_is_known(const struct address_space *space)
+{
+	return space->program;
 }
 
 /* The index of the first mapping that ends after the address. */
@@ -100,29 +112,24 @@ static void splice_mappings(struct address_space *space, size_t first, size_t la
 	space->mappings.nr = total;
 }
 
-void address_space_map(struct address_space *space, uint64_t start, uint64_t end, uint64_t offset,
-		       struct dso *dso)
+/* With no DSO, it only unmaps the range. */
+static void put_mapping(struct address_space *space, struct mapping mapping)
 {
 	const struct mapping *items = space->mappings.items;
+	uint64_t start = mapping.start, end = mapping.end;
 	size_t first = first_past(space, start), last = first, nr = 0;
 	struct mapping pieces[3];
 
 	while (last < space->mappings.nr && items[last].start < end)
 		last++;
-	if (start >= end || (first == last && !dso))
+	if (start >= end || (first == last && !mapping.dso))
 		return;
 	if (first < last && items[first].start < start) {
 		pieces[nr] = items[first];
 		pieces[nr++].end = start;
 	}
-	if (dso)
-		pieces[nr++] = (struct mapping){
-			.start = start,
-			.end = end,
-			.offset = offset,
-			.dso = dso,
-			.in_memfd = text_starts_with(dso_path(dso), "/memfd:"),
-		};
+	if (mapping.dso)
+		pieces[nr++] = mapping;
 	if (first < last && items[last - 1].end > end) {
 		pieces[nr] = items[last - 1];
 		pieces[nr].offset += end - pieces[nr].start;
@@ -131,102 +138,82 @@ void address_space_map(struct address_space *space, uint64_t start, uint64_t end
 	splice_mappings(space, first, last, pieces, nr);
 }
 
-/* Cuts the next field off the line. */
-static const char *take_field(char **line, const char *separator)
+/* Clips each mapping in the range, and keeps it as covered or drops it. */
+static void cover(struct address_space *space, uint64_t start, uint64_t end, bool keep_libraries)
 {
-	return strsep(line, separator) ?: "";
-}
+	for (size_t index;
+	     start < end && (index = first_past(space, start)) < space->mappings.nr;) {
+		struct mapping part = space->mappings.items[index];
 
-/* Undoes what procfs does to a path: it marks a deleted file, and writes a newline as \012. */
-static void restore_path(char *path)
-{
-	if (text_ends_with(path, " (deleted)"))
-		path[strlen(path) - strlen(" (deleted)")] = '\0';
-	while ((path = strstr(path, "\\012"))) {
-		*path++ = '\n';
-		memmove(path, path + 3, strlen(path + 3) + 1);
+		if (part.start >= end)
+			return;
+		part.offset += MAX(part.start, start) - part.start;
+		part.start = MAX(part.start, start);
+		part.end = start = MIN(part.end, end);
+		part.is_covered = true;
+		part.is_foreign = false;
+		part.bias_state = BIAS_NOT_SOUGHT;
+		if (!keep_libraries && part.dso != space->program)
+			part.dso = NULL;
+		put_mapping(space, part);
 	}
 }
 
-/* Shared and huge anonymous memory have paths too. */
-bool mapping_names_a_file(const char *path)
+void address_space_cover(struct address_space *space, uint64_t start, uint64_t end)
 {
-	return path[0] == '/' && path[1] != '/' && strcmp(path, "/dev/zero") != 0 &&
-	       strcmp(path, "/anon_hugepage") != 0 && !text_starts_with(path, "/SYSV");
+	cover(space, start, end, true);
 }
 
-/* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE    PATH". */
-static void add_line(struct address_space *space, int task, char *line)
+void address_space_unmap(struct address_space *space, uint64_t start, uint64_t end)
 {
-	struct mapped_file file = { .pid = task };
-	uint64_t offset, major, minor;
-	struct dso *dso = NULL;
+	cover(space, start, end, false);
+}
 
-	if (!parse_hex(take_field(&line, "-"), &file.start) ||
-	    !parse_hex(take_field(&line, " "), &file.end) || !strchr(take_field(&line, " "), 'x') ||
-	    !parse_hex(take_field(&line, " "), &offset) ||
-	    !parse_hex(take_field(&line, ":"), &major) ||
-	    !parse_hex(take_field(&line, " "), &minor) ||
-	    !parse_decimal(take_field(&line, " "), &file.inode) || !line)
+/* A file that is no ELF file, mapped over one that is, may be a copy of it in hugetlbfs. */
+static bool may_be_copy(const struct address_space *space, uint64_t start, uint64_t end,
+			struct dso *dso)
+{
+	size_t index = first_past(space, start);
+	const struct mapping *under =
+		index < space->mappings.nr ? &space->mappings.items[index] : NULL;
+
+	return under && under->start < end && under->dso != dso &&
+	       dso_problem(dso) == MISSING_DAMAGED && !dso_problem(under->dso);
+}
+
+void address_space_map(struct address_space *space, uint64_t start, uint64_t end, uint64_t offset,
+		       struct dso *dso)
+{
+	if (dso && may_be_copy(space, start, end, dso)) {
+		address_space_cover(space, start, end);
 		return;
-	line += strspn(line, " ");
-	restore_path(line);
-	file.path = line;
-	file.device = makedev((unsigned int)major, (unsigned int)minor);
-	if (mapping_names_a_file(file.path))
-		dso = dsos_get(space->dsos, &file);
-	else if (strcmp(file.path, "[vdso]") == 0 && file.start > UINT32_MAX)
-		dso = dsos_vdso(space->dsos); /* a 32-bit process has a different one */
-	address_space_map(space, file.start, file.end, offset, dso);
+	}
+	if (dso && !space->program && dso_path(dso)[0] != '[')
+		space->program = dso;
+	put_mapping(space, (struct mapping){
+				   .start = start,
+				   .end = end,
+				   .offset = offset,
+				   .dso = dso,
+				   .in_memfd = dso && text_starts_with(dso_path(dso), "/memfd:") });
 }
 
-static char *read_task_file(int pid, int task, const char *name)
+/* Nothing else is ever put where a program's own code was, so that needs no proof. */
+static bool has_its_code(const struct address_space *space, struct mapping *mapping,
+			 uint64_t address)
 {
-	AUTO_FREE char *path = must_format("/proc/%d/task/%d/%s", pid, task, name);
+	enum likeness likeness = CODE_DIFFERS;
+	uint64_t linked;
 
-	return file_read(path, MAX_MAPS_SIZE, NULL);
-}
-
-static bool has_start_stack(int pid, int task, uint64_t expected)
-{
-	AUTO_FREE char *stat = read_task_file(pid, task, "stat");
-	/* The second field is the name, which may hold anything. */
-	char *rest = stat ? strrchr(stat, ')') : NULL;
-	uint64_t found;
-
-	for (int field = 2; field < START_STACK_FIELD; field++)
-		take_field(&rest, " ");
-	return parse_decimal(take_field(&rest, " "), &found) && found == expected;
-}
-
-static bool read_task(struct address_space *space, int task, uint64_t start_stack)
-{
-	AUTO_FREE char *maps = read_task_file(space->pid, task, "maps");
-
-	/* Only a check made afterwards shows that no exec came before the reading. */
-	if (!maps || !maps[0] || (start_stack && !has_start_stack(space->pid, task, start_stack)))
-		return false;
-	for (char *rest = maps; rest;)
-		add_line(space, task, strsep(&rest, "\n"));
-	return true;
-}
-
-bool address_space_read_proc(struct address_space *space, uint64_t start_stack)
-{
-	AUTO_FREE char *path = must_format("/proc/%d/task", space->pid);
-	/* The leader is listed first. Once it has exited it has no maps, but other threads do. */
-	DIR *tasks = space->pid ? opendir(path) : NULL;
-	const struct dirent *entry;
-	bool done = false;
-	uint64_t task;
-
-	if (!tasks)
-		return false;
-	while (!done && (entry = readdir(tasks)))
-		if (parse_decimal(entry->d_name, &task) && task <= INT_MAX)
-			done = read_task(space, (int)task, start_stack);
-	closedir(tasks);
-	return done;
+	if (!mapping->is_covered)
+		return !mapping->is_foreign;
+	if (dso_address_of_offset(mapping->dso, address - mapping->start + mapping->offset,
+				  &linked))
+		likeness = moved_code_compare(space->pid, address, mapping->dso, linked);
+	mapping->is_covered = false;
+	mapping->is_foreign = likeness == CODE_DIFFERS ||
+			      (likeness == CODE_UNSEEN && mapping->dso != space->program);
+	return !mapping->is_foreign;
 }
 
 /* A runtime may start its map at any time, so a miss is not final. */
@@ -251,7 +238,8 @@ struct place address_space_code(struct address_space *space, uint64_t address)
 {
 	size_t index = first_past(space, address);
 
-	if (index < space->mappings.nr && space->mappings.items[index].start <= address) {
+	if (index < space->mappings.nr && space->mappings.items[index].start <= address &&
+	    has_its_code(space, &space->mappings.items[index], address)) {
 		const struct mapping *mapping = &space->mappings.items[index];
 		uint64_t offset = address - mapping->start + mapping->offset, linked;
 
@@ -268,7 +256,7 @@ struct place address_space_code(struct address_space *space, uint64_t address)
  * lld packs segments into the file, so the first page of code also shows parts of others, which
  * are loaded elsewhere. The second page starts with code; within a lone page, a function is code.
  */
-static void find_bias(struct mapping *mapping)
+static void find_bias(const struct address_space *space, struct mapping *mapping)
 {
 	uint64_t size = mapping->end - mapping->start, linked;
 
@@ -279,7 +267,8 @@ static void find_bias(struct mapping *mapping)
 			continue;
 		if (at == SMALLEST_PAGE || dso_function_start(mapping->dso, linked)) {
 			mapping->bias = mapping->start + at - linked;
-			mapping->bias_state = BIAS_FOUND;
+			if (has_its_code(space, mapping, mapping->start + at))
+				mapping->bias_state = BIAS_FOUND;
 			return;
 		}
 	}
@@ -294,7 +283,7 @@ struct place address_space_data(struct address_space *space, uint64_t address)
 		struct mapping *mapping = &space->mappings.items[i - 1];
 
 		if (mapping->bias_state == BIAS_NOT_SOUGHT)
-			find_bias(mapping);
+			find_bias(space, mapping);
 		if (mapping->bias_state == BIAS_FOUND &&
 		    dso_has_address(mapping->dso, address - mapping->bias))
 			return (struct place){ mapping->dso, address - mapping->bias };

@@ -32,17 +32,21 @@ struct address_space *address_space_new(struct dsos *dsos, int pid);
 struct address_space *address_space_fork(const struct address_space *parent, int pid);
 void address_space_free(struct address_space *space);
 
-/*
- * Adds the executable mappings that procfs shows now. Unless start_stack is 0, it adds nothing if
- * the process's differs, which means that it has called exec since, or is another. Returns whether
- * it could read them.
- */
-bool address_space_read_proc(struct address_space *space, uint64_t start_stack);
-/* False for the names that procfs and perf give to anonymous memory. */
-bool mapping_names_a_file(const char *path);
+int address_space_pid(const struct address_space *space);
+struct dsos *address_space_dsos(const struct address_space *space);
+/* False if it has never had a file, as when its process was gone before it could be read. */
+bool address_space_is_known(const struct address_space *space);
+
 /* Replaces whatever was in that range. A NULL dso only unmaps it. */
 void address_space_map(struct address_space *space, uint64_t start, uint64_t end, uint64_t offset,
 		       struct dso *dso);
+/*
+ * Says that anonymous memory has been put over a range. Code that was there keeps its names if that
+ * memory turns out to be a copy: see moved_code.h.
+ */
+void address_space_cover(struct address_space *space, uint64_t start, uint64_t end);
+/* Unmaps libraries. The program's own code is unmapped only to make way for such a copy. */
+void address_space_unmap(struct address_space *space, uint64_t start, uint64_t end);
 
 /* The file offset of code; outside any file, a place in the process's JIT map if it has one. */
 struct place address_space_code(struct address_space *space, uint64_t address);

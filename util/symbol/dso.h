@@ -14,8 +14,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/profile/stack.h"
+
 struct dsos;
 struct dso;
+struct search;
 
 /* What is known of a mapping's file. 0 is "not known" for each number. */
 struct mapped_file {
@@ -31,13 +34,18 @@ struct mapped_file {
 
 struct dsos *dsos_new(void);
 void dsos_free(struct dsos *dsos);
+/* Gives it more places to look for files by build id. It keeps the search, which may be NULL. */
+void dsos_set_search(struct dsos *dsos, struct search *search);
 
 /*
  * Gets hold of the very file that was mapped, while that is still possible, and parses nothing yet.
  * If it cannot be had, the result has the path and knows nothing else. Never NULL.
  */
 struct dso *dsos_get(struct dsos *dsos, const struct mapped_file *file);
-/* The same for a file known by its build id, at its path or else at `copy`, which may be NULL. */
+/*
+ * The same for a file known by its build id: at its path, or at `copy`, which may be NULL, or where
+ * the search finds it. If that has only its debug file, there are names but no offsets or code.
+ */
 struct dso *dsos_get_build(struct dsos *dsos, const char *path, const char *build_id,
 			   const char *copy);
 /* The 64-bit vDSO, which is the same in every process. Its path is "[vdso]". */
@@ -79,6 +87,20 @@ uint64_t dso_size(const struct dso *dso);
 
 /* False if no loadable segment has that offset. */
 bool dso_address_of_offset(struct dso *dso, uint64_t offset, uint64_t *address);
+/*
+ * Segments can share a page of the file, so a mapping that starts at that offset may be of several.
+ * Gives the address that it has in the one with that number, or false if there are not so many.
+ */
+bool dso_address_of_page(struct dso *dso, uint64_t offset, size_t number, uint64_t *address);
+
+struct code_segment {
+	uint64_t address;
+	uint64_t offset;
+	uint64_t size; /* 0 if there is none */
+};
+
+/* The first executable segment that ends after that address. */
+struct code_segment dso_code_after(struct dso *dso, uint64_t address);
 /* Whether the address is in a loadable segment, its zero-filled end included. */
 bool dso_has_address(struct dso *dso, uint64_t address);
 /* Copies what the file has for those addresses. False unless it has all of it. */
@@ -89,12 +111,25 @@ struct dso_symbol {
 	const char *name; /* demangled, without parameters, a Rust hash or a symbol version */
 	uint64_t address;
 	uint64_t size;
+	enum language language;
 };
 
-/* These use .symtab, .dynsym and a separate debug file, and never give a mere neighbour. */
+/*
+ * These use .symtab, .dynsym, Go's table, MiniDebugInfo and a separate debug file, and never give
+ * a mere neighbour.
+ */
 struct dso_symbol dso_function_at(struct dso *dso, uint64_t address);
 struct dso_symbol dso_variable_at(struct dso *dso, uint64_t address);
-/* Calls visit() for every function symbol, aliases included, with its name still mangled. */
+/* Why they have found nothing. */
+enum missing dso_why_no_name(struct dso *dso);
+/* Why nothing at all can be read of it, or MISSING_NONE. */
+enum missing dso_problem(struct dso *dso);
+/*
+ * Asks the search's servers for its debug file, unless it has one. That can take long, so it is for
+ * the reader alone. Returns whether it may now know more.
+ */
+bool dso_fetch_debug_file(struct dso *dso);
+/* Calls visit() for every ELF function symbol, aliases included, with its name still mangled. */
 void dso_for_each_function(struct dso *dso, void (*visit)(struct dso_symbol, void *),
 			   void *context);
 /* Where the function around an address starts, by its symbol or else its unwind entry; or 0. */
@@ -103,10 +138,20 @@ uint64_t dso_function_start(struct dso *dso, uint64_t address);
 /* An address's call frame information, from .eh_frame or .debug_frame. The caller frees it. */
 Dwarf_Frame *dso_frame_at(struct dso *dso, uint64_t address);
 
+struct go_frame {
+	bool is_known;
+	bool is_outermost; /* of its stack: Go's runtime moves between several */
+	uint32_t size;	   /* from the stack pointer up to the return address */
+};
+
+/* Go describes its frames in a table of its own. */
+struct go_frame dso_go_frame_at(struct dso *dso, uint64_t address);
+
 struct source_line {
 	const char *function; /* qualified, as in std::mutex::lock; NULL for the last of a list */
 	const char *file;
 	uint32_t line;
+	enum language language; /* of that function */
 };
 
 #define MAX_SOURCE_LINES 32
@@ -117,5 +162,7 @@ struct source_line {
  */
 size_t dso_source_lines(struct dso *dso, uint64_t address,
 			struct source_line lines[MAX_SOURCE_LINES]);
+/* Why that has given `nr` lines, if it is none, or if it could not know what was inlined. */
+enum missing dso_why_no_lines(struct dso *dso, uint64_t address, size_t nr);
 
 #endif

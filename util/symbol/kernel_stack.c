@@ -17,17 +17,26 @@ bool kernel_frame_is_internal(const struct ksyms *ksyms, uint64_t return_address
 	       ksym_is_tracing_code(caller_of(ksyms, return_address));
 }
 
+/* And yet in the same image, which a module is not. */
+static bool is_far_above(uint64_t address, uint64_t other)
+{
+	return address - other - MIB <= 128 * MIB;
+}
+
 /*
  * Without symbols, the kernel's layout still tells: the tracing code is linked near the start of
  * its text, and all the lock functions in one short run at the very end, megabytes later. The
- * second frame is always in the kernel's own text, while the first may be the BPF program.
+ * second frame is always in the kernel's own text, while the first may be the BPF program. perf's
+ * stacks start in the lock function, or with a second tracer in the tracepoint's iterator.
  */
 static size_t skip_by_layout(const uint64_t *frames, size_t nr, bool starts_in_lock)
 {
 	size_t first = !starts_in_lock, next;
 
-	while (first && first < nr && frames[first] - frames[1] - MIB > 128 * MIB)
+	while (first && first < nr && !is_far_above(frames[first], frames[1]))
 		first++;
+	if (starts_in_lock && nr > 1 && is_far_above(frames[1], frames[0]))
+		first = 1;
 	for (next = first; next < nr; next++)
 		if (frames[next] - frames[first] + 64 * KIB > 128 * KIB)
 			break;
@@ -106,6 +115,7 @@ struct frame kernel_frame_at(const struct ksyms *ksyms, const uint64_t *frames, 
 		.function = symbol ? symbol->name : NULL,
 		.dso = symbol ? symbol->module : NULL,
 		.offset = address - (symbol ? symbol->start : 0),
+		.missing = symbol ? MISSING_NONE : MISSING_KERNEL_SYMBOL,
 		.kernel = true,
 	};
 }

@@ -68,6 +68,13 @@ bool ksyms_is_lock_code(const struct ksyms *ksyms, uint64_t address);
 /* Whether the function lies between a lock's tracepoint and a tracer. */
 bool ksym_is_tracing_code(const struct ksym *symbol);
 
+/* The kernel's own variables, and often its modules', are within 2 GiB of its code. */
+static inline bool ksyms_is_near_image(const struct ksyms *ksyms, uint64_t address)
+{
+	return ksyms->lock_text[0].start &&
+	       address - ksyms->lock_text[0].start + (1ULL << 31) <= 1ULL << 32;
+}
+
 static inline bool ksyms_empty(const struct ksyms *ksyms)
 {
 	return !ksyms->symbols.nr;

@@ -6,14 +6,16 @@
 #include "util/base/clock.h"
 #include "util/base/set.h"
 #include "util/base/vec.h"
+#include "util/symbol/proc_maps.h"
 
 #define MAX_CHANGES    256
 #define CHECK_INTERVAL (400 * NS_PER_MS)
 
-/* A range that has been mapped or, with no path, unmapped. It owns the path. */
+/* A range that has been mapped or, with no path, unmapped or covered. It owns the path. */
 struct change {
 	struct mapped_file file;
 	uint64_t offset;
+	bool covers;
 };
 
 struct tracked {
@@ -37,11 +39,12 @@ struct processes {
 	uint64_t next_check;
 };
 
-struct processes *processes_new(void)
+struct processes *processes_new(struct search *search)
 {
 	struct processes *processes = must_alloc(1, sizeof(*processes));
 
 	processes->dsos = dsos_new();
+	dsos_set_search(processes->dsos, search);
 	return processes;
 }
 
@@ -125,14 +128,33 @@ static struct tracked *find_or_add(struct processes *processes, struct process_i
 	return tracked;
 }
 
+static void apply_change(struct processes *processes, struct address_space *space,
+			 const struct change *change)
+{
+	const struct mapped_file *file = &change->file;
+
+	if (file->path)
+		address_space_map(space, file->start, file->end, change->offset,
+				  dsos_get(processes->dsos, file));
+	else
+		(change->covers ? address_space_cover : address_space_unmap)(space, file->start,
+									     file->end);
+}
+
 static void apply_changes(struct processes *processes, struct tracked *tracked)
 {
 	vec_for_each(change, &tracked->changes)
-		address_space_map(tracked->process.space, change->file.start, change->file.end,
-				  change->offset,
-				  change->file.path ? dsos_get(processes->dsos, &change->file) :
-						      NULL);
+		apply_change(processes, tracked->process.space, change);
 	drop_changes(tracked);
+}
+
+/* A change of just the same range may be a program moving its code, which needs the file. */
+static bool undoes(const struct change *later, const struct change *earlier)
+{
+	const struct mapped_file *all = &later->file, *part = &earlier->file;
+
+	return !later->covers && part->start >= all->start && part->end <= all->end &&
+	       part->end - part->start < all->end - all->start;
 }
 
 /* It copies the path. */
@@ -141,15 +163,13 @@ static void add_change(struct processes *processes, struct tracked *tracked, str
 	size_t kept = 0;
 
 	if (!tracked->changes.nr && !change.file.path) {
-		address_space_map(tracked->process.space, change.file.start, change.file.end, 0,
-				  NULL);
+		apply_change(processes, tracked->process.space, &change);
 		return;
 	}
 	if (!tracked->changes.nr)
 		vec_push(&processes->changed, tracked);
 	vec_for_each(earlier, &tracked->changes) {
-		if (earlier->file.start >= change.file.start &&
-		    earlier->file.end <= change.file.end)
+		if (undoes(&change, earlier))
 			free((void *)earlier->file.path);
 		else
 			tracked->changes.items[kept++] = *earlier;
@@ -213,14 +233,25 @@ struct dsos *processes_dsos(const struct processes *processes)
 	return processes->dsos;
 }
 
-void processes_map(struct processes *processes, struct process_id id,
-		   const struct mapped_file *file, uint64_t offset)
+static void note_change(struct processes *processes, struct process_id id, struct change change)
 {
 	struct tracked *tracked = find_or_add(processes, id);
 
 	/* For a process that is not known, procfs will tell if it ever matters. */
 	if (tracked->process.space)
-		add_change(processes, tracked, (struct change){ *file, offset });
+		add_change(processes, tracked, change);
+}
+
+void processes_map(struct processes *processes, struct process_id id,
+		   const struct mapped_file *file, uint64_t offset)
+{
+	note_change(processes, id, (struct change){ *file, offset, false });
+}
+
+void processes_cover(struct processes *processes, struct process_id id, uint64_t start,
+		     uint64_t end)
+{
+	note_change(processes, id, (struct change){ { .start = start, .end = end }, 0, true });
 }
 
 /* The id now stands for other memory. */

@@ -18,7 +18,8 @@ struct process {
 	uint64_t serial; /* new after each exec: with an address, it identifies private memory */
 };
 
-struct processes *processes_new(void);
+/* It keeps the search, which may be NULL. */
+struct processes *processes_new(struct search *search);
 /* Frees the DSOs too. */
 void processes_free(struct processes *processes);
 struct dsos *processes_dsos(const struct processes *processes);
@@ -30,6 +31,9 @@ const struct process *processes_of(struct processes *processes, struct process_i
 /* It copies the path. Without one, the range no longer holds a file's code. */
 void processes_map(struct processes *processes, struct process_id id,
 		   const struct mapped_file *file, uint64_t offset);
+/* As address_space_cover(). */
+void processes_cover(struct processes *processes, struct process_id id, uint64_t start,
+		     uint64_t end);
 /* `vdso_start` may be 0. */
 void processes_exec(struct processes *processes, struct process_id id, uint64_t vdso_start);
 void processes_fork(struct processes *processes, struct process_id id, uint64_t parent_id);

@@ -2,12 +2,14 @@
 
 #include <dwarf.h>
 
+#include "util/arch/x86_frames.h"
 #include "util/base/vec.h"
 
 /* For one expression. A PLT's, which is the longest in common use, has nine. */
 #define MAX_OPS 32
 
 struct draft {
+	bool is_derived, starts_thread;
 	uint32_t unchanged;
 	struct cfi_source cfa;
 	struct cfi_source saved[UNWIND_REGISTERS];
@@ -92,23 +94,90 @@ static enum cfi_kind compile(struct draft *draft, Dwarf_Frame *frame)
 	return is_signal ? CFI_SIGNAL : CFI_CALL;
 }
 
-struct cfi_rule *cfi_rule_new(struct place place)
+/* A Go function preserves no register for its caller. */
+static enum cfi_kind compile_go(struct draft *draft, struct go_frame frame)
 {
-	enum cfi_kind kind = CFI_MISSING;
-	struct draft draft = { 0 };
-	Dwarf_Frame *frame = NULL;
-	struct cfi_rule *rule;
+	if (frame.is_outermost)
+		return CFI_OUTERMOST;
+	if (!is_small((uint64_t)frame.size + sizeof(uint64_t)))
+		return CFI_MISSING;
+	draft->cfa = (struct cfi_source){ .offset = (int32_t)(frame.size + sizeof(uint64_t)),
+					  .number = DWARF_SP };
+	draft->saved[draft->nr_saved++] =
+		(struct cfi_source){ .offset = -(int32_t)sizeof(uint64_t), .number = DWARF_IP };
+	return CFI_CALL;
+}
+
+static size_t read_code(void *dso, uint64_t address, uint8_t *bytes, size_t size)
+{
+	struct code_segment code = dso_code_after(dso, address);
+
+	if (!code.size || address < code.address)
+		return 0;
+	size = MIN(size, code.address + code.size - address);
+	return dso_read(dso, address, bytes, size) ? size : 0;
+}
+
+static enum cfi_kind derive(struct draft *draft, struct dso *dso, uint64_t address,
+			    enum arrival arrival)
+{
+	uint64_t next = address + (arrival != BY_INTERRUPTION);
+	struct derived_frame frame;
+
+	draft->is_derived = true;
+	draft->starts_thread =
+		arrival == FROM_SYSTEM_CALL && x86_starts_thread(read_code, dso, next);
+	if (!x86_derive_frame(read_code, dso, next, arrival == FROM_CALL, &frame))
+		return CFI_MISSING;
+	draft->unchanged = frame.unchanged;
+	draft->cfa =
+		(struct cfi_source){ .offset = frame.cfa_offset, .number = frame.cfa_register };
+	for (uint8_t number = 0; number < UNWIND_REGISTERS; number++)
+		if (frame.saved & CFI_BIT(number))
+			draft->saved[draft->nr_saved++] =
+				(struct cfi_source){ .offset = frame.offsets[number],
+						     .number = number };
+	return CFI_CALL;
+}
+
+static enum cfi_kind find_rule(struct draft *draft, struct place place, enum arrival arrival)
+{
+	AUTO_FREE Dwarf_Frame *frame = NULL;
+	struct go_frame go;
 	uint64_t address;
 
-	if (dso_address_of_offset(place.dso, place.at, &address))
-		frame = dso_frame_at(place.dso, address);
-	if (frame)
-		kind = compile(&draft, frame);
-	free(frame);
+	if (!dso_address_of_offset(place.dso, place.at, &address))
+		return CFI_MISSING;
+	go = dso_go_frame_at(place.dso, address);
+	if (go.is_known)
+		return compile_go(draft, go);
+	frame = dso_frame_at(place.dso, address);
+	return frame ? compile(draft, frame) : derive(draft, place.dso, address, arrival);
+}
 
-	rule = must_alloc(1, sizeof(*rule) + draft.nr_saved * sizeof(*rule->saved));
+bool cfi_rule_ends_call(struct cfi_rule *rule)
+{
+	uint64_t address;
+
+	if (!rule->sought_call)
+		rule->ends_call =
+			dso_address_of_offset(rule->place.dso, rule->place.at, &address) &&
+			x86_follows_call(read_code, rule->place.dso, address + 1);
+	rule->sought_call = true;
+	return rule->ends_call;
+}
+
+struct cfi_rule *cfi_rule_new(struct place place, enum arrival arrival)
+{
+	struct draft draft = { 0 };
+	enum cfi_kind kind = find_rule(&draft, place, arrival);
+	struct cfi_rule *rule =
+		must_alloc(1, sizeof(*rule) + draft.nr_saved * sizeof(*rule->saved));
+
 	rule->place = place;
 	rule->kind = kind;
+	rule->is_derived = draft.is_derived;
+	rule->starts_thread = draft.starts_thread;
 	rule->unchanged = draft.unchanged;
 	rule->ops = draft.ops.items;
 	rule->cfa = draft.cfa;

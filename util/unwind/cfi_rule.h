@@ -19,9 +19,19 @@ struct cfi_source {
 	uint8_t number; /* of a register */
 };
 
+/* How a thread came to be at a place. After a call or a system call, the place is its last byte. */
+enum arrival {
+	BY_INTERRUPTION,
+	FROM_SYSTEM_CALL,
+	FROM_CALL,
+};
+
 struct cfi_rule {
 	struct place place; /* with a file offset; first, for place_matches() */
 	enum cfi_kind kind;
+	bool is_derived;	     /* from the code itself, so its result needs checking */
+	bool starts_thread;	     /* if the system call there returns 0 */
+	bool sought_call, ends_call; /* cfi_rule_ends_call() keeps its answer here */
 	uint32_t unchanged; /* a bit for each register that is still as the caller had it */
 	Dwarf_Op *ops;
 	struct cfi_source cfa;
@@ -30,7 +40,9 @@ struct cfi_rule {
 };
 
 /* Never NULL: a place without a rule has one of kind CFI_MISSING. */
-struct cfi_rule *cfi_rule_new(struct place place);
+struct cfi_rule *cfi_rule_new(struct place place, enum arrival arrival);
+/* Whether the place is the last byte of a call. */
+bool cfi_rule_ends_call(struct cfi_rule *rule);
 void cfi_rule_free(void *rule);
 
 /*

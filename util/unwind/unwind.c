@@ -13,16 +13,17 @@ void unwinder_free(struct unwinder *unwinder)
 }
 
 /* The rule lasts until the next call. */
-static const struct cfi_rule *rule_for(struct unwinder *unwinder, struct place place)
+static struct cfi_rule *rule_for(struct unwinder *unwinder, struct place place,
+				 enum arrival arrival)
 {
-	uint64_t hash = place_hash(place);
+	uint64_t hash = place_hash(place) + arrival;
 	struct cfi_rule *rule = set_find(&unwinder->rules, hash, place_matches, &place);
 
 	if (rule)
 		return rule;
 	if (unwinder->rules.nr == MAX_RULES)
 		set_free(&unwinder->rules, cfi_rule_free);
-	rule = cfi_rule_new(place);
+	rule = cfi_rule_new(place, arrival);
 	set_add(&unwinder->rules, hash, rule);
 	unwinder->counts.parsed++;
 	return rule;
@@ -137,48 +138,98 @@ static bool follow_rule(struct cfi_machine *machine, const struct cfi_rule *rule
 	return after > before || (after == before && !made_call && rule->kind == CFI_CALL);
 }
 
+struct user_frame unwind_nowhere(const struct address_space *space)
+{
+	return (struct user_frame){ .dead_end = address_space_is_known(space) ? MISSING_JIT_MAP :
+										MISSING_PROCESS };
+}
+
+/* A rule that was derived from code has to lead to a return address, or it is not believed. */
+static bool is_return_address(struct unwinder *unwinder, struct address_space *space,
+			      uint64_t address)
+{
+	struct place place = address_space_code(space, address - 1);
+	struct cfi_rule *rule;
+
+	if (!place.dso || dso_is_jit_map(place.dso))
+		return place.dso;
+	rule = rule_for(unwinder, place, FROM_CALL);
+	return rule->kind == CFI_SIGNAL || cfi_rule_ends_call(rule);
+}
+
+struct walk {
+	struct unwinder *unwinder;
+	struct address_space *space;
+	struct cfi_machine machine;
+	struct trail trail;
+	enum arrival arrival;
+	bool reached_outermost;
+};
+
+/* Goes from a frame in a file to its caller. Returns whether there is one to go on with. */
+static bool step(struct walk *walk, struct place place, struct user_frame *frame)
+{
+	const struct cfi_rule *rule = rule_for(walk->unwinder, place, walk->arrival);
+	bool made_call = walk->arrival == FROM_CALL, is_derived = rule->is_derived;
+	/* Its stack is a new one, so it is not where the parent's rule would look. */
+	bool is_new_thread = rule->starts_thread && !walk->machine.registers[DWARF_RESULT];
+
+	if (is_new_thread && walk->trail.clues)
+		walk->trail.clues->complete = false;
+	walk->reached_outermost = rule->kind == CFI_OUTERMOST || is_new_thread;
+	if (walk->reached_outermost)
+		return false;
+	if (rule->kind == CFI_MISSING)
+		frame->dead_end = dso_problem(place.dso) ?: MISSING_UNWIND_TABLE;
+	/* A handler returns to the first byte of the trampoline, which never called it. */
+	if (rule->kind == CFI_SIGNAL && made_call)
+		frame->is_return = false;
+	walk->arrival = rule->kind == CFI_SIGNAL ? BY_INTERRUPTION : FROM_CALL;
+	if (!follow_rule(&walk->machine, rule, made_call, &walk->trail))
+		return false;
+	if (is_derived &&
+	    !is_return_address(walk->unwinder, walk->space, walk->machine.registers[DWARF_IP]))
+		frame->dead_end = MISSING_UNWIND_TABLE;
+	return !frame->dead_end;
+}
+
 size_t unwind(struct unwinder *unwinder, struct address_space *space, const struct stack_copy *copy,
 	      struct user_frame *frames, size_t room, bool *truncated, struct clues *clues)
 {
-	struct cfi_machine machine = {
-		.known = CFI_BIT(UNWIND_REGISTERS) - 1,
-		.stack = copy->bytes,
-		.stack_size = copy->size,
-		.stack_start = copy->registers[DWARF_SP],
+	struct walk walk = {
+		unwinder,
+		space,
+		{ .known = CFI_BIT(UNWIND_REGISTERS) - 1,
+		  .stack = copy->bytes,
+		  .stack_size = copy->size,
+		  .stack_start = copy->registers[DWARF_SP] },
+		start_trail(clues),
+		.arrival = copy->in_system_call ? FROM_SYSTEM_CALL : BY_INTERRUPTION,
 	};
-	bool is_return = copy->in_system_call, made_call = false, stepped = true;
-	struct trail trail = start_trail(clues);
+	bool stepped = true;
 	size_t nr = 0;
 
-	memcpy(machine.registers, copy->registers, sizeof(machine.registers));
-	*truncated = true;
+	memcpy(walk.machine.registers, copy->registers, sizeof(walk.machine.registers));
 	while (stepped && nr < room) {
+		bool is_return = walk.arrival != BY_INTERRUPTION;
 		struct place place =
-			address_space_code(space, machine.registers[DWARF_IP] - is_return);
+			address_space_code(space, walk.machine.registers[DWARF_IP] - is_return);
 		struct user_frame *frame = &frames[nr++];
-		const struct cfi_rule *rule;
 
 		if (!place.dso) {
-			*frame = (struct user_frame){ 0 };
+			*frame = unwind_nowhere(space);
 			break;
 		}
-		*frame = (struct user_frame){ place.dso, place.at + is_return, is_return };
+		*frame = (struct user_frame){ place.dso, place.at + is_return, is_return,
+					      MISSING_NONE };
 		unwinder->counts.steps++;
 		if (dso_is_jit_map(place.dso)) {
-			stepped = follow_frame_pointer(&machine, space, &trail);
-			is_return = made_call = true;
-			continue;
+			stepped = follow_frame_pointer(&walk.machine, space, &walk.trail);
+			walk.arrival = FROM_CALL;
+		} else {
+			stepped = step(&walk, place, frame);
 		}
-		rule = rule_for(unwinder, place);
-		if (rule->kind == CFI_OUTERMOST) {
-			*truncated = false;
-			break;
-		}
-		/* A handler returns to the first byte of the trampoline, which never called it. */
-		if (rule->kind == CFI_SIGNAL && made_call)
-			frame->is_return = false;
-		stepped = follow_rule(&machine, rule, made_call, &trail);
-		is_return = made_call = rule->kind != CFI_SIGNAL;
 	}
+	*truncated = !walk.reached_outermost;
 	return nr;
 }

@@ -1,4 +1,5 @@
-/* Unwinding a copy of a thread's stack with the call frame information of its own binaries. */
+/* Unwinding a copy of a thread's stack with its own binaries: their unwind tables, or their code.
+ */
 #ifndef UTIL_UNWIND_UNWIND_H
 #define UTIL_UNWIND_UNWIND_H
 
@@ -14,10 +15,14 @@ struct stack_copy {
 
 /* Frames are compared as bytes, so this has no holes. */
 struct user_frame {
-	struct dso *dso; /* NULL where nothing is mapped, and the rest is then 0 */
+	struct dso *dso; /* NULL where nothing is mapped, and the next two are then 0 */
 	uint64_t offset;
-	uint64_t is_return; /* the call is just before the offset, and that is what to look up */
+	uint32_t is_return; /* the call is just before the offset, and that is what to look up */
+	uint32_t dead_end;  /* enum missing: why this is the last frame, if its code is to blame */
 };
+
+/* The frame of an address that is in no file. */
+struct user_frame unwind_nowhere(const struct address_space *space);
 
 struct unwinder_counts {
 	uint64_t steps;

@@ -20,6 +20,8 @@ void sinks_add_wait(struct sinks *sinks, struct wait *wait)
 
 	/* An end can read the clock just before a cut does, and store its result just after. */
 	wait->ns = MAX(wait->ns, wait->reported);
+	if (key->user_lock)
+		overlaps_add_wait(&sinks->tally->overlaps, wait, sinks->tally->store.limit);
 	if (wait->blocked && !wait->blocked->overflow)
 		vec_push(&sinks->tally->blocked,
 			 (struct raw_blocked){ *wait->blocked, wait->ns, wait->asleep, 0 });

@@ -19,6 +19,7 @@ void tally_clear(struct tally *tally)
 	vec_free(&tally->in_order);
 	set_free(&tally->entries, NULL);
 	vec_free(&tally->blocked);
+	overlaps_clear(&tally->overlaps);
 	memset(tally->lost, 0, sizeof(tally->lost));
 	store_evict(&tally->store);
 }

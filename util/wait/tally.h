@@ -6,7 +6,7 @@
 #define UTIL_WAIT_TALLY_H
 
 #include "util/profile/profile.h"
-#include "util/wait/wait.h"
+#include "util/wait/overlaps.h"
 
 struct raw_entry {
 	struct raw_key key;
@@ -26,6 +26,7 @@ struct tally {
 	struct set entries;
 	VEC(struct raw_entry *) in_order; /* as made, which is far quicker to go through */
 	VEC(struct raw_blocked) blocked;
+	struct overlaps overlaps;
 	uint64_t lost[NR_LOSSES]; /* waits that are in no entry */
 };
 

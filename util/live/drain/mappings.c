@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/sysmacros.h>
 
+#include "util/symbol/proc_maps.h"
+
 #define KERNEL_MINOR_BITS 20
 
 /* The probe gives the names from the file upwards. */
@@ -37,8 +39,13 @@ static void read_mapping(struct processes *processes, const struct map_record *r
 		file.size = record->size;
 		file.mapped_at = clock_time_of_day() - (probe_now(probe) - record->time);
 	}
-	processes_map(processes, process_of_record(&record->head), &file,
-		      record->inode ? record->offset : 0);
+	/* A path that starts with dots is a file's, but too long for the record. */
+	if (RECORD_KIND(record->head.stamp) == RECORD_COVER ||
+	    (file.path && *path == '/' && !mapping_names_a_file(path)))
+		processes_cover(processes, process_of_record(&record->head), file.start, file.end);
+	else
+		processes_map(processes, process_of_record(&record->head), &file,
+			      record->inode ? record->offset : 0);
 }
 
 void mappings_read(struct processes *processes, const struct record *record,
@@ -47,7 +54,7 @@ void mappings_read(struct processes *processes, const struct record *record,
 	const struct process_record *event = (const struct process_record *)record;
 	uint64_t kind = RECORD_KIND(record->stamp);
 
-	if (kind == RECORD_MAP)
+	if (kind == RECORD_MAP || kind == RECORD_COVER)
 		read_mapping(processes, (const struct map_record *)record, probe);
 	else if (kind == RECORD_EXEC)
 		processes_exec(processes, process_of_record(record), event->vdso);

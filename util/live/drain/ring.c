@@ -11,7 +11,7 @@ struct ring *ring_new(const struct request *request, struct probe *probe)
 	struct ring *ring = must_alloc(1, sizeof(*ring));
 
 	ring->wants.lines = request->lines;
-	ring->processes = processes_new();
+	ring->processes = processes_new(request->search);
 	ring->recipes = recipes_new(probe);
 	ring->probe = probe;
 	ring->max_frames = request->max_stack + LIBRARY_FRAMES;

@@ -70,6 +70,20 @@ static bool names_a_cache(const struct live_naming *naming, const char *item)
 	return slabs_have_cache(&naming->peeker, naming->task, cache);
 }
 
+/* Whether the item is `global@FUNCTION` or `heap@FUNCTION`. A compiler may have added a suffix. */
+static bool names_a_taker(const struct ksyms *ksyms, const char *item)
+{
+	const char *function = strchr(item, '@');
+
+	if (!text_starts_with(item, "global@") && !text_starts_with(item, "heap@"))
+		return false;
+	vec_for_each(symbol, &ksyms->symbols)
+		if (text_starts_with(symbol->name, function + 1) &&
+		    strchr(".", symbol->name[strlen(function + 1)]))
+			return true;
+	return false;
+}
+
 static enum status check_filter(struct live_naming *naming, const struct ksyms *ksyms,
 				const char *item)
 {
@@ -78,6 +92,7 @@ static enum status check_filter(struct live_naming *naming, const struct ksyms *
 
 	vec_free(&addresses);
 	if (global || strcmp(item, NAME_UNNAMED) == 0 || names_a_cache(naming, item) ||
+	    names_a_taker(ksyms, item) ||
 	    lock_names_have_member(naming->names, filter_lock_name(item)))
 		return STATUS_OK;
 	if (*item == '&' && naming->slab_problem)
@@ -87,7 +102,7 @@ static enum status check_filter(struct live_naming *naming, const struct ksyms *
 			"unknown slab cache '%s': /proc/slabinfo lists them, and a merged one has only the name there",
 			item + 1);
 	return fail_usage(
-		"unknown lock '%s': give -L an address or a name from -a addr (global locks have names only with CONFIG_KALLSYMS_ALL or --vmlinux)",
+		"unknown lock '%s': give -L an address or a name from -a addr (global locks have their own names only with CONFIG_KALLSYMS_ALL or --vmlinux)",
 		item);
 }
 
@@ -113,6 +128,8 @@ enum status live_naming_start(struct live_naming *naming, const struct request *
 	naming->has_percpu = regions_add_percpu(peeker, naming->task, places);
 	naming->has_nodes = regions_add_nodes(peeker, naming->task, ksyms, places);
 	naming->slab_problem = slabs_calibrate(peeker, naming->task);
+	places->finds_slabs = !naming->slab_problem;
+	probe->layout->globals_need_callers = !ksyms_empty(ksyms) && !ksyms->has_variables;
 	if (naming->slab_problem)
 		log_verbose("locks in slab objects have no names: %s", naming->slab_problem);
 	else

@@ -94,16 +94,17 @@ static enum status load_kallsyms(struct live_symbols *symbols, const char *given
 
 enum status live_symbols_load(const struct request *request, struct live_symbols *symbols)
 {
-	const char *file = request->vmlinux ?: request->kallsyms;
-	const char *missing;
+	const char *vmlinux, *file, *missing;
 	enum status status;
 
 	symbols->ksyms = ksyms_new();
 	if (!request_needs_symbols(request))
 		return STATUS_OK;
+	vmlinux =
+		request_vmlinux(request, request->search ? build_id_of_running_kernel().text : "");
+	file = vmlinux ?: request->kallsyms;
 	symbols->modules = list_modules();
-	status = request->vmlinux ? load_vmlinux(symbols->ksyms, file) :
-				    load_kallsyms(symbols, file);
+	status = vmlinux ? load_vmlinux(symbols->ksyms, file) : load_kallsyms(symbols, file);
 	if (status)
 		return status;
 	missing = symbols->problem ? NULL : ksyms_finish(symbols->ksyms);

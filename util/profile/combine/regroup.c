@@ -62,6 +62,13 @@ static void add_parts(const struct profile *profile, struct entry *row,
 	}
 }
 
+void profile_add_runs_and_parts(const struct profile *profile, struct entry *row,
+				const struct profile *source, const struct entry *entry)
+{
+	add_parts(profile, row, source, entry);
+	add_runs(profile, &row->runs, source, &entry->figures, &entry->runs);
+}
+
 /* Whether rows by these keys show other stacks than the source's do: those of the holders. */
 static bool turns_to_holders(const struct profile *source, const struct keys *keys)
 {

@@ -21,6 +21,9 @@ void profile_add_rows(struct profile *profile, const struct profile *source,
 /* The same for one of them. */
 void profile_add_entry(struct profile *profile, const struct profile *source,
 		       const struct entry *entry, const struct filters *filters);
+/* Only that much of it, for a caller that then adds its waits to that row. */
+void profile_add_runs_and_parts(const struct profile *profile, struct entry *row,
+				const struct profile *source, const struct entry *entry);
 
 /* Fails as profile_regroup() would for those keys. */
 enum status profile_check_keys(const struct profile *source, const char *name,

@@ -11,6 +11,23 @@ static uint32_t line_at(struct reading *reading, const struct node *object)
 	return (uint32_t)MAX(id_at(reading, object, "line"), 0);
 }
 
+static enum missing missing_at(struct reading *reading, const struct node *object,
+			       const char *field)
+{
+	return object ? missing_of_name(optional_text_at(reading, object, field)) : MISSING_NONE;
+}
+
+/* A later release's is as good as unknown. */
+static enum language language_at(struct reading *reading, const struct node *object)
+{
+	const char *name = optional_text_at(reading, object, "language");
+
+	for (enum language language = 0; name && language < NR_LANGUAGES; language++)
+		if (text_compare(name, language_names[language]) == 0)
+			return language;
+	return LANGUAGE_UNKNOWN;
+}
+
 static const struct frame *read_frame(struct reading *reading, const struct node *object)
 {
 	struct frame frame = {
@@ -19,12 +36,15 @@ static const struct frame *read_frame(struct reading *reading, const struct node
 		.build_id = optional_text_at(reading, object, "build_id"),
 		.file = optional_text_at(reading, object, "file"),
 		.line = line_at(reading, object),
+		.address = hex_at(reading, object, "address"),
+		.language = language_at(reading, object),
 		.inlined = flag_at(object, "inlined"),
 		.kernel = flag_at(object, "kernel"),
 	};
 
 	if (!node_is(object, NODE_OBJECT))
 		complain(reading, "frames", "holds something that is not a frame");
+	frame.missing = missing_at(reading, object, frame.function ? "missing_line" : "missing");
 	frame.offset = frame.function || value_at(object, "offset") ?
 			       count_at(reading, object, "offset") :
 			       hex_at(reading, object, "addr");
@@ -39,7 +59,8 @@ const struct stack *read_stack(struct reading *reading, const struct node *objec
 
 	node_for_each(frame, list)
 		frames[nr++] = read_frame(reading, frame);
-	return pool_stack(&reading->profile->pool, frames, nr, flag_at(object, "truncated"));
+	return pool_stack(&reading->profile->pool, frames, nr, flag_at(object, "truncated"),
+			  missing_at(reading, object, "missing"));
 }
 
 static void read_type(struct reading *reading, const struct node *object, struct entry *entry)
@@ -120,6 +141,24 @@ static const char *read_candidates(struct reading *reading, const struct node *o
 	return size ? pool_string(&reading->profile->pool, text) : NULL;
 }
 
+static void read_gaps(struct reading *reading, const struct node *object, struct entry *entry)
+{
+	const struct node *reasons = optional(reading, object, "missing", NODE_OBJECT);
+	const struct node *place = optional(reading, object, "lock_place", NODE_OBJECT);
+	struct frame frame = { .missing = missing_at(reading, reasons, key_name(KEY_LOCK)) };
+
+	for (enum key key = 0; reasons && key < NR_KEYS; key++)
+		if (entry->labels[key].name && key_is_code(key))
+			entry->labels[key].missing = missing_at(reading, reasons, key_name(key));
+	if (place) {
+		frame.dso = text_at(reading, place, "dso");
+		frame.build_id = optional_text_at(reading, place, "build_id");
+		frame.address = hex_at(reading, place, "address");
+	}
+	if (frame.missing && keys_name_locks(&reading->profile->keys))
+		entry->lock_place = pool_frame(&reading->profile->pool, &frame);
+}
+
 struct entry *read_row(struct reading *reading, const struct node *object, bool unsure)
 {
 	const struct keys *keys = &reading->profile->keys;
@@ -139,6 +178,7 @@ struct entry *read_row(struct reading *reading, const struct node *object, bool 
 		like.labels[keys->items[i]] = read_label(reading, object, keys->items[i], &like);
 	if (keys_name_locks(keys))
 		like.candidates = read_candidates(reading, object);
+	read_gaps(reading, object, &like);
 	if (entry_has_ids(&like))
 		like.boot = pool_string(&reading->profile->pool,
 					optional_text_at(reading, object, "boot_id"));

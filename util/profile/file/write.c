@@ -32,6 +32,12 @@ static void write_source(struct json_writer *out, const char *file, uint32_t lin
 	json_write_count(out, "line", line);
 }
 
+static void write_missing(struct json_writer *out, const char *field, enum missing reason)
+{
+	if (reason)
+		json_write_text(out, field, all_missing[reason].name);
+}
+
 static void write_frame(struct json_writer *out, const struct frame *frame)
 {
 	json_open(out, NULL, '{');
@@ -41,6 +47,8 @@ static void write_frame(struct json_writer *out, const struct frame *frame)
 		json_write_count(out, "offset", frame->offset);
 	else if (frame->kernel)
 		json_write_hex(out, "addr", frame->offset);
+	if (frame->address)
+		json_write_hex(out, "address", frame->address);
 	json_write_bool(out, "kernel", frame->kernel);
 	if (frame->dso)
 		json_write_text(out, "dso", frame->dso);
@@ -49,6 +57,9 @@ static void write_frame(struct json_writer *out, const struct frame *frame)
 	write_source(out, frame->file, frame->line);
 	if (frame->file || frame->inlined)
 		json_write_bool(out, "inlined", frame->inlined);
+	if (frame->language)
+		json_write_text(out, "language", language_names[frame->language]);
+	write_missing(out, frame->function ? "missing_line" : "missing", frame->missing);
 	json_close(out, '}');
 }
 
@@ -60,6 +71,7 @@ static void open_stack(struct json_writer *out, const struct entry_stack *part)
 		write_frame(out, part->stack->frames[i]);
 	json_close(out, ']');
 	json_write_bool(out, "truncated", part->stack->truncated);
+	write_missing(out, "missing", part->stack->missing);
 	profile_write_figures(out, &part->figures);
 }
 
@@ -89,7 +101,7 @@ static void write_lock(struct json_writer *out, bool by_address, const struct en
 	json_write_text(out, "lock", lock);
 	if (by_address && (entry->types & TYPES_USER || entry->object))
 		json_write_hex(out, "lock_id", entry->labels[KEY_ADDR].id);
-	if (entry->types & TYPES_USER)
+	if (entry->types & TYPES_USER || entry->derived)
 		json_write_bool(out, "derived", entry->derived);
 	if (entry->object)
 		json_write_text(out, "object", entry->object);
@@ -98,6 +110,29 @@ static void write_lock(struct json_writer *out, bool by_address, const struct en
 		json_write(out, "candidates", json_texts(&candidates));
 		strings_free(&candidates);
 	}
+}
+
+static void write_gaps(struct json_writer *out, const struct entry *entry)
+{
+	const struct frame *place = entry->lock_place ?: &(struct frame){ 0 };
+	bool has_any = place->missing;
+
+	if (place->dso) {
+		json_open(out, "lock_place", '{');
+		json_write_text(out, "dso", place->dso);
+		json_write_text(out, "build_id", place->build_id);
+		json_write_hex(out, "address", place->address);
+		json_close(out, '}');
+	}
+	array_for_each(label, entry->labels)
+		has_any |= label->missing;
+	if (!has_any)
+		return;
+	json_open(out, "missing", '{');
+	for (enum key key = 0; key < NR_KEYS; key++)
+		write_missing(out, key_name(key), entry->labels[key].missing);
+	write_missing(out, key_name(KEY_LOCK), place->missing);
+	json_close(out, '}');
 }
 
 static void write_labels(struct json_writer *out, const struct keys *keys,
@@ -200,6 +235,7 @@ static void write_entry(struct json_writer *out, const struct profile *profile,
 	json_write_text(out, "space", entry_space(entry));
 	json_write_text(out, "type", entry_type_name(entry));
 	write_labels(out, &profile->keys, entry);
+	write_gaps(out, entry);
 	if (entry->boot)
 		json_write_text(out, "boot_id", entry->boot);
 	profile_write_figures(out, &entry->figures);

@@ -15,6 +15,7 @@
 
 #define MAX_DEMANGLED	  16384
 #define MAX_BINDER_DIGITS 3
+#define HASH_DIGITS	  16
 
 struct demangled {
 	jmp_buf too_long;
@@ -66,6 +67,20 @@ static bool has_huge_binder(const char *name)
 			return true;
 	}
 	return false;
+}
+
+/* Rust's legacy names are C++ ones whose last part is "h" and sixteen hexadecimal digits. */
+enum language mangled_language(const char *name)
+{
+	if (!text_starts_with(name, "_Z"))
+		return text_starts_with(name, "_R") && isupper((unsigned char)name[2]) ?
+			       LANGUAGE_RUST :
+			       LANGUAGE_UNKNOWN;
+	for (const char *at = name; (at = strstr(at, "17h")); at++)
+		if (strspn(at + 3, "0123456789abcdef") == HASH_DIGITS &&
+		    at[3 + HASH_DIGITS] == 'E' && strchr(".", at[4 + HASH_DIGITS]))
+			return LANGUAGE_RUST;
+	return LANGUAGE_CXX;
 }
 
 char *demangle(const char *name)

@@ -4,7 +4,9 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "util/symbol/dso/go/table.h"
 #include "util/symbol/dso/table.h"
+#include "util/symbol/search/search.h"
 
 struct dsos *dsos_new(void)
 {
@@ -12,6 +14,11 @@ struct dsos *dsos_new(void)
 
 	files_init(&dsos->files);
 	return dsos;
+}
+
+void dsos_set_search(struct dsos *dsos, struct search *search)
+{
+	dsos->files.search = search;
 }
 
 static void free_dso(void *item)
@@ -43,6 +50,7 @@ static bool same_dso(const void *item, const void *key)
 	const struct dso *a = item, *b = key;
 
 	return a->file == b->file && strcmp(a->path, b->path) == 0 &&
+	       strcmp(a->build_id.text, b->build_id.text) == 0 &&
 	       memcmp(&a->jit_id, &b->jit_id, sizeof(a->jit_id)) == 0;
 }
 
@@ -69,6 +77,8 @@ struct dso *dsos_get_build(struct dsos *dsos, const char *path, const char *buil
 			   const char *copy)
 {
 	const char *const places[] = { path[0] == '/' ? path : NULL, copy };
+	struct dso key = { .path = path, .files = &dsos->files };
+	const struct image *found;
 
 	array_for_each(place, places) {
 		struct file *file = files_get_path(&dsos->files, *place, 0);
@@ -77,7 +87,10 @@ struct dso *dsos_get_build(struct dsos *dsos, const char *path, const char *buil
 		if (image && strcmp(image->build_id.text, build_id) == 0)
 			return intern(dsos, &(struct dso){ .path = path, .file = file });
 	}
-	return intern(dsos, &(struct dso){ .path = path });
+	found = image_search(&dsos->files, build_id);
+	key.file = found ? found->file : NULL;
+	snprintf(key.build_id.text, sizeof(key.build_id.text), "%s", build_id);
+	return intern(dsos, &key);
 }
 
 struct dso *dsos_vdso(struct dsos *dsos)
@@ -164,8 +177,9 @@ const char *dso_path(const struct dso *dso)
 const char *dso_build_id(struct dso *dso)
 {
 	const struct image *image = needed_image(dso);
+	const char *id = image ? image->build_id.text : dso->build_id.text;
 
-	return image && image->build_id.text[0] ? image->build_id.text : NULL;
+	return *id ? id : NULL;
 }
 
 bool dso_is_jit_map(const struct dso *dso)
@@ -178,23 +192,61 @@ uint64_t dso_size(const struct dso *dso)
 	return dso->file ? (uint64_t)dso->file->status.st_size : 0;
 }
 
+/* One that stands in for its program has the program's segments, but at other offsets. */
+static bool is_debug_file(const struct dso *dso, const struct image *image)
+{
+	return dso->build_id.text[0] && !image->has_code;
+}
+
 bool dso_address_of_offset(struct dso *dso, uint64_t offset, uint64_t *address)
 {
 	const struct image *image = needed_image(dso);
+	const GElf_Phdr *best = NULL;
 
 	if (dso->jit_map) {
 		*address = offset;
 		return true;
 	}
+	if (!image || is_debug_file(dso, image))
+		return false;
+	/* Two segments can load the same bytes, and only an executable one runs them. */
+	vec_for_each(segment, &image->segments)
+		if (offset - segment->p_offset < segment->p_filesz &&
+		    (!best || (segment->p_flags & ~best->p_flags & PF_X)))
+			best = segment;
+	if (best)
+		*address = best->p_vaddr + (offset - best->p_offset);
+	return best;
+}
+
+bool dso_address_of_page(struct dso *dso, uint64_t offset, size_t number, uint64_t *address)
+{
+	const struct image *image = needed_image(dso);
+
 	if (!image)
 		return false;
 	vec_for_each(segment, &image->segments) {
-		if (offset - segment->p_offset < segment->p_filesz) {
+		uint64_t slack = segment->p_offset % SMALLEST_PAGE;
+
+		if (offset + slack - segment->p_offset < segment->p_filesz + slack && !number--) {
 			*address = segment->p_vaddr + (offset - segment->p_offset);
 			return true;
 		}
 	}
 	return false;
+}
+
+struct code_segment dso_code_after(struct dso *dso, uint64_t address)
+{
+	const struct image *image = needed_image(dso);
+
+	if (image)
+		vec_for_each(segment, &image->segments)
+			if (segment->p_flags & PF_X &&
+			    segment->p_vaddr + segment->p_filesz > address)
+				return (struct code_segment){ segment->p_vaddr, segment->p_offset,
+							      segment->p_filesz };
+	return (struct code_segment){ 0 };
 }
 
 bool dso_has_address(struct dso *dso, uint64_t address)
@@ -232,6 +284,48 @@ struct dso_symbol dso_variable_at(struct dso *dso, uint64_t address)
 	return image ? image_variable_at(image, address) : (struct dso_symbol){ 0 };
 }
 
+enum missing dso_problem(struct dso *dso)
+{
+	const struct image *image = needed_image(dso);
+
+	if (dso->jit_map)
+		return MISSING_NONE;
+	return image && is_debug_file(dso, image) ? MISSING_FILE : image_problem(dso->file);
+}
+
+enum missing dso_why_no_name(struct dso *dso)
+{
+	struct image *image = needed_image(dso);
+
+	if (dso->jit_map)
+		return MISSING_JIT_MAP;
+	return image ? image_why_no_name(image) : image_problem(dso->file);
+}
+
+bool dso_fetch_debug_file(struct dso *dso)
+{
+	struct image *image = needed_image(dso), *fetched = NULL;
+
+	if (!dso->file && dso->files) {
+		fetched = image_fetch(dso->files, dso->build_id.text);
+		dso->file = fetched ? fetched->file : NULL;
+		if (fetched)
+			fetched->may_fetch = true;
+		return fetched;
+	}
+	if (!image || image->may_fetch || !search_asks_servers(image->file->files->search))
+		return false;
+	image->may_fetch = true;
+	if (!image_source_file(image) || !image_source_file(image)->has_debug_info)
+		fetched = image_fetch(image->file->files, image->build_id.text);
+	if (fetched) {
+		image->debug_file = fetched;
+		image_read_symbols_again(image);
+	}
+	image_read_lines_again(image);
+	return true;
+}
+
 void dso_for_each_function(struct dso *dso, void (*visit)(struct dso_symbol, void *), void *context)
 {
 	struct image *image = needed_image(dso);
@@ -257,10 +351,28 @@ Dwarf_Frame *dso_frame_at(struct dso *dso, uint64_t address)
 	return image ? image_frame_at(image, address) : NULL;
 }
 
+struct go_frame dso_go_frame_at(struct dso *dso, uint64_t address)
+{
+	struct image *image = needed_image(dso);
+
+	return image ? go_frame_at(image, address) : (struct go_frame){ 0 };
+}
+
 size_t dso_source_lines(struct dso *dso, uint64_t address,
 			struct source_line lines[MAX_SOURCE_LINES])
 {
 	struct image *image = needed_image(dso);
 
-	return image ? image_source_lines(image, address, lines) : 0;
+	if (!image)
+		return 0;
+	return go_source_lines(image, address, lines) ?: image_source_lines(image, address, lines);
+}
+
+enum missing dso_why_no_lines(struct dso *dso, uint64_t address, size_t nr)
+{
+	struct image *image = needed_image(dso);
+
+	if (!image || (nr && go_symbol_at(image, address).name))
+		return MISSING_NONE;
+	return image_why_no_lines(image, address, nr);
 }

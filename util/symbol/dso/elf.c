@@ -1,12 +1,9 @@
 /* An ELF file's headers, and the checks that it passes before anything else of it is read. */
-#include <endian.h>
 #include <elfutils/libdwelf.h>
 #include <string.h>
 
 #include "util/base/text.h"
 #include "util/symbol/dso/image.h"
-
-#define NATIVE_ORDER (__BYTE_ORDER == __LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB)
 
 /*
  * Counts too large for the header are kept elsewhere, and libelf allocates by them unasked. Only
@@ -96,71 +93,122 @@ static uint64_t read_section_types(struct image *image)
 	return cost;
 }
 
-static uint64_t read_section_names(struct image *image)
+bool image_next_section(struct image *image, struct section *section)
 {
-	uint64_t cost = 0;
-	GElf_Shdr header;
 	size_t names;
 
 	if (elf_getshdrstrndx(image->elf, &names))
-		return 0;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-		const char *name = gelf_getshdr(section, &header) ?
-					   elf_strptr(image->elf, names, header.sh_name) :
-					   NULL;
+		return false;
+	while ((section->handle = elf_nextscn(image->elf, section->handle))) {
+		section->name = gelf_getshdr(section->handle, &section->header) ?
+					elf_strptr(image->elf, names, section->header.sh_name) :
+					NULL;
+		if (section->name && section->header.sh_type != SHT_NOBITS)
+			return true;
+	}
+	return false;
+}
 
-		if (!name || header.sh_type == SHT_NOBITS)
-			continue;
+/* The table has a section of its own unless an external linker has merged it into another. */
+static void note_go_section(struct image *image, const struct section *section)
+{
+	const char *name = section->name;
+	bool is_table = text_ends_with(name, ".gopclntab");
+
+	image->is_go |= is_table || !strcmp(name, ".go.buildinfo") || !strcmp(name, ".go_export");
+	if (is_table || (!strcmp(name, ".data.rel.ro") && !image->go.table.sh_size))
+		image->go.table = section->header;
+	if (!strcmp(name, ".go.module") ||
+	    (!strcmp(name, ".noptrdata") && !image->go.module.sh_size))
+		image->go.module = section->header;
+	if (!strcmp(name, ".rela") || !strcmp(name, ".rela.dyn"))
+		image->go.relocations = section->header;
+}
+
+static uint64_t read_section_names(struct image *image)
+{
+	uint64_t cost = 0;
+	GElf_Ehdr header;
+
+	image->has_lost_sections = gelf_getehdr(image->elf, &header) && header.e_shnum;
+	for (struct section section = { 0 }; image_next_section(image, &section);) {
+		const char *name = section.name;
+
 		if (text_starts_with(name, ".eh_frame") || text_starts_with(name, ".gnu_debug"))
-			cost += section_cost(image, &header, name);
+			cost += section_cost(image, &section.header, name);
 		else if (text_starts_with(name, ".debug") || text_starts_with(name, ".zdebug") ||
 			 text_starts_with(name, ".gnu.debuglto"))
-			image->dwarf_bytes += section_cost(image, &header, name);
+			image->dwarf_bytes += section_cost(image, &section.header, name);
+		if (strcmp(name, ".gnu_debugdata") == 0)
+			image->mini_section = section.header;
+		note_go_section(image, &section);
+		image->has_lost_sections = false;
+		image->has_code |= section.header.sh_flags & SHF_EXECINSTR;
 		image->has_eh_frame |= strcmp(name, ".eh_frame") == 0;
 		image->has_debug_frame |=
 			!strcmp(name, ".debug_frame") || !strcmp(name, ".zdebug_frame");
 		image->has_debug_info |=
 			!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info");
+		image->is_split |= strcmp(name, ".debug_info.dwo") == 0;
+		image->is_package |= strcmp(name, ".debug_cu_index") == 0;
 	}
-	return cost;
+	return cost + (image->is_go ? cost_of(image, image->go.table.sh_size) : 0);
 }
 
-static bool read_headers(struct image *image)
+static enum missing read_headers(struct image *image)
 {
 	struct file *file = image->file;
 	const char *link;
 	uint64_t cost;
 
 	if (!has_plain_header(file) || elf_version(EV_CURRENT) == EV_NONE)
-		return false;
+		return MISSING_DAMAGED;
 	/* A file that is mapped raises SIGBUS when it is truncated. */
 	image->elf = file->memory ? elf_memory(file->memory, (size_t)file->status.st_size) :
 				    elf_begin(file->files->window, ELF_C_READ, NULL);
 	if (!image->elf || elf_kind(image->elf) != ELF_K_ELF)
-		return false;
+		return MISSING_DAMAGED;
 	/* The names are in one of the tables, so they wait until its size has been checked. */
 	cost = read_segments(image) + read_section_types(image);
 	image->table_bytes = cost > MAX_TABLE_BYTES ? cost : cost + read_section_names(image);
 	if (image->table_bytes > MAX_TABLE_BYTES)
-		return false;
+		return MISSING_TOO_LARGE;
 	image->build_id = build_id_of_elf(image->elf);
 	link = dwelf_elf_gnu_debuglink(image->elf, &image->debuglink_crc);
 	if (link && !strchr(link, '/'))
 		image->debuglink = must_strdup(link);
-	return true;
+	return MISSING_NONE;
 }
 
 struct image *image_of(struct file *file)
 {
 	if (file && !file->image && file_begin(file)) {
-		bool parsed;
+		enum missing problem;
 
 		file->image = must_alloc(1, sizeof(*file->image));
 		file->image->file = file;
-		parsed = read_headers(file->image);
-		file->image->usable = file_end(file) && parsed;
+		problem = read_headers(file->image);
+		file->image->problem = file_end(file) ? problem : MISSING_FILE;
 	}
-	return file && file->image && file->image->usable ? file->image : NULL;
+	return image_problem(file) ? NULL : file->image;
+}
+
+enum missing image_problem(const struct file *file)
+{
+	return file && file->image ? file->image->problem : MISSING_FILE;
+}
+
+void *image_copy_section(struct image *image, const GElf_Shdr *section)
+{
+	char *bytes;
+
+	if (!cost_of(image, section->sh_size) || section->sh_size > MAX_TABLE_BYTES)
+		return NULL;
+	bytes = must_alloc(section->sh_size + 1, 1);
+	if (file_read_at(image->file, section->sh_offset, bytes, section->sh_size))
+		return bytes;
+	free(bytes);
+	return NULL;
 }
 
 bool image_read(struct image *image, uint64_t address, void *bytes, size_t size)

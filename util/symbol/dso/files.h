@@ -25,7 +25,8 @@ struct files {
 	VEC(struct root *) roots;
 	size_t budget; /* the most that `open` may hold */
 	uint64_t uses;
-	bool must_close_some; /* a file that may not stay open has been opened */
+	struct search *search; /* not owned; may be NULL */
+	bool must_close_some;  /* a file that may not stay open has been opened */
 	/*
 	 * An Elf handle keeps its descriptor's number for life. They all have this one, which leads
 	 * to a file between file_begin() and file_end(), and otherwise where `blank` does. So a

@@ -8,6 +8,8 @@
 struct dso {
 	const char *path;
 	struct file *file;
+	struct build_id build_id; /* of a file that is known by that, and was not at its path */
+	struct files *files;	  /* in which to look further for such a file */
 	struct jit_map *jit_map;
 	struct {
 		uint64_t device;

@@ -132,7 +132,8 @@ static void describe_slab_site(struct lock_names *names, const struct lock_evide
 
 static char *find_caller(const struct ksyms *ksyms, const struct lock_evidence *evidence)
 {
-	size_t i = kernel_stack_skip_internal(ksyms, evidence->frames, evidence->nr_frames, false);
+	size_t i = kernel_stack_skip_internal(ksyms, evidence->frames, evidence->nr_frames,
+					      evidence->starts_in_lock);
 
 	for (; i < evidence->nr_frames; i++) {
 		const char *symbol = kernel_frame_at(ksyms, evidence->frames, i).function;
@@ -161,7 +162,7 @@ static const struct caller *caller_of(struct lock_names *names,
 		return caller;
 	caller->function = find_caller(names->ksyms, evidence);
 	element = caller->function ? fact_table_locked_by(caller->function) : NULL;
-	if (element) {
+	if (element && names->places) {
 		int id = btf__find_by_name_kind(names->places->btf, element, BTF_KIND_STRUCT);
 
 		caller->table = (uint32_t)MAX(id, 0);
@@ -256,6 +257,17 @@ struct lock_name lock_names_find(struct lock_names *names, const struct lock_evi
 				     evidence->type),
 		.cache = *places->homes[home].cache.name ? places->homes[home].cache.name : NULL,
 	};
+}
+
+/* Without its origin, any other address may have been several slab objects' in turn. */
+const char *lock_names_taker(struct lock_names *names, const struct lock_evidence *evidence)
+{
+	if (evidence->home != HOME_UNKNOWN || !evidence->nr_frames ||
+	    !(ksyms_is_near_image(names->ksyms, evidence->address) ||
+	      (names->places && names->places->finds_slabs)) ||
+	    name_by_address(names, evidence))
+		return NULL;
+	return caller_of(names, evidence)->function;
 }
 
 bool lock_names_have_member(struct lock_names *names, const char *name)

@@ -20,6 +20,7 @@ struct region {
 struct lock_places {
 	struct btf *btf;
 	const char *module_directory;
+	bool finds_slabs;
 	VEC(struct region) regions;
 	struct {
 		uint32_t type_id;
@@ -31,7 +32,7 @@ struct lock_places {
 	void *context;
 };
 
-/* What the probe saw. Only the address is known of a wait in a perf.data file. */
+/* What the probe saw. Only the address and the stack are known of a wait in a perf.data file. */
 struct lock_evidence {
 	uint64_t address;
 	enum lock_type type;
@@ -39,6 +40,7 @@ struct lock_evidence {
 	uint32_t offset;
 	const uint64_t *frames;
 	size_t nr_frames;
+	bool starts_in_lock; /* as for kernel_stack_skip_internal() */
 };
 
 /* Each may be NULL, and lasts as long as the lock_names that it came from. */
@@ -55,6 +57,11 @@ struct lock_names *lock_names_new(const struct ksyms *ksyms, const struct lock_p
 void lock_names_free(struct lock_names *names);
 
 struct lock_name lock_names_find(struct lock_names *names, const struct lock_evidence *evidence);
+/*
+ * For a lock that only its address tells from others, and that has no name: the function that chose
+ * it. Otherwise NULL. The result lasts until the next call.
+ */
+const char *lock_names_taker(struct lock_names *names, const struct lock_evidence *evidence);
 /* Whether a lock can have that name as a member of a struct, or as a per-CPU variable. */
 bool lock_names_have_member(struct lock_names *names, const char *name);
 

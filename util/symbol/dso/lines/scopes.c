@@ -13,18 +13,24 @@ struct unit {
 	struct numbers offsets; /* of each scope's entry, in order */
 	struct spans code;
 	Dwarf_Off walked_to;
+	uint64_t base;
 };
 
-void spans_add_die(struct spans *spans, Dwarf_Die *die, size_t item)
+void spans_add_die(struct spans *spans, Dwarf_Die *die, uint64_t base, size_t item)
 {
-	Dwarf_Addr base, start, end;
+	bool needs_base = base && dwarf_hasattr(die, DW_AT_ranges);
+	Dwarf_Addr own_base = 0, start, end;
 	ptrdiff_t next = 0;
 
-	/* Code that the linker has discarded is left at address 0, or in range lists at 1. */
 	while (spans->added.nr < MAX_SPANS &&
-	       (next = dwarf_ranges(die, next, &base, &start, &end)) > 0)
-		if (start > 1)
-			spans_add(spans, start, end, item);
+	       (next = dwarf_ranges(die, next, &own_base, &start, &end)) > 0) {
+		uint64_t shift = needs_base && !own_base ? base : 0;
+
+		/* Code that the linker has discarded is left at address 0, or in range lists at 1.
+		 */
+		if (start + shift > 1)
+			spans_add(spans, start + shift, end + shift, item);
+	}
 }
 
 static bool is_function(int tag)
@@ -50,7 +56,7 @@ static struct scope *add_scope(struct unit *unit, Dwarf_Die *die, struct scope *
 
 	*scope = (struct scope){ .die = *die, .parent = parent };
 	if (is_function(dwarf_tag(die)))
-		spans_add_die(&unit->code, die, unit->scopes.nr);
+		spans_add_die(&unit->code, die, unit->base, unit->scopes.nr);
 	vec_push(&unit->scopes, scope);
 	vec_push(&unit->offsets, dwarf_dieoffset(die));
 	return scope;
@@ -77,22 +83,23 @@ static void add_children(struct unit *unit, Dwarf_Die *of, struct scope *parent,
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static struct unit *unit_of(struct set *units, Dwarf_Die *die)
+static struct unit *unit_of(struct set *units, Dwarf_Die *die, uint64_t base)
 {
 	struct unit *unit;
 	Dwarf_Die top;
 
 	if (!set_claim(units, hash_number(0, (uintptr_t)die->cu), unit))
 		return unit;
+	unit->base = base;
 	if (dwarf_diecu(die, &top, NULL, NULL))
 		add_children(unit, &top, NULL, 0);
 	spans_index(&unit->code);
 	return unit;
 }
 
-struct scope *scopes_find(struct set *units, Dwarf_Die *unit_die, uint64_t address)
+struct scope *scopes_find(struct set *units, Dwarf_Die *unit_die, uint64_t base, uint64_t address)
 {
-	struct unit *unit = unit_of(units, unit_die);
+	struct unit *unit = unit_of(units, unit_die, base);
 	size_t index = spans_find(&unit->code, address);
 
 	return index < unit->scopes.nr ? unit->scopes.items[index] : NULL;
@@ -110,7 +117,7 @@ static struct scope *declared_in(struct set *units, Dwarf_Die die)
 	     i++)
 		if (!dwarf_formref_die(&link, &die))
 			return NULL;
-	unit = unit_of(units, &die);
+	unit = unit_of(units, &die, 0);
 	nr = numbers_up_to(&unit->offsets, dwarf_dieoffset(&die));
 	if (!nr || !unit->scopes.items || unit->offsets.items[nr - 1] != dwarf_dieoffset(&die))
 		return NULL;
@@ -154,6 +161,7 @@ const char *scopes_name(struct set *units, struct scope *scope)
 					      text_of(&scope->die, DW_AT_MIPS_linkage_name);
 
 		scope->name = (linkage ? demangle(linkage) : NULL) ?: name_by_scopes(units, scope);
+		scope->language = mangled_language(linkage ?: "");
 	}
 	return scope->name;
 }

@@ -1,0 +1,28 @@
+/*
+ * With `--call-graph fp,defer`, a sample has a cookie in place of its user frames. They come in a
+ * record of their own when the thread leaves the kernel, after its waits have ended. So those waits
+ * are added up here until then.
+ */
+#ifndef UTIL_PERFDATA_DEFERRED_H
+#define UTIL_PERFDATA_DEFERRED_H
+
+#include "util/wait/tally.h"
+
+/* All zeros is empty. */
+struct deferred {
+	struct set calls; /* by cookie */
+	size_t nr_waiting;
+};
+
+/* Takes a wait that has ended. If too many are waiting, they go to the tally with no user frames.
+ */
+void deferred_add(struct deferred *deferred, struct tally *tally, uint64_t cookie,
+		  const struct wait *wait);
+bool deferred_has(const struct deferred *deferred, uint64_t cookie);
+/* Moves a cookie's waits to the tally. The stack is NULL if their thread has no user code. */
+void deferred_resolve(struct deferred *deferred, struct tally *tally, uint64_t cookie,
+		      const struct raw_user_stack *stack);
+/* Moves all that are left, as having lost their user frames, and leaves it all zeros. */
+void deferred_give_up(struct deferred *deferred, struct tally *tally);
+
+#endif

@@ -1,0 +1,201 @@
+#include "util/reader/saved.h"
+
+#include <string.h>
+
+#include "util/base/text.h"
+#include "util/profile/combine/regroup.h"
+#include "util/reader.h"
+#include "util/runtime/user_stack.h"
+
+struct renaming {
+	const struct profile *source;
+	struct profile *profile;
+	struct reader reader;
+	struct named_stacks stacks;
+	bool has_split; /* a row has become several */
+};
+
+/* Some of a row's waits, with the stacks that they had, and the row that they now belong in. */
+struct piece {
+	struct entry like;
+	const struct stack *stack;
+	const struct stack *holder;
+	const struct figures *figures;
+};
+
+struct pieces {
+	VEC_MEMBERS(struct piece);
+};
+
+static bool is_of_user_lock(const struct entry *entry, const struct stack *stack)
+{
+	return entry->types & TYPES_USER && !(stack->nr && stack->frames[0]->kernel);
+}
+
+/* In a stripped program the lock's own code passed for the caller, and then the stack knows better.
+ */
+static struct lock_label lock_again(struct renaming *renaming, const struct entry *entry,
+				    const struct named_stack *waiter)
+{
+	struct lock_label label = { .place = *entry->lock_place };
+	struct dso *dso = named_stacks_dso(&renaming->stacks, &label.place);
+	struct frame named[MAX_SOURCE_LINES];
+
+	if (!entry->derived)
+		return lock_label_of_variable(dso, label.place.address);
+	label.memory = text_starts_with(entry_lock_name(entry) ?: "", "shared@") ? "shared" :
+		       entry->types == TYPE_BIT(LOCK_SYSV) ? "sysv" :
+							     "heap";
+	user_code_name(dso, label.place.address, false, false, named);
+	if (named->function && !user_frame_is_lock_internal(named))
+		label.place = *named;
+	else if (named->function && waiter && waiter->taker && waiter->taker->function)
+		label.place = *waiter->taker;
+	return label;
+}
+
+static bool can_improve(const struct renaming *renaming, const struct subject *subject,
+			const struct entry *entry, enum key key)
+{
+	const struct named_stack *stack = key == KEY_HOLDER ? subject->holder : subject->waiter;
+
+	if (key_is_lock(key))
+		return subject->lock.place.function;
+	return key_is_code(key) && stack &&
+	       (name_is_address(entry->labels[key].name) ||
+		(key == KEY_CALLER && renaming->reader.lines && entry->labels[key].dso));
+}
+
+/* Either stack may be NULL. */
+static void add_piece(struct renaming *renaming, struct pieces *pieces, const struct entry *entry,
+		      const struct entry_stack *part, const struct entry_stack *held)
+{
+	const struct keys *keys = &renaming->source->keys;
+	struct named_stacks *stacks = &renaming->stacks;
+	const struct named_stack *shown =
+		part ? saved_stack(stacks, part->stack, is_of_user_lock(entry, part->stack)) : NULL;
+	const struct named_stack *holder =
+		held ? saved_stack(stacks, held->stack, is_of_user_lock(entry, held->stack)) : NULL;
+	bool of_holder = renaming->source->meta.stacks_of;
+	struct subject subject = { .waiter = of_holder ? NULL : shown,
+				   .holder = of_holder ? shown : holder };
+	struct piece piece = { *entry, shown ? shown->visible : NULL,
+			       holder ? holder->visible : NULL,
+			       held ? &held->figures :
+			       part ? &part->figures :
+				      &entry->figures };
+
+	if (entry->lock_place && entry->lock_place->build_id && entry->lock_place->dso)
+		subject.lock = lock_again(renaming, entry, subject.waiter);
+	for (enum key key = 0; key < NR_KEYS; key++) {
+		if (!keys_have(keys, key))
+			continue;
+		if (can_improve(renaming, &subject, entry, key))
+			reader_label(&renaming->reader, stacks->pool, &subject, key, &piece.like);
+		else
+			piece.like.labels[key].name = must_strdup(entry->labels[key].name);
+	}
+	vec_push(pieces, piece);
+}
+
+static struct pieces pieces_of(struct renaming *renaming, const struct entry *entry)
+{
+	struct pieces pieces = { 0 };
+
+	if (!entry->stacks.nr)
+		add_piece(renaming, &pieces, entry, NULL, NULL);
+	vec_for_each(part, &entry->stacks) {
+		if (!(*part)->holders.nr)
+			add_piece(renaming, &pieces, entry, *part, NULL);
+		vec_for_each(held, &(*part)->holders)
+			add_piece(renaming, &pieces, entry, *part, *held);
+	}
+	return pieces;
+}
+
+static bool is_one_row(const struct pieces *pieces)
+{
+	vec_for_each(piece, pieces)
+		for (enum key key = 0; key < NR_KEYS; key++)
+			if (label_compare(&piece->like.labels[key],
+					  &pieces->items->like.labels[key]))
+				return false;
+	return true;
+}
+
+/* A row's runs and its parts by type are not kept stack by stack, so they cannot be divided. */
+static void rename_entry(struct renaming *renaming, const struct entry *entry)
+{
+	struct pieces pieces = pieces_of(renaming, entry);
+	struct profile *profile = renaming->profile;
+	bool is_whole = is_one_row(&pieces);
+
+	renaming->has_split |= !is_whole;
+	vec_for_each(piece, &pieces) {
+		struct entry *row = profile_row_like(profile, &piece->like);
+		struct type_part *part = is_whole ? NULL : entry_part_for(row, entry->types, false);
+
+		if (part)
+			figures_add(&part->figures, piece->figures);
+		if (is_whole && piece == pieces.items)
+			profile_add_runs_and_parts(profile, row, renaming->source, entry);
+		profile_add_held(profile, row, piece->stack, piece->holder, piece->figures);
+		array_for_each(label, piece->like.labels)
+			free(label->name);
+	}
+	vec_free(&pieces);
+}
+
+static void rename_all(struct renaming *renaming, bool with_runs)
+{
+	renaming->profile = profile_new_like(renaming->source, &renaming->source->keys);
+	renaming->stacks.pool = &renaming->profile->pool;
+	if (with_runs)
+		vec_for_each(run, &renaming->source->runs)
+			vec_push(&renaming->profile->runs, *run);
+	profile_for_each_row(entry, renaming->source)
+		rename_entry(renaming, *entry);
+	named_stacks_free(&renaming->stacks);
+}
+
+/* Whether the recording named holders by their own code, as --user-stacks makes it. */
+static bool has_user_holders(const struct profile *profile)
+{
+	const struct stack *stack;
+
+	set_for_each(stack, &profile->pool.stacks)
+		if (stack->nr && stack->frames[0]->kernel && !stack->frames[stack->nr - 1]->kernel)
+			return true;
+	return keys_have(&profile->keys, KEY_UCALLER);
+}
+
+struct profile *saved_name_again(const struct profile *source, const char *name,
+				 const struct request *request)
+{
+	struct filters filters = { 0 };
+	struct renaming renaming = {
+		source,
+		.reader = { .keys = &source->keys,
+			    .filters = &filters,
+			    .user_holders = has_user_holders(source),
+			    .lines = request->lines },
+		.stacks = { .reader = &renaming.reader, .dsos = dsos_new() },
+	};
+
+	for (const struct meta_filters *used = &source->meta.filters; used;
+	     used = used->recorded_with.items)
+		vec_for_each(glob, &used->skip_frames)
+			strings_add(&filters.skip_frames, *glob);
+	dsos_set_search(renaming.stacks.dsos, request->search);
+	rename_all(&renaming, true);
+	if (renaming.has_split && source->runs.nr) {
+		log_loss(
+			"the new names divide rows of %s, which does not keep stacks run by run, so only the sum of its %zu run%s is left: to keep them apart, name each run before merging",
+			name, source->runs.nr, plural(source->runs.nr));
+		profile_free(renaming.profile);
+		rename_all(&renaming, false);
+	}
+	dsos_free(renaming.stacks.dsos);
+	filters_free(&filters);
+	return renaming.profile;
+}

@@ -1,0 +1,83 @@
+#include "util/report/gaps.h"
+
+#include <string.h>
+
+#include "util/base/text.h"
+
+/* The file is interned, and `lacks_name` is false if only a line is missing. */
+static void add(struct gaps *gaps, enum missing reason, const char *name, const char *file,
+		bool lacks_name)
+{
+	uint64_t in_file = hash_number(reason, (uintptr_t)file);
+	size_t before = gaps->seen.nr, files = gaps->files.nr;
+
+	if (!reason)
+		return;
+	gaps->has_names |= lacks_name;
+	gaps->has_lines |= !lacks_name;
+	set_add_once(&gaps->seen, hash_string(in_file, name), gaps);
+	gaps->by_reason[reason].names += gaps->seen.nr - before;
+	if (!file)
+		return;
+	set_add_once(&gaps->files, in_file, gaps);
+	gaps->by_reason[reason].files += gaps->files.nr - files;
+	gaps->by_reason[reason].first_file = gaps->by_reason[reason].first_file ?: file;
+}
+
+static void add_stack(struct gaps *gaps, const struct stack *stack)
+{
+	char name[FRAME_NAME_MAX];
+
+	for (size_t i = 0; i < stack->nr; i++) {
+		const struct frame *frame = stack->frames[i];
+
+		if (!frame->missing)
+			continue;
+		frame_format_name(name, sizeof(name), frame);
+		add(gaps, frame->missing, name, frame->dso, !frame->function);
+	}
+	if (stack->nr)
+		add(gaps, stack->missing, "", stack->frames[stack->nr - 1]->dso, true);
+}
+
+void gaps_add(struct gaps *gaps, const struct entry *entry, bool with_stacks)
+{
+	const struct frame *place = entry->lock_place;
+
+	array_for_each(label, entry->labels)
+		if (label->missing)
+			add(gaps, label->missing, label->name, label->dso,
+			    name_is_address(label->name) || label->name[0] == '[');
+	if (place)
+		add(gaps, place->missing,
+		    entry->labels[KEY_ADDR].name ?: entry->labels[KEY_LOCK].name, place->dso, true);
+	if (with_stacks)
+		vec_for_each(part, &entry->stacks)
+			add_stack(gaps, (*part)->stack);
+}
+
+void gaps_print(FILE *stream, struct gaps *gaps)
+{
+	const char *before = !gaps->has_lines ? "Missing names: " :
+			     gaps->has_names  ? "Missing names and lines: " :
+						"Missing lines: ";
+
+	for (enum missing reason = 0; reason < NR_MISSING; reason++) {
+		size_t files = gaps->by_reason[reason].files;
+
+		if (!gaps->by_reason[reason].names)
+			continue;
+		fprintf(stream, "%s%zu %s", before, gaps->by_reason[reason].names,
+			all_missing[reason].text);
+		if (files)
+			fprintf(stream, ", in %s", basename(gaps->by_reason[reason].first_file));
+		if (files > 1)
+			fprintf(stream, " and %zu other file%s", files - 1, plural(files - 1));
+		fprintf(stream, " (%s)", all_missing[reason].advice);
+		before = "; ";
+	}
+	if (gaps->seen.nr)
+		fputc('\n', stream);
+	set_free(&gaps->seen, NULL);
+	set_free(&gaps->files, NULL);
+}

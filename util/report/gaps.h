@@ -1,0 +1,27 @@
+/* The footer's line on the names that a report lacks: how many, why, and what to do. */
+#ifndef UTIL_REPORT_GAPS_H
+#define UTIL_REPORT_GAPS_H
+
+#include <stdio.h>
+
+#include "util/base/vec.h"
+#include "util/profile/profile.h"
+
+/* All zeros has none. */
+struct gaps {
+	struct set seen;
+	struct set files;
+	struct {
+		size_t names;
+		size_t files;
+		const char *first_file;
+	} by_reason[NR_MISSING];
+	bool has_names, has_lines;
+};
+
+/* Counts what is missing from a row that is shown, each name once. */
+void gaps_add(struct gaps *gaps, const struct entry *entry, bool with_stacks);
+/* Prints the line if there is anything to say, and empties the counts. */
+void gaps_print(FILE *stream, struct gaps *gaps);
+
+#endif
