@@ -17,7 +17,7 @@ BENCH_OBJECTS := $(addprefix $(O)/,$(call objects,tests/bench/))
 FUZZ_SUPPORT := $(O)/tests/fuzz/support.o $(O)/tests/fuzz/printing.o
 FUZZ_OBJECTS := $(FUZZ_TARGETS:%=$(O)/tests/fuzz/%.o) $(FUZZ_SUPPORT)
 
-WITH_SUBMAKE := demo test test-viewers guest-modules test-vm test-lockdep test-package test-debootstrap stress bench fuzz lint
+WITH_SUBMAKE := demo test test-binaries test-viewers guest-modules test-vm test-lockdep test-package test-debootstrap stress bench fuzz lint
 .PHONY: $(WITH_SUBMAKE) test-all format objects unit-programs test-programs static-checks
 
 # Two makes must not write one file at once. The second make is still parallel.
@@ -66,6 +66,7 @@ USER_CC = gcc -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
 USER_CXX = g++ -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
 USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c processes.c kernel.c) $(USER_OUT)/scene.o
 USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame naps handoffs \
+	shipped shipped-in-parts shipped-in-library \
 	libfirst.so libother.so late.so $(addprefix stripped/,libbare.so liblinked.so libbyid.so))
 
 $(USER_OUT)/scene.o: $(USER_SOURCE)/scene.c $(USER_SOURCE)/scene.h util/base/clock.h
@@ -80,6 +81,15 @@ $(USER_OUT)/waits-fixed: $(USER_WAITS)
 
 $(addprefix $(USER_OUT)/,loads holds blame naps handoffs): $(USER_OUT)/%: $(USER_SOURCE)/%.c $(USER_OUT)/scene.o
 	$(USER_CC) -o $@ $^
+
+$(USER_OUT)/shipped-in-parts: LAYOUT := -Wl,--section-start=movable=0x800000
+$(USER_OUT)/libshipped.so: LAYOUT := -fPIC -shared
+$(addprefix $(USER_OUT)/,shipped shipped-in-parts libshipped.so): $(USER_SOURCE)/shipped.c
+	@mkdir -p $(@D)
+	$(USER_CC) $(LAYOUT) -o $@ $<
+
+$(USER_OUT)/shipped-in-library: $(USER_OUT)/libshipped.so
+	$(USER_CC) -L$(@D) -lshipped -Wl,-rpath,'$$ORIGIN' -o $@
 
 $(USER_OUT)/late.so: $(USER_SOURCE)/late.c
 	@mkdir -p $(@D)
@@ -128,6 +138,12 @@ test:
 	+@$(SUBMAKE) test-programs
 	+@$(SUBMAKE) O=$(O)/sanitized CFLAGS='$(SANITIZE)' unit-programs
 	@$(PYTHON) tests/run.py --only '$(ONLY)' unit cli live
+
+test-binaries:
+	@$(INSTALL_PACKAGES) build test binaries
+	@tests/fetch-binaries > /dev/null
+	+@$(SUBMAKE) test-programs
+	@$(PYTHON) tests/run.py --only '$(ONLY)' binaries
 
 test-viewers:
 	@$(INSTALL_PACKAGES) build test viewers

@@ -29,6 +29,7 @@ static const struct {
 	{ "lock_names", add_lock_names_tests },
 	{ "address_space", add_address_space_tests },
 	{ "unwind", add_unwind_tests },
+	{ "derived_frames", add_derived_frames_tests },
 	{ "futex_kind", add_futex_kind_tests },
 	{ "user_stack", add_user_stack_tests },
 	{ "tally", add_tally_tests },

@@ -25,6 +25,7 @@ void add_kernel_stack_tests(TCase *tests);
 void add_lock_names_tests(TCase *tests);
 void add_address_space_tests(TCase *tests);
 void add_unwind_tests(TCase *tests);
+void add_derived_frames_tests(TCase *tests);
 void add_futex_kind_tests(TCase *tests);
 void add_user_stack_tests(TCase *tests);
 void add_tally_tests(TCase *tests);

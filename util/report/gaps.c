@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/runtime/user_stack.h"
 
 /* The file is interned, and `lacks_name` is false if only a line is missing. */
 static void add(struct gaps *gaps, enum missing reason, const char *name, const char *file,
@@ -36,7 +37,8 @@ static void add_stack(struct gaps *gaps, const struct stack *stack)
 		frame_format_name(name, sizeof(name), frame);
 		add(gaps, frame->missing, name, frame->dso, !frame->function);
 	}
-	if (stack->nr)
+	/* Nothing is to be done about a C library's, and only its start of a thread is lost. */
+	if (stack->nr && !user_frame_is_c_library(stack->frames[stack->nr - 1]))
 		add(gaps, stack->missing, "", stack->frames[stack->nr - 1]->dso, true);
 }
 

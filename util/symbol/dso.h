@@ -85,6 +85,8 @@ bool dso_is_jit_map(const struct dso *dso);
 /* The length of the file, or of the vDSO's image; 0 if it could not be had. */
 uint64_t dso_size(const struct dso *dso);
 
+/* The address that a process starts at, or 0. */
+uint64_t dso_entry(struct dso *dso);
 /* False if no loadable segment has that offset. */
 bool dso_address_of_offset(struct dso *dso, uint64_t offset, uint64_t *address);
 /*

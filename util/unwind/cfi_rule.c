@@ -7,6 +7,8 @@
 
 /* For one expression. A PLT's, which is the longest in common use, has nine. */
 #define MAX_OPS 32
+/* The dynamic linker starts a process with this much code at most, which has no unwind table. */
+#define ENTRY_CODE_BYTES 96
 
 struct draft {
 	bool is_derived, starts_thread;
@@ -128,7 +130,9 @@ static enum cfi_kind derive(struct draft *draft, struct dso *dso, uint64_t addre
 	draft->starts_thread =
 		arrival == FROM_SYSTEM_CALL && x86_starts_thread(read_code, dso, next);
 	if (!x86_derive_frame(read_code, dso, next, arrival == FROM_CALL, &frame))
-		return CFI_MISSING;
+		return dso_entry(dso) && address - dso_entry(dso) < ENTRY_CODE_BYTES ?
+			       CFI_OUTERMOST :
+			       CFI_MISSING;
 	draft->unchanged = frame.unchanged;
 	draft->cfa =
 		(struct cfi_source){ .offset = frame.cfa_offset, .number = frame.cfa_register };

@@ -192,6 +192,13 @@ uint64_t dso_size(const struct dso *dso)
 	return dso->file ? (uint64_t)dso->file->status.st_size : 0;
 }
 
+uint64_t dso_entry(struct dso *dso)
+{
+	const struct image *image = needed_image(dso);
+
+	return image ? image->entry : 0;
+}
+
 /* One that stands in for its program has the program's segments, but at other offsets. */
 static bool is_debug_file(const struct dso *dso, const struct image *image)
 {

@@ -128,9 +128,7 @@ static void note_go_section(struct image *image, const struct section *section)
 static uint64_t read_section_names(struct image *image)
 {
 	uint64_t cost = 0;
-	GElf_Ehdr header;
 
-	image->has_lost_sections = gelf_getehdr(image->elf, &header) && header.e_shnum;
 	for (struct section section = { 0 }; image_next_section(image, &section);) {
 		const char *name = section.name;
 
@@ -158,6 +156,7 @@ static uint64_t read_section_names(struct image *image)
 static enum missing read_headers(struct image *image)
 {
 	struct file *file = image->file;
+	GElf_Ehdr header;
 	const char *link;
 	uint64_t cost;
 
@@ -166,8 +165,10 @@ static enum missing read_headers(struct image *image)
 	/* A file that is mapped raises SIGBUS when it is truncated. */
 	image->elf = file->memory ? elf_memory(file->memory, (size_t)file->status.st_size) :
 				    elf_begin(file->files->window, ELF_C_READ, NULL);
-	if (!image->elf || elf_kind(image->elf) != ELF_K_ELF)
+	if (!image->elf || elf_kind(image->elf) != ELF_K_ELF || !gelf_getehdr(image->elf, &header))
 		return MISSING_DAMAGED;
+	image->entry = header.e_entry;
+	image->has_lost_sections = header.e_shnum; /* until one is found */
 	/* The names are in one of the tables, so they wait until its size has been checked. */
 	cost = read_segments(image) + read_section_types(image);
 	image->table_bytes = cost > MAX_TABLE_BYTES ? cost : cost + read_section_names(image);

@@ -30,8 +30,9 @@ struct image {
 	Elf *elf;
 	VEC(GElf_Phdr) segments; /* the loadable ones */
 	GElf_Phdr frame_index;	 /* .eh_frame_hdr, or all zeros */
-	uint64_t table_bytes;	 /* of symbols and call frames */
-	uint64_t dwarf_bytes;	 /* once decompressed */
+	uint64_t entry;
+	uint64_t table_bytes; /* of symbols and call frames */
+	uint64_t dwarf_bytes; /* once decompressed */
 	char *debuglink;
 	uint32_t debuglink_crc;
 	struct build_id build_id;

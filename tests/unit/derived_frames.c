@@ -1,0 +1,170 @@
+/* Frames that are found from the code alone, against the unwind tables of real libraries. */
+#include "tests/unit/dso_support.h"
+
+#include "util/arch/x86_code.h"
+#include "util/arch/x86_frames.h"
+#include "util/base/file.h"
+#include "util/unwind/cfi_rule.h"
+
+#define CALL	    0xe8
+#define SYSTEM_CALL 0x0f05
+#define RBP_BIT	    (1U << DWARF_FP)
+
+struct code {
+	struct code_segment segment;
+	uint8_t *bytes;
+};
+
+struct score {
+	size_t right, declined, wrong;
+};
+
+static size_t read_code(void *context, uint64_t address, uint8_t *bytes, size_t size)
+{
+	const struct code *code = context;
+	uint64_t into = address - code->segment.address;
+
+	size = into < code->segment.size ? MIN(size, code->segment.size - into) : 0;
+	if (size)
+		memcpy(bytes, code->bytes + into, size);
+	return size;
+}
+
+static bool has_frame_pointer_of(const struct cfi_rule *rule, const struct derived_frame *frame)
+{
+	for (size_t i = 0; i < rule->nr_saved; i++)
+		if (rule->saved[i].number == DWARF_FP && frame->saved & RBP_BIT)
+			return rule->saved[i].offset == frame->offsets[DWARF_FP];
+	return !(frame->saved & RBP_BIT);
+}
+
+/* A function with a frame pointer can be described from either register, and those are not judged.
+ */
+static void judge(struct dso *dso, struct code *code, uint64_t next, bool after_call,
+		  struct score *score)
+{
+	struct place place = { dso, next - 1 - code->segment.address + code->segment.offset };
+	struct cfi_rule *rule = cfi_rule_new(place, after_call ? FROM_CALL : FROM_SYSTEM_CALL);
+	struct derived_frame frame;
+
+	if (rule->kind == CFI_CALL && !rule->is_derived && !rule->cfa.nr_ops) {
+		if (!x86_derive_frame(read_code, code, next, after_call, &frame))
+			score->declined++;
+		else if (frame.cfa_register == rule->cfa.number &&
+			 frame.cfa_offset == rule->cfa.offset && has_frame_pointer_of(rule, &frame))
+			score->right++;
+		else if (frame.cfa_register == rule->cfa.number || rule->cfa.number == DWARF_SP)
+			score->wrong++;
+	}
+	cfi_rule_free(rule);
+}
+
+/* Judges the place after every call and system call. */
+static struct score score_of(struct dso *dso)
+{
+	struct code code = { .segment = dso_code_after(dso, 0) };
+	AUTO_FREE uint8_t *bytes = code.bytes = must_alloc(code.segment.size, 1);
+	struct score score = { 0 };
+
+	ck_assert(dso_read(dso, code.segment.address, bytes, code.segment.size));
+	for (uint64_t at = 0, function = 0; at < code.segment.size;) {
+		struct x86_instruction next = x86_decode(bytes + at, code.segment.size - at);
+		uint64_t address = code.segment.address + at;
+
+		/* After an instruction that is not decoded, only a function's start is sure. */
+		if (!function && dso_function_start(dso, address) != address) {
+			at++;
+			continue;
+		}
+		function = next.size;
+		at += next.size ?: 1;
+		if (next.opcode == CALL || next.opcode == SYSTEM_CALL)
+			judge(dso, &code, address + next.size, next.opcode == CALL, &score);
+	}
+	return score;
+}
+
+START_TEST(agrees_with_unwind_tables_or_declines)
+{
+	static const char *const libraries[] = { "libc.so.6", "libelf.so" };
+	struct dsos *dsos = dsos_new();
+	AUTO_FREE char *path = NULL;
+	struct score score;
+	size_t all;
+
+	shell("cc -print-file-name=%s > path", libraries[_i]);
+	path = file_read_line("path");
+	score = score_of(dso_of(dsos, path));
+	all = score.right + score.declined + score.wrong;
+	ck_assert_uint_gt(all, 500);
+	ck_assert_msg(score.right > all * 8 / 10 && score.wrong <= all / 200,
+		      "%zu right, %zu declined and %zu wrong", score.right, score.declined,
+		      score.wrong);
+	dsos_free(dsos);
+}
+END_TEST
+
+#define CODE(text) (&(struct code){ { 0, 0, sizeof(text) - 1 }, (uint8_t[]){ text } })
+
+START_TEST(follows_branches_tail_calls_and_frame_pointers)
+{
+	const struct {
+		struct code *code;
+		uint8_t base;
+		int32_t offset; /* 0 if it must decline */
+	} cases[] = {
+		/* add $0x10,%rsp; pop %rbx; ret */
+		{ CODE("\x48\x83\xc4\x10\x5b\xc3"), DWARF_SP, 32 },
+		/* leave; ret */
+		{ CODE("\xc9\xc3"), DWARF_FP, 16 },
+		/* 1: je 2f; jmp 1b; 2: pop %rbp; jmp *0(%rip) */
+		{ CODE("\x74\x02\xeb\xfc\x5d\xff\x25\0\0\0\0"), DWARF_SP, 16 },
+		/* The call before does not return, and the next function is: push %rbx; pop %rbx;
+		   ret */
+		{ CODE("\x53\x5b\xc3"), 0, 0 },
+		/* The same after another: call 0; ret */
+		{ CODE("\xe8\0\0\0\0\xc3"), 0, 0 },
+		/* mov %rax,%rsp; pop %rbx; ret */
+		{ CODE("\x48\x89\xc4\x5b\xc3"), 0, 0 },
+		/* and $-32,%rsp; pop %rbx; ret */
+		{ CODE("\x48\x83\xe4\xe0\x5b\xc3"), 0, 0 },
+		/* pop %rbx; jmp *%rax */
+		{ CODE("\x5b\xff\xe0"), 0, 0 },
+		/* 1: jmp 1b */
+		{ CODE("\xeb\xfe"), 0, 0 },
+	};
+
+	array_for_each(one, cases) {
+		struct derived_frame frame = { 0 };
+
+		ck_assert_msg(
+			x86_derive_frame(read_code, one->code, 0, true, &frame) == !!one->offset &&
+				frame.cfa_register == one->base && frame.cfa_offset == one->offset,
+			"case %td", one - cases);
+	}
+}
+END_TEST
+
+START_TEST(knows_calls_and_the_start_of_a_thread)
+{
+	/* test %rax,%rax; jl 1f; je 2f; 1: ret; 2: xor %ebp,%ebp */
+	ck_assert(
+		x86_starts_thread(read_code, CODE("\x48\x85\xc0\x7c\x02\x74\x01\xc3\x31\xed"), 0));
+	/* test %eax,%eax; jne 1f; xor %ebp,%ebp */
+	ck_assert(x86_starts_thread(read_code, CODE("\x85\xc0\x75\x02\x31\xed"), 0));
+	/* As the first, but it is %ebx that is cleared. */
+	ck_assert(
+		!x86_starts_thread(read_code, CODE("\x48\x85\xc0\x7c\x02\x74\x01\xc3\x31\xdb"), 0));
+	ck_assert(x86_follows_call(read_code, CODE("\x90\x90\x90\xe8\0\0\0\0"), 8));
+	ck_assert(x86_follows_call(read_code, CODE("\x90\x90\x90\x90\x90\x41\xff\xd1"), 8));
+	ck_assert(!x86_follows_call(read_code, CODE("\x90\x90\x90\xe9\0\0\0\0"), 8));
+}
+END_TEST
+
+void add_derived_frames_tests(TCase *tests)
+{
+	tcase_add_test(tests, follows_branches_tail_calls_and_frame_pointers);
+	tcase_add_test(tests, knows_calls_and_the_start_of_a_thread);
+	if (ARCH_TRACES_USER_CODE)
+		tcase_add_loop_test(tests, agrees_with_unwind_tables_or_declines, 0, 2);
+}
