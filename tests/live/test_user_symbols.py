@@ -41,7 +41,7 @@ def build_id(path):
 
 def marked_line(source, function):
     lines = (SOURCES / source).read_text().splitlines()
-    return 1 + next(i for i, line in enumerate(lines) if f"the line of {function} " in line)
+    return 1 + next(i for i, line in enumerate(lines) if f"the line of {function} " in f"{line} ")
 
 
 class Stacks(UserCase):
