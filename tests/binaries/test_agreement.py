@@ -8,7 +8,6 @@ import json
 import os
 import random
 import re
-import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -60,6 +59,18 @@ def has_lines_of_elfutils(frames, path):
     return places_of(frames) == [(name, int(line)) for name, line in re.findall(r"([^/\n]+?):(\d+)", said)]
 
 
+def ask_go(root, path, addresses):
+    """Go's own tool gives the outermost function and the innermost file:line of each."""
+    question = "".join(f"{address:#x}\n" for address in addresses)
+    settings = os.environ | {"GOROOT": str(root), "GOCACHE": str(fetched() / "go-cache")}
+    said = run(root / "bin" / "go", "tool", "addr2line", path, input=question, env=settings).splitlines()
+    return list(zip(said[::2], said[1::2]))
+
+
+def as_go_says(frames):
+    return frames[-1].get("function"), f"{frames[0].get('file')}:{frames[0].get('line')}"
+
+
 class Agreement(PerfCase):
     program = LOCKSTAT
 
@@ -98,7 +109,7 @@ class Agreement(PerfCase):
         self.assertGreaterEqual(counts["name"] + counts["name and lines"], least_named * ADDRESSES)
         self.assertGreaterEqual(counts["name and lines"], least_with_lines * ADDRESSES)
 
-    def compare(self, path, with_symbols, *options):
+    def compare(self, path, with_symbols, *options, second_opinion=has_lines_of_elfutils):
         """Functions are compared by where they start, since aliases and demanglers spell them differently."""
         found = self.named(path, *options)
         starts = function_symbols(with_symbols)
@@ -116,7 +127,7 @@ class Agreement(PerfCase):
             elif "file" not in frame:
                 has_reason = "missing_line" in frame and not any(item["Line"] for item in known)
                 verdicts.append("name" if has_reason else f"differs: {frame} lacks {known}")
-            elif has_lines_of_llvm(frames, known) or has_lines_of_elfutils(frames, with_symbols):
+            elif has_lines_of_llvm(frames, known) or second_opinion(frames, with_symbols):
                 verdicts.append("name and lines")
             else:
                 verdicts.append(f"differs: {frames} against {known}")
@@ -157,16 +168,20 @@ class Agreement(PerfCase):
         for release, root in go_roots().items():
             whole, stripped = go_build(self, root, self.tmp / "whole", "cmd/gofmt"), self.tmp / "stripped"
             run("strip", "-o", stripped, whole)
-            self.judge(f"{release} gofmt", self.compare(stripped, whole), 0.9, 0.9)
+
+            def has_lines_of_go(frames, path):
+                """A few of the lines in Go's DWARF are those of the instruction before."""
+                return ask_go(root, path, [int(frames[0]["address"], 16)]) == [as_go_says(frames)]
+
+            self.judge(f"{release} gofmt", self.compare(stripped, whole, second_opinion=has_lines_of_go), 0.9, 0.9)
 
     def test_go_as_debian_ships_it(self):
-        """Only Go's own tool reads a stripped program. It gives the innermost line, and the outer name."""
-        program = Path(shutil.copy("/usr/lib/go/bin/go", self.tmp))
+        """It is stripped, so only Go's own tool reads it."""
+        root = go_roots()["Debian's"]
+        program = (root / "bin" / "go").resolve()
         found = self.named(program)
-        (tool,) = Path("/usr/lib/go/pkg/tool").glob("*/addr2line")
-        said = run(tool, program, input="".join(f"{address:#x}\n" for address in found)).splitlines()
-        verdicts = []
-        for frames, name, place in zip(found.values(), said[::2], said[1::2]):
-            ours = frames[-1].get("function"), f"{frames[0].get('file')}:{frames[0].get('line')}"
-            verdicts.append(frames[-1].get("missing") or ("name and lines" if ours == (name, place) else f"differs: {ours} {name} {place}"))
+        verdicts = [
+            frames[-1].get("missing") or ("name and lines" if as_go_says(frames) == said else f"differs: {frames} {said}")
+            for frames, said in zip(found.values(), ask_go(root, program, found))
+        ]
         self.judge("go", verdicts, 0.9, 0.9)

@@ -187,7 +187,7 @@ class Recording:
 
     def sample(
         self, event, time, lock=LOCK, detail=0, *, tid=WAITER, pid=None, cpu=0, context=0,
-        frames=stack("read_pipe"), user_frames=(), cgroup=0, seen_as=None,
+        frames=stack("read_pipe"), user_frames=(), cookie=0, cgroup=0, seen_as=None,
     ):  # fmt: skip
         """`seen_as` is the sample's own (pid, tid), where that is not the tracepoint's."""
         raw = bytearray(b"\xee" * (max(self.offsets.values()) + 8))
@@ -196,7 +196,7 @@ class Recording:
             value = pack(FIELDS[field][1], values[field])
             raw[offset : offset + len(value)] = value
         raw += bytes(-(len(raw) + 4) % 8)
-        chain = [-128, *frames] + ([-512, *user_frames] if user_frames else [])
+        chain = [-128, *frames] + ([-512, *user_frames] if user_frames else []) + ([-640, cookie] if cookie else [])
         identity = words(event.id(cpu))
         body = event.select(
             (IDENTIFIER, identity),
@@ -248,6 +248,10 @@ class Recording:
 
     def exit(self, time, tid, pid=None):
         self.add(4, pack("<iiiiQ", pid or tid, 1, tid, 1, EPOCH + time), time, tid)
+
+    def deferred(self, time, cookie, frames, tid=WAITER):
+        """The user frames that samples had a cookie for."""
+        self.add(22, words(cookie, len(frames), *frames), time, tid, misc=IN_USER)
 
     def lost(self, time, count, cpu=0):
         self.add(2, words(self.events[0].id(cpu), count), time, cpu=cpu)

@@ -134,6 +134,34 @@ def build_id(path):
     return re.search(r"Build ID: (\w+)", subprocess.check_output(["readelf", "-n", path], text=True))[1]
 
 
+class Globals(PerfCase):
+    def names(self, text, *args):
+        """Three globals, of which only the first has a symbol, and a lock that is no global."""
+        recording, start = Recording(kernel_mapped=False), perf.address("global_mutex", text)
+        recording.map_kernel(text)
+        callers = {
+            start: ["read_pipe"],
+            start + 0x1000: ["write_pipe"] * 3 + ["read_pipe"],
+            start + 0x2000: ["write_pipe"] * 5 + ["handle_timer"] * 4,
+            perf.LOCK: ["read_pipe"],
+        }
+        waits = [(lock, caller) for lock, some in callers.items() for caller in some]
+        for n, (lock, caller) in enumerate(waits):
+            recording.wait(n * 10, n * 10 + 5, lock=lock, frames=perf.stack(caller, text=text))
+        found = self.read(recording, *args)["entries"]
+        return {entry["lock"]: (entry["contended"], entry.get("derived"), entry.get("missing")) for entry in found}
+
+    def test_one_without_a_symbol_is_named_after_a_function_in_every_boot(self):
+        expected = {
+            "global_mutex": (1, None, None),
+            "global@write_pipe": (4, True, None),
+            "global@handle_timer": (9, True, None),
+            None: (1, None, {"lock": "unknown-memory"}),
+        }
+        for text, key in (perf.TEXT, "lock"), (perf.TEXT + 0x2000000, "lock"), (perf.TEXT, "addr"):
+            self.assertEqual(self.names(text, "-a", key), expected)
+
+
 class User(PerfCase):
     def setUp(self):
         super().setUp()
@@ -174,6 +202,31 @@ class User(PerfCase):
         recording.wait(200, 230)
         rows = self.rows(recording, "-a", "ucaller", warnings=["--call-graph dwarf"])
         self.assertEqual(rows, [("[kernel]", 1, 30), ("wait_in_first", 1, 100)])
+
+    def test_deferred_frames_join_their_waits(self):
+        recording = self.recording(build_id(FIRST))
+        recording.fork(150, 200, WAITER)
+        recording.wait(200, 210, cookie=7)
+        recording.wait(205, 225, cookie=8, tid=200)
+        recording.wait(220, 250, cookie=7)
+        recording.deferred(260, 8, self.frames[1:], tid=200)
+        recording.deferred(270, 7, self.frames)
+        recording.deferred(280, 7, self.frames[1:])
+        recording.wait(300, 301, cookie=9)
+        recording.deferred(310, 9, [])
+        recording.wait(400, 402, cookie=10)
+        rows = self.rows(recording, "-a", "ucaller", warnings=["frame-pointer", "1 wait without a stack"])
+        self.assertEqual(rows, [("[kernel]", 1, 1), ("[no stack]", 1, 2), ("plugin_enter", 1, 20), ("wait_in_first", 3, 140)])
+        self.assertEqual(self.rows(recording, "-a", "type"), [("mutex", 6, 163)])
+
+    def test_a_missing_file_is_said_to_be_and_can_be_given_with_symbols(self):
+        recording = self.recording(build_id(FIRST))
+        (self.tmp / "elsewhere").mkdir()
+        self.library.rename(self.tmp / "elsewhere" / "any-name")
+        frame = self.user_frames(recording)[WAITER][0]
+        self.assertEqual((frame["missing"], frame["build_id"]), ("file-gone", build_id(FIRST)))
+        frame = self.user_frames(recording, "--symbols", self.tmp / "elsewhere")[WAITER][0]
+        self.assertEqual((frame["function"], frame["dso"]), ("wait_in_first", str(self.library)))
 
     def test_a_file_is_used_only_if_it_is_the_one_that_was_mapped(self):
         status = self.library.stat()

@@ -66,8 +66,12 @@ class KernelLocks(SleepCase):
         entry = self.only(profile["entries"])
         self.assertEqual((entry["type"], function(entry)), ("pcpu-sem:W", "locks_start"))
         self.assertIn(entry["contended"], range(1, 5))
-        self.assertIn(entry["lock"], ("file_rwsem", None))
+        self.assertIn(entry["lock"], ("file_rwsem", "global@locks_start"))
         self.assert_as_timed(entry["wait_total_ns"], sum(wait["ns"] for wait in timed), 1)
+        # With no stacks in the rows, and under -L, it has the same name.
+        profile, _ = self.trace_steps(["-a", "lock", "-L", entry["lock"]], "hold=100", *["percpu"] * 4)
+        alone = self.only(profile["entries"])
+        self.assertEqual((alone["lock"], alone.get("derived", False)), (entry["lock"], "@" in entry["lock"]))
 
     def test_a_completion_is_unsure_and_a_pipe_is_only_sleep(self):
         saved = self.tmp / "saved.json"

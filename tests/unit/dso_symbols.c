@@ -36,6 +36,33 @@ START_TEST(a_stripped_function_does_not_take_its_neighbours_name)
 }
 END_TEST
 
+START_TEST(a_function_with_no_size_reaches_only_as_far_as_is_sure)
+{
+	struct dsos *dsos = dsos_new();
+	struct dso *full, *without_hidden;
+	uint64_t bare;
+
+	write_text("lib.s",
+		   ".globl bare, sized; .type bare, @function; .type sized, @function\n"
+		   ".type hidden, @function; .type other, @function\n"
+		   "bare: .fill 8; hidden: .cfi_startproc; .fill 8; .cfi_endproc; .size hidden, 8\n"
+		   "sized: .fill 4; .type inner, @function; inner: .fill 4; .size sized, 8\n"
+		   ".fill 8; other: .fill 8; .size other, 8\n");
+	shell("cc -shared -nostdlib -o full.so lib.s && strip -x -o global.so full.so && "
+	      "strip -N hidden -o less.so full.so");
+	bare = nm_address("full.so", "bare");
+	full = dso_of(dsos, "full.so");
+	without_hidden = dso_of(dsos, "less.so");
+	ck_assert_str_eq(name_at(full, bare + 7), "bare");
+	ck_assert_str_eq(name_at(full, bare + 8), "hidden");
+	ck_assert_str_eq(name_at(full, bare + 21), "sized");
+	ck_assert_str_eq(name_at(full, bare + 24), "none");
+	ck_assert_str_eq(name_at(without_hidden, bare + 8), "none");
+	ck_assert_str_eq(name_at(dso_of(dsos, "global.so"), bare + 7), "none");
+	dsos_free(dsos);
+}
+END_TEST
+
 START_TEST(offsets_and_variables_of_executables)
 {
 	struct dsos *dsos = dsos_new();
@@ -255,6 +282,7 @@ END_TEST
 void add_dso_symbols_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_stripped_function_does_not_take_its_neighbours_name);
+	tcase_add_test(tests, a_function_with_no_size_reaches_only_as_far_as_is_sure);
 	tcase_add_loop_test(tests, offsets_and_variables_of_executables, 0, 2);
 	tcase_add_test(tests, the_public_alias_wins_without_its_version);
 	tcase_add_loop_test(tests, a_debug_link_is_checked_by_build_id_or_crc, 0, 2);

@@ -66,6 +66,19 @@ START_TEST(finds_the_same_callers_without_symbols)
 }
 END_TEST
 
+START_TEST(finds_the_caller_in_perfs_stacks_without_symbols)
+{
+	const uint64_t alone[] = { IN_MUTEX_SLOW_PATH, IN_MUTEX_LOCK, IN_PIPE_IOCTL };
+	const uint64_t in_module[] = { IN_MUTEX_LOCK, IN_EXT4, IN_SYSCALL };
+	const uint64_t beside_another[] = { IN_TRACE_ITERATOR, IN_MUTEX_LOCK, IN_PIPE_IOCTL };
+
+	ck_assert_uint_eq(kernel_stack_skip_internal(&(struct ksyms){ 0 }, alone, 3, true), 2);
+	ck_assert_uint_eq(kernel_stack_skip_internal(&(struct ksyms){ 0 }, in_module, 3, true), 1);
+	ck_assert_uint_eq(kernel_stack_skip_internal(&(struct ksyms){ 0 }, beside_another, 3, true),
+			  2);
+}
+END_TEST
+
 START_TEST(names_a_frame_by_its_call)
 {
 	static const struct {
@@ -111,6 +124,7 @@ void add_kernel_stack_tests(TCase *tests)
 {
 	tcase_add_test(tests, finds_the_caller_by_what_each_frame_is);
 	tcase_add_test(tests, finds_the_same_callers_without_symbols);
+	tcase_add_test(tests, finds_the_caller_in_perfs_stacks_without_symbols);
 	tcase_add_test(tests, names_a_frame_by_its_call);
 	tcase_add_test(tests, names_an_interrupted_instruction_by_itself);
 }

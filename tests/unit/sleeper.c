@@ -2,6 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "util/arch/x86_sleeper.h"
+#include "util/symbol/kallsyms.h"
 
 #define SP	 0xffffc90000010000
 #define AT(word) (SP + UINT64_C(8) * (word))
@@ -43,6 +44,27 @@ START_TEST(follows_frame_pointers_through_a_fault)
 }
 END_TEST
 
+START_TEST(a_system_calls_entry_ends_the_walk)
+{
+	const uint64_t words[24] = { [5] = AT(8),   [6] = 0x1010,  [8] = AT(12), [9] = 0x1020,
+				     [12] = AT(16), [13] = 0x1030, [16] = 0,	 [17] = 0x2010 };
+	struct ksyms *ksyms = ksyms_new();
+	struct sleepers *sleepers = sleepers_new(NULL, ksyms);
+	uint64_t frames[16];
+	bool truncated;
+
+	kallsyms_parse(ksyms,
+		       must_strdup("0000000000001000 T any\n"
+				   "0000000000002000 T entry_SYSCALL_64_after_hwframe\n"),
+		       false);
+	ksyms_finish(ksyms);
+	ck_assert_uint_eq(unwind_words(sleepers, words, 24, frames, &truncated), 4);
+	ck_assert(!truncated);
+	sleepers_free(sleepers);
+	ksyms_free(ksyms);
+}
+END_TEST
+
 START_TEST(a_loop_or_a_stray_address_ends_the_walk)
 {
 	const uint64_t looping[16] = { [5] = AT(8), [6] = IN_EXT4, [8] = AT(8), [9] = IN_XFS };
@@ -65,5 +87,6 @@ END_TEST
 void add_sleeper_tests(TCase *tests)
 {
 	tcase_add_test(tests, follows_frame_pointers_through_a_fault);
+	tcase_add_test(tests, a_system_calls_entry_ends_the_walk);
 	tcase_add_test(tests, a_loop_or_a_stray_address_ends_the_walk);
 }

@@ -20,24 +20,23 @@ static void assert_stack(const char *how, const char *callers, bool truncated)
 
 START_TEST(finds_every_frame_without_frame_pointers)
 {
-	/* The signal trampoline's symbol has no size, so only a shared libc can claim its frame. */
-	bool is_static = _i == WAITER_STATIC;
-
 	waiter_build((enum waiter_build)_i);
 	assert_stack("lock", "block main", false);
 	assert_stack("qsort", "block compare main", false);
 	assert_stack("realigned", "block realigned main", false);
 	/* The signal comes at trap's first byte, so the byte before it is another function's. */
-	assert_stack("signal", is_static ? "block handler ? trap main" : "block handler trap main",
-		     false);
-	assert_stack("altstack", is_static ? "block handler ? trap" : "block handler trap", true);
+	assert_stack("signal", "block handler trap main", false);
+	assert_stack("altstack", "block handler trap", true);
 }
 END_TEST
 
-START_TEST(does_not_guess_past_code_without_cfi)
+START_TEST(code_without_cfi_is_followed_to_its_return_or_not_at_all)
 {
 	waiter_build(WAITER_STOCK);
+	assert_stack("returning", "block returning main", false);
 	assert_stack("bare", "block bare", true);
+	/* Its code leads to a word that is in the program, but does not follow a call. */
+	assert_stack("misleading", "block misleading", true);
 }
 END_TEST
 
@@ -274,7 +273,7 @@ void add_unwind_tests(TCase *tests)
 	if (!WAITER_RUNS_HERE)
 		return;
 	tcase_add_loop_test(tests, finds_every_frame_without_frame_pointers, 0, NR_WAITER_BUILDS);
-	tcase_add_test(tests, does_not_guess_past_code_without_cfi);
+	tcase_add_test(tests, code_without_cfi_is_followed_to_its_return_or_not_at_all);
 	tcase_add_test(tests, follows_the_frame_pointer_through_jit_code_once_it_has_a_map);
 	tcase_add_test(tests, a_short_copy_or_little_room_gives_a_marked_prefix);
 	tcase_add_test(tests, a_repeated_stack_parses_no_rules);

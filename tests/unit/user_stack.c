@@ -46,38 +46,60 @@ START_TEST(knows_libraries_by_their_base_names)
 }
 END_TEST
 
-START_TEST(knows_functions_by_name)
+START_TEST(knows_functions_by_name_and_language)
 {
 	/* clang-format off */
-	static const char *const names[][24] = {
-		[LOCK] = {
+	static const char *const names[NR_LANGUAGES][LOCK + 1][20] = {
+		[LANGUAGE_UNKNOWN][LOCK] = {
 			"__lll_lock_wait", "___pthread_mutex_lock", "pthread_cond_wait", "malloc",
-			"__new_sem_wait_slow64.constprop.0", "_IO_puts", "std::mutex::lock",
-			"std::__1::mutex::lock", "std::lock_guard<std::mutex>::lock_guard",
-			"std::lock<std::mutex, std::mutex>", "std::_V2::condition_variable_any::wait",
-			"std::thread::join", "__gthread_mutex_lock", "operator new[]",
-			"__cxa_guard_acquire", "std::sys::sync::mutex::futex::Mutex::lock_contended",
-			"<std::sync::mutex::Mutex<T>>::lock", "parking_lot::raw_mutex::RawMutex::lock_slow",
-			"runtime.futexsleep", "runtime.lock2", "sync.(*Mutex).Lock",
+			"__new_sem_wait_slow64.constprop.0", "_IO_puts", "__gthread_mutex_lock",
+			"__cxa_guard_acquire", "_L_lock_883", "__syscall_cp_c", "__timedwait_cp",
 		},
-		[RUNTIME] = {
+		[LANGUAGE_UNKNOWN][PROGRAM] = {
+			"main", "", "_", "pthread_worker", "free_list_pop", "futex_wait", "sync_files",
+			"sync.part.0", "runtime.cold", "lock",
+		},
+		[LANGUAGE_CXX][LOCK] = {
+			"std::mutex::lock", "std::__1::mutex::lock", "std::thread::join",
+			"std::lock_guard<std::mutex>::lock_guard", "std::lock<std::mutex, std::mutex>",
+			"std::_V2::condition_variable_any::wait", "operator new[]",
+		},
+		[LANGUAGE_CXX][RUNTIME] = {
 			"std::vector<int>::push_back", "std::thread::_State_impl<F>::_M_run",
-			"std::locale::locale", "std::system_error::what", "core::ops::function::FnOnce",
+			"std::locale::locale", "std::system_error::what",
+		},
+		[LANGUAGE_CXX][PROGRAM] = {
+			"mutex::lock", "random::next", "stdx::mutex::lock", "app::std::mutex",
+			"Cache<std::mutex>::get", "core::worker", "alloc::pool::take", "lock_api::take",
+		},
+		[LANGUAGE_RUST][LOCK] = {
+			"std::sys::sync::mutex::futex::Mutex::lock_contended",
+			"<std::sync::mutex::Mutex<T>>::lock", "parking_lot::raw_mutex::RawMutex::lock_slow",
+		},
+		[LANGUAGE_RUST][RUNTIME] = {
+			"core::ops::function::FnOnce",
 			"<&std::io::stdio::Stdout as std::io::Write>::write_fmt",
-			"<alloc::vec::Vec<T> as core::ops::drop::Drop>::drop", "runtime.mallocgc",
+			"<alloc::vec::Vec<T> as core::ops::drop::Drop>::drop",
 			"<&dyn core::ops::function::Fn<()> as core::ops::function::FnOnce<()>>::call",
 		},
-		[PROGRAM] = {
-			"main", "", "_", "pthread_worker", "free_list_pop", "mutex::lock", "futex_wait",
-			"random::next", "stdx::mutex::lock", "app::std::mutex", "sync_files", "main.lock",
-			"<app::Pool as core::ops::drop::Drop>::drop", "Cache<std::mutex>::get",
+		[LANGUAGE_RUST][PROGRAM] = { "<app::Pool as core::ops::drop::Drop>::drop" },
+		[LANGUAGE_GO][LOCK] = { "runtime.futexsleep", "runtime.lock2", "sync.(*Mutex).Lock" },
+		[LANGUAGE_GO][RUNTIME] = {
+			"runtime.mallocgc", "os.(*File).Write", "runtime/internal/syscall.Syscall6",
+			"net/http.(*conn).serve", "golang.org/x/sys/unix.Write", "slices.Sort[a.b/c.T]",
+		},
+		[LANGUAGE_GO][PROGRAM] = {
+			"main.lock", "go.uber.org/zap.New", "shop/log.Write", "logger.Write", "free.Run",
 		},
 	};
 	/* clang-format on */
 
-	for (enum owner owner = PROGRAM; owner <= LOCK; owner++)
-		for (const char *const *name = names[owner]; *name; name++)
-			assert_owner((struct frame){ .function = *name, .dso = "/bin/app" }, owner);
+	for (enum language language = 0; language < NR_LANGUAGES; language++)
+		for (enum owner owner = PROGRAM; owner <= LOCK; owner++)
+			for (const char *const *name = names[language][owner]; *name; name++)
+				assert_owner(
+					(struct frame){ *name, "/bin/app", .language = language },
+					owner);
 }
 END_TEST
 
@@ -175,7 +197,7 @@ END_TEST
 void add_user_stack_tests(TCase *tests)
 {
 	tcase_add_test(tests, knows_libraries_by_their_base_names);
-	tcase_add_test(tests, knows_functions_by_name);
+	tcase_add_test(tests, knows_functions_by_name_and_language);
 	tcase_add_test(tests, a_frame_without_a_name_keeps_nothing_of_the_last);
 	if (WAITER_RUNS_HERE)
 		tcase_add_loop_test(tests, the_caller_of_a_guard_is_the_programs_function, 0, 2);

@@ -149,7 +149,12 @@ static const char waits[] = SOURCE(
 		sink++;
 	}
 
-	void bare(void);
+	void bare(void), returning(void), misleading(void);
+	__asm__(".pushsection .text; .type returning, @function; returning: push %rbx; sub $32, %rsp;"
+		"call block; add $32, %rsp; pop %rbx; ret; .size returning, . - returning;"
+		".fill 8, 1, 0x90; .type misleading, @function; misleading: lea misleading(%rip), %rax;"
+		"push %rax; push %rax; push %rax; call block; pop %rax; ret;"
+		".size misleading, . - misleading; .popsection");
 	__asm__(".pushsection .text; .type bare, @function; bare: push %rbp; mov %rsp, %rbp;"
 		"call block; ud2; .size bare, . - bare; .popsection");
 
@@ -168,6 +173,8 @@ static const char waits[] = SOURCE(
 		if (is("realigned")) realigned(argc);
 		if (is("jit") || is("framelessjit")) generated(is("jit"));
 		if (is("bare")) bare();
+		if (is("returning")) returning();
+		if (is("misleading")) misleading();
 		block();
 		return sink;
 	}

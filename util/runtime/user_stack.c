@@ -44,7 +44,7 @@ static const char *const c_library_internals[] = {
 	"___sem_*", "__nptl_*", "__libc_*", "__GI_*", "_IO_*", "_dl_*", "_int_malloc", "_int_free*",
 	"_int_realloc", "_int_memalign", "_mid_memalign", "__malloc_*", "__vfprintf_*",
 	"__tz_convert", "__vsyslog_internal", "__syscall_cancel*", "__internal_syscall_cancel",
-	"_start", "_L_lock_#", "_L_unlock_#", "_L_cond_lock_#", "_L_robust_*", "_L_timedlock_#",
+	"_start", "__restore_rt", "_L_lock_#", "_L_unlock_#", "_L_cond_lock_#", "_L_robust_*", "_L_timedlock_#",
 
 	/* musl's */
 	"__timedwait", "__timedwait_cp", "__syscall_cp*", "__syscall#", "__futex4*", "__futexwait",

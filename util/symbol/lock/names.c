@@ -134,8 +134,15 @@ static char *find_caller(const struct ksyms *ksyms, const struct lock_evidence *
 {
 	size_t i = kernel_stack_skip_internal(ksyms, evidence->frames, evidence->nr_frames,
 					      evidence->starts_in_lock);
+	size_t past = kernel_stack_skip_sleeping(ksyms, evidence->frames, evidence->nr_frames, i,
+						 evidence->type);
 
-	for (; i < evidence->nr_frames; i++) {
+	/* The stack has ended in the wait for a grace period, short of the lock's own function. */
+	if (evidence->type == LOCK_PERCPU_WRITE && past == i && i &&
+	    text_compare(kernel_frame_at(ksyms, evidence->frames, i - 1).function,
+			 "percpu_down_write"))
+		return NULL;
+	for (i = past; i < evidence->nr_frames; i++) {
 		const char *symbol = kernel_frame_at(ksyms, evidence->frames, i).function;
 		char *function = symbol ? must(strndup(symbol, strcspn(symbol, "."))) : NULL;
 
@@ -150,7 +157,8 @@ static char *find_caller(const struct ksyms *ksyms, const struct lock_evidence *
 static const struct caller *caller_of(struct lock_names *names,
 				      const struct lock_evidence *evidence)
 {
-	uint64_t hash = hash_bytes(0, evidence->frames, evidence->nr_frames * sizeof(uint64_t));
+	uint64_t hash = hash_bytes(evidence->type, evidence->frames,
+				   evidence->nr_frames * sizeof(uint64_t));
 	struct caller *caller;
 	const char *element;
 
