@@ -89,7 +89,7 @@ START_TEST(files_that_dwarf_names_are_not_opened_unchecked)
 		      "objcopy --add-section .gnu_debugaltlink=link lib.so");
 	dso = dso_of(dsos, "lib.so");
 	/* A skeleton has the lines, but not what was inlined. */
-	ck_assert_uint_eq(dso_source_lines(dso, marker, lines), _i);
+	ck_assert_uint_eq(dso_source_lines(dso, marker, lines), (size_t)_i);
 	ck_assert_int_eq(dso_why_no_lines(dso, marker, (size_t)_i),
 			 _i ? MISSING_DWO : MISSING_STRIPPED);
 	ck_assert_str_eq(name_at(dso, marker), "app::work");

@@ -2,6 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "util/base/text.h"
+#include "util/reader.h"
 #include "util/symbol/kallsyms.h"
 #include "util/symbol/lock/names.h"
 
@@ -291,6 +292,33 @@ START_TEST(a_place_inside_a_global_needs_all_the_symbols)
 }
 END_TEST
 
+START_TEST(a_row_has_the_candidates_and_passes_a_filter_by_cache)
+{
+	struct request request = { .keys = { { KEY_LOCK }, 1 } };
+	struct reader reader = reader_for(&request, ksyms, NULL);
+	struct tally *tally = tally_new(16);
+	struct profile *profile;
+
+	for (enum cache cache = 0; cache < NR_CACHES; cache++) {
+		struct lock_evidence evidence = in_slab(cache, 32, LOCK_MUTEX);
+		struct raw_origin origin = { evidence.home, evidence.offset, NULL };
+		struct raw_key key = { .origin = store_origin(&tally->store, &origin),
+				       .type = LOCK_MUTEX };
+
+		figures_add_part(tally_figures(tally, &key), 5, 5, WAIT_ACQUIRED);
+	}
+	strings_add(&request.filters.locks, "&strange");
+	reader.lock_names = names;
+	reader.filters_locks = true;
+	profile = reader_read(&reader, tally);
+	ck_assert_uint_eq(profile->entries.nr, 1);
+	ck_assert_pstr_eq(profile->entries.items[0]->candidates, "inode.i_mutex");
+	profile_free(profile);
+	tally_free(tally);
+	request_free(&request);
+}
+END_TEST
+
 START_TEST(the_names_that_a_filter_may_give)
 {
 	static const char *const known[] = { "inode.i_mutex", "inode.i_pair.slock", "cpu_lock" };
@@ -322,5 +350,6 @@ void add_lock_names_tests(TCase *tests)
 	tcase_add_test(tests, locks_outside_slabs);
 	tcase_add_test(tests, a_caller_in_a_new_module_vouches_once_it_has_a_name);
 	tcase_add_test(tests, a_place_inside_a_global_needs_all_the_symbols);
+	tcase_add_test(tests, a_row_has_the_candidates_and_passes_a_filter_by_cache);
 	tcase_add_test(tests, the_names_that_a_filter_may_give);
 }

@@ -130,9 +130,10 @@ static struct lock_label kernel_lock_label(struct named_locks *locks, const stru
 											 "heap",
 			.place = *taker
 		};
-	return (struct lock_label){ name.text,
+	return (struct lock_label){ .text = name.text,
 				    .place.missing = name.text ? MISSING_NONE : MISSING_LOCK_TYPE,
-				    name.candidates, name.cache };
+				    .candidates = name.candidates,
+				    .cache = name.cache };
 }
 
 struct lock_label lock_label_of(struct named_locks *locks, const struct raw_key *raw)

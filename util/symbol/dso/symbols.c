@@ -162,8 +162,8 @@ static void limit_reaches(struct table *table)
 	for (size_t i = table->nr; i--;) {
 		struct symbol *symbol = &table->items[i];
 
-		if (i + 1 < table->nr &&
-		    (symbol[1].address > symbol->address || !symbol[1].has_no_size))
+		if (i + 1 < table->nr && (symbol[1].address > symbol->address ||
+					  (symbol[1].size && !symbol[1].has_no_size)))
 			next = symbol[1].address;
 		if (symbol->has_no_size)
 			symbol->size = MIN(symbol->size, next - symbol->address);
