@@ -7,7 +7,7 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE = $(MAKE) --no-print-directory -s $(JOBS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 VM_KERNELS ?= 6.1 6.12 6.12-rt 7.2
-FUZZ_TARGETS := profile elf kernel process options perf_data
+FUZZ_TARGETS := profile elf go kernel process options perf_data
 SECONDS ?= 600
 export LOCKSTAT_OUT := $(abspath $(O))
 
@@ -113,15 +113,28 @@ $(USER_OUT)/stripped/lib%.so: $(USER_OUT)/lib%.so
 	objcopy --strip-all --add-gnu-debuglink=$(@D)/symbols/lib$*.debug $< $@
 
 # Seeds for the ELF readers, in forms that the programs above do not have.
-FUZZ_SAMPLES := $(addprefix $(O)/tests/fuzz/,dwarf-4.so compressed.so debug-frame.so libc.so)
+FUZZ_SAMPLES := $(addprefix $(O)/tests/fuzz/,dwarf-4.so compressed.so debug-frame.so libc.so \
+	no-frames.so zstd.so split.so)
+MORE_FUZZ_SAMPLES := $(addprefix $(O)/tests/fuzz/,mini.so split.dwp)
 $(O)/tests/fuzz/dwarf-4.so: SAMPLE_FLAGS := -gdwarf-4
 $(O)/tests/fuzz/compressed.so: SAMPLE_FLAGS := -gz -Wl,--build-id=none
 $(O)/tests/fuzz/debug-frame.so: SAMPLE_FLAGS := -fno-asynchronous-unwind-tables
+$(O)/tests/fuzz/no-frames.so: SAMPLE_FLAGS := -fno-asynchronous-unwind-tables -g0
+$(O)/tests/fuzz/zstd.so: SAMPLE_FLAGS := -Wl,--compress-debug-sections=zstd
+$(O)/tests/fuzz/split.so: SAMPLE_FLAGS := -gdwarf-4 -gsplit-dwarf
 $(O)/tests/fuzz/libc.so: SAMPLE_FLAGS := -Dplugin_enter=mtx_lock -s
 
 $(FUZZ_SAMPLES): $(USER_SOURCE)/plugin.c $(USER_SOURCE)/scene.h
 	@mkdir -p $(@D)
 	$(USER_CC) -DWAITER=waiter $(SAMPLE_FLAGS) -fPIC -shared -o $@ $<
+
+$(O)/tests/fuzz/split.dwp: $(O)/tests/fuzz/split.so
+	dwp -o $@ $<-plugin.dwo
+
+$(O)/tests/fuzz/mini.so: $(O)/tests/fuzz/no-frames.so
+	objcopy --only-keep-debug $< $@.symbols
+	xz -f --check=none $@.symbols
+	objcopy --strip-all --add-section .gnu_debugdata=$@.symbols.xz $< $@
 
 objects: $(OBJECTS)
 unit-programs: $(O)/lockstat $(O)/tests/unit-tests
@@ -196,7 +209,7 @@ FUZZERS = $(addprefix $(O)/fuzz/,$(or $(ONLY),$(FUZZ_TARGETS)))
 
 fuzz:
 	@$(INSTALL_PACKAGES) build test fuzz
-	+@$(SUBMAKE) $(USER_PROGRAMS) $(FUZZ_SAMPLES)
+	+@$(SUBMAKE) $(USER_PROGRAMS) $(FUZZ_SAMPLES) $(MORE_FUZZ_SAMPLES)
 	@$(PYTHON) -m tests.fuzz.recordings $(O)/tests/fuzz/recordings
 	+@$(SUBMAKE) O=$(O)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer' $(FUZZERS)
 	@tests/fuzz/run $(SECONDS) $(FUZZERS)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -20,6 +21,16 @@ def fetched():
 
 def run(*words, **options):
     return subprocess.run([str(word) for word in words], check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+def section_offset(path, name):
+    return int(re.search(rf" {re.escape(name)} +\w+ +\w+ (\w+)", run("readelf", "-SW", path))[1], 16)
+
+
+def patch(path, offset, data):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(data)
 
 
 def go_build(case, root, output, *arguments, **variables):

@@ -3,25 +3,14 @@
 import itertools
 import lzma
 import os
-import re
 import shutil
 import struct
 
-from tests.binaries.support import CHAIN, SHIPPED, BuildCase, run
+from tests.binaries.support import CHAIN, SHIPPED, BuildCase, patch, run, section_offset
 from tests.live.test_user_symbols import marked_line
 from tests.live.user_support import functions
 
 LINES = [(name, marked_line("shipped.c", name)) for name in ("lock_table", "take_table")]
-
-
-def section_offset(path, name):
-    return int(re.search(rf" {re.escape(name)} +\w+ +\w+ (\w+)", run("readelf", "-SW", path))[1], 16)
-
-
-def patch(path, offset, data):
-    with open(path, "r+b") as file:
-        file.seek(offset)
-        file.write(data)
 
 
 class Forms(BuildCase):

@@ -3,7 +3,7 @@
 import itertools
 from pathlib import Path
 
-from tests.binaries.support import CHAIN, NEEDS_MICROMAMBA, BuildCase, fetched, go_build, go_roots, run
+from tests.binaries.support import CHAIN, NEEDS_MICROMAMBA, BuildCase, fetched, go_build, go_roots, patch, run, section_offset
 from tests.live.test_user_symbols import marked_line
 from tests.live.user_support import SOURCES, bare, functions
 
@@ -136,6 +136,13 @@ class Languages(BuildCase):
                 later = self.profile("-i", saved, "--symbols", self.tmp / "symbols")["entries"][0]
                 self.assertEqual((later["ucaller"], later["lock"]), (live["ucaller"], live["lock"]))
                 self.assertEqual(later["stacks"][0]["frames"][:4], live["stacks"][0]["frames"][:4])
+
+    def test_a_damaged_go_table_is_a_reason(self):
+        program = go_build(self, go_roots()["Debian's"], self.tmp / "go", "-ldflags=-s -w", SOURCES / "shipped.go")
+        # The runtime has no use for the number of files, or for where they are, until it panics.
+        patch(program, section_offset(program, ".gopclntab") + 48, b"\xff" * 8)
+        entry = self.trace_command(["-a", "ucaller", "-Y", "rwsem"], program, self.tmp / "log")[0]["entries"][0]
+        self.assertEqual(entry["missing"], {"ucaller": "damaged-file"})
 
     def test_go_however_it_is_linked(self):
         builds = {

@@ -1,4 +1,5 @@
-/* ELF files, as a traced program's and as a vmlinux. An input is a file, then its debug file. */
+/* ELF files, as a traced program's and as a vmlinux. An input is a file, then its debug file or its
+ * split DWARF. */
 #include "tests/fuzz/support.h"
 
 #include <linux/futex.h>
@@ -157,11 +158,20 @@ void fuzz_seeds(void)
 	static const char *const files[] = {
 		"tests/user/libfirst.so",   "tests/user/guards-O2",	 "tests/fuzz/dwarf-4.so",
 		"tests/fuzz/compressed.so", "tests/fuzz/debug-frame.so", "tests/fuzz/libc.so",
+		"tests/fuzz/no-frames.so",  "tests/fuzz/zstd.so",	 "tests/fuzz/mini.so",
 	};
 	/* The second has no build id, so its CRC is checked. */
 	static const char *const debug_files[] = { "tests/user/stripped/symbols/liblinked.debug",
 						   "tests/fuzz/compressed.so" };
+	static const char *const split_files[] = { "tests/fuzz/split.so-plugin.dwo",
+						   "tests/fuzz/split.dwp" };
 
+	array_for_each(file, split_files) {
+		seed_add_built("tests/fuzz/split.so");
+		seed_add_text(NEXT_PART);
+		seed_add_built(*file);
+		seed_end();
+	}
 	array_for_each(file, files) {
 		seed_add_built(*file);
 		seed_end();

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "util/arch/x86_code.h"
+#include "util/arch/x86_frames.h"
+#include "util/symbol/dso/lines/package.h"
 #include "util/base/file.h"
 #include "util/live/drain/mappings.h"
 #include "util/runtime/user_stack.h"
@@ -136,10 +138,34 @@ static void name_symbol(void)
 	user_frame_is_runtime(&(struct frame){ .function = demangled ?: name, .dso = name });
 }
 
+static size_t read_code(void *context UNUSED, uint64_t address, uint8_t *code, size_t size)
+{
+	size = address < rest.size ? MIN(size, rest.size - address) : 0;
+	if (size)
+		memcpy(code, rest.bytes + address, size);
+	return size;
+}
+
 static void decode_code(void)
 {
+	struct derived_frame frame;
+
+	if (x86_derive_frame(read_code, NULL, 0, rest.size % 2, &frame))
+		expect(frame.cfa_offset > 0);
+	x86_follows_call(read_code, NULL, rest.size);
+	x86_starts_thread(read_code, NULL, 0);
 	for (size_t at = 0; at < rest.size; at++)
 		expect(x86_decode(rest.bytes + at, rest.size - at).size <= rest.size - at);
+}
+
+static void read_package_index(void)
+{
+	const struct slice all = { (const char *)rest.bytes, rest.size };
+	struct slice parts[NR_DIVIDED_PARTS] = { all, all, all, all };
+
+	if (package_narrow(all, 1, parts))
+		array_for_each(part, parts)
+			expect(!part->size || part->bytes + part->size <= all.bytes + all.size);
 }
 
 static void evaluate_expression(void)
@@ -164,8 +190,9 @@ void fuzz_one(struct input input)
 		uint8_t letter;
 		void (*run)(void);
 	} parsers[] = {
-		{ 'm', read_maps },   { 'j', read_jit_map }, { 'r', apply_records },
-		{ 's', name_symbol }, { 'x', decode_code },  { 'e', evaluate_expression },
+		{ 'm', read_maps },	     { 'j', read_jit_map }, { 'r', apply_records },
+		{ 's', name_symbol },	     { 'x', decode_code },  { 'e', evaluate_expression },
+		{ 'p', read_package_index },
 	};
 	uint8_t letter = take_byte(&input);
 
@@ -185,6 +212,10 @@ void fuzz_seeds(void)
 		  "1000 100 old\n0x1010 0x10 JS:*f a.js:1\n" NEXT_PART
 		  "\x10\0\1\0\0\0\0\0\x11\x10\0\0\0\0\0\0");
 	seed_text("r\1\x40\2libc.so\0lib\0" NEXT_PART "\x10\x20\3a\0");
+	seed_text(
+		"p\5\0\0\0\1\0\0\0\1\0\0\0\1\0\0\0\1\0\0\0\0\0\0\0\1\0\0\0\1\0\0\0\4\0\0\0\4\0\0\0");
+	seed_text(
+		"x\x55\x48\x89\xe5\x48\x83\xec\x10\xe8\0\0\0\0\x74\x02\xc9\xc3\x48\x8d\x65\xf8\x5b\x5d\xc3");
 	seed_text("s_ZNSt11unique_lockISt5mutexE4lockEv.cold");
 	seed_text("s_ZZN3app1fIJiRKcEEEDTcl1gspfp_EEDpT_ENKUlvE_clEv");
 	seed_text("s_ZN3std4sync5mutex14Mutex$LT$T$GT$4lock17h0123456789abcdefE");

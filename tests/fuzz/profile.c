@@ -7,6 +7,7 @@
 #include "util/profile/combine/merge.h"
 #include "util/profile/combine/regroup.h"
 #include "util/profile/file.h"
+#include "util/reader/saved.h"
 
 enum action {
 	PRINT,
@@ -93,6 +94,14 @@ static void compare(struct profile *const profiles[NR_SIDES], unsigned int choic
 	side_free(sides[SIDE_NEW]);
 }
 
+static void name_again(const struct profile *saved)
+{
+	struct profile *profile = saved_name_again(saved, "it", &(struct request){ .lines = true });
+
+	print_every_format(profile);
+	profile_free(profile);
+}
+
 void fuzz_one(struct input input)
 {
 	unsigned int byte = take_byte(&input), choice = byte / NR_ACTIONS;
@@ -104,7 +113,9 @@ void fuzz_one(struct input input)
 		return;
 	if (action == MERGE || action == DIFF)
 		profiles[1] = parse(input.size ? input : first);
-	if (action == PRINT)
+	if (action == PRINT && choice % 2)
+		name_again(profiles[0]);
+	else if (action == PRINT)
 		print_every_format(profiles[0]);
 	else if (action == REGROUP)
 		regroup(profiles[0], choice);
@@ -130,8 +141,10 @@ void fuzz_one(struct input input)
 	HEAD("\"aggregate\":[\"caller\",\"addr\",\"ucaller\"],\"locks\":[\"user\"],\"idle\":{\"a\":1}") \
 	"\"entries\":[{\"type\":\"pthread-mutex\",\"space\":\"user\",\"caller\":\"f+0x1\"," \
 	"\"ucaller\":\"f\",\"dso\":\"/a\",\"file\":\"a.c\",\"line\":3,\"addr\":\"0x10\"," \
-	"\"lock\":\"m\",\"derived\":true," WAITS(1, 9) ",\"stacks\":[{\"frames\":[{\"function\":\"f\"," \
-	"\"offset\":1,\"dso\":\"/a\",\"inlined\":true},{\"addr\":\"0x1\"}]," WAITS(1, 9) "}]}]}"
+	"\"lock\":\"m\",\"derived\":true,\"missing\":{\"lock\":\"stripped\",\"caller\":\"no-dwo\"}," \
+	"\"lock_place\":{\"dso\":\"/a\",\"build_id\":\"ab\",\"address\":\"0x9\"}," WAITS(1, 9) ",\"stacks\":[{\"frames\":[{\"function\":\"f\"," \
+	"\"offset\":1,\"dso\":\"/a\",\"build_id\":\"ab\",\"address\":\"0x9\",\"language\":\"go\"," \
+	"\"inlined\":true},{\"addr\":\"0x1\"}]," WAITS(1, 9) "}]}]}"
 /* It takes five a side for the gate to test a rise. */
 #define RUNS(total, each) \
 	HEAD("\"aggregate\":[\"task\"],\"boot_id\":\"" #each "\",\"scope\":{\"command\":[\"a\"]}") \

@@ -23,6 +23,8 @@ def busy(sample_type):
     recording.round()
     recording.wait(5, 20, perf.READER, tid=101, cpu=1)
     recording.end(30, ret=-4, cpu=2)
+    recording.wait(32, 35, cookie=7)
+    recording.deferred(36, 7, [CODE + 0x1010, CODE + 0x20])
     recording.lost(40, 3, cpu=1)
     recording.comm(41, 101, "other", by_exec=True)
     recording.begin(50, 0, tid=0, cpu=3)

@@ -342,6 +342,7 @@ bool ksyms_is_lock_code(const struct ksyms *ksyms, uint64_t address)
 		"__pv_queued_spin_lock_slowpath",
 		"__rt_mutex_slowlock_locked",
 		"rt_mutex_schedule",
+		"preempt_schedule_thunk",
 		"rwsem_wake",
 		"rwsem_downgrade_wake",
 		"__up_read",

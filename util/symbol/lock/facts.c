@@ -42,12 +42,15 @@ static const struct fact functions[] = {
 	{ "gendisk", "sync_bdevs" },
 	{ "shmem_sb_info", "?(__)shmem_@(statfs|@(get|reserve|free|evict)_inode)" },
 	{ "list_lru_node", "list_lru_@(add|del)" },
-	{ "worker_pool", "__queue_work" },
+	{ "worker_pool", "@(__queue_work|__flush_work)" },
+	{ "node_barn", "@(barn_*|rcu_free_sheaf)" },
+	{ "msg_queue", "@(do_msgsnd|do_msgrcv|msgctl_down|msgctl_stat)" },
+	{ "deadline_data", "dd_@(bio_merge|insert_requests|dispatch_request)" },
 	{ "lruvec", "folio_lruvec_lock?(_irq|_irqsave)" },
 	{ "unix_sock",
 	  "unix_@(stream_@(sendmsg|read_generic|connect)|dgram_sendmsg|release_sock)" },
 	{ "kernfs_root", "kernfs_@(iop_@(permission|getattr|lookup)|dop_revalidate|fop_readdir)" },
-	{ "ext4_sb_info", "ext4_@(orphan_add|orphan_del|statfs)" },
+	{ "ext4_sb_info", "ext4_@(orphan_add|orphan_del|statfs|es_lookup_extent)" },
 };
 
 static const struct fact tables[] = {
