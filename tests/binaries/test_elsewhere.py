@@ -176,6 +176,14 @@ class Servers(StrippedCase):
         self.assertIn("libdebuginfod", self.stderr)
         self.assertEqual(asked.count(f"/buildid/{build_id(self.program_path)}/debuginfo"), 1)
 
+    def test_a_profile_cannot_make_it_ask_for_anything_but_a_build_id(self):
+        self.record()
+        self.saved.write_text(self.saved.read_text().replace(build_id(self.program_path), "../other"))
+        asked = self.mock_server(lambda handler: handler.send_error(404))
+        self.read("--debuginfod")
+        self.assertEqual([path for path in asked if "other" in path], [])
+        self.assertFalse((self.tmp / "other").exists())
+
     def assert_unharmed(self, answer, warning, *options):
         self.record()
         self.mock_server(answer)

@@ -193,8 +193,15 @@ class SameWaitsOtherNames(GateCase):
 
         named = locks("./app", ("table_lock", 40), ("log_lock", 9), ("heap@f", 5))
         stripped = locks("./bare", ("bare+0x4040", 40), ("bare+0x4080", 9), (None, 5))
-        for sides in (named, stripped), (stripped, named):
+        derived = locks("./bare", ("bare+0x4040", 40), ("bare+0x4080", 9), ("heap@bare+0x11a0", 5))
+        for sides in (named, stripped), (stripped, named), (named, derived):
             self.assertEqual([found[-2:] for found in self.matched(*sides, *GATE)], [(54, 54)])
+        self.assertCountEqual([found[-2:] for found in self.matched(stripped, derived, *GATE)], [(49, 49), (5, 5)])
+
+    def test_a_baseline_from_before_globals_had_derived_names(self):
+        old = side("lock", steady(30, lock=None), steady(7, lock="inode.i_rwsem"))
+        new = side("lock", steady(20, lock="global@f"), steady(10, lock="global@g"), steady(7, lock="inode.i_rwsem"))
+        self.assertCountEqual([found[-2:] for found in self.matched(old, new, *GATE)], [(30, 30), (7, 7)])
 
 
 class Libraries(GateCase):

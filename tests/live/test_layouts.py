@@ -81,7 +81,8 @@ class NewTasks(UserCase):
                     if "kernel_clone" in functions(stack["frames"]) and SHIPPED.name in str(user):
                         seen.add("clone")
                         self.assertIn("pthread_create", functions(user))
-            self.assertNotIn("no-unwind-table", str([entry.get("missing") for entry in profile["entries"]]))
+            reasons = {entry.get("missing", {}).get("ucaller") for entry in profile["entries"]}
+            self.assertLessEqual(reasons, {None, "stripped", "stack-not-present"}, profile)
             if len(seen) == 2:
                 break
         self.assertEqual(seen, {"linker", "clone"}, count(profile["entries"]))

@@ -85,7 +85,7 @@ static void check_symbols(struct checkup *checkup)
 		else
 			checkup_add(
 				checkup, "lock-names", FINDING_WARNING,
-				"global locks are shown by address: give --vmlinux, or boot a kernel built with CONFIG_KALLSYMS_ALL=y");
+				"global locks are named after their callers: for their own names give --vmlinux, or boot a kernel built with CONFIG_KALLSYMS_ALL=y");
 	}
 	live_symbols_free(&symbols);
 }

@@ -17,6 +17,8 @@
 	    "use zlib or zstd for debug sections, and xz for MiniDebugInfo") \
 	ROW(MISSING_DWO, "no-dwo", "split DWARF not found", "give its .dwo or .dwp files with --symbols DIR") \
 	ROW(MISSING_UNWIND_TABLE, "no-unwind-table", "no unwind table", "build with -fasynchronous-unwind-tables") \
+	ROW(MISSING_STACK_PAGE, "stack-not-present", "stack not in memory", \
+	    "it was being copied or swapped, so look at the other waits") \
 	ROW(MISSING_JIT_MAP, "jit-without-map", "JIT without a map", "have the runtime write /tmp/perf-PID.map") \
 	ROW(MISSING_PROCESS, "process-gone", "process gone", "trace it as a COMMAND or with -p") \
 	ROW(MISSING_KERNEL_SYMBOL, "no-kernel-symbol", "no kernel symbol", "give --vmlinux") \

@@ -31,27 +31,42 @@ static struct lock_evidence evidence_of(const struct named_locks *locks, const s
 	};
 }
 
-static const struct frame *user_taker(struct named_locks *locks, const struct raw_user_stack *stack,
-				      enum lock_type type)
+static const struct frame *user_taker(struct named_locks *locks, const struct raw_user_stack *stack)
 {
 	return waiter_stack(locks->stacks,
-			    &(struct raw_key){ .user_stack = stack, .type = (uint16_t)type })
+			    &(struct raw_key){ .user_stack = stack, .type = LOCK_FUTEX })
 		->taker;
+}
+
+/* The function that chose a kernel lock with no name, interned; or NULL. */
+static const struct frame *kernel_taker(struct named_locks *locks, const struct raw_key *raw)
+{
+	struct lock_evidence evidence = evidence_of(locks, raw);
+	const char *function = raw->lock ? lock_names_taker(locks->kernel_names, &evidence) : NULL;
+
+	return function ? pool_frame(locks->stacks->pool,
+				     &(struct frame){ function, .kernel = true }) :
+			  NULL;
+}
+
+/* Any other kernel memory may be freed and used again, so each wait there is named by itself. */
+static bool is_kernel_global(const struct named_locks *locks, const struct raw_key *raw)
+{
+	return !raw->user_lock && ksyms_is_near_image(locks->reader->ksyms, raw->lock);
 }
 
 static void add_use(struct named_locks *locks, const struct raw_key *raw, uint64_t waits)
 {
-	struct lock_evidence evidence = evidence_of(locks, raw);
 	const struct raw_lock *lock = raw->user_lock;
-	struct frame taker = { .kernel = true };
+	const struct frame *taker = NULL;
 
-	if (lock && !lock->place.dso && user_taker(locks, raw->user_stack, raw->type))
-		takers_add(&locks->takers, lock->id, user_taker(locks, raw->user_stack, raw->type),
-			   waits, !lock_may_be_replaced(lock));
-	if (!lock && raw->lock &&
-	    (taker.function = lock_names_taker(locks->kernel_names, &evidence)))
-		takers_add(&locks->takers, raw->lock, pool_frame(locks->stacks->pool, &taker),
-			   waits, true);
+	if (is_kernel_global(locks, raw))
+		taker = kernel_taker(locks, raw);
+	else if (lock && !lock->place.dso)
+		taker = waiter_stack(locks->stacks, raw)->taker;
+	if (taker)
+		takers_add(&locks->takers, lock ? lock->id : raw->lock, taker, waits,
+			   !lock || !lock_may_be_replaced(lock));
 }
 
 struct named_locks *named_locks_new(struct named_stacks *stacks, const struct tally *tally)
@@ -69,8 +84,8 @@ struct named_locks *named_locks_new(struct named_stacks *stacks, const struct ta
 		add_use(locks, &wait->key, 0);
 	set_for_each(overlap, &tally->overlaps.found)
 		takers_join(&locks->takers, overlap->lock->id,
-			    user_taker(locks, overlap->stacks[0], LOCK_FUTEX),
-			    user_taker(locks, overlap->stacks[1], LOCK_FUTEX));
+			    user_taker(locks, overlap->stacks[0]),
+			    user_taker(locks, overlap->stacks[1]));
 	return locks;
 }
 
@@ -122,18 +137,23 @@ static struct lock_label kernel_lock_label(struct named_locks *locks, const stru
 {
 	struct lock_evidence evidence = evidence_of(locks, raw);
 	struct lock_name name = lock_names_find(locks->kernel_names, &evidence);
-	const struct frame *taker = name.text ? NULL : takers_main(&locks->takers, raw->lock, NULL);
-
-	if (taker)
-		return (struct lock_label){
-			.memory = ksyms_is_near_image(locks->reader->ksyms, raw->lock) ? "global" :
-											 "heap",
-			.place = *taker
-		};
-	return (struct lock_label){ .text = name.text,
-				    .place.missing = name.text ? MISSING_NONE : MISSING_LOCK_TYPE,
+	struct lock_label label = { .text = name.text,
 				    .candidates = name.candidates,
 				    .cache = name.cache };
+	bool is_global = is_kernel_global(locks, raw);
+	const struct frame *taker;
+
+	/* An unsure sleep has no lock to name. */
+	if (name.text || !(raw->lock || raw->origin))
+		return label;
+	taker = is_global ? takers_main(&locks->takers, raw->lock, NULL) : kernel_taker(locks, raw);
+	if (taker)
+		return (struct lock_label){ .memory = is_global ? "global" : "heap",
+					    .place = *taker };
+	label.place.missing = is_global || ksyms_empty(locks->reader->ksyms) ?
+				      MISSING_KERNEL_SYMBOL :
+				      MISSING_LOCK_TYPE;
+	return label;
 }
 
 struct lock_label lock_label_of(struct named_locks *locks, const struct raw_key *raw)

@@ -50,7 +50,7 @@ static void note_lost_waits(const struct profile *profile, const char *list)
 		lost[LOST_TABLE] || lost[LOST_SLOT] ? MISSING_NONE : cause_of_lost_stacks(profile);
 
 	if (cause) {
-		log_loss("%s: %s, so %s", list, all_missing[cause].text, all_missing[cause].advice);
+		log_loss("%s: %s (%s)", list, all_missing[cause].text, all_missing[cause].advice);
 		return;
 	}
 	text_append(&advice, "", "raise -M");

@@ -197,6 +197,7 @@ static void describe_site(struct futex_kinds *kinds, struct site *site)
 	if (dso_address_of_offset(dso, site->place.at, &address)) {
 		function = function_at(library_of(kinds, dso), dso_function_start(dso, address));
 		frame.function = dso_function_at(dso, address).name;
+		frame.language = dso_function_at(dso, address).language;
 	}
 	site->type = function ? function->type : LOCK_UNKNOWN;
 	site->in_c_library = function || user_frame_is_c_library(&frame);

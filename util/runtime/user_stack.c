@@ -52,9 +52,10 @@ static const char *const c_library_internals[] = {
 	"__vm_wait", "__private_cond_signal", "libc_start_main_stage2", "_start_c", NULL
 };
 
-/* Those that may wait, and that call nothing of the program's. */
+/* In musl these have helpers with ordinary names, and they call nothing of the program's. */
 static const char *const c_lock_functions[] = {
-	"pthread_mutex_*", "pthread_cond_*", "pthread_rwlock_*", "pthread_barrier_*", NULL
+	"pthread_mutex_timedlock", "pthread_cond_timedwait", "pthread_cond_broadcast",
+	"pthread_cond_signal", "pthread_barrier_wait", NULL
 };
 
 /* These follow "std::". */
@@ -176,7 +177,7 @@ bool user_frame_is_c_library(const struct frame *frame)
 	if (is_listed(file_name(frame), c_library_files) || user_frame_is_musl(frame))
 		return true;
 	/* A namespace may be called anything, "random" included. */
-	if (!name || strpbrk(name, ":<"))
+	if (!name || frame->language || strpbrk(name, ":<"))
 		return false;
 	return is_listed(name, c_library_internals) ||
 	       is_listed(name + strspn(name, "_"), c_library_functions);

@@ -144,19 +144,6 @@ struct user_frame unwind_nowhere(const struct address_space *space)
 										MISSING_PROCESS };
 }
 
-/* A rule that was derived from code has to lead to a return address, or it is not believed. */
-static bool is_return_address(struct unwinder *unwinder, struct address_space *space,
-			      uint64_t address)
-{
-	struct place place = address_space_code(space, address - 1);
-	struct cfi_rule *rule;
-
-	if (!place.dso || dso_is_jit_map(place.dso))
-		return place.dso;
-	rule = rule_for(unwinder, place, FROM_CALL);
-	return rule->kind == CFI_SIGNAL || cfi_rule_ends_call(rule);
-}
-
 struct walk {
 	struct unwinder *unwinder;
 	struct address_space *space;
@@ -165,6 +152,21 @@ struct walk {
 	enum arrival arrival;
 	bool reached_outermost;
 };
+
+/* A rule that was derived from code has to lead to a return address, or it is not believed. */
+static bool is_at_return_address(struct walk *walk)
+{
+	struct place place = address_space_code(walk->space, walk->machine.registers[DWARF_IP] - 1);
+	struct cfi_rule *rule;
+
+	/* It may yet turn out to be a JIT's. */
+	if (!place.dso && walk->trail.clues)
+		walk->trail.clues->complete = false;
+	if (!place.dso || dso_is_jit_map(place.dso))
+		return place.dso;
+	rule = rule_for(walk->unwinder, place, FROM_CALL);
+	return rule->kind == CFI_SIGNAL || cfi_rule_ends_call(rule);
+}
 
 /* Goes from a frame in a file to its caller. Returns whether there is one to go on with. */
 static bool step(struct walk *walk, struct place place, struct user_frame *frame)
@@ -187,8 +189,10 @@ static bool step(struct walk *walk, struct place place, struct user_frame *frame
 	walk->arrival = rule->kind == CFI_SIGNAL ? BY_INTERRUPTION : FROM_CALL;
 	if (!follow_rule(&walk->machine, rule, made_call, &walk->trail))
 		return false;
-	if (is_derived &&
-	    !is_return_address(walk->unwinder, walk->space, walk->machine.registers[DWARF_IP]))
+	/* A page that the probe could not read is all zeros in the copy. */
+	if (!is_derived && !walk->machine.registers[DWARF_IP] && walk->arrival == FROM_CALL)
+		frame->dead_end = MISSING_STACK_PAGE;
+	if (is_derived && !is_at_return_address(walk))
 		frame->dead_end = MISSING_UNWIND_TABLE;
 	return !frame->dead_end;
 }

@@ -86,6 +86,12 @@ static void settle_lock(const struct matching *matching, enum side side, struct 
 	char *name = (char *)entry->names[key]; /* in the side's storage */
 	bool has_offset = strstr(name, "+0x");
 
+	/* "heap@file+0x1a2b0" is named after code that is elsewhere in the next build. */
+	if (has_offset && (text_starts_with(name, "heap@") || text_starts_with(name, "shared@") ||
+			   text_starts_with(name, "sysv@"))) {
+		entry->names[key] = NAME_UNNAMED;
+		return;
+	}
 	name_cut_suffixes(name);
 	if (has_offset && (has_comm(&matching->programs[side], name) || strstr(name, ".so")))
 		entry->is_in_stripped_file = true;

@@ -237,6 +237,14 @@ enum missing image_why_no_name(struct image *image)
 									    MISSING_STRIPPED;
 }
 
+/* Go's table tells its functions from C's. Without one, as before Go 1.18, a package's dot does. */
+static enum language language_of(struct image *image, const char *name)
+{
+	if (image->is_go && !go_table_of(image)->bytes && name[0] != '_' && strchr(name, '.'))
+		return LANGUAGE_GO;
+	return mangled_language(name);
+}
+
 static struct dso_symbol symbol_at(struct image *image, struct table *table, uint64_t address)
 {
 	size_t index = spans_find(&table->spans, address);
@@ -249,11 +257,7 @@ static struct dso_symbol symbol_at(struct image *image, struct table *table, uin
 		symbol->demangled = demangle(symbol->name);
 	symbol->tried_demangling = true;
 	return (struct dso_symbol){ symbol->demangled ?: symbol->name, symbol->address,
-				    symbol->size,
-				    image->is_go && !symbol->demangled &&
-						    strchr(symbol->name, '.') ?
-					    LANGUAGE_GO :
-					    mangled_language(symbol->name) };
+				    symbol->size, language_of(image, symbol->name) };
 }
 
 /* Go's own table comes first, so that stripping a program changes none of its names. */

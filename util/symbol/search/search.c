@@ -39,7 +39,9 @@ const char *search_fetch(struct search *search, const char *build_id)
 	uint64_t hash = hash_string(0, build_id);
 	char *path;
 
-	if (!search_asks_servers(search) || !*build_id)
+	/* A saved profile may have any text there, and the library makes a URL and a path of it. */
+	if (!search_asks_servers(search) || !*build_id ||
+	    build_id[strspn(build_id, "0123456789abcdef")])
 		return NULL;
 	path = set_find(&search->fetched, hash, NULL, NULL);
 	if (!path) {
