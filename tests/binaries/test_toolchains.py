@@ -73,6 +73,8 @@ class Libraries(BuildCase):
                 program = self.build(*flags)
                 self.assertIn("libpthread.so.0", run("readelf", "-d", program))
                 self.assert_all_waits(program)
+                # The unwinder of a newer gcc asks for that function, and is never run here.
+                self.assert_all_waits(self.build(*flags[:4], "-static", "-Wl,--defsym=_dl_find_object=abort"))
 
 
 CXX = """

@@ -122,8 +122,11 @@ START_TEST(follows_branches_tail_calls_and_frame_pointers)
 		/* The call before does not return, and the next function is: push %rbx; pop %rbx;
 		   ret */
 		{ CODE("\x53\x5b\xc3"), 0, 0 },
-		/* The same after another: call 0; ret */
-		{ CODE("\xe8\0\0\0\0\xc3"), 0, 0 },
+		/* The same after another: call 1f; ret; 1: ud2 */
+		{ CODE("\xe8\1\0\0\0\xc3\x0f\x0b"), 0, 0 },
+		/* One that is seen to return needs no alignment: call 1f; pop %rbx; pop %rbp; 1:
+		   ret */
+		{ CODE("\xe8\2\0\0\0\x5b\x5d\xc3"), DWARF_SP, 24 },
 		/* mov %rax,%rsp; pop %rbx; ret */
 		{ CODE("\x48\x89\xc4\x5b\xc3"), 0, 0 },
 		/* and $-32,%rsp; pop %rbx; ret */

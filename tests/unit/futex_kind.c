@@ -157,7 +157,7 @@ START_TEST(decodes_the_size_and_target_of_instructions)
 		{ CODE("\x74\x10"), 16 },
 		{ CODE("\xe9\x00\xff\xff\xff"), -256 },
 		{ CODE("\x0f\x85\x00\x01\x00\x00"), 256 },
-		{ CODE("\xe8\x01\x00\x00\x00"), 0 },	       /* call */
+		{ CODE("\xe8\x00\x00\x00\x00"), 0 },	       /* call */
 		{ CODE("\xf3\x0f\x1e\xfa"), 0 },	       /* endbr64 */
 		{ CODE("\x48\x8b\x74\x24\x08"), 0 },	       /* mov 8(%rsp), %rsi */
 		{ CODE("\x64\x48\x8b\x04\x25\x28\0\0\0"), 0 }, /* mov %fs:0x28, %rax */

@@ -140,7 +140,7 @@ struct x86_instruction x86_decode(const uint8_t *code, size_t size)
 	if (strchr("mBZtT", form))
 		decode_modrm(&found, padded + at, found.size - at, rex);
 	found.is_jump = form == 'j' || form == 'J';
-	if (found.is_jump)
+	if (found.is_jump || form == 'c')
 		found.distance = signed_at(padded + at, found.size - at);
 	return found;
 }

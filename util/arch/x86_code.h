@@ -16,7 +16,7 @@
 struct x86_instruction {
 	size_t size;  /* 0 if it is cut short, invalid, or AVX's, which lock code does not use */
 	bool is_jump; /* a direct one, conditional or not */
-	int64_t distance; /* from the end of the instruction to its target */
+	int64_t distance; /* from the end of the instruction to its target, or a call's */
 	uint16_t opcode;  /* 0x0fNN for one of two bytes */
 	bool is_wide;	  /* its operands have 64 bits */
 	uint8_t reg;	  /* ModRM's register, or the rest of the opcode */

@@ -4,11 +4,14 @@
 
 #include "util/arch/x86_code.h"
 #include "util/base/set.h"
+#include "util/base/vec.h"
 
 #define MAX_STEPS    4096
+#define MAX_DEPTH    4
 #define MAX_PATHS    128
 #define MAX_PUSHED   16
 #define MAX_DISTANCE (1 << 24)
+#define DIRECT_CALL  5 /* bytes */
 #define WINDOW	     256
 #define WORD	     8
 #define ALIGNMENT    16 /* of the stack pointer at a call */
@@ -41,6 +44,7 @@ struct path {
 	} pushed[MAX_PUSHED];
 	size_t nr_pushed;
 	struct value last_call; /* the stack pointer then */
+	uint64_t last_callee;	/* 0 if it is not known */
 	unsigned int calls;
 };
 
@@ -50,9 +54,10 @@ struct explorer {
 	uint8_t window[WINDOW];
 	uint64_t window_start;
 	size_t window_size;
+	size_t *steps_left; /* shared with the explorers of callees */
+	unsigned int depth;
 	struct set visited;
-	struct path waiting[MAX_PATHS];
-	size_t nr_waiting;
+	VEC(struct path) waiting;
 };
 
 enum outcome {
@@ -167,26 +172,49 @@ static void calculate(struct path *path, const struct x86_instruction *next)
 
 static void defer(struct explorer *explorer, const struct path *path)
 {
-	if (explorer->nr_waiting < MAX_PATHS)
-		explorer->waiting[explorer->nr_waiting++] = *path;
+	if (explorer->waiting.nr < MAX_PATHS)
+		vec_push(&explorer->waiting, *path);
+}
+
+/* NOLINTBEGIN(misc-no-recursion): a callee is explored too, at most MAX_DEPTH deep. */
+static bool explore(const struct explorer *outer, struct path path, struct derived_frame *frame);
+
+static struct path path_from(uint64_t address)
+{
+	struct path path = { .address = address };
+
+	for (uint8_t i = 0; i < NR_REGISTERS; i++)
+		path.registers[i] = (struct value){ SUM, i, 0 };
+	return path;
 }
 
 /*
  * A call may never return, and then what follows it is another function. That one would return at
- * once from where the call was made, whereas a true return is an odd number of words away.
+ * once from where the call was made, whereas a true return is an odd number of words away. But a
+ * compiler need not align the stack for a function that it can see, so that is then looked into,
+ * and so is every function that it calls in turn.
  */
-static bool is_aligned(const struct path *path, int32_t slack)
+static bool last_call_returns(const struct explorer *explorer, const struct path *path,
+			      int32_t slack)
 {
-	struct value now = path->registers[RSP];
+	struct value now = path->registers[RSP], then = path->last_call;
+	struct derived_frame frame;
 
-	return now.kind != SUM || path->last_call.kind != SUM || now.base != path->last_call.base ||
-	       (now.offset + slack - path->last_call.offset) % ALIGNMENT == 0;
+	if (!path->calls && !then.kind)
+		return true;
+	if (explorer->depth == 1 && (now.kind != SUM || then.kind != SUM || now.base != then.base ||
+				     (now.offset + slack - then.offset) % ALIGNMENT == 0))
+		return true;
+	return path->last_callee && explorer->depth < MAX_DEPTH &&
+	       explore(explorer, path_from(path->last_callee), &frame) &&
+	       frame.cfa_register == DWARF_SP && frame.cfa_offset == WORD;
 }
 
-static enum outcome call(struct explorer *explorer, struct path *path)
+static enum outcome call(struct explorer *explorer, struct path *path, uint64_t callee)
 {
-	if (is_aligned(path, 0)) {
+	if (last_call_returns(explorer, path, 0)) {
 		path->last_call = path->registers[RSP];
+		path->last_callee = callee;
 		path->calls++;
 		defer(explorer, path);
 	}
@@ -214,9 +242,9 @@ static enum outcome go_indirectly(struct explorer *explorer, struct path *path,
 	case 0 ... 1:
 		return GOES_ON;
 	case 2:
-		return call(explorer, path);
-	case 4:
-		return next->is_ip_relative ? RETURNS : STOPS;
+		return call(explorer, path, 0);
+	case 4: /* but it says nothing of whether a callee returns */
+		return next->is_ip_relative && explorer->depth == 1 ? RETURNS : STOPS;
 	case 6:
 		return push(path, (struct value){ 0 });
 	default:
@@ -256,7 +284,7 @@ static enum outcome execute(struct explorer *explorer, struct path *path,
 	case 0xc3:
 		return RETURNS;
 	case 0xe8:
-		return call(explorer, path);
+		return call(explorer, path, path->address + (uint64_t)next->distance);
 	case 0xff:
 		return go_indirectly(explorer, path, next);
 	case 0x87: /* xchg */
@@ -299,15 +327,15 @@ static bool follow(struct explorer *explorer, struct path *path)
 		uint64_t hash = hash_number(0, path->address);
 		struct x86_instruction next;
 
-		if (explorer->visited.nr == MAX_STEPS ||
-		    set_find(&explorer->visited, hash, NULL, NULL))
+		if (!*explorer->steps_left || set_find(&explorer->visited, hash, NULL, NULL))
 			return false;
+		--*explorer->steps_left;
 		set_add(&explorer->visited, hash, explorer);
 		next = instruction_at(explorer, path->address);
 		path->address += next.size;
 		outcome = next.size ? execute(explorer, path, &next) : STOPS;
 	}
-	return outcome == RETURNS && is_aligned(path, WORD);
+	return outcome == RETURNS && last_call_returns(explorer, path, WORD);
 }
 
 static bool describe(const struct path *path, struct derived_frame *frame)
@@ -340,36 +368,52 @@ static bool describe(const struct path *path, struct derived_frame *frame)
 /* The way with the fewest calls is the least likely to pass one that never returns. */
 static struct path take_best(struct explorer *explorer)
 {
-	struct path *best = explorer->waiting, taken;
+	struct path *best = explorer->waiting.items, taken;
 
-	for (size_t i = 1; i < explorer->nr_waiting; i++)
-		if (explorer->waiting[i].calls < best->calls)
-			best = &explorer->waiting[i];
+	vec_for_each(path, &explorer->waiting)
+		if (path->calls < best->calls)
+			best = path;
 	taken = *best;
-	*best = explorer->waiting[--explorer->nr_waiting];
+	*best = explorer->waiting.items[--explorer->waiting.nr];
 	return taken;
 }
 
-bool x86_derive_frame(code_reader_fn *read, void *context, uint64_t address, bool after_call,
-		      struct derived_frame *frame)
+/* It takes the reader, the steps that are left and the depth from `outer`. */
+static bool explore(const struct explorer *outer, struct path path, struct derived_frame *frame)
 {
 	AUTO_FREE struct explorer *explorer = must_alloc(1, sizeof(*explorer));
-	struct path path = { .address = address };
 	bool found = false;
 
-	explorer->read = read;
-	explorer->context = context;
-	for (uint8_t i = 0; i < NR_REGISTERS; i++)
-		path.registers[i] = (struct value){ SUM, i, 0 };
-	if (after_call)
-		path.last_call = path.registers[RSP];
+	explorer->read = outer->read;
+	explorer->context = outer->context;
+	explorer->steps_left = outer->steps_left;
+	explorer->depth = outer->depth + 1;
 	defer(explorer, &path);
-	while (!found && explorer->nr_waiting) {
+	while (!found && explorer->waiting.nr) {
 		path = take_best(explorer);
 		found = follow(explorer, &path) && describe(&path, frame);
 	}
 	set_free(&explorer->visited, NULL);
+	vec_free(&explorer->waiting);
 	return found;
+}
+/* NOLINTEND(misc-no-recursion) */
+
+bool x86_derive_frame(code_reader_fn *read, void *context, uint64_t address, bool after_call,
+		      struct derived_frame *frame)
+{
+	struct path path = path_from(address);
+	uint8_t code[DIRECT_CALL];
+	size_t steps = MAX_STEPS;
+
+	if (after_call) {
+		struct x86_instruction last =
+			x86_decode(code, read(context, address - sizeof(code), code, sizeof(code)));
+
+		path.last_call = path.registers[RSP];
+		path.last_callee = last.opcode == 0xe8 ? address + (uint64_t)last.distance : 0;
+	}
+	return explore(&(struct explorer){ read, context, .steps_left = &steps }, path, frame);
 }
 
 bool x86_follows_call(code_reader_fn *read, void *context, uint64_t address)

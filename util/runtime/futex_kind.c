@@ -72,7 +72,7 @@ struct function {
 
 struct library {
 	VEC(struct function) functions;
-	bool is_musl;
+	enum layout layout; /* as far as its symbols show */
 };
 
 /* What a frame says about the wait below it. */
@@ -116,12 +116,20 @@ static void add_function(struct library *library, struct function function)
 		vec_push(&library->functions, function);
 }
 
+/* A static program shows its C library only by such names. */
+static void note_layout(struct library *library, const char *name)
+{
+	if (strcmp(name, "__timedwait_cp") == 0)
+		library->layout = MUSL;
+	else if (text_starts_with(name, "_L_lock_") || strcmp(name, "__condvar_cleanup1") == 0)
+		library->layout = OLD_GLIBC;
+}
+
 static void add_if_api(struct dso_symbol symbol, void *library)
 {
 	size_t length = strcspn(symbol.name, "@");
 
-	/* This is how a static program shows it. */
-	((struct library *)library)->is_musl |= strcmp(symbol.name, "__timedwait_cp") == 0;
+	note_layout(library, symbol.name);
 	array_for_each(entry, api)
 		if (strncmp(symbol.name, entry->name, length) == 0 && !entry->name[length])
 			add_function(library,
@@ -176,12 +184,12 @@ static enum layout layout_of(const struct frame *frame, const struct library *li
 	static const char prefix[] = "libpthread-2.";
 	const char *name = basename(frame->dso);
 
-	if (library->is_musl || user_frame_is_musl(frame))
+	if (user_frame_is_musl(frame))
 		return MUSL;
 	return text_starts_with(name, prefix) &&
 			       strtoul(name + strlen(prefix), NULL, 10) < GLIBC_NEW_LOCKS ?
 		       OLD_GLIBC :
-		       GLIBC;
+		       library->layout;
 }
 
 static void describe_site(struct futex_kinds *kinds, struct site *site)

@@ -31,7 +31,7 @@ static struct fake_task {
 
 static struct rq run_queue;
 static struct cfs_rq fair_queue = { &run_queue };
-static struct mm_struct memory;
+static struct mm_struct memory = { .end_code = 1 };
 static struct mutex mutexes[4];
 static __u64 interrupt_stacks[FAKE_CPUS][STACK_WORDS];
 static __u64 kernel_stack[3];
