@@ -90,6 +90,9 @@ class Forms(BuildCase):
         program = self.split("gcc", 5, "-gz")
         shutil.move(dwo, kept)
         self.assert_has_lines(program, "--symbols", kept)
+        self.frames(program, "--lines", "--save", self.tmp / "saved.json")
+        later = self.profile("-i", self.tmp / "saved.json", "--lines", "--symbols", kept)
+        self.assertEqual([(f["function"], f["line"]) for f in self.stack(later, "mutex")["frames"][:2]], LINES)
         for put in lambda: None, lambda: os.mkfifo(dwo), lambda: dwo.write_bytes(other):
             put()
             frame = self.frames(program, "--lines")[0]

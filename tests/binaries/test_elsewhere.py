@@ -13,7 +13,7 @@ from tests.live.test_user_symbols import build_id
 from tests.live.user_support import functions
 from tests.schema import problems
 
-STEPS = ["mutex", "read", "write", "session"]
+STEPS = ["mutex", "read", "write"]
 
 
 def without_figures(value):
@@ -36,7 +36,9 @@ class StrippedCase(BuildCase):
         self.split_off(self.program_path, self.debug_file)
 
     def record(self, *options):
-        return self.trace_command(["-u", "--save", self.saved, *options], self.program_path, *STEPS)[0]
+        # How two waiters' time is divided among holders changes from run to run.
+        steps = [*STEPS, "session" if "holder" in str(options) else "together"]
+        return self.trace_command(["-u", "--save", self.saved, *options], self.program_path, *steps)[0]
 
     def read(self, *options, **more):
         return self.profile("-i", self.saved, *options, prefix=self.stock, **more)
@@ -44,7 +46,7 @@ class StrippedCase(BuildCase):
 
 class Folders(StrippedCase):
     def test_naming_later_gives_what_naming_live_does(self):
-        for keys, more in ("caller,lock", []), ("caller,lock", ["--lines"]), ("ucaller,addr,holder", []), ("holder", []), ("lock", []):
+        for keys, more in ("caller,lock", []), ("caller,lock", ["--lines"]), ("ucaller,addr,holder", []), ("holder", []):
             with self.subTest(keys=keys, more=more):
                 live = self.record("-a", keys, "--symbols", self.symbols, *more)
                 bare = self.record("-a", keys)
@@ -64,6 +66,26 @@ class Folders(StrippedCase):
         (self.symbols / "dangling").symlink_to(self.tmp / "nothing")
         self.assertIn("take_table", json.dumps(self.read("--symbols", self.symbols)))
         self.debug_file.unlink()
+        self.assertEqual(self.read("--symbols", self.symbols), self.read())
+
+    def test_locks_are_named_without_stacks_and_after_a_merge_from_two_paths(self):
+        self.record("-a", "lock")
+        first = self.saved.rename(self.tmp / "first.json")
+        (self.tmp / "copy").mkdir()
+        self.program_path = shutil.copy(self.program_path, self.tmp / "copy")
+        self.record("-a", "lock")
+        merged = [self.lockstat("merge", *paths).stdout for paths in ((first, self.saved), (self.saved, first))]
+        self.assertEqual(merged[0], merged[1])
+        self.saved.write_text(merged[0])
+        found = {entry["lock"]: entry["contended"] for entry in self.read("--symbols", self.symbols)["entries"]}
+        self.assertEqual(sorted((name[:9], n) for name, n in found.items()), [("heap@use_", 4), ("index_loc", 4), ("table_loc", 2)])
+
+    def test_a_row_keeps_its_name_if_its_frame_was_cut_off(self):
+        profile = self.record("-a", "ucaller")
+        for entry in profile["entries"]:
+            for stack in entry["stacks"]:
+                stack.update(frames=[{"function": "std::sort", "offset": 1, "kernel": False}], truncated=True)
+        self.saved.write_text(json.dumps(profile))
         self.assertEqual(self.read("--symbols", self.symbols), self.read())
 
     def test_runs_are_kept(self):
@@ -164,7 +186,7 @@ class Servers(StrippedCase):
         self.program_path.unlink()
         shutil.rmtree(self.cache)
         rows = {(entry["name"].split("+")[0], entry["lock"]) for entry in self.read(option)["entries"]}
-        self.assertLessEqual({("take_table", "table_lock"), ("use_session", "heap@use_session")}, rows)
+        self.assertLessEqual({("take_table", "table_lock"), ("use_session", "heap@use_buffer")}, rows)
 
     def test_the_environment_alone_asks_nothing_and_loads_nothing(self):
         asked = self.mock_server(lambda handler: handler.send_error(404))

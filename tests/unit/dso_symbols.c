@@ -42,18 +42,19 @@ START_TEST(a_function_with_no_size_reaches_only_as_far_as_is_sure)
 	struct dso *full, *without_hidden;
 	uint64_t bare;
 
-	write_text("lib.s",
-		   ".globl bare, sized; .type bare, @function; .type sized, @function\n"
-		   ".type hidden, @function; .type other, @function\n"
-		   "bare: .fill 8; hidden: .cfi_startproc; .fill 8; .cfi_endproc; .size hidden, 8\n"
-		   "sized: .fill 4; .type inner, @function; inner: .fill 4; .size sized, 8\n"
-		   ".fill 8; other: .fill 8; .size other, 8\n");
+	write_text(
+		"lib.s",
+		".globl _bare, sized; .type _bare, @function; .type sized, @function\n"
+		".type hidden, @function; .type other, @function\n"
+		"_bare: .fill 8; hidden: .cfi_startproc; .fill 8; .cfi_endproc; .size hidden, 8\n"
+		"sized: .fill 4; .type _inner, @function; _inner: .fill 4; .size sized, 8\n"
+		".fill 8; other: .fill 8; .size other, 8\n");
 	shell("cc -shared -nostdlib -o full.so lib.s && strip -x -o global.so full.so && "
 	      "strip -N hidden -o less.so full.so");
-	bare = nm_address("full.so", "bare");
+	bare = nm_address("full.so", "_bare");
 	full = dso_of(dsos, "full.so");
 	without_hidden = dso_of(dsos, "less.so");
-	ck_assert_str_eq(name_at(full, bare + 7), "bare");
+	ck_assert_str_eq(name_at(full, bare + 7), "_bare");
 	ck_assert_str_eq(name_at(full, bare + 8), "hidden");
 	ck_assert_str_eq(name_at(full, bare + 21), "sized");
 	ck_assert_str_eq(name_at(full, bare + 24), "none");

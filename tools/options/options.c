@@ -86,7 +86,7 @@ static enum status apply(struct parser *parser, struct match match, const char *
 			*parser->last = (struct last_word){ .option = option, .value = value };
 		return STATUS_OK;
 	}
-	if (value && !option->value && !option->may_have_value)
+	if (value && !option->value && option->values != &optional_value)
 		return fail_usage("%s takes no value", spelling);
 	if (option->value && !value)
 		return fail_usage("%s needs a value: %s %s%s", spelling, spelling, option->value,

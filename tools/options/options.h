@@ -27,7 +27,6 @@ struct option {
 	size_t offset;		     /* in the group's target, of the part that apply() is given */
 	size_t least, most;	     /* for a number */
 	const char *implied;	     /* the value that a flag stands for, or NULL */
-	bool may_have_value;	     /* a flag that also takes one, but only after "=" */
 };
 
 /*

@@ -63,7 +63,7 @@ const struct option symbol_options[] = {
 	  .apply = add_folders, &file_values },
 	{ 0, "debuginfod", NULL,
 	  "ask the servers in DEBUGINFOD_URLS for them,\nor with --debuginfod=URL that one",
-	  .apply = want_servers, .may_have_value = true },
+	  .apply = want_servers, &optional_value },
 	{ 0, "debuginfod-time", "TIME",
 	  "the most to spend on that (default " TEXT_OF(DEFAULT_FETCH_SECONDS) "s)",
 	  .apply = set_time },

@@ -110,3 +110,5 @@ char *values_text(const struct values *values)
 		text_append(&text, ", ", *word);
 	return text;
 }
+
+const struct values optional_value = { 0 };

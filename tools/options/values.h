@@ -32,5 +32,7 @@ extern const struct values pid_values, tid_values, comm_values, cgroup_values;
 
 /* The listed words with commas between them, for the caller to free. */
 char *values_text(const struct values *values);
+/* For a flag that also takes a value, but only after "=". */
+extern const struct values optional_value;
 
 #endif

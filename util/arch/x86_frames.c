@@ -183,7 +183,7 @@ static struct path path_from(uint64_t address)
 {
 	struct path path = { .address = address };
 
-	for (uint8_t i = 0; i < NR_REGISTERS; i++)
+	for (uint8_t i = 0; i < (uint8_t)NR_REGISTERS; i++)
 		path.registers[i] = (struct value){ SUM, i, 0 };
 	return path;
 }
@@ -349,7 +349,7 @@ static bool describe(const struct path *path, struct derived_frame *frame)
 					 .cfa_offset = top.offset + WORD,
 					 .saved = 1U << DWARF_IP,
 					 .offsets[DWARF_IP] = -WORD };
-	for (uint8_t i = 0; i < NR_REGISTERS; i++) {
+	for (uint8_t i = 0; i < (uint8_t)NR_REGISTERS; i++) {
 		struct value value = path->registers[i];
 		uint8_t number = dwarf_numbers[i];
 

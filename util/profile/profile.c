@@ -162,19 +162,22 @@ bool entry_has_ids(const struct entry *entry)
 	return false;
 }
 
-/* Where two views of a lock disagree on its place, only the reason is kept. */
+/* One build may have run from two paths. If the places differ in more, only the reason is kept. */
 static void add_gaps(struct profile *profile, struct entry *entry, const struct entry *like)
 {
-	const struct frame *own = entry->lock_place, *other = like->lock_place;
+	const struct frame *own = entry->lock_place ?: &(struct frame){ 0 };
+	const struct frame *other = like->lock_place ?: &(struct frame){ 0 };
+	struct frame common = { 0 };
 
 	for (enum key key = 0; key < NR_KEYS; key++)
 		entry->labels[key].missing =
 			MAX(entry->labels[key].missing, like->labels[key].missing);
-	if (own != other)
-		entry->lock_place =
-			pool_frame(&profile->pool,
-				   &(struct frame){ .missing = MAX(own ? own->missing : 0,
-								   other ? other->missing : 0) });
+	if (entry->lock_place == like->lock_place)
+		return;
+	if (own->build_id && own->build_id == other->build_id && own->address == other->address)
+		common = text_compare(own->dso, other->dso) < 0 ? *own : *other;
+	common.missing = MAX(own->missing, other->missing);
+	entry->lock_place = pool_frame(&profile->pool, &common);
 }
 
 struct entry *profile_row(struct profile *profile, struct entry *like)

@@ -141,6 +141,16 @@ const struct named_stack *holder_stack(struct named_stacks *stacks, const struct
 	return find_stack(stacks, raw->holder, raw->type, true);
 }
 
+bool named_stacks_skip(const struct named_stacks *stacks, const struct frame *frame)
+{
+	return user_frame_is_lock_internal(frame) || is_skipped(stacks->reader, frame);
+}
+
+static bool wants_lines(const struct reader *reader, const struct frame *saved)
+{
+	return reader->lines && (!saved->file || saved->missing == MISSING_DWO);
+}
+
 struct dso *named_stacks_dso(struct named_stacks *stacks, const struct frame *frame)
 {
 	uint64_t hash = hash_string(hash_string(0, frame->dso), frame->build_id);
@@ -160,28 +170,31 @@ static size_t look_up_saved(const struct reader *reader, struct dso *dso, const 
 {
 	bool is_return = !saved->address || (saved->offset - saved->address) % SMALLEST_PAGE;
 	uint64_t address = saved->address;
+	struct frame *last;
 	size_t nr;
 
 	if (!address &&
 	    (saved->function || !dso_address_of_offset(dso, saved->offset - 1, &address)))
 		return 0;
-	nr = user_code_name(dso, address, is_return, reader->lines && !saved->file, named);
-	if (!named[nr - 1].function)
+	nr = user_code_name(dso, address, is_return, wants_lines(reader, saved), named);
+	last = &named[nr - 1];
+	if (!last->function && (saved->function || last->missing == MISSING_FILE))
 		return 0;
-	if (saved->function) {
-		named[nr - 1].function = saved->function;
-		named[nr - 1].offset = saved->offset;
-	} else if (saved->file) {
-		named->file = saved->file;
-		named->line = saved->line;
+	if (saved->function || !last->function)
+		last->offset = saved->offset;
+	if (saved->file && !last->file) {
+		last->file = saved->file;
+		last->line = saved->line;
+		last->missing = saved->function ? saved->missing : last->missing;
 	}
+	last->function = saved->function ?: last->function;
 	return nr;
 }
 
 static void add_saved_frame(struct named_stacks *stacks, struct naming *naming,
 			    const struct frame *saved)
 {
-	bool lacks = !saved->function || (stacks->reader->lines && !saved->file);
+	bool lacks = !saved->function || wants_lines(stacks->reader, saved);
 	struct dso *dso = lacks && !saved->kernel && saved->dso && saved->build_id ?
 				  named_stacks_dso(stacks, saved) :
 				  NULL;

@@ -29,6 +29,8 @@ const struct named_stack *holder_stack(struct named_stacks *stacks, const struct
 /* A stack of a saved profile, with the names that its frames can be given now. */
 const struct named_stack *saved_stack(struct named_stacks *stacks, const struct stack *saved,
 				      bool of_user_lock);
+/* Whether a user frame is passed over on the way to the caller. */
+bool named_stacks_skip(const struct named_stacks *stacks, const struct frame *frame);
 /* The file of a saved frame that has a path and a build id. */
 struct dso *named_stacks_dso(struct named_stacks *stacks, const struct frame *frame);
 void named_stacks_free(struct named_stacks *stacks);

@@ -5,6 +5,7 @@
 #include "util/base/text.h"
 #include "util/profile/combine/regroup.h"
 #include "util/reader.h"
+#include "util/reader/takers.h"
 #include "util/runtime/user_stack.h"
 
 struct renaming {
@@ -12,6 +13,7 @@ struct renaming {
 	struct profile *profile;
 	struct reader reader;
 	struct named_stacks stacks;
+	struct takers takers;
 	bool has_split; /* a row has become several */
 };
 
@@ -32,14 +34,39 @@ static bool is_of_user_lock(const struct entry *entry, const struct stack *stack
 	return entry->types & TYPES_USER && !(stack->nr && stack->frames[0]->kernel);
 }
 
-/* In a stripped program the lock's own code passed for the caller, and then the stack knows better.
- */
+static bool has_lock_place(const struct entry *entry)
+{
+	return entry->lock_place && entry->lock_place->build_id && entry->lock_place->dso;
+}
+
+/* The same for all the rows that had one derived name, or by address, one lock. */
+static uint64_t lock_of(const struct entry *entry)
+{
+	return hash_number((uintptr_t)entry->lock_place, entry->labels[KEY_ADDR].id);
+}
+
+/* Which of a lock's takers is the main one depends on their names, so it is chosen again. */
+static void count_takers(struct renaming *renaming, const struct entry *entry)
+{
+	if (!entry->derived || !has_lock_place(entry) || renaming->source->meta.stacks_of)
+		return;
+	vec_for_each(part, &entry->stacks) {
+		const struct frame *taker =
+			saved_stack(&renaming->stacks, (*part)->stack, true)->taker;
+
+		if (taker && taker->function)
+			takers_add(&renaming->takers, lock_of(entry), taker,
+				   (*part)->figures.contended, true);
+	}
+}
+
 static struct lock_label lock_again(struct renaming *renaming, const struct entry *entry,
 				    const struct named_stack *waiter)
 {
 	struct lock_label label = { .place = *entry->lock_place };
 	struct dso *dso = named_stacks_dso(&renaming->stacks, &label.place);
 	struct frame named[MAX_SOURCE_LINES];
+	const struct frame *taker;
 
 	if (!entry->derived)
 		return lock_label_of_variable(dso, label.place.address);
@@ -47,23 +74,31 @@ static struct lock_label lock_again(struct renaming *renaming, const struct entr
 		       entry->types == TYPE_BIT(LOCK_SYSV) ? "sysv" :
 							     "heap";
 	user_code_name(dso, label.place.address, false, false, named);
-	if (named->function && !user_frame_is_lock_internal(named))
-		label.place = *named;
-	else if (named->function && waiter && waiter->taker && waiter->taker->function)
-		label.place = *waiter->taker;
+	/* If the lock's own code passed for the caller, many locks got one name. */
+	if (named_stacks_skip(&renaming->stacks, named))
+		taker = waiter ? waiter->taker : NULL;
+	else
+		taker = takers_main(&renaming->takers, lock_of(entry), NULL) ?: named;
+	if (named->function && taker && taker->function)
+		label.place = *taker;
 	return label;
 }
 
+/* A stack that --max-stack has cut may lack the very frame that its row is named after. */
 static bool can_improve(const struct renaming *renaming, const struct subject *subject,
 			const struct entry *entry, enum key key)
 {
 	const struct named_stack *stack = key == KEY_HOLDER ? subject->holder : subject->waiter;
+	const struct label *label = &entry->labels[key];
 
 	if (key_is_lock(key))
 		return subject->lock.place.function;
-	return key_is_code(key) && stack &&
-	       (name_is_address(entry->labels[key].name) ||
-		(key == KEY_CALLER && renaming->reader.lines && entry->labels[key].dso));
+	if (!key_is_code(key) || !stack || !stack->visible->nr ||
+	    (stack->user_part_lost &&
+	     (key == KEY_UCALLER || (key == KEY_HOLDER && renaming->reader.user_holders))))
+		return false;
+	return name_is_address(label->name) ||
+	       (key == KEY_CALLER && renaming->reader.lines && label->dso);
 }
 
 /* Either stack may be NULL. */
@@ -85,7 +120,7 @@ static void add_piece(struct renaming *renaming, struct pieces *pieces, const st
 			       part ? &part->figures :
 				      &entry->figures };
 
-	if (entry->lock_place && entry->lock_place->build_id && entry->lock_place->dso)
+	if (has_lock_place(entry))
 		subject.lock = lock_again(renaming, entry, subject.waiter);
 	for (enum key key = 0; key < NR_KEYS; key++) {
 		if (!keys_have(keys, key))
@@ -146,15 +181,20 @@ static void rename_entry(struct renaming *renaming, const struct entry *entry)
 	vec_free(&pieces);
 }
 
-static void rename_all(struct renaming *renaming, bool with_runs)
+static void rename_all(struct renaming *renaming, const struct profile *source, bool with_runs)
 {
-	renaming->profile = profile_new_like(renaming->source, &renaming->source->keys);
-	renaming->stacks.pool = &renaming->profile->pool;
+	struct profile *profile = profile_new_like(source, &source->keys);
+
+	renaming->profile = profile;
+	renaming->stacks.pool = &profile->pool;
 	if (with_runs)
-		vec_for_each(run, &renaming->source->runs)
-			vec_push(&renaming->profile->runs, *run);
-	profile_for_each_row(entry, renaming->source)
+		vec_for_each(run, &source->runs)
+			vec_push(&profile->runs, *run);
+	profile_for_each_row(entry, source)
+		count_takers(renaming, *entry);
+	profile_for_each_row(entry, source)
 		rename_entry(renaming, *entry);
+	takers_free(&renaming->takers);
 	named_stacks_free(&renaming->stacks);
 }
 
@@ -167,6 +207,13 @@ static bool has_user_holders(const struct profile *profile)
 		if (stack->nr && stack->frames[0]->kernel && !stack->frames[stack->nr - 1]->kernel)
 			return true;
 	return keys_have(&profile->keys, KEY_UCALLER);
+}
+
+static void add_skipped(struct filters *filters, const struct meta_filters *used)
+{
+	for (size_t nr = 1; nr; nr = used->recorded_with.nr, used = used->recorded_with.items)
+		vec_for_each(glob, &used->skip_frames)
+			strings_add(&filters->skip_frames, *glob);
 }
 
 struct profile *saved_name_again(const struct profile *source, const char *name,
@@ -182,18 +229,15 @@ struct profile *saved_name_again(const struct profile *source, const char *name,
 		.stacks = { .reader = &renaming.reader, .dsos = dsos_new() },
 	};
 
-	for (const struct meta_filters *used = &source->meta.filters; used;
-	     used = used->recorded_with.items)
-		vec_for_each(glob, &used->skip_frames)
-			strings_add(&filters.skip_frames, *glob);
+	add_skipped(&filters, &source->meta.filters);
 	dsos_set_search(renaming.stacks.dsos, request->search);
-	rename_all(&renaming, true);
+	rename_all(&renaming, source, true);
 	if (renaming.has_split && source->runs.nr) {
 		log_loss(
 			"the new names divide rows of %s, which does not keep stacks run by run, so only the sum of its %zu run%s is left: to keep them apart, name each run before merging",
 			name, source->runs.nr, plural(source->runs.nr));
 		profile_free(renaming.profile);
-		rename_all(&renaming, false);
+		rename_all(&renaming, source, false);
 	}
 	dsos_free(renaming.stacks.dsos);
 	filters_free(&filters);

@@ -100,4 +100,5 @@ void takers_free(struct takers *takers)
 {
 	set_free(&takers->locks, NULL);
 	set_free(&takers->uses, free);
+	takers->is_settled = false;
 }

@@ -125,14 +125,14 @@ static void start(struct waiter *waiter)
 		usleep(1000);
 }
 
-#define WAIT_ONCE(step, function, hold, release)                           \
-	do {                                                               \
-		struct waiter waiter = { .name = step, .wait = function }; \
-                                                                           \
-		(void)(hold);                                              \
-		start(&waiter);                                            \
-		(void)(release);                                           \
-		MUST(pthread_join(waiter.thread, NULL) == 0);              \
+#define WAIT_ONCE(step, function, hold, release)                               \
+	do {                                                                   \
+		struct waiter waiter = { .name = (step), .wait = (function) }; \
+                                                                               \
+		(void)(hold);                                                  \
+		start(&waiter);                                                \
+		(void)(release);                                               \
+		MUST(pthread_join(waiter.thread, NULL) == 0);                  \
 	} while (0)
 
 /* Each lock is freed, so the next has the same address. `second` may be NULL. */
@@ -142,7 +142,7 @@ static void wait_on_heap(void (*first)(void), void (*second)(void))
 				    { .name = "heap", .wait = second } };
 	size_t nr = second ? 2 : 1;
 
-	heap_lock = malloc(sizeof(*heap_lock));
+	heap_lock = malloc(sizeof(pthread_mutex_t));
 	MUST(heap_lock && !pthread_mutex_init(heap_lock, NULL) && !pthread_mutex_lock(heap_lock));
 	for (size_t i = 0; i < nr; i++)
 		start(&waiters[i]);

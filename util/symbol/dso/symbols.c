@@ -42,8 +42,9 @@ static uint32_t obscurity_of(const GElf_Sym *entry, const char *name, size_t len
 }
 
 /*
- * Assembly often gives a function no size. It can then reach the end of its section, unless static
- * functions may be in between, unseen. A table that has those lists them before the global ones.
+ * The C library's assembly, whose names start with an underscore, often gives a function no size.
+ * It can then reach the end of its section, unless static functions may be in between, unseen. A
+ * table that has those lists them before the global ones.
  */
 static uint64_t reach_of(Elf *elf, const GElf_Sym *entry)
 {
@@ -59,7 +60,8 @@ static uint64_t reach_of(Elf *elf, const GElf_Sym *entry)
 /* `elf` is NULL unless the table has static functions. */
 static void add_symbol(struct symbols *symbols, Elf *elf, const GElf_Sym *entry, const char *name)
 {
-	bool has_no_size = !entry->st_size && elf && GELF_ST_TYPE(entry->st_info) == STT_FUNC;
+	bool has_no_size = !entry->st_size && elf && name[0] == '_' &&
+			   GELF_ST_TYPE(entry->st_info) == STT_FUNC;
 	int type = GELF_ST_TYPE(entry->st_info);
 	struct table *table = type == STT_OBJECT ? &symbols->variables : &symbols->functions;
 	size_t length;
