@@ -173,8 +173,7 @@ static __always_inline __u32 note_user_stack(struct cpu_state *cpu, struct task_
 static __always_inline __u32 note_stack_under(struct cpu_state *cpu, struct task_struct *task,
 					      bool other_task, __u32 slot, __u64 start)
 {
-	/* In the middle of an exec, the old program's stack has gone and the new one has no code
-	 * yet. */
+	/* Midway through an exec, the old stack has gone and the new program has no code yet. */
 	if (!extra(user_stacks) || !runs_user_code(task) || !task->mm->end_code)
 		return 0;
 	if (!is_64_bit(user_registers(task)))

@@ -1,5 +1,4 @@
-/* ELF files, as a traced program's and as a vmlinux. An input is a file, then its debug file or its
- * split DWARF. */
+/* ELF files, as a program's and as a vmlinux. An input is a file, then its debug or .dwo file. */
 #include "tests/fuzz/support.h"
 
 #include <linux/futex.h>

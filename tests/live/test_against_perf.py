@@ -32,7 +32,13 @@ class AgainstPerf(LiveCase):
         record = ["unshare", "--mount", "perf", "record", "-q", "-N", "-B", "--no-bpf-event"]
         record += ["-m", "64M", "-e", "lock:contention_begin,lock:contention_end", "-o", data]
         storm = [WORKLOAD, "mutex-storm", *(["--seconds", 0.7] if GUEST else ["--operations", 30000])]
-        profile = self.profile("-a", "addr,task", "-Y", MUTEX, "--", *record, "--", *storm)
+        # An emulator's CPUs take turns, so now and then a storm has few waits.
+        for _ in range(5):
+            profile = self.profile("-a", "addr,task", "-Y", MUTEX, "--", *record, "--", *storm)
+            address = max(profile["entries"], key=lambda entry: entry["contended"])["addr"]
+            ours = {e["tid"]: e["contended"] for e in profile["entries"] if e["addr"] == address}
+            if sum(ours.values()) > 100:
+                break
         script = subprocess.run(
             ["perf", "script", "-i", data, "-F", "tid,event,trace"],
             capture_output=True,
@@ -40,8 +46,5 @@ class AgainstPerf(LiveCase):
             check=True,
         )
         self.assertNotIn("lost", script.stderr)
-
-        address = max(profile["entries"], key=lambda entry: entry["contended"])["addr"]
-        ours = {e["tid"]: e["contended"] for e in profile["entries"] if e["addr"] == address}
         self.assertGreater(sum(ours.values()), 100)
         self.assertEqual(ours, dict(pair(script.stdout, int(address, 16))))

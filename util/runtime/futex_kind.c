@@ -285,8 +285,7 @@ static struct futex_kind kind_in(const struct site *site, const struct futex_cal
 		return glibc_kind(site->type, call);
 	if (site->layout == OLD_GLIBC)
 		return old_glibc_kind(site->type, call, is_innermost);
-	/* musl takes a mutex back through pthread_mutex_lock, so a condvar's wait is always its
-	 * own. */
+	/* musl takes a condvar's mutex back through pthread_mutex_lock, which has its own type. */
 	return (struct futex_kind){
 		site->type, call->address - (site->type == LOCK_PTHREAD_MUTEX ? MUSL_MUTEX_WORD : 0)
 	};

@@ -50,8 +50,7 @@ const char *go_text(const struct go_table *table, uint64_t part, uint32_t offset
 bool go_function_number(const struct go_table *table, size_t number, struct go_function *function);
 bool go_function_around(const struct go_table *table, uint64_t address,
 			struct go_function *function);
-/* The series at that place gives a value to each byte of a function's code. Returns -1 where it has
- * none. */
+/* A series gives a value to each byte of a function's code. Returns -1 where it has none. */
 int32_t go_value_at(const struct go_table *table, uint32_t place, uint64_t into_function);
 
 struct dso_symbol go_symbol_at(struct image *image, uint64_t address);
