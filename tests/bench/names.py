@@ -31,7 +31,8 @@ def locks_under(stressor: str) -> list[Entry]:
         os.chmod(scratch, 0o777)
         load = ["stress-ng", "-q", "--temp-path", scratch, f"--{stressor}", 4]
         # Through timeout, which stops the whole process group when lockstat stops it.
-        command = ["timeout", "-k", 1, 60, *load]
+        # Some stressors make files in the current directory, and leave them when stopped.
+        command = ["env", "-C", scratch, "timeout", "-k", 1, 60, *load]
         if stressor == "exec":  # which refuses to run as root
             command = ["setpriv", "--reuid", 65534, *command]
         report, _ = run([LOCKSTAT, "con", "-a", "lock", "--format", "json", "-d", SECONDS, "--", *command])
