@@ -193,8 +193,7 @@ static __always_inline void send_process(struct task_struct *task, enum record_k
 	ring_commit(&record->head, task, kind, sizeof(*record));
 }
 
-/* The kernel maps the program and its interpreter itself, and each may have code in several parts.
- */
+/* The kernel itself maps the program and its interpreter, whose code may be in several parts. */
 EXTRA_FUNCTION int after_exec(void)
 {
 	struct task_struct *task = bpf_get_current_task_btf();

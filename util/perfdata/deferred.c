@@ -71,8 +71,7 @@ static void settle(struct deferred *deferred, struct tally *tally, struct call *
 void deferred_resolve(struct deferred *deferred, struct tally *tally, uint64_t cookie,
 		      const struct raw_user_stack *stack)
 {
-	if (deferred_has(deferred, cookie))
-		settle(deferred, tally, call_of(deferred, cookie), stack);
+	settle(deferred, tally, call_of(deferred, cookie), stack);
 }
 
 void deferred_give_up(struct deferred *deferred, struct tally *tally)

@@ -14,12 +14,14 @@ struct deferred {
 	size_t nr_waiting;
 };
 
-/* Takes a wait that has ended. If too many are waiting, they go to the tally with no user frames.
- */
+/* Takes a wait that has ended. Past the limit, all go to the tally with no user frames. */
 void deferred_add(struct deferred *deferred, struct tally *tally, uint64_t cookie,
 		  const struct wait *wait);
 bool deferred_has(const struct deferred *deferred, uint64_t cookie);
-/* Moves a cookie's waits to the tally. The stack is NULL if their thread has no user code. */
+/*
+ * Moves the waits of a cookie, for which deferred_has() must be true, to the tally. The stack is
+ * NULL if their thread has no user code.
+ */
 void deferred_resolve(struct deferred *deferred, struct tally *tally, uint64_t cookie,
 		      const struct raw_user_stack *stack);
 /* Moves all that are left, as having lost their user frames, and leaves it all zeros. */

@@ -13,8 +13,7 @@ enum event_kind {
 	EVENT_FORK,
 	EVENT_EXIT,
 	EVENT_MAP,
-	EVENT_USER_CHAIN, /* a struct begin_event that has only user frames, and a cookie for its
-			     lock */
+	EVENT_USER_CHAIN, /* a struct begin_event with only user frames; `lock` is a cookie */
 };
 
 /* Every kind starts with this. */

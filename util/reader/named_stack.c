@@ -154,11 +154,12 @@ static bool wants_lines(const struct reader *reader, const struct frame *saved)
 struct dso *named_stacks_dso(struct named_stacks *stacks, const struct frame *frame)
 {
 	uint64_t hash = hash_string(hash_string(0, frame->dso), frame->build_id);
+	struct dso *dso = set_find(&stacks->files, hash, NULL, NULL);
 
-	return set_find(&stacks->files, hash, NULL, NULL) ?:
-							    set_add_once(
-								    &stacks->files, hash,
-								    dsos_get_build(stacks->dsos, frame->dso, frame->build_id, NULL));
+	if (dso)
+		return dso;
+	dso = dsos_get_build(stacks->dsos, frame->dso, frame->build_id, NULL);
+	return set_add_once(&stacks->files, hash, dso);
 }
 
 /*

@@ -60,10 +60,11 @@ void takers_join(struct takers *takers, uint64_t lock, const struct frame *a, co
 /* One with a name comes before any without. */
 static bool comes_before(const struct frame *a, const struct frame *b)
 {
-	return (COMPARE(!a->function, !b->function)	       ?:
-			text_compare(a->function, b->function) ?:
-			text_compare(a->dso, b->dso)	       ?:
-								 COMPARE(a->address, b->address)) < 0;
+	int order = COMPARE(!a->function, !b->function) ?: text_compare(a->function, b->function);
+
+	if (!order)
+		order = text_compare(a->dso, b->dso) ?: COMPARE(a->address, b->address);
+	return order < 0;
 }
 
 static void settle(struct takers *takers)

@@ -203,9 +203,11 @@ static void describe_site(struct futex_kinds *kinds, struct site *site)
 	if (dso_is_jit_map(dso))
 		return;
 	if (dso_address_of_offset(dso, site->place.at, &address)) {
+		struct dso_symbol symbol = dso_function_at(dso, address);
+
 		function = function_at(library_of(kinds, dso), dso_function_start(dso, address));
-		frame.function = dso_function_at(dso, address).name;
-		frame.language = dso_function_at(dso, address).language;
+		frame.function = symbol.name;
+		frame.language = symbol.language;
 	}
 	site->type = function ? function->type : LOCK_UNKNOWN;
 	site->in_c_library = function || user_frame_is_c_library(&frame);

@@ -75,7 +75,7 @@ static struct image *find(struct image *image, char *path, const struct wanted *
 	return found;
 }
 
-static struct image *image_with_id(struct files *files, const char *path, const char *build_id)
+struct image *image_with_id(struct files *files, const char *path, const char *build_id)
 {
 	struct image *image = image_of(files_get_path(files, path, 0));
 

@@ -81,11 +81,9 @@ struct dso *dsos_get_build(struct dsos *dsos, const char *path, const char *buil
 	const struct image *found;
 
 	array_for_each(place, places) {
-		struct file *file = files_get_path(&dsos->files, *place, 0);
-		const struct image *image = image_of(file);
-
-		if (image && strcmp(image->build_id.text, build_id) == 0)
-			return intern(dsos, &(struct dso){ .path = path, .file = file });
+		found = image_with_id(&dsos->files, *place, build_id);
+		if (found)
+			return intern(dsos, &(struct dso){ .path = path, .file = found->file });
 	}
 	found = image_search(&dsos->files, build_id);
 	key.file = found ? found->file : NULL;
@@ -312,6 +310,7 @@ enum missing dso_why_no_name(struct dso *dso)
 bool dso_fetch_debug_file(struct dso *dso)
 {
 	struct image *image = needed_image(dso), *fetched = NULL;
+	const struct image *source;
 
 	if (!dso->file && dso->files) {
 		fetched = image_fetch(dso->files, dso->build_id.text);
@@ -323,7 +322,8 @@ bool dso_fetch_debug_file(struct dso *dso)
 	if (!image || image->may_fetch || !search_asks_servers(image->file->files->search))
 		return false;
 	image->may_fetch = true;
-	if (!image_source_file(image) || !image_source_file(image)->has_debug_info)
+	source = image_source_file(image);
+	if (!source || !source->has_debug_info)
 		fetched = image_fetch(image->file->files, image->build_id.text);
 	if (fetched) {
 		image->debug_file = fetched;

@@ -99,6 +99,8 @@ Dwarf *image_dwarf(struct image *image);
 Dwarf *image_source_dwarf(struct image *image);
 /* The file that it is in. */
 struct image *image_source_file(struct image *image);
+/* The file at this path, which may be NULL, if it has this build id. */
+struct image *image_with_id(struct files *files, const char *path, const char *build_id);
 /* The program that has this build id, or else its debug file. */
 struct image *image_search(struct files *files, const char *build_id);
 /* The same from a server, which has only debug files. */
