@@ -10,6 +10,7 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 MANDIR ?= $(PREFIX)/share/man
 DOCDIR ?= $(PREFIX)/share/doc/lockstat
+DATADIR ?= $(PREFIX)/share/lockstat
 BASHDIR ?= $(PREFIX)/share/bash-completion/completions
 ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 UNITDIR ?= $(PREFIX)/lib/systemd/system
@@ -84,13 +85,14 @@ $(O)/%.o: %.c Makefile $(O)/compile.used | $(SKELETONS)
 
 # Named here, or make would delete them as intermediate files.
 $(SKELETONS) $(bpf-y:%=$(O)/%):
-$(O)/util/live/drain/sleeps.o: $(O)/bpf/system_calls.h
+$(O)/util/wait/sleep_kind.o: $(O)/bpf/system_calls.h
 $(O)/bpf/system_calls.h: Makefile $(O)/compile.used
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) -dM -E -include sys/syscall.h -x c /dev/null > $@.all
 	sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/SYSTEM_CALL(\1)/p' $@.all | LC_ALL=C sort > $@
 
 # The compiler does not know of the files that the assembler embeds. Removing one changes the folder.
+$(O)/util/runtime/rules.o: util/runtime/builtin.rules
 $(O)/util/report/html.o: $(wildcard util/report/html util/report/html/*)
 
 # A probe is the first thing built, so its rule checks for all.
@@ -109,7 +111,7 @@ $(O)/%.bpf.o: %.bpf.c Makefile $(O)/bpf.used
 $(O)/%.skel.h: $(O)/%.bpf.o
 	{ echo '#pragma GCC system_header' && $(BPFTOOL) gen skeleton $< name $(notdir $*)_bpf; } > $@
 
-PLACES := DESTDIR BINDIR MANDIR DOCDIR BASHDIR ZSHDIR UNITDIR HOST_LOCKSTAT
+PLACES := DESTDIR BINDIR MANDIR DOCDIR DATADIR BASHDIR ZSHDIR UNITDIR HOST_LOCKSTAT
 INSTALL_FILES = $(foreach name,$(PLACES),$(name)=$(call quote,$($(name)))) tools/scripts/install-files
 
 install: $(O)/lockstat

@@ -89,7 +89,7 @@ static enum status check_stray_file(const struct command_line *line, const struc
 static enum status check(struct contention *contention, const struct command_line *line)
 {
 	const struct option *repeating = options_given(line, repeat_options);
-	const struct request *request = &contention->request;
+	struct request *request = &contention->request;
 	enum status status =
 		check_stray_file(line, request) ?: input_ask(&contention->question, line);
 

@@ -4,14 +4,18 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "util/base/text.h"
 #include "util/profile/types.h"
+#include "util/reader/verdict.h"
 #include "util/wait/deadlock.h"
+#include "util/wait/sleep_kind.h"
 
 struct reading {
 	const struct reader *reader;
 	struct profile *profile;
 	struct named_stacks stacks;
 	struct named_locks *locks;
+	struct wakings wakings;
 };
 
 /* The frame that a key of code is named after, or NULL if that is not known. */
@@ -155,17 +159,37 @@ static void identify(struct reading *reading, const struct keys *keys, struct en
 	}
 }
 
+/* -Y makes whatever it names a lock. Waits that lost their stacks may well be of its kinds. */
+static struct verdict_on_wait judge_entry(struct reading *reading, const struct raw_key *raw)
+{
+	const struct named_stack *stack = waiter_stack(&reading->stacks, raw);
+	struct verdict_on_wait found = verdict_by_rules(stack, raw->verdict);
+	const struct filters *filters = reading->reader->filters;
+	bool is_lost = raw->overflow || (raw->user_stack && !raw->user_stack->nr);
+
+	if (filters->types & TYPE_BIT(raw->type))
+		found.verdict = SLEPT_FOR_LOCK;
+	else if (found.verdict <= SLEPT_UNSURE && filters->kinds.nr && !is_lost &&
+		 !strings_have(&filters->kinds, found.kind))
+		found.verdict = raw->type == LOCK_USER_SLEEP ? SLEPT_OTHERWISE : SLEPT_UNWANTED;
+	return found;
+}
+
 /* The caller frees the names. */
 static struct entry name_entry(struct reading *reading, const struct keys *keys,
-			       const struct raw_key *raw)
+			       const struct raw_key *raw, struct verdict_on_wait found)
 {
 	struct entry entry = { .types = TYPE_BIT(raw->type),
 			       .tid = NO_ID,
 			       .pid = NO_ID,
 			       .owner_tid = NO_ID,
-			       .unsure = raw->verdict == SLEPT_UNSURE };
+			       .kind = pool_string(&reading->profile->pool, found.kind),
+			       .unsure = found.verdict == SLEPT_UNSURE };
 	struct subject subject = { raw, .waiter = waiter_stack(&reading->stacks, raw) };
 
+	entry.via = pool_string(&reading->profile->pool, stack_via(subject.waiter->visible));
+	if (entry.unsure)
+		entry.evidence = wakings_evidence(&reading->wakings, raw);
 	if (keys_have(keys, KEY_HOLDER))
 		subject.holder = holder_stack(&reading->stacks, raw);
 	if (keys_name_locks(keys) && !raw->overflow)
@@ -187,7 +211,8 @@ static bool is_wanted(struct reading *reading, const struct raw_key *raw)
 	       lock_is_wanted(reading->locks, raw);
 }
 
-static void read_entry(struct reading *reading, const struct raw_entry *raw)
+static void add_row(struct reading *reading, const struct raw_entry *raw,
+		    struct verdict_on_wait found)
 {
 	const struct reader *reader = reading->reader;
 	bool of_holder = keys_show_holder_stacks(reader->keys);
@@ -199,9 +224,7 @@ static void read_entry(struct reading *reading, const struct raw_entry *raw)
 	struct type_part *part;
 	struct entry like, *row;
 
-	if (figures_are_empty(&raw->figures) || !is_wanted(reading, &raw->key))
-		return;
-	like = name_entry(reading, reader->keys, &raw->key);
+	like = name_entry(reading, reader->keys, &raw->key, found);
 	/* So that the profile can be asked by holder alone. */
 	if (!of_holder && keys_have(reader->keys, KEY_HOLDER))
 		holder = holder_stack(&reading->stacks, &raw->key)->visible;
@@ -213,8 +236,29 @@ static void read_entry(struct reading *reading, const struct raw_entry *raw)
 
 	if (raw->key.overflow)
 		profile->lost[LOST_TABLE] += raw->figures.contended;
-	else if (!of_holder && ((stack && !stack->nr) || shown->user_part_lost))
+	else if (!of_holder && (stack ? !stack->nr || shown->user_part_lost :
+					raw->key.user_stack && !raw->key.user_stack->nr))
 		profile->lost[LOST_STACK] += raw->figures.contended;
+}
+
+static void read_entry(struct reading *reading, const struct raw_entry *raw)
+{
+	const struct figures *figures = &raw->figures;
+	struct meta *meta = &reading->profile->meta;
+	struct verdict_on_wait found;
+
+	if (figures_are_empty(figures))
+		return;
+	found = judge_entry(reading, &raw->key);
+	if (found.note)
+		meta_add_text(&meta->notes, found.note);
+	if (found.verdict == SLEPT_IDLE)
+		meta_add_idle(meta, TYPE_BIT(raw->key.type), figures);
+	else if (found.verdict == SLEPT_OTHERWISE)
+		meta_add_sleep(meta, sleep_kind_name(raw->key.sleep_kind).text, figures->contended,
+			       figures->total);
+	else if (found.verdict != SLEPT_UNWANTED && is_wanted(reading, &raw->key))
+		add_row(reading, raw, found);
 }
 
 static void add_blocked(struct meta *meta, const struct entry *entry,
@@ -243,11 +287,16 @@ static void read_blocked(struct reading *reading, const struct tally *tally)
 
 	deadlocks_find(waits, nr);
 	for (size_t i = 0; i < nr; i++) {
+		const struct raw_key *raw = &waits[i].key;
+		struct verdict_on_wait found = judge_entry(reading, raw);
+		/* An unsure wait with nobody behind it is most likely that of an idle thread. */
+		bool is_blocked = found.verdict == SLEPT_FOR_LOCK ||
+				  (found.verdict == SLEPT_UNSURE && raw->owner);
 		struct entry entry;
 
-		if (!waits[i].deadlock && !is_wanted(reading, &waits[i].key))
+		if (!waits[i].deadlock && !(is_blocked && is_wanted(reading, raw)))
 			continue;
-		entry = name_entry(reading, &blocked_keys, &waits[i].key);
+		entry = name_entry(reading, &blocked_keys, raw, found);
 		add_blocked(&reading->profile->meta, &entry, &waits[i]);
 		array_for_each(label, entry.labels)
 			free(label->name);
@@ -260,6 +309,7 @@ struct reader reader_for(const struct request *request, const struct ksyms *ksym
 	return (struct reader){
 		.keys = &request->keys,
 		.filters = &request->filters,
+		.rules = &request->rules,
 		.stacks = request_needs_stacks(request),
 		.user_holders = request->user_stacks || keys_have(&request->keys, KEY_UCALLER),
 		.lines = request->lines,
@@ -277,10 +327,13 @@ struct profile *reader_read(const struct reader *reader, const struct tally *tal
 	reading.locks = named_locks_new(&reading.stacks, tally);
 	memcpy(reading.profile->lost, tally->lost, sizeof(tally->lost));
 	vec_for_each(raw, &tally->in_order)
+		wakings_add(&reading.wakings, *raw);
+	vec_for_each(raw, &tally->in_order)
 		read_entry(&reading, *raw);
 	read_blocked(&reading, tally);
 	if (keys_show_holder_stacks(reader->keys))
 		reading.profile->meta.stacks_of = must_strdup("holder");
+	wakings_free(&reading.wakings);
 	named_locks_free(reading.locks);
 	named_stacks_free(&reading.stacks);
 	return reading.profile;

@@ -1,5 +1,6 @@
 #include "util/request.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 /* The kernel's row table is emptied as it fills, into a tally this many times its size. */
@@ -14,12 +15,16 @@ void request_free(struct request *request)
 	strings_free(&request->scope.cgroups);
 	strings_free(&request->scope.cgroup_lists);
 	filters_free(&request->filters);
+	rule_sources_free(&request->rule_sources);
+	rules_free(&request->rules);
 	search_free(request->search);
 }
 
 uint32_t request_types(const struct request *request)
 {
-	uint32_t types = request->filters.types ?: TYPES_ALL;
+	uint32_t types = request->filters.types && !request->filters.kinds.nr ?
+				 request->filters.types :
+				 TYPES_ALL;
 
 	if (types & TYPE_MUTEX_SPIN)
 		types = (types & TYPES_ALL) | TYPE_BIT(LOCK_MUTEX);
@@ -29,13 +34,15 @@ uint32_t request_types(const struct request *request)
 
 bool request_needs_stacks(const struct request *request)
 {
-	return request->want_stacks || request->self_check || request->filters.functions.nr ||
-	       keys_name(&request->keys, NAMES_CODE) || request->user_stacks;
+	return request->want_stacks || request->self_check ||
+	       filters_see_stacks(&request->filters) || keys_name(&request->keys, NAMES_CODE) ||
+	       request->user_stacks;
 }
 
 bool request_needs_kernel_stacks(const struct request *request)
 {
-	return request->locks != LOCKS_USER && request_needs_stacks(request);
+	return request->locks != LOCKS_USER &&
+	       (request_needs_stacks(request) || request->rules.sees_kernel);
 }
 
 bool request_needs_user_frames(const struct request *request)
@@ -62,14 +69,18 @@ static const char *option_needing_symbols(const struct request *request)
 	vec_for_each(lock, &filters->locks)
 		if (filter_lock_may_be_global(*lock))
 			return "-L NAME";
-	return filters->functions.nr ? "-S" : filters->skip_frames.nr ? "--skip-frame" : NULL;
+	if (filters_see_stacks(filters))
+		return filters->functions.nr ? "-S" : "--exclude";
+	return filters->skip_frames.nr	  ? "--skip-frame" :
+	       request->rules.sees_kernel ? "a rule for kernel functions" :
+					    NULL;
 }
 
 bool request_needs_symbols(const struct request *request)
 {
 	return request->locks != LOCKS_USER &&
 	       (option_needing_symbols(request) || request->vmlinux || request->kallsyms ||
-		request->filters.locks.nr || request_needs_stacks(request) ||
+		request->filters.locks.nr || request_needs_kernel_stacks(request) ||
 		keys_name_locks(&request->keys) || keys_have(&request->keys, KEY_OWNER));
 }
 
@@ -126,11 +137,25 @@ bool request_follows_command(const struct request *request)
 	return request->command && !scope_is_narrowed(&request->scope) && !request->scope.all_cpus;
 }
 
+void request_describe_rules(const struct request *request, struct meta *meta)
+{
+	const struct rule_sources *sources = &request->rule_sources;
+	AUTO_FREE char *digest = must_format("%016" PRIx64, request->rules.digest);
+
+	if (meta_has_locks(meta, "user") || sources->files.nr || request->rules.sees_kernel)
+		meta_update(meta, &(struct meta){ .rules = { .digest = digest,
+							     .files = sources->files,
+							     .lock_frames = sources->lock_frames,
+							     .idle_frames = sources->idle_frames,
+							     .no_builtin = sources->no_builtin } });
+}
+
 void request_describe(const struct request *request, struct meta *meta)
 {
 	const struct scope *scope = &request->scope;
 	struct meta news = { .scope = { .pids = scope->pids,
 					.tids = scope->tids,
+					.children = scope->children && scope->pids.nr,
 					.cpus = scope->cpus,
 					.comms = scope->comms,
 					.cgroups = scope->cgroups,
@@ -146,6 +171,7 @@ void request_describe(const struct request *request, struct meta *meta)
 		strings_add(&meta->locks, "kernel");
 	if (request->locks != LOCKS_KERNEL)
 		strings_add(&meta->locks, "user");
+	request_describe_rules(request, meta);
 	filters_describe(&request->filters, meta);
 }
 

@@ -3,6 +3,7 @@
 #define UTIL_REQUEST_H
 
 #include "util/profile/filter.h"
+#include "util/runtime/rules.h"
 #include "util/symbol/ksyms.h"
 #include "util/symbol/search/search.h"
 
@@ -20,6 +21,7 @@ struct scope {
 	struct strings cgroup_lists; /* as typed, since which commas split depends on the machine */
 	struct strings cgroups;
 	bool all_cpus;
+	bool children; /* of `pids`, and all their descendants */
 };
 
 enum locks {
@@ -33,9 +35,11 @@ struct request {
 	enum locks locks;
 	struct scope scope;
 	struct filters filters;
-	char **command;	   /* not owned; NULL for none */
-	uint64_t duration; /* 0 for no limit */
-	uint64_t interval; /* 0 for a run that is not cut into any */
+	struct rule_sources rule_sources;
+	struct rules rules; /* from those, once the options have been checked */
+	char **command;	    /* not owned; NULL for none */
+	uint64_t duration;  /* 0 for no limit */
+	uint64_t interval;  /* 0 for a run that is not cut into any */
 	size_t max_entries, max_stack;
 	bool want_stacks; /* even if no key or filter needs them */
 	bool user_stacks; /* under kernel locks */
@@ -75,7 +79,9 @@ void scope_make_test(const struct scope *scope, struct scope_test *test, struct 
 struct comm comm_of(const char *name);
 /* With no other scope given, the command and its descendants are the scope. */
 bool request_follows_command(const struct request *request);
-/* Records the kinds of lock, the scope and the filters in a profile's meta. */
+/* Records which rules gave the verdicts. */
+void request_describe_rules(const struct request *request, struct meta *meta);
+/* Records the kinds of lock, the scope, the rules and the filters in a profile's meta. */
 void request_describe(const struct request *request, struct meta *meta);
 
 #endif

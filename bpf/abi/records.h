@@ -54,6 +54,12 @@ struct stack_bytes {
 	__u8 bytes[];
 };
 
+/* What PostgreSQL says that a process is waiting for. All zeros for any other program. */
+struct wait_event {
+	__u32 announcer; /* an index into probe_control.announcers, plus one */
+	__u32 number;
+};
+
 /*
  * What a system call waits for. For a file lock, `address` is the inode's number. For a System V
  * semaphore it is the set's id, `offset` is the semaphore's number, and `inode` its namespace.
@@ -67,6 +73,7 @@ struct user_call {
 	__u32 flags; /* as user_key.call */
 	__u16 type;  /* LOCK_FUTEX for any futex, and LOCK_UNKNOWN for no user lock */
 	__u16 is_private;
+	struct wait_event event;
 };
 
 /* The user side of a wait that has just begun in that slot. */

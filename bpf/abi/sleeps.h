@@ -50,6 +50,14 @@ struct sleep_sum {
 	__u64 total;
 };
 
+/* What a thread has lately waited on: four 16-bit tags in each word, the latest lowest. */
+struct past_waits {
+	__u64 locks;
+	__u64 stacks;
+};
+
+#define PAST_WAIT_THREADS (1U << 15)
+
 #define KERNEL_COPY_BYTES    4096
 #define SMALLEST_KERNEL_PAGE 4096
 #define X86_IMAGE_BYTES	     (256ULL << 20) /* the kernel, with its data, is smaller than this */

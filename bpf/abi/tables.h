@@ -53,6 +53,12 @@ struct user_key {
 #define CALL_COMMAND   0xffU	 /* a futex's, without its flags */
 #define CALL_HAS_VALUE (1U << 8) /* it expected the futex to hold something other than 0 */
 #define CALL_UNDOES    (1U << 9) /* a System V semaphore is given back if the process dies */
+/* The evidence that ranks unsure waits: see bpf/locks/evidence.bpf.h. */
+#define CALL_WOKEN	 (1U << 10) /* another thread ended it */
+#define CALL_REPEATED	 (1U << 11) /* the thread had waited there before */
+#define CALL_HANDED_OVER (1U << 12) /* and so had the thread that woke it */
+/* From this bit on, a LOCK_USER_SLEEP has its enum sleep_kind. */
+#define CALL_KIND_SHIFT 16
 
 /*
  * What a wait is added up under. Parts that the run does not need stay zero, and
@@ -366,7 +372,20 @@ enum landmark {
 	NR_LANDMARKS,
 };
 
-#define DISK_ENDS 64
+#define DISK_ENDS      64
+#define MAX_ANNOUNCERS 8
+
+/* A build of PostgreSQL, which announces what it waits for: see util/runtime/postgres.h. */
+struct announcer {
+	__u64 code_bytes; /* by which its processes are known; 0 ends the list */
+	__u64 pointer;	  /* from the start of its code to the pointer to its wait event */
+};
+
+/* The top byte of a wait event. */
+#define EVENT_CLASS(event) ((event) >> 24)
+#define EVENT_LWLOCK	   1
+#define EVENT_LOCK	   3
+#define EVENT_BUFFER_PIN   4
 
 /* What changes during a run. The first cache line is read on every wait and seldom written. */
 struct probe_control {
@@ -395,6 +414,7 @@ struct probe_control {
 	char symbol[32];	       /* for ls_find_symbol */
 	__u64 clock_offset;	       /* of lockstat's time namespace */
 	__u64 disk_ends[DISK_ENDS];    /* see waited_for_disk() */
+	struct announcer announcers[MAX_ANNOUNCERS];
 	__u64 since; /* when the run began, or 0 to have the iterator find owners */
 };
 

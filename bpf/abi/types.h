@@ -49,12 +49,15 @@ enum type_trait {
 	ONLY_SPINS = 8, /* its slow path takes no other lock, so only an interrupt can */
 	HAS_WAKER = 16, /* the code that wakes a waiter is the holder, releasing the lock */
 	IS_LATER = 32,	/* a profile without meta.types saw little or none of its waiting */
+	IS_UNSURE = 64, /* programs use it both for locks and to wait for work */
 };
 
 /*
  * A row has a type's name, its side of a reader-writer lock, and another name that perf takes; its
  * source and traits; and the kernel's struct, with how many bytes at its start are zero when nobody
  * holds or wants it. A lock's ":W" row follows its ":R" row. `arg` is only passed on.
+ *
+ * "sleep" has a row for each space. A program's is a nap, or a wait that PostgreSQL has announced.
  */
 /* clang-format off */
 #define LOCK_TYPES(ROW, arg) \
@@ -76,8 +79,8 @@ enum type_trait {
 	ROW(LOCK_PTHREAD_WRITE, "pthread-rwlock", ":W", "", SOURCE_USER, IS_USER, NULL, 0, arg) \
 	ROW(LOCK_LIBC, "libc-lock", "", "", SOURCE_USER, IS_USER, NULL, 0, arg) \
 	ROW(LOCK_FUTEX, "futex", "", "", SOURCE_USER, IS_USER, NULL, 0, arg) \
-	ROW(LOCK_CONDVAR, "condvar", "", "", SOURCE_USER, IS_USER | IS_IDLE, NULL, 0, arg) \
-	ROW(LOCK_USER_SEMAPHORE, "sem", "", "", SOURCE_USER, IS_USER | IS_IDLE, NULL, 0, arg) \
+	ROW(LOCK_CONDVAR, "condvar", "", "", SOURCE_USER, IS_USER | IS_UNSURE | IS_LATER, NULL, 0, arg) \
+	ROW(LOCK_USER_SEMAPHORE, "sem", "", "", SOURCE_USER, IS_USER | IS_UNSURE | IS_LATER, NULL, 0, arg) \
 	ROW(LOCK_BARRIER, "barrier", "", "", SOURCE_USER, IS_USER | IS_IDLE, NULL, 0, arg) \
 	ROW(LOCK_JOIN, "join", "", "", SOURCE_USER, IS_USER | IS_IDLE, NULL, 0, arg) \
 	ROW(LOCK_FILE, "file-lock", "", "", SOURCE_USER, IS_USER | IS_LATER, NULL, 0, arg) \
@@ -86,7 +89,8 @@ enum type_trait {
 	ROW(LOCK_FOLIO, "folio-lock", "", "", SOURCE_SLEEPS, HAS_WAKER | IS_LATER, NULL, 0, arg) \
 	ROW(LOCK_BIT, "bit-lock", "", "", SOURCE_SLEEPS, HAS_WAKER | IS_LATER, NULL, 0, arg) \
 	ROW(LOCK_VMA, "vma-lock", "", "", SOURCE_SLEEPS, HAS_WAKER | IS_LATER, NULL, 0, arg) \
-	ROW(LOCK_SLEEP, "sleep", "", "", SOURCE_SLEEPS, IS_LATER, NULL, 0, arg)
+	ROW(LOCK_SLEEP, "sleep", "", "", SOURCE_SLEEPS, IS_UNSURE | IS_LATER, NULL, 0, arg) \
+	ROW(LOCK_USER_SLEEP, "sleep", "", "", SOURCE_USER, IS_USER | IS_LATER, NULL, 0, arg)
 /* clang-format on */
 
 #define ROW_ID(id, ...) id,
@@ -108,6 +112,7 @@ enum {
 	OWNED_BITS = 0 LOCK_TYPES(BIT_IF_TRAIT, HAS_OWNER),
 	SPINNING_BITS = 0 LOCK_TYPES(BIT_IF_TRAIT, ONLY_SPINS),
 	WOKEN_BITS = 0 LOCK_TYPES(BIT_IF_TRAIT, HAS_WAKER | IS_USER),
+	UNSURE_BITS = 0 LOCK_TYPES(BIT_IF_TRAIT, IS_UNSURE),
 	LATER_BITS = 0 LOCK_TYPES(BIT_IF_TRAIT, IS_LATER),
 };
 
@@ -120,9 +125,11 @@ enum {
 #define TYPES_IDLE	((__u32)IDLE_BITS)
 #define TYPES_OWNED	((__u32)OWNED_BITS)
 #define TYPES_SPINNING	((__u32)SPINNING_BITS)
-#define TYPES_WOKEN	((__u32)WOKEN_BITS)
+#define TYPES_WOKEN	((__u32)WOKEN_BITS & ~TYPE_BIT(LOCK_USER_SLEEP))
+#define TYPES_UNSURE	((__u32)UNSURE_BITS)
 #define TYPES_LATER	((__u32)LATER_BITS)
-#define TYPES_FUTEX	(TYPES_USER & ~(TYPE_BIT(LOCK_FILE) | TYPE_BIT(LOCK_SYSV)))
+#define TYPES_FUTEX \
+	(TYPES_USER & ~(TYPE_BIT(LOCK_FILE) | TYPE_BIT(LOCK_SYSV) | TYPE_BIT(LOCK_USER_SLEEP)))
 /* Those whose waits can be split among their holders. */
 #define TYPES_HELD (TYPES_OWNED | TYPES_WOKEN)
 

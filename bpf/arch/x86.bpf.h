@@ -11,7 +11,9 @@
 #define SYS_MMAP	    9
 #define SYS_MPROTECT	    10
 #define SYS_MUNMAP	    11
+#define SYS_SELECT	    23
 #define SYS_MREMAP	    25
+#define SYS_NANOSLEEP	    35
 #define SYS_SEMOP	    65
 #define SYS_SEMCTL	    66
 #define SYS_FCNTL	    72
@@ -19,6 +21,10 @@
 #define SYS_FUTEX	    202
 #define SYS_RESTART_SYSCALL 219
 #define SYS_SEMTIMEDOP	    220
+#define SYS_CLOCK_NANOSLEEP 230
+#define SYS_EPOLL_WAIT	    232
+#define SYS_PSELECT6	    270
+#define SYS_EPOLL_PWAIT	    281
 #define SYS_PKEY_MPROTECT   329
 #define SYS_FUTEX_WAITV	    449
 #define SYS_FUTEX_WAKE	    454

@@ -8,6 +8,7 @@
 #include "bpf/core/sleeps.bpf.h"
 #include "bpf/core/waits.bpf.h"
 #include "bpf/feeds/paths.bpf.h"
+#include "bpf/locks/evidence.bpf.h"
 #include "bpf/locks/user_owners.bpf.h"
 
 #define TASK_INTERRUPTIBLE   0x0001
@@ -42,13 +43,14 @@ static __always_inline __u32 kind_of_sleep(struct task_struct *task, __u32 state
 }
 
 /* The type of user lock that such a sleep is for, if that is wanted, or else LOCK_UNKNOWN. */
-static __always_inline __u32 wanted_user_type(struct task_struct *task, __u32 state, __u32 kind)
+static __always_inline __u32 wanted_user_type(struct task_struct *task, bool other_task,
+					      __u32 state, __u32 kind)
 {
 	__u32 type;
 
 	if (!traces_user_locks() || !(state & TASK_INTERRUPTIBLE) || kind < SLEEP_FIRST_CALL)
 		return LOCK_UNKNOWN;
-	type = type_of_call(kind - SLEEP_FIRST_CALL, user_registers(task));
+	type = type_of_call(kind - SLEEP_FIRST_CALL, task, other_task);
 	return config.types & (type == LOCK_FUTEX ? TYPES_FUTEX :
 						    TYPE_BIT(type % 32) & TYPES_USER) ?
 		       type :
@@ -130,7 +132,7 @@ static __always_inline void send_locked_path(struct task_struct *task, __u32 ind
 /* For a slot that claim_for_sleep() gave. The task's kernel stack is in use from `sp` up. */
 static __always_inline void describe_user_wait(struct cpu_state *cpu, struct slot *slot,
 					       __u32 index, struct task_struct *task,
-					       bool other_task, __u64 sp)
+					       bool other_task, __u32 kind, __u64 sp)
 {
 	struct user_call call;
 
@@ -141,13 +143,18 @@ static __always_inline void describe_user_wait(struct cpu_state *cpu, struct slo
 		if (config.user_locks)
 			send_locked_path(task, index, slot->start);
 	}
+	slot->lock = lock_of_call(&call, task);
 	if (config.user_locks)
-		slot->lock = slot->key.lock = lock_of_call(&call, task);
+		slot->key.lock = slot->lock;
 	if (config.key_words & KEY_WORDS_OF(owner))
 		describe_owner(&slot->key.owner,
 			       user_owner(cpu, &call, task, other_task, slot->request));
 	slot->key.user.call = call.flags;
 	slot->key.user.stack = note_user_stack(cpu, task, other_task, index, slot->start, &call);
+	if (call.type == LOCK_USER_SLEEP)
+		slot->key.user.call = kind << CALL_KIND_SHIFT;
+	else
+		remember_wait(slot, task->pid);
 }
 
 #endif

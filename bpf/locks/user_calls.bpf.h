@@ -1,4 +1,7 @@
-/* What a sleeping task's system call waits for: a futex, a file lock or a System V semaphore. */
+/*
+ * What a sleeping task's system call waits for: a futex, a file lock or a System V semaphore. A nap
+ * is a wait too, since it may be between two tries at a lock. Only its stack tells.
+ */
 #ifndef BPF_LOCKS_USER_CALLS_BPF_H
 #define BPF_LOCKS_USER_CALLS_BPF_H
 
@@ -61,10 +64,48 @@ static __always_inline __u64 call_number(struct task_struct *task, struct pt_reg
 	return regs->CALL_NUMBER;
 }
 
-/* The type that an interruptible sleep in that call is a wait for, or LOCK_UNKNOWN. */
-static __always_inline __u32 type_of_call(__u64 number, struct pt_regs *regs)
+static __always_inline struct wait_event announced_event(struct task_struct *task, bool other_task)
 {
-	__u32 command = regs->ARGUMENT_2;
+	struct wait_event event = { 0 };
+	__u64 start, bytes, offset = 0, pointer = 0;
+
+	if (!ONCE(control.announcers[0].code_bytes))
+		return event;
+	start = task->mm->start_code;
+	bytes = task->mm->end_code - start;
+	UNROLLED
+	for (__u32 i = 0; i < MAX_ANNOUNCERS; i++) {
+		if (ONCE(control.announcers[i].code_bytes) == bytes) {
+			offset = ONCE(control.announcers[i].pointer);
+			event.announcer = i + 1;
+			break;
+		}
+	}
+	if (offset) {
+		read_user(&pointer, sizeof(pointer), start + offset, task, other_task);
+		read_user(&event.number, sizeof(event.number), pointer, task, other_task);
+	}
+	return event;
+}
+
+/* Servers sleep in epoll all the time, so that is a wait only if the program says so. */
+static __always_inline bool may_sleep_for_lock(__u64 number, struct task_struct *task,
+					       bool other_task)
+{
+	__u32 class;
+
+	if (number == SYS_SELECT || number == SYS_PSELECT6)
+		return !(__u32)user_registers(task)->ARGUMENT_1;
+	if (number != SYS_EPOLL_WAIT && number != SYS_EPOLL_PWAIT)
+		return number == SYS_NANOSLEEP || number == SYS_CLOCK_NANOSLEEP;
+	class = EVENT_CLASS(announced_event(task, other_task).number);
+	return class == EVENT_LOCK || class == EVENT_BUFFER_PIN;
+}
+
+/* The type that an interruptible sleep in that call is a wait for, or LOCK_UNKNOWN. */
+static __always_inline __u32 type_of_call(__u64 number, struct task_struct *task, bool other_task)
+{
+	__u32 command = user_registers(task)->ARGUMENT_2;
 
 	if (number == SYS_FUTEX)
 		return is_waiting_command(command & FUTEX_COMMAND) ? LOCK_FUTEX : LOCK_UNKNOWN;
@@ -75,7 +116,7 @@ static __always_inline __u32 type_of_call(__u64 number, struct pt_regs *regs)
 	if (number == SYS_FLOCK ||
 	    (number == SYS_FCNTL && (command == F_SETLKW || command == F_OFD_SETLKW)))
 		return LOCK_FILE;
-	return LOCK_UNKNOWN;
+	return may_sleep_for_lock(number, task, other_task) ? LOCK_USER_SLEEP : LOCK_UNKNOWN;
 }
 
 /* Of several futexes, it takes the first. */
@@ -149,11 +190,13 @@ static __always_inline void describe_call(struct user_call *call, struct task_st
 		call->inode = call->address + 1;
 		call->device = BPF_CORE_READ(inode, i_sb, s_dev);
 		call->offset = ~0ULL; /* so that it is not the futex at the file's start */
-	} else {
+	} else if (type != LOCK_USER_SLEEP) {
 		describe_futex(call, task, other_task);
 		if (config.user_locks && !call->is_private)
 			find_shared_futex(call, (__u64)BPF_CORE_READ(task, mm));
 	}
+	if (config.user_locks)
+		call->event = announced_event(task, other_task);
 }
 
 /* A number that is the same in all waits for one lock, whichever process they are in. */

@@ -151,6 +151,8 @@ static __always_inline __u64 user_owner(struct cpu_state *cpu, const struct user
 		return futex_owner(call, task, other_task);
 	if (call->type == LOCK_SYSV)
 		return semaphore_owner(call);
+	if (call->type != LOCK_FILE)
+		return 0;
 	find_file_owner(cpu, request, (__u64)BPF_CORE_READ(task, thread_pid));
 	return ONCE(cpu->sleep.node);
 }

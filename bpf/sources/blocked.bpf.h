@@ -89,7 +89,7 @@ static __always_inline bool open_blocked(struct cpu_state *cpu, struct task_stru
 		return false;
 	describe_waiter(&slot->key, task);
 	if (is_user) {
-		describe_user_wait(cpu, slot, index, task, true, blocked.record.sp);
+		describe_user_wait(cpu, slot, index, task, true, kind, blocked.record.sp);
 	} else {
 		slot->kind = kind;
 		describe_blocked(cpu, slot, index, task);
@@ -143,7 +143,7 @@ static __always_inline bool find_blocked(struct cpu_state *cpu, struct task_stru
 	if (config.knows_arch)
 		blocked.record.sp = task->SAVED_STACK_POINTER;
 	kind = runs_user_code(task) ? kind_of_sleep(task, state) : 0;
-	type = wanted_user_type(task, state, kind);
+	type = wanted_user_type(task, true, state, kind);
 	if (type != LOCK_UNKNOWN || may_be_kernel_wait(cpu, task, state, kind))
 		return open_blocked(cpu, task, type != LOCK_UNKNOWN ? type : cpu->sleep.type, kind,
 				    sleep);

@@ -19,6 +19,9 @@
 
 static __always_inline bool gave_up(const struct slot *slot, struct task_struct *task)
 {
+	/* A nap is meant to time out. */
+	if (slot->key.type == LOCK_USER_SLEEP)
+		return false;
 	/* A request that is let through is taken off its blocker's list before it is woken. */
 	if (slot->key.type == LOCK_FILE && slot->request)
 		return !is_empty_list(slot->request + FILE_LOCK_OFFSET(blocked_member));
@@ -26,6 +29,19 @@ static __always_inline bool gave_up(const struct slot *slot, struct task_struct 
 		return slot->waking == WOKEN_IN_VAIN;
 	return slot->waking == WOKEN_IN_VAIN &&
 	       BPF_CORE_READ(task, pending.signal.sig[0]) & SIGKILL_BIT;
+}
+
+/* `state` is the one that the slot is about to get. */
+static __always_inline void end_user_wait(struct slot *slot, __u64 state, __u64 now)
+{
+	if (slot->key.type != LOCK_USER_SLEEP) {
+		if (!(state & SLOT_ABORTED))
+			slot->key.user.call |= CALL_WOKEN;
+	} else if (state == SLOT_FREE && !(slot->state & SLOT_IGNORED) && now > slot->start) {
+		/* It was too short for --min-wait, and no filter applies to the other sleeps. */
+		count_sleep((slot->key.user.call >> CALL_KIND_SHIFT) % NR_SLEEP_KINDS,
+			    now - slot->start);
+	}
 }
 
 /* For the word of a task that is getting a CPU again. */
@@ -44,6 +60,8 @@ __noinline int end_sleep(__u64 word, __u64 now, __u64 task_address)
 		count_sleep(slot->kind % NR_SLEEP_KINDS, now - slot->start);
 	else if (!(slot->state & SLOT_IGNORED))
 		state = closed_state(slot, now, gave_up(slot, task));
+	if (traces_user_locks() && TYPE_BIT(slot->key.type % 32) & TYPES_USER)
+		end_user_wait(slot, state, now);
 	ONCE(slot->state) = state;
 	return 0;
 }
@@ -106,7 +124,7 @@ static __always_inline bool is_in_lock_wait(__u32 thread, __u64 sp)
 	return false;
 }
 
-EXTRA_FUNCTION int open_user_wait(struct cpu_state *cpu, __u32 type, __u64 now)
+EXTRA_FUNCTION int open_user_wait(struct cpu_state *cpu, __u32 type, __u32 kind, __u64 now)
 {
 	struct task_struct *task;
 	struct slot *slot;
@@ -120,7 +138,7 @@ EXTRA_FUNCTION int open_user_wait(struct cpu_state *cpu, __u32 type, __u64 now)
 	if (!slot)
 		return 0;
 	describe_waiter(&slot->key, task);
-	describe_user_wait(cpu, slot, index, task, false, cpu->begin_context);
+	describe_user_wait(cpu, slot, index, task, false, kind, cpu->begin_context);
 	publish_sleep(cpu, slot, index, task->pid, 0);
 	return 0;
 }
@@ -189,10 +207,10 @@ static __always_inline void begin_sleep(void *ctx, __u32 state, __u64 now)
 	    is_in_lock_wait(task->pid, address_of(ctx, &cpu->begin_context)))
 		return;
 	kind = runs_user_code(task) ? kind_of_sleep(task, state) : 0;
-	type = wanted_user_type(task, state, kind);
+	type = wanted_user_type(task, false, state, kind);
 	if (type != LOCK_UNKNOWN) {
 		if (handler_enter(cpu)) {
-			open_user_wait(cpu, type, now);
+			open_user_wait(cpu, type, kind, now);
 			handler_leave(cpu);
 		}
 	} else if (is_kernel_wait(cpu, task, state)) {
@@ -286,6 +304,8 @@ int ls_waking(__u64 *ctx)
 	if (!cpu)
 		return 0;
 	slot->waking = judge_waking(ctx, cpu, slot, sleeper);
+	if (traces_user_locks() && slot->waking == WOKEN_BY_RELEASE)
+		note_waker(slot, bpf_get_current_task_btf()->pid);
 	if (!extra(holders) || !waker_is_holder(slot, sleeper))
 		return 0;
 	__sync_fetch_and_add(&cpu->sequence, 1);

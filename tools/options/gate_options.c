@@ -143,7 +143,7 @@ enum status gating_deliver(struct gating *gating, struct diff_side *const sides[
 	status = output_write(gating->output, has_addresses, gating->print, &report);
 	vec_for_each(warning, &diff->warnings)
 		log_loss("%s", *warning);
-	if (!diff->rows.nr && !diff->problems.nr)
+	if (!diff->rows.nr && !diff->unsure && !diff->problems.nr)
 		log_warning("neither side has any waits: check the scope, the filters and --locks");
 	verdict = announce_problems(diff) ?: gate_announce(&gating->gate, diff);
 	diff_free(diff);

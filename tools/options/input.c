@@ -123,6 +123,29 @@ static enum status refuse(const char *option, const char *file)
 		option, file);
 }
 
+static bool has_own_rules(const struct request *request)
+{
+	const struct rule_sources *sources = &request->rule_sources;
+
+	return sources->files.nr || sources->lock_frames.nr || sources->idle_frames.nr;
+}
+
+/* Rules can judge a saved profile's rows again, but cannot bring back the waits that have none. */
+static enum status check_rules(const struct request *request, const struct profile *saved,
+			       const char *name)
+{
+	if (request->rule_sources.no_builtin)
+		return refuse("no-builtin-rules", "a saved profile");
+	if (!has_own_rules(request))
+		return STATUS_OK;
+	profile_for_each_row(entry, saved)
+		if (!(*entry)->stacks.nr || saved->meta.stacks_of)
+			return fail_usage(
+				"%s lacks the stacks of its waiters, which rules need: record again with -a caller",
+				name);
+	return STATUS_OK;
+}
+
 static enum status read_saved(struct input *input, struct request *request,
 			      const struct input_question *question, struct profile **profile)
 {
@@ -136,13 +159,17 @@ static enum status read_saved(struct input *input, struct request *request,
 	status = status ?: input_read(input, request, &saved);
 	if (status)
 		return status;
-	if (request->search) {
+	status = trace_options_check_kinds(request, saved) ?:
+							     check_rules(request, saved, input->name);
+	if (!status && (request->search || has_own_rules(request))) {
 		struct profile *named = saved_name_again(saved, input->name, request);
 
 		profile_free(saved);
 		saved = named;
+		if (has_own_rules(request))
+			request_describe_rules(request, &saved->meta);
 	}
-	if (question->locks_given)
+	if (!status && question->locks_given)
 		status = select_locks(request, saved, input->name);
 	status = status ?:
 			  profile_regroup(saved, input->name,
@@ -155,9 +182,10 @@ static enum status read_saved(struct input *input, struct request *request,
 static enum status read_perf_data(struct input *input, const struct request *request,
 				  struct profile **profile)
 {
-	const char *option = request->duration	 ? "duration" :
-			     request->self_check ? "self-check" :
-						   NULL;
+	const char *option = request->duration	     ? "duration" :
+			     request->self_check     ? "self-check" :
+			     request->scope.children ? "children" :
+						       NULL;
 	enum status status =
 		refuse(option, "a perf.data file") ?: trace_options_check_waits(request);
 

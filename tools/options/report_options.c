@@ -50,7 +50,7 @@ const struct option report_options[] = {
 	  "show the first N rows; for prometheus,\nkeep N sets of labels (default 200)",
 	  NUMBER(1, INT32_MAX, reporting, report.max_rows) },
 	{ 0, "hist", NULL, "draw each row's histogram", FLAG(reporting, report.histograms) },
-	{ 'v', "verbose", NULL, "show each row's stacks, and why probes fail",
+	{ 'v', "verbose", NULL, "show each row's stacks and whole names, and\nwhy probes fail",
 	  .apply = be_verbose },
 	{ 'q', "quiet", NULL, "print only rows, errors and lost waits",
 	  FLAG(reporting, report.quiet) },
@@ -105,6 +105,8 @@ enum status reporting_prepare(struct reporting *reporting)
 		return fail_usage(
 			"--format %s is binary, and would garble the terminal: give --output FILE, or a pipe",
 			report->format->name);
+	if (!status && !report->stacks)
+		report->width = output_width(reporting->output);
 	if (!status && reporting->save_path)
 		status = output_open(reporting->save_path, &reporting->save);
 	if (!status && reporting->save && output_is_same(reporting->output, reporting->save))

@@ -7,6 +7,7 @@
 #include "util/base/clock.h"
 #include "util/base/names.h"
 #include "util/base/parse.h"
+#include "util/base/text.h"
 #include "util/profile/types.h"
 #include "util/symbol/cgroups.h"
 
@@ -138,6 +139,8 @@ HANDLER(set_duration)
 const struct option scope_options[] = {
 	{ 'p', "pid", "PID,...", "these processes, until they exit", .apply = add_pids,
 	  &pid_values },
+	{ 0, "children", NULL, "with -p, their descendants too, old and new",
+	  FLAG(request, scope.children) },
 	{ 0, "tid", "TID,...", "these threads, until they exit", .apply = add_tids, &tid_values },
 	{ 0, "comm", "NAME", "threads or processes of this name (repeatable)", .apply = add_comm,
 	  &comm_values },
@@ -151,23 +154,51 @@ const struct option scope_options[] = {
 	{ 0 },
 };
 
+/* Which of the other names are kinds is known only once the rules have been read. */
 HANDLER(add_types)
 {
-	return option_list(option, value, &request->filters.type_names) ?:
-		       types_parse(value, &request->filters.types);
+	struct filters *filters = &request->filters;
+	size_t first = filters->type_names.nr;
+	enum status status = option_list(option, value, &filters->type_names);
+
+	for (size_t i = first; i < filters->type_names.nr; i++) {
+		const char *name = filters->type_names.items[i];
+
+		filters->types |= types_of_name(name);
+		if (!types_of_name(name))
+			strings_add(&filters->kinds, name);
+	}
+	return status;
+}
+
+HANDLER(add_rules)
+{
+	strings_add(&request->rule_sources.files, value);
+	return *value ? STATUS_OK : fail_usage("--rules needs a file's name");
 }
 
 const struct option filter_options[] = {
-	{ 'Y', "type-filter", "TYPE,...", "mutex, spinlock, rwsem, rwsem:R, rwlock:W, ...",
+	{ 'Y', "type-filter", "TYPE,...",
+	  "mutex, spinlock, rwsem, rwsem:R, rwlock:W, ...,\nor a rule's kind, such as java-monitor",
 	  .apply = add_types, &type_values },
 	{ 'L', "lock-filter", "LOCK,...", "these locks, by name or address",
 	  SYMBOLS(request, filters.locks) },
 	{ 'S', "callstack-filter", "TEXT,...", "stacks with this in a function's name",
 	  SYMBOLS(request, filters.functions) },
+	{ 0, "exclude", "TEXT,...", "stacks without this in any function's name",
+	  SYMBOLS(request, filters.excluded) },
 	{ 0, "min-wait", "TIME", "waits of at least this long, as in 100us",
 	  TIME(request, filters.min_wait) },
 	{ 0, "skip-frame", "GLOB,...", "treat these functions as part of the lock",
 	  SYMBOLS(request, filters.skip_frames) },
+	{ 0, "lock-frame", "GLOB,...", "a sleep under these functions is for a lock",
+	  SYMBOLS(request, rule_sources.lock_frames) },
+	{ 0, "idle-frame", "GLOB,...", "a sleep under these functions is idle",
+	  SYMBOLS(request, rule_sources.idle_frames) },
+	{ 0, "rules", "FILE", "more such rules, which override the built-in\nones (repeatable)",
+	  .apply = add_rules, &file_values },
+	{ 0, "no-builtin-rules", NULL, "use only the rules that are given",
+	  FLAG(request, rule_sources.no_builtin) },
 	{ 0 },
 };
 
@@ -231,13 +262,39 @@ struct request trace_options_defaults(void)
 
 enum status trace_options_check_types(const struct request *request)
 {
-	uint32_t types = request->filters.types;
+	vec_for_each(name, &request->filters.type_names) {
+		uint32_t types = types_of_name(*name);
 
-	if (request->locks == LOCKS_KERNEL && types & TYPES_USER)
-		return fail_usage("-Y names a type of user lock: add -u, or --locks kernel,user");
-	if (request->locks == LOCKS_USER && types & ~TYPES_USER)
-		return fail_usage(
-			"-Y names a type of kernel lock: use pthread-mutex and the like, or --locks kernel,user");
+		if (request->locks == LOCKS_KERNEL && types && !(types & ~TYPES_USER))
+			return fail_usage(
+				"-Y names a type of user lock: add -u, or --locks kernel,user");
+		if (request->locks == LOCKS_KERNEL && !types && !request->rules.sees_kernel)
+			return fail_usage(
+				"-Y names a kind of user lock: add -u, or --locks kernel,user");
+		if (request->locks == LOCKS_USER && types && !(types & TYPES_USER))
+			return fail_usage(
+				"-Y names a type of kernel lock: use pthread-mutex and the like, or --locks kernel,user");
+	}
+	return STATUS_OK;
+}
+
+enum status trace_options_check_kinds(const struct request *request, const struct profile *saved)
+{
+	AUTO_STRINGS known = { 0 };
+
+	rules_list_kinds(&request->rules, &known);
+	if (saved)
+		vec_for_each(entry, &saved->entries)
+			if (strings_have(&request->filters.kinds, (*entry)->kind) &&
+			    !strings_have(&known, (*entry)->kind))
+				strings_add(&known, (*entry)->kind);
+	vec_for_each(kind, &request->filters.kinds) {
+		AUTO_FREE char *advice = strings_have(&known, *kind) ? NULL : types_advice();
+
+		if (advice)
+			return fail_usage("unknown lock type '%s': %s, or the kind of a rule",
+					  *kind, advice);
+	}
 	return STATUS_OK;
 }
 
@@ -245,14 +302,17 @@ enum status trace_options_check_waits(const struct request *request)
 {
 	if (request->lines && !request_sees_user_code(request))
 		return fail_usage("--lines is for user frames: add -u or --user-stacks");
-	return trace_options_check_types(request);
+	return trace_options_check_kinds(request, NULL) ?: trace_options_check_types(request);
 }
 
-enum status trace_options_check(const struct request *request)
+enum status trace_options_check(struct request *request)
 {
 	if (request->scope.pids.nr && request->scope.tids.nr)
 		return fail_usage("-p and --tid cannot be combined: give one of them");
+	if (request->scope.children && !request->scope.pids.nr && !request_follows_command(request))
+		return fail_usage("--children takes in the descendants of -p: add -p PID");
 	if (request->kallsyms && request->vmlinux)
 		return fail_usage("--kallsyms and --vmlinux cannot be combined: give one of them");
-	return symbol_options_prepare(request);
+	return rules_load(&request->rules, &request->rule_sources, &request->filters.skip_frames) ?:
+		       symbol_options_prepare(request);
 }

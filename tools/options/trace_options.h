@@ -18,10 +18,12 @@ extern const struct keys recorded_keys;
 
 /* A request with the defaults, before any option. */
 struct request trace_options_defaults(void);
-/* Checks what no single option can. */
-enum status trace_options_check(const struct request *request);
+/* Checks what no single option can, and reads the rules. */
+enum status trace_options_check(struct request *request);
 /* Refuses a -Y that could never match while tracing. */
 enum status trace_options_check_types(const struct request *request);
+/* Whether each kind in -Y is a rule's, or is in a saved profile, which may be NULL. */
+enum status trace_options_check_kinds(const struct request *request, const struct profile *saved);
 /* That, and what else must hold where waits are traced or read from perf.data. */
 enum status trace_options_check_waits(const struct request *request);
 

@@ -7,6 +7,7 @@
 #include "util/base/text.h"
 #include "util/profile/types.h"
 #include "util/report/report.h"
+#include "util/runtime/rules.h"
 #include "util/symbol/cgroups.h"
 
 static void list_keys(struct strings *words)
@@ -19,6 +20,16 @@ static void list_figures(struct strings *words)
 {
 	array_for_each(field, all_fields)
 		strings_add(words, field->name);
+}
+
+static void list_types(struct strings *words)
+{
+	struct rules rules = { 0 };
+
+	types_list(words);
+	if (!rules_load(&rules, &(struct rule_sources){ 0 }, &(struct strings){ 0 }))
+		rules_list_kinds(&rules, words);
+	rules_free(&rules);
 }
 
 static void list_formats(struct strings *words)
@@ -91,7 +102,7 @@ const struct values key_values = { .shape = VALUE_LIST,
 				   .hint = " (perf's -a is --all-cpus here)" };
 const struct values figure_values = { .shape = VALUE_LIST, .list = list_figures };
 const struct values limit_values = { .shape = VALUE_START, .list = list_figures };
-const struct values type_values = { .shape = VALUE_LIST, .list = types_list };
+const struct values type_values = { .shape = VALUE_LIST, .list = list_types };
 const struct values format_values = { .shape = VALUE_WORD, .list = list_formats };
 const struct values file_values = { .shape = VALUE_FILE };
 const struct values command_values = { .shape = VALUE_COMMAND };

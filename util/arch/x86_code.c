@@ -144,3 +144,15 @@ struct x86_instruction x86_decode(const uint8_t *code, size_t size)
 		found.distance = signed_at(padded + at, found.size - at);
 	return found;
 }
+
+size_t x86_find_branch(const uint8_t *code, size_t size, size_t at, int64_t distance)
+{
+	for (; at < size; at++) {
+		struct x86_instruction next = x86_decode(code + at, size - at);
+
+		if (next.size && next.distance &&
+		    (int64_t)(at + next.size) + next.distance == distance)
+			return at;
+	}
+	return size;
+}

@@ -143,3 +143,11 @@ struct short_text text_of_date(uint64_t ns, bool with_fraction)
 		 (unsigned int)(ns % NS_PER_S / NS_PER_MS));
 	return date;
 }
+
+bool strings_have(const struct strings *strings, const char *text)
+{
+	vec_for_each(string, strings)
+		if (text_compare(*string, text) == 0)
+			return true;
+	return false;
+}

@@ -33,17 +33,12 @@ static void make_rows(struct diff *diff)
 	vec_keep(&diff->rows, each, keep_row(*each));
 }
 
-enum status diff_new(struct diff_side *const sides[NR_SIDES], const struct keys *keys,
-		     const struct fields *fields, struct diff **result)
+static struct diff *diff_of(struct diff_side *const sides[NR_SIDES], const struct keys *keys,
+			    const struct fields *fields)
 {
-	struct keys chosen = *keys;
-	enum status status = sides_check(sides, &chosen);
-	struct diff *diff;
+	struct diff *diff = must_alloc(1, sizeof(*diff));
 
-	if (status)
-		return status;
-	diff = must_alloc(1, sizeof(*diff));
-	diff->keys = chosen;
+	diff->keys = *keys;
 	fields_add(&diff->fields, field_of_name("wait_total"));
 	fields_add(&diff->fields, field_of_name("wait_avg"));
 	for (size_t i = 0; i < fields->nr; i++)
@@ -55,18 +50,63 @@ enum status diff_new(struct diff_side *const sides[NR_SIDES], const struct keys 
 	}
 	diff->loaded = must_alloc(diff_all_runs(diff), sizeof(*diff->loaded));
 	diff->series = must_alloc(diff_all_runs(diff), sizeof(*diff->series));
+	return diff;
+}
+
+static uint64_t weight_of(const struct diff_row *row)
+{
+	uint64_t weight = 0;
+
+	for (enum side side = 0; side < NR_SIDES; side++)
+		vec_for_each(entry, &row->entries[side])
+			weight = saturating_add(weight, (*entry)->weight);
+	return weight;
+}
+
+static int compare_unsure(const void *left, const void *right, void *keys)
+{
+	const struct diff_row *a = *(struct diff_row *const *)left;
+	const struct diff_row *b = *(struct diff_row *const *)right;
+
+	return COMPARE(weight_of(b), weight_of(a)) ?: match_compare(keys, a, b);
+}
+
+/* These go by their evidence, since an idle pool's time rises whenever a run takes longer. */
+static struct diff *diff_of_unsure(const struct diff *diff)
+{
+	struct diff_side *const sides[] = { diff->sides[SIDE_OLD]->unsure,
+					    diff->sides[SIDE_NEW]->unsure };
+	struct diff *unsure = diff_of(sides, &diff->keys, &diff->fields);
+
+	make_rows(unsure);
+	if (unsure->rows.nr)
+		qsort_r(unsure->rows.items, unsure->rows.nr, sizeof(void *), compare_unsure,
+			&unsure->keys);
+	return unsure;
+}
+
+enum status diff_new(struct diff_side *const sides[NR_SIDES], const struct keys *keys,
+		     const struct fields *fields, struct diff **result)
+{
+	struct keys chosen = *keys;
+	enum status status = sides_check(sides, &chosen);
+	struct diff *diff;
+
+	if (status)
+		return status;
+	diff = diff_of(sides, &chosen, fields);
 	sides_problems(sides, &diff->problems);
 	sides_level(sides, &diff->warnings);
 	sides_differences(sides[SIDE_OLD]->head, sides[SIDE_NEW]->head, &diff->warnings);
 	make_rows(diff);
+	if (sides[SIDE_OLD]->is_mostly_unsure || sides[SIDE_NEW]->is_mostly_unsure)
+		diff->unsure = diff_of_unsure(diff);
 	*result = diff;
 	return STATUS_OK;
 }
 
-void diff_free(struct diff *diff)
+static void free_own(struct diff *diff)
 {
-	if (!diff)
-		return;
 	vec_for_each(row, &diff->rows) {
 		empty_row(*row);
 		free(*row);
@@ -81,6 +121,14 @@ void diff_free(struct diff *diff)
 	free(diff->loaded);
 	free(diff->series);
 	free(diff);
+}
+
+void diff_free(struct diff *diff)
+{
+	if (diff && diff->unsure)
+		free_own(diff->unsure);
+	if (diff)
+		free_own(diff);
 }
 
 /* Figures stop at INT64_MAX, so this cannot overflow. */

@@ -61,28 +61,42 @@ void diff_row_absorb(struct diff *diff, struct diff_row *row, struct diff_row *o
 }
 
 /* For the caller to free. */
-static char *key_text(const struct keys *keys, const struct diff_key *key)
+static char *key_text(const struct keys *keys, const struct diff_key *key, const char *kind)
 {
 	char *text = NULL;
 
 	for (size_t i = 0; i < keys->nr; i++) {
-		text_append(&text, ", ", diff_key_name(key, keys->items[i]));
+		text_append(&text, ", ",
+			    keys->items[i] == KEY_TYPE && kind ?
+				    kind :
+				    diff_key_name(key, keys->items[i]));
 		if (key->like->dsos[keys->items[i]])
 			text_append(&text, " in ", key->like->dsos[keys->items[i]]);
 	}
 	if (key->type && !keys_have(keys, KEY_TYPE)) {
 		AUTO_FREE char *names = text;
 
-		return must_format("%s (%s)", names, key->type);
+		return must_format("%s (%s)", names, kind ?: key->type);
 	}
 	return text;
 }
 
+const char *diff_row_kind(const struct diff_row *row)
+{
+	const struct diff_entries *entries =
+		&row->entries[row->entries[SIDE_NEW].nr ? SIDE_NEW : SIDE_OLD];
+
+	vec_for_each(entry, entries)
+		if (text_compare((*entry)->kind, entries->items[0]->kind))
+			return NULL;
+	return entries->nr ? entries->items[0]->kind : NULL;
+}
+
 char *diff_row_name(const struct diff *diff, const struct diff_row *row)
 {
-	char *name =
-		row == &diff->totals ? must_strdup("[total]") : key_text(&diff->keys, &row->key);
-	AUTO_FREE char *was = row->was.like ? key_text(&diff->keys, &row->was) : NULL;
+	char *name = row == &diff->totals ? must_strdup("[total]") :
+					    key_text(&diff->keys, &row->key, diff_row_kind(row));
+	AUTO_FREE char *was = row->was.like ? key_text(&diff->keys, &row->was, NULL) : NULL;
 
 	if (was)
 		text_append(&name, ", was ", was);

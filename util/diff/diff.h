@@ -59,6 +59,7 @@ struct diff {
 	struct strings problems; /* why no gate can pass it, whatever its rows show */
 	struct strings warnings; /* what else its reader should know */
 	enum verdict verdict;
+	struct diff *unsure; /* of the unsure rows, if they outweigh the others on either side */
 
 	struct stack_pool pool;
 	struct figures *loaded; /* one row's, in each old run and then in each new one */
@@ -125,6 +126,8 @@ static inline const char *diff_key_name(const struct diff_key *key, enum key whi
 
 /* The row's key as one line, for the caller to free. */
 char *diff_row_name(const struct diff *diff, const struct diff_row *row);
+/* The kind that all its waits have, on the new side if it is there; or NULL. */
+const char *diff_row_kind(const struct diff_row *row);
 /* "new", "vanished" or "both". */
 const char *diff_row_presence(const struct diff *diff, const struct diff_row *row);
 /* Infinite for a rise from zero. */

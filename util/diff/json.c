@@ -49,6 +49,8 @@ static void write_row(struct json_writer *out, const char *name, const struct di
 	if (row != &diff->totals) {
 		json_write_text(out, "name", diff_key_name(&row->key, diff->keys.items[0]));
 		write_key(out, "key", &diff->keys, &row->key);
+		if (diff_row_kind(row))
+			json_write_text(out, "kind", diff_row_kind(row));
 		if (row->was.like)
 			write_key(out, "was", &diff->keys, &row->was);
 		json_write_text(out, "presence", diff_row_presence(diff, row));
@@ -107,6 +109,15 @@ void diff_print_json(FILE *stream, const void *data)
 	write_line(&out, 1, "warnings", json_texts(&diff->warnings));
 	out.indent = 1;
 	write_row(&out, "totals", diff, &diff->totals);
+	if (diff->unsure) {
+		out.indent = 1;
+		json_open(&out, "unsure", '[');
+		for (size_t i = 0; i < MIN(report->max_rows, diff->unsure->rows.nr); i++) {
+			out.indent = 2;
+			write_row(&out, NULL, diff->unsure, diff->unsure->rows.items[i]);
+		}
+		json_close(&out, ']');
+	}
 	out.indent = 1;
 	json_open(&out, "rows", '[');
 	for (size_t i = 0; i < MIN(report->max_rows, diff->rows.nr); i++) {

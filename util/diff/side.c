@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "util/profile/fields.h"
 #include "util/profile/names.h"
 
 static uint64_t bit_of_frame(const struct stack *stack, size_t depth)
@@ -37,11 +38,13 @@ static struct diff_entry digest(const struct profile *profile, const struct entr
 {
 	struct diff_entry made = {
 		.type = entry_type_name(entry),
+		.kind = entry->kind,
 		.types = entry->types,
 		.needs = own->type,
 		.is_later_type = entry->later_type.name,
 		.is_user = entry->types & TYPES_USER,
 		.total = own->figures.total,
+		.weight = entry->unsure ? entry_weight(entry) : 0,
 		.runs = { (uint8_t *)*storage, own->runs.nr, own->runs.nr },
 	};
 
@@ -63,7 +66,8 @@ static struct diff_entry digest(const struct profile *profile, const struct entr
 	return made;
 }
 
-struct diff_side *side_new(struct profile *profile, const char *name)
+/* Takes in the entries of a profile, which may be a view that it does not keep. */
+static struct diff_side *side_of_entries(const struct profile *profile, const char *name)
 {
 	struct diff_side *side = must_alloc(1, sizeof(*side));
 	struct figures *totals = profile_run_totals(profile);
@@ -74,7 +78,6 @@ struct diff_side *side_new(struct profile *profile, const char *name)
 		run_log_add(&side->totals.runs, run, &totals[run]);
 	run_totals_free(profile, totals);
 	side->name = must_strdup(name);
-	side->head = profile;
 	side->has_kernel_addresses = profile_has_kernel_addresses(profile);
 	vec_for_each(entry, &profile->entries) {
 		if (!profile->runs.nr)
@@ -95,6 +98,17 @@ struct diff_side *side_new(struct profile *profile, const char *name)
 		vec_for_each(part, &(*entry)->parts)
 			vec_push(&side->entries, digest(profile, *entry, part, &next));
 	}
+	return side;
+}
+
+struct diff_side *side_new(struct profile *profile, const char *name)
+{
+	struct profile unsure = profile_of_unsure(profile);
+	struct diff_side *side = side_of_entries(profile, name);
+
+	side->unsure = side_of_entries(&unsure, name);
+	side->head = side->unsure->head = profile;
+	side->is_mostly_unsure = profile_is_mostly_unsure(profile);
 	profile_drop_rows(profile);
 	return side;
 }
@@ -126,14 +140,20 @@ uint32_t side_keep_types(struct diff_side *side, uint32_t types)
 	return dropped;
 }
 
+static void free_without_head(struct diff_side *side)
+{
+	vec_free(&side->entries);
+	vec_free(&side->totals.runs);
+	free(side->storage);
+	free(side->name);
+	free(side);
+}
+
 void side_free(struct diff_side *side)
 {
 	if (!side)
 		return;
-	vec_free(&side->entries);
-	vec_free(&side->totals.runs);
-	free(side->storage);
 	profile_free(side->head);
-	free(side->name);
-	free(side);
+	free_without_head(side->unsure);
+	free_without_head(side);
 }

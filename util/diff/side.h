@@ -18,12 +18,14 @@ struct diff_entry {
 	const char *names[NR_KEYS]; /* NULL for a key that the profile cannot answer */
 	const char *dsos[NR_KEYS];
 	const char *type;
+	const char *kind; /* which is only shown, since rules may differ between the sides */
 	uint32_t types;
 	uint32_t needs; /* its type as in struct type_part, which a run must see */
 	bool is_later_type;
 	bool is_user;
 	bool is_in_stripped_file; /* its lock is named after the file */
 	uint64_t total;
+	uint64_t weight; /* of an unsure row, by its evidence */
 	/* A bit for the name of each function that its stacks start in, and for each that calls
 	 * one. */
 	uint64_t callers;
@@ -39,6 +41,8 @@ struct diff_side {
 	char *storage; /* of their names and runs, in one piece so that the profile's memory is
 			  freed in one too */
 	struct diff_entry totals; /* which has only its runs */
+	struct diff_side *unsure; /* its unsure rows as a side of their own; NULL in that one */
+	bool is_mostly_unsure;
 };
 
 /* Takes over the profile. The caller frees the result. */

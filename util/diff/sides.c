@@ -72,11 +72,12 @@ void sides_level(struct diff_side *const sides[NR_SIDES], struct strings *warnin
 	for (enum side side = 0; common && side < NR_SIDES; side++) {
 		uint32_t own = meta_types(&sides[side]->head->meta);
 		uint32_t dropped = side_keep_types(sides[side], common | ~own) & own;
+		AUTO_STRINGS types = { 0 };
 		AUTO_FREE char *names = NULL;
 
-		array_for_each(type, lock_types)
-			if (dropped & TYPE_BIT(type - lock_types))
-				text_append(&names, ", ", type->name);
+		types_add_names(dropped, &types);
+		vec_for_each(type, &types)
+			text_append(&names, ", ", *type);
 		if (names)
 			vec_push(
 				warnings,
@@ -102,6 +103,15 @@ static json_t *aspects_of(const struct meta *meta)
 static char *value_text(const json_t *value)
 {
 	return must(json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_SORT_KEYS));
+}
+
+/* A profile that lists no types is from before there were rules. */
+static bool rules_differ(const struct meta *a, const struct meta *b)
+{
+	if (a->rules.digest && b->rules.digest)
+		return strcmp(a->rules.digest, b->rules.digest) != 0;
+	return (a->rules.digest && !b->types.nr && meta_has_locks(b, "user")) ||
+	       (b->rules.digest && !a->types.nr && meta_has_locks(a, "user"));
 }
 
 void sides_differences(const struct profile *old, const struct profile *new,
@@ -131,6 +141,10 @@ void sides_differences(const struct profile *old, const struct profile *new,
 						       aspect->name, first, second));
 		}
 	}
+	if (rules_differ(&old->meta, &new->meta))
+		strings_add(
+			warnings,
+			"the sides were recorded with different rules, so a wait may be a lock on one and idle on the other, or have another caller: record both with the same lockstat and options");
 	/* Equal counts need not be the same waits, so any loss is worth a word. */
 	if (old_lost || new_lost)
 		vec_push(warnings,

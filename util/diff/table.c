@@ -95,6 +95,20 @@ static void print_text_row(FILE *stream, const struct diff *diff, const struct d
 	fprintf(stream, "%-*s  %s\n", note_width, note, name);
 }
 
+/* Prints the heading of the unsure rows, if they are to be shown, and returns how many are. */
+static size_t begin_unsure(FILE *stream, const struct diff_report *report)
+{
+	const struct diff *unsure = report->diff->unsure;
+	size_t nr = unsure ? MIN(MIN(report->max_rows, UNSURE_ROWS), unsure->rows.nr) : 0;
+
+	if (nr)
+		fprintf(stream,
+			"\n" UNSURE_HEADING
+			"\nNo gate judges them. These are the likeliest %zu of %zu.\n\n",
+			nr, unsure->rows.nr);
+	return nr;
+}
+
 void diff_print_text(FILE *stream, const void *data)
 {
 	const struct diff_report *report = data;
@@ -124,6 +138,8 @@ void diff_print_text(FILE *stream, const void *data)
 
 		fprintf(stream, "Problem: %s.\n", escaped);
 	}
+	for (size_t i = 0, nr = begin_unsure(stream, report); i < nr; i++)
+		print_text_row(stream, diff->unsure, diff->unsure->rows.items[i], note_width);
 }
 
 /* In a code span nothing is a link, a mention or HTML. Only these two could end it, or its cell. */
@@ -168,10 +184,8 @@ static void print_remarks(FILE *stream, const char *label, const struct strings 
 	}
 }
 
-void diff_print_markdown(FILE *stream, const void *data)
+static void print_markdown_heading(FILE *stream, const struct diff *diff)
 {
-	const struct diff_report *report = data;
-	const struct diff *diff = report->diff;
 	AUTO_FREE char *keys = keys_text(&diff->keys);
 
 	fprintf(stream, "| %s", keys);
@@ -181,10 +195,23 @@ void diff_print_markdown(FILE *stream, const void *data)
 	for (size_t i = 0; i < diff->fields.nr; i++)
 		fputs("|--:|--:|--:", stream);
 	fputs("|---|\n", stream);
+}
+
+void diff_print_markdown(FILE *stream, const void *data)
+{
+	const struct diff_report *report = data;
+	const struct diff *diff = report->diff;
+
+	print_markdown_heading(stream, diff);
 	for (size_t i = 0; i < shown_rows(report); i++)
 		print_markdown_row(stream, diff, diff->rows.items[i]);
 	print_markdown_row(stream, diff, &diff->totals);
 	print_summary(stream, report);
 	print_remarks(stream, "**Problem**", &diff->problems);
 	print_remarks(stream, "Warning", &diff->warnings);
+	for (size_t i = 0, nr = begin_unsure(stream, report); i < nr; i++) {
+		if (!i)
+			print_markdown_heading(stream, diff->unsure);
+		print_markdown_row(stream, diff->unsure, diff->unsure->rows.items[i]);
+	}
 }

@@ -70,6 +70,15 @@ void collector_free(struct collector *collector)
 	free(collector);
 }
 
+void collector_adopt(int pid, void *collector)
+{
+	struct drain *drain = &((struct collector *)collector)->drain;
+
+	tables_mark_task(drain->probe, (uint32_t)pid);
+	if (request_sees_user_code(drain->request))
+		processes_expect(drain->ring->processes, pid);
+}
+
 static enum status read_counts(const struct drain *drain, struct counts *counts)
 {
 	const struct ring_control *control = drain->probe->ring_control;
@@ -110,6 +119,7 @@ void collector_forget(struct collector *collector)
 	sinks_settle(&drain->sinks, UINT64_MAX);
 	sinks_next_interval(&drain->sinks, UINT64_MAX);
 	figures_clear(&drain->idle);
+	drain->idle_types = 0;
 	if (probe_times_sleeps(&drain->probe->config))
 		sleeps_forget(&collector->sleeps, drain->probe);
 }
@@ -234,9 +244,9 @@ void collector_describe(struct collector *collector, struct meta *meta)
 			"%llu sleeps that were not for a lock are missing from meta.sleeps: raise -M",
 			GROWTH(probe.untimed));
 	if (drain->request->locks != LOCKS_KERNEL)
-		meta->idle =
-			(struct meta_idle){ true, NULL, drain->idle.contended, drain->idle.total };
+		meta_add_idle(meta, drain->idle_types, &drain->idle);
 	figures_clear(&drain->idle);
+	drain->idle_types = 0;
 	sleeps_describe(&collector->sleeps, meta);
 	meta_set_types(meta, request_types(drain->request) & ~landmarks_hidden_types(drain->probe));
 }

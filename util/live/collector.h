@@ -13,6 +13,8 @@ struct collector;
 struct collector *collector_new(const struct request *request, struct probe *probe,
 				const struct ksyms *ksyms, struct cgroups *cgroups);
 void collector_free(struct collector *collector);
+/* Brings a running process into the scope. This suits family_find(). */
+void collector_adopt(int pid, void *collector);
 
 /* Forgets all that an earlier run has left in the idle probe, its open waits too. */
 void collector_forget(struct collector *collector);

@@ -60,10 +60,11 @@ static enum status configure_scope(const struct request *request, struct probe_c
 {
 	const struct scope *scope = &request->scope;
 
-	config->task_scope = request_follows_command(request) ? SCOPE_DESCENDANTS :
-			     scope->pids.nr		      ? SCOPE_PROCESSES :
-			     scope->tids.nr		      ? SCOPE_THREADS :
-								SCOPE_ALL_TASKS;
+	config->task_scope = request_follows_command(request) || scope->children ?
+				     SCOPE_DESCENDANTS :
+			     scope->pids.nr ? SCOPE_PROCESSES :
+			     scope->tids.nr ? SCOPE_THREADS :
+					      SCOPE_ALL_TASKS;
 	vec_for_each(cpu, &scope->cpus)
 		if (*cpu >= config->nr_cpus)
 			return fail_usage("no CPU %" PRIu64 ": -C takes 0 to %u on this machine",

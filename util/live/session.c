@@ -16,6 +16,7 @@
 #include "util/live/kernel/shortcut.h"
 #include "util/live/kernel/symbols.h"
 #include "util/live/run/command.h"
+#include "util/live/run/family.h"
 #include "util/live/run/targets.h"
 #include "util/probe/support.h"
 #include "util/profile/cut.h"
@@ -87,6 +88,9 @@ enum status session_open(const struct request *request, struct session **result)
 	session->shortcut = shortcut_new(session->probe, session->symbols.ksyms);
 	session->collector =
 		collector_new(request, session->probe, session->symbols.ksyms, session->cgroups);
+	/* The probe follows forks by now, so it needs to be told only of the older ones. */
+	if (request->scope.children && request->scope.pids.nr)
+		family_find(&request->scope.pids, collector_adopt, session->collector);
 	*result = session;
 	return STATUS_OK;
 }

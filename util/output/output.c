@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/base/alloc.h"
+#include "util/base/parse.h"
 #include "util/base/stall.h"
 #include "util/base/text.h"
 #include "util/output/replace.h"
@@ -141,6 +143,17 @@ bool output_is_file(const struct output *output)
 bool output_is_terminal(const struct output *output)
 {
 	return isatty(output->fd);
+}
+
+size_t output_width(const struct output *output)
+{
+	const char *columns = output_is_stdout(output) ? getenv("COLUMNS") : NULL;
+	struct winsize size;
+	uint64_t width;
+
+	if (columns && parse_decimal(columns, &width))
+		return MIN(width, UINT16_MAX);
+	return ioctl(output->fd, TIOCGWINSZ, &size) ? 0 : size.ws_col;
 }
 
 bool output_replaces(const struct output *output, const char *path)

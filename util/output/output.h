@@ -18,6 +18,8 @@ bool output_is_stdout(const struct output *output);
 /* Whether each output_write() replaces what the last one wrote. */
 bool output_is_file(const struct output *output);
 bool output_is_terminal(const struct output *output);
+/* How wide the terminal is that it goes to, or what COLUMNS says for stdout; or 0. */
+size_t output_width(const struct output *output);
 /* Whether writing one would overwrite the other, or mix with it. */
 bool output_is_same(const struct output *a, const struct output *b);
 /* Whether writing it would replace that existing file. */

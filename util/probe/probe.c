@@ -45,6 +45,8 @@ void probe_list_tables(struct probe *probe, struct probe_table tables[NR_TABLES]
 		{ "ls_sleep_sums",
 		  probe_times_sleeps(config) ? config->nr_cpus * NR_SLEEP_KINDS : 0,
 		  &probe->sleep_sums, 0 },
+		{ "ls_past_waits", USES_SOURCE(*config, SOURCE_USER) ? PAST_WAIT_THREADS : 0, NULL,
+		  0 },
 		{ "ls_recipes", 1, &probe->recipes,
 		  probe_sees_user_code(config) ? sizeof(*probe->recipes) : 0 },
 	};

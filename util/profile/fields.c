@@ -82,6 +82,7 @@ static int compare_entries(const struct entry *a, const struct entry *b, const s
 
 	result = result ?: strcmp(entry_name(profile, a), entry_name(profile, b));
 	result = result ?: strcmp(entry_type_name(a), entry_type_name(b));
+	result = result ?: text_compare(a->kind, b->kind) ?: COMPARE(b->evidence, a->evidence);
 	result = result ?: COMPARE(a->tid, b->tid) ?: COMPARE(a->pid, b->pid);
 	result = result ?: COMPARE(a->addr, b->addr);
 	for (size_t i = 0; i < profile->keys.nr && !result; i++)
@@ -143,6 +144,19 @@ static int compare_parts(const void *left, const void *right)
 		       ((const struct type_part *)right)->type);
 }
 
+/* Each step down in evidence makes an unsure row's time count for a hundredth as much. */
+uint64_t entry_weight(const struct entry *entry)
+{
+	static const uint64_t divisors[NR_EVIDENCES] = {
+		[EVIDENCE_NONE] = 100,
+		[EVIDENCE_NOT_WOKEN] = 10000,
+		[EVIDENCE_WOKEN] = 100,
+		[EVIDENCE_HANDED_OVER] = 1,
+	};
+
+	return entry->figures.total / (entry->unsure ? divisors[entry->evidence] : 1);
+}
+
 static void sort_entries(struct entries *entries, struct order *order)
 {
 	AUTO_FREE struct ranked_entry *ranked = must_alloc(entries->nr, sizeof(*ranked));
@@ -152,7 +166,8 @@ static void sort_entries(struct entries *entries, struct order *order)
 		struct entry *entry = entries->items[i];
 
 		ranked[i].entry = entry;
-		ranked[i].figure = (by->nr ? by->items[0]->value : get_total)(&entry->figures);
+		ranked[i].figure =
+			by->nr ? by->items[0]->value(&entry->figures) : entry_weight(entry);
 		vec_sort(&entry->parts, compare_parts);
 		sort_stacks(&entry->stacks, order);
 		vec_for_each(part, &entry->stacks)

@@ -36,9 +36,11 @@ void fields_add(struct fields *fields, const struct field *field);
 /* Adds a comma-separated list of names. */
 enum status fields_parse(const char *list, struct fields *fields);
 
+/* A row's wait_total, less for an unsure row whose evidence is weak. */
+uint64_t entry_weight(const struct entry *entry);
 /*
  * Puts the entries, and each one's stacks, in a total order: largest first by the fields (by
- * wait_total if there are none), then by name, type and id.
+ * entry_weight() if there are none), then by name, type and id.
  */
 void profile_sort(struct profile *profile, const struct fields *by);
 

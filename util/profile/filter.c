@@ -10,6 +10,8 @@
 void filters_free(struct filters *filters)
 {
 	strings_free(&filters->type_names);
+	strings_free(&filters->kinds);
+	strings_free(&filters->excluded);
 	strings_free(&filters->locks);
 	strings_free(&filters->functions);
 	strings_free(&filters->skip_frames);
@@ -17,11 +19,26 @@ void filters_free(struct filters *filters)
 
 bool filters_drop_waits(const struct filters *filters)
 {
-	return filters->types || filters->locks.nr || filters->functions.nr || filters->min_wait;
+	return filters->types || filters->kinds.nr || filters->locks.nr ||
+	       filters_see_stacks(filters) || filters->min_wait;
+}
+
+bool filters_see_stacks(const struct filters *filters)
+{
+	return filters->functions.nr || filters->excluded.nr;
+}
+
+bool filters_pass_type(const struct filters *filters, uint32_t types, const char *kind)
+{
+	return (!filters->types && !filters->kinds.nr) || types & filters->types ||
+	       strings_have(&filters->kinds, kind);
 }
 
 bool filters_pass_stack(const struct filters *filters, const struct stack *stack)
 {
+	vec_for_each(function, &filters->excluded)
+		if (stack_mentions(stack, *function))
+			return false;
 	vec_for_each(function, &filters->functions)
 		if (stack_mentions(stack, *function))
 			return true;
@@ -88,6 +105,7 @@ void filters_describe(const struct filters *filters, struct meta *meta)
 					  .types = filters->type_names,
 					  .locks = filters->locks,
 					  .functions = filters->functions,
+					  .excluded = filters->excluded,
 					  .skip_frames = filters->skip_frames,
 					  .min_wait = filters->min_wait } };
 

@@ -6,11 +6,13 @@
 
 /* A wait passes if it matches any item of each list that has items. */
 struct filters {
-	uint32_t types; /* a set of lock types; 0 for any */
-	struct strings type_names;
+	uint32_t types; /* a set of lock types. With no kinds either, any will do. */
+	struct strings kinds;
+	struct strings type_names; /* both of those, as they were typed */
 	const char *space;	  /* of a saved profile's rows: "kernel", "user", or NULL for any */
 	struct strings locks;	  /* names and addresses */
 	struct strings functions; /* parts of function names */
+	struct strings excluded;  /* the same for waits that are not wanted */
 	uint64_t min_wait;
 	struct strings skip_frames; /* globs of functions to treat as lock internals */
 };
@@ -21,14 +23,18 @@ struct filtered_lock {
 	const char *cache; /* the slab cache that it is in, or NULL */
 };
 
-/* The types that are wanted: without -Y, all but the idle ones. */
+/* The types that may be wanted: without -Y, all but the idle ones. A kind may have any of those. */
 static inline uint32_t filters_types(const struct filters *filters)
 {
-	return filters->types ?: TYPES_ALL & ~TYPES_IDLE;
+	return filters->types |
+	       (filters->types && !filters->kinds.nr ? 0 : TYPES_ALL & ~TYPES_IDLE);
 }
 
 void filters_free(struct filters *filters);
 bool filters_drop_waits(const struct filters *filters);
+bool filters_see_stacks(const struct filters *filters);
+/* Whether a row of those types, and of that kind or NULL, passes -Y. */
+bool filters_pass_type(const struct filters *filters, uint32_t types, const char *kind);
 /* A stack that was lost passes: its wait may well have matched, and is reported as lost. */
 bool filters_pass_stack(const struct filters *filters, const struct stack *stack);
 /* Whether an item of `locks` is an address rather than a name. */

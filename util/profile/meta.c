@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "util/base/text.h"
-#include "util/profile/figures.h"
 #include "util/profile/types.h"
+
+/* In a list of notes or of types. Real ones have a few, and a file may have any number. */
+#define MAX_TEXTS 100
 
 /* The ways in which a field of one profile is added to that of another. */
 
@@ -39,6 +41,25 @@ static void worst(const struct member *member, void *sum, const void *part)
 
 	if (second->known && (!first->known || (uint64_t)second->value > (uint64_t)first->value))
 		member_copy(member, sum, part);
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+void meta_add_text(struct strings *list, const char *text)
+{
+	if (strings_have(list, text) || list->nr >= MAX_TEXTS)
+		return;
+	strings_add(list, text);
+	vec_sort(list, compare_texts);
+}
+
+static void united(const struct member *member UNUSED, void *sum, const void *part)
+{
+	vec_for_each(text, (const struct strings *)part)
+		meta_add_text(sum, *text);
 }
 
 /* Of the fields that only a later release knows, those are kept that are the same in both. */
@@ -77,6 +98,7 @@ static void each(const struct member *member, void *sum, const void *part)
 static const struct member scope[] = {
 	{ "command", AT(meta_scope, command), .kind = MEMBER_TEXTS },
 	{ "pids", AT(meta_scope, pids), .kind = MEMBER_COUNTS },
+	{ "children", AT(meta_scope, children), .kind = MEMBER_FLAG },
 	{ "tids", AT(meta_scope, tids), .kind = MEMBER_COUNTS },
 	{ "cpus", AT(meta_scope, cpus), .kind = MEMBER_COUNTS },
 	{ "comms", AT(meta_scope, comms), .kind = MEMBER_TEXTS },
@@ -88,6 +110,7 @@ static const struct member scope[] = {
 	{ "types", AT(meta_filters, types), .kind = MEMBER_TEXTS },
 	{ "locks", AT(meta_filters, locks), .kind = MEMBER_TEXTS },
 	{ "functions", AT(meta_filters, functions), .kind = MEMBER_TEXTS },
+	{ "excluded", AT(meta_filters, excluded), .kind = MEMBER_TEXTS },
 	{ "skip_frames", AT(meta_filters, skip_frames), .kind = MEMBER_TEXTS },
 	{ "min_wait_ns", AT(meta_filters, min_wait), .kind = MEMBER_COUNT },
 	{ "recorded_with", AT(meta_filters, recorded_with), MEMBER_NESTED,
@@ -132,6 +155,14 @@ static const struct member scope[] = {
 }, idle[] = {
 	COUNTER(meta_idle, "contended", contended),
 	COUNTER(meta_idle, "wait_total_ns", total),
+	{ "types", AT(meta_idle, types), MEMBER_TEXTS, .add = united },
+	{ 0 },
+}, rules[] = {
+	{ "digest", AT(meta_rules, digest), .kind = MEMBER_TEXT },
+	{ "files", AT(meta_rules, files), .kind = MEMBER_TEXTS },
+	{ "lock_frames", AT(meta_rules, lock_frames), .kind = MEMBER_TEXTS },
+	{ "idle_frames", AT(meta_rules, idle_frames), .kind = MEMBER_TEXTS },
+	{ "no_builtin", AT(meta_rules, no_builtin), .kind = MEMBER_FLAG },
 	{ 0 },
 }, perf_data[] = {
 	{ "command", AT(meta_perf_data, command), MEMBER_TEXTS, true, .add = agreed },
@@ -155,6 +186,8 @@ static const struct member fields[] = {
 	{ "kernel_stacks", AT(meta, kernel_stacks), MEMBER_OBJECT, .add = each, kernel_stacks },
 	{ "user_stacks", AT(meta, user_stacks), MEMBER_OBJECT, .add = each, user_stacks },
 	{ "idle", AT(meta, idle), MEMBER_OBJECT, .add = each, idle },
+	{ "rules", AT(meta, rules), MEMBER_OBJECT, .add = agreed, rules },
+	{ "notes", AT(meta, notes), MEMBER_TEXTS, .add = united },
 	{ "sleeps", AT(meta, sleeps), MEMBER_LIST, .members = sleeps, sizeof(struct meta_sleep) },
 	{ "exit_status", AT(meta, exit_status), MEMBER_MAYBE, true, .add = worst },
 	{ "stopped", AT(meta, stopped), MEMBER_TEXT, .add = earliest },
@@ -222,6 +255,32 @@ void meta_sort_sleeps(struct meta *meta)
 	vec_sort(&meta->sleeps, compare_sleeps);
 }
 
+void meta_add_idle(struct meta *meta, uint32_t types, const struct figures *figures)
+{
+	AUTO_STRINGS names = { 0 };
+
+	meta->idle.given = true;
+	meta->idle.contended = saturating_add(meta->idle.contended, figures->contended);
+	meta->idle.total = saturating_add(meta->idle.total, figures->total);
+	types_add_names(types, &names);
+	united(NULL, &meta->idle.types, &names);
+}
+
+void meta_add_sleep(struct meta *meta, const char *call, uint64_t count, uint64_t total)
+{
+	vec_for_each(sleep, &meta->sleeps) {
+		if (text_compare(sleep->call, call) == 0) {
+			sleep->count = saturating_add(sleep->count, count);
+			sleep->total = saturating_add(sleep->total, total);
+			return;
+		}
+	}
+	if (count || total)
+		vec_push(&meta->sleeps, (struct meta_sleep){ .call = must_strdup(call),
+							     .count = count,
+							     .total = total });
+}
+
 static int compare_calls(const void *left, const void *right)
 {
 	return text_compare(((const struct meta_sleep *)left)->call,
@@ -254,25 +313,26 @@ static void add_sleeps(struct meta *sum, const struct meta *part)
 	meta_sort_sleeps(sum);
 }
 
+/* The first release left out condvars and semaphores, unless -Y named them. */
 uint32_t meta_types(const struct meta *meta)
 {
-	uint32_t types = 0;
+	uint32_t spaces = (meta_has_locks(meta, "kernel") ? TYPES_KERNEL : 0) |
+			  (meta_has_locks(meta, "user") ? TYPES_USER : 0);
+	uint32_t named = types_of_names(&meta->filters.types) & TYPES_UNSURE & TYPES_FUTEX;
 
-	vec_for_each(name, &meta->types)
-		types |= types_of_name(*name);
-	if (meta->types.nr)
-		return types & TYPES_ALL;
-	return ((meta_has_locks(meta, "kernel") ? TYPES_KERNEL : 0) |
-		(meta_has_locks(meta, "user") ? TYPES_USER : 0)) &
-	       ~TYPES_LATER;
+	return spaces & (meta->types.nr ? types_of_names(&meta->types) : ~TYPES_LATER | named);
 }
 
 void meta_set_types(struct meta *meta, uint32_t types)
 {
 	strings_free(&meta->types);
-	array_for_each(type, lock_types)
-		if (types & TYPE_BIT(type - lock_types))
-			strings_add(&meta->types, type->name);
+	types_add_names(types, &meta->types);
+}
+
+uint32_t meta_idle_types(const struct meta *meta)
+{
+	return (types_of_names(&meta->idle.types) & TYPES_ALL) ?:
+		       (TYPES_IDLE | TYPES_UNSURE) & TYPES_FUTEX;
 }
 
 /* The sum has each type that either part has, unless the other is too old to have seen it. */

@@ -7,6 +7,7 @@
 #define UTIL_PROFILE_META_H
 
 #include "util/json/object.h"
+#include "util/profile/figures.h"
 
 /* Each struct starts with these: see struct object_head. */
 #define META_OBJECT \
@@ -18,12 +19,13 @@ struct meta_scope {
 	struct strings command, comms, cgroups;
 	struct numbers pids, tids, cpus;
 	bool all_cpus;
+	bool children;
 	bool mixed; /* merged profiles differed in this */
 };
 
 struct meta_filters {
 	META_OBJECT;
-	struct strings types, locks, functions, skip_frames;
+	struct strings types, locks, functions, excluded, skip_frames;
 	uint64_t min_wait;
 	VEC(struct meta_filters) recorded_with; /* at most one: those of the file that was read */
 	bool mixed;
@@ -75,7 +77,15 @@ struct meta {
 	struct meta_idle {
 		META_OBJECT;
 		uint64_t contended, total;
+		struct strings types; /* of those waits */
 	} idle;
+	struct meta_rules {
+		META_OBJECT;
+		char *digest;
+		struct strings files, lock_frames, idle_frames;
+		bool no_builtin;
+	} rules;
+	struct strings notes; /* from the rules that matched: what a runtime hides, or needs */
 	struct meta_perf_data {
 		META_OBJECT;
 		struct strings command;
@@ -104,7 +114,14 @@ bool meta_has_locks(const struct meta *meta, const char *space);
 /* The set of types that the run could see. */
 uint32_t meta_types(const struct meta *meta);
 void meta_set_types(struct meta *meta, uint32_t types);
+/* The types of the waits that were left out as idle. */
+uint32_t meta_idle_types(const struct meta *meta);
+/* These count waits that get no row. */
+void meta_add_idle(struct meta *meta, uint32_t types, const struct figures *figures);
+void meta_add_sleep(struct meta *meta, const char *call, uint64_t count, uint64_t total);
 void meta_sort_sleeps(struct meta *meta);
+/* Adds a text to a sorted list, such as `notes`, unless it is there. */
+void meta_add_text(struct strings *list, const char *text);
 /* Whether any filter but --skip-frame was given. */
 bool meta_is_filtered(const struct meta *meta);
 /* How many of the blocked waits are part of a deadlock. */

@@ -7,6 +7,8 @@
 
 #define ROWS_AHEAD 8
 
+const char *const evidence_names[NR_EVIDENCES] = { NULL, "not-woken", "woken", "handed-over" };
+
 struct profile *profile_new(const struct keys *keys)
 {
 	struct profile *profile = must_alloc(1, sizeof(*profile));
@@ -96,6 +98,11 @@ static const char *row_later_type(const struct keys *keys, const struct entry *e
 	return keys_split_types(keys) || keys_name_locks(keys) ? entry->later_type.name : NULL;
 }
 
+static const char *row_kind(const struct keys *keys, const struct entry *entry)
+{
+	return keys_split_types(keys) ? entry->kind : NULL;
+}
+
 /* Where a later release's type meets another, all that is known of the row is its space. */
 static void add_types(struct entry *entry, const struct entry *like)
 {
@@ -134,7 +141,8 @@ static bool same_row(const void *item, const void *wanted)
 	for (enum key k = 0; k < NR_KEYS; k++)
 		if (label_compare(&a->labels[k], &b->labels[k]))
 			return false;
-	return a->boot == b->boot && a->unsure == b->unsure &&
+	return a->boot == b->boot && a->unsure == b->unsure && a->evidence == b->evidence &&
+	       row_kind(key->keys, a) == row_kind(key->keys, b) &&
 	       row_types(key->keys, a) == row_types(key->keys, b) &&
 	       row_later_type(key->keys, a) == row_later_type(key->keys, b);
 }
@@ -144,6 +152,7 @@ uint64_t profile_row_id(const struct profile *profile, const struct entry *entry
 	uint64_t id = hash_string(row_types(&profile->keys, entry), entry->boot);
 
 	id = hash_string(id, row_later_type(&profile->keys, entry));
+	id = hash_string(id + 2 * entry->evidence + entry->unsure, row_kind(&profile->keys, entry));
 	array_for_each(label, entry->labels) {
 		if (!label->name)
 			continue;
@@ -200,6 +209,8 @@ struct entry *profile_row(struct profile *profile, struct entry *like)
 		entry->owner_tid = MAX(entry->owner_tid, like->owner_tid);
 		entry->addr = MAX(entry->addr, like->addr);
 		entry->derived |= like->derived;
+		entry->kind = entry->kind == like->kind ? entry->kind : NULL;
+		entry->via = entry->via == like->via ? entry->via : NULL;
 		if (text_compare(like->candidates, entry->candidates) > 0)
 			entry->candidates = like->candidates;
 		if (text_compare(like->object, entry->object) > 0)
@@ -233,6 +244,9 @@ struct entry *profile_row_like(struct profile *profile, const struct entry *othe
 		.addr = keys_have(keys, KEY_ADDR) ? other->addr : 0,
 		.derived = keys_name_locks(keys) && other->derived,
 		.unsure = other->unsure,
+		.evidence = other->unsure ? other->evidence : EVIDENCE_NONE,
+		.kind = pool_string(&profile->pool, other->kind),
+		.via = pool_string(&profile->pool, other->via),
 		.object = keys_have(keys, KEY_ADDR) ? pool_string(&profile->pool, other->object) :
 						      NULL,
 	};
@@ -352,6 +366,20 @@ struct profile profile_of_unsure(const struct profile *profile)
 	return view;
 }
 
+static uint64_t total_of(const struct entries *entries)
+{
+	uint64_t total = 0;
+
+	vec_for_each(entry, entries)
+		total = saturating_add(total, (*entry)->figures.total);
+	return total;
+}
+
+bool profile_is_mostly_unsure(const struct profile *profile)
+{
+	return profile->unsure.nr && total_of(&profile->unsure) > total_of(&profile->entries);
+}
+
 const struct entry *profile_entry_at(const struct profile *profile, size_t row)
 {
 	struct entry *const *entries = profile->entries.items;
@@ -424,10 +452,8 @@ uint64_t profile_lost_total(const struct profile *profile)
 
 bool profile_has_little(const struct profile *profile)
 {
-	uint64_t total = 0;
+	uint64_t total = total_of(&profile->entries);
 
-	vec_for_each(entry, &profile->entries)
-		total = saturating_add(total, (*entry)->figures.total);
 	return !total || total < profile->meta.duration_ns / 100;
 }
 
@@ -480,6 +506,11 @@ const char *loss_name(enum loss loss)
 const char *entry_type_name(const struct entry *entry)
 {
 	return entry->later_type.name ?: types_name(entry->types);
+}
+
+const char *entry_kind_name(const struct entry *entry)
+{
+	return entry->kind ?: entry_type_name(entry);
 }
 
 const char *entry_space(const struct entry *entry)

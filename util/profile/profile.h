@@ -65,10 +65,31 @@ struct type_part {
 	struct run_log runs;
 };
 
+/* What an unsure row's waits show of whether they are for a lock, from the weakest sign up. */
+enum evidence {
+	EVIDENCE_NONE,	    /* the probe gathers none for such a sleep */
+	EVIDENCE_NOT_WOKEN, /* they timed out, or are not over */
+	EVIDENCE_WOKEN,
+	EVIDENCE_HANDED_OVER, /* they are woken by threads that wait there too */
+	NR_EVIDENCES,
+};
+
+/* As in JSON; NULL for the first. */
+extern const char *const evidence_names[NR_EVIDENCES];
+
+/* Every view shows so many unsure rows, under this heading. */
+#define UNSURE_ROWS 5
+#define UNSURE_HEADING \
+	"Unsure: these sleeps may be contention, or may be waits for work to be done."
+#define EVIDENCE_LEGEND \
+	"A lock is likeliest where waits are handed over: ended by a thread that waits there too. --lock-frame and --idle-frame settle a row."
+
 struct entry {
 	struct label labels[NR_KEYS];
 	uint32_t types;		      /* the set of lock types among its waits */
 	struct later_type later_type; /* if it has a name, `types` only stands in for it */
+	const char *kind; /* interned: from a rule. NULL unless all its waits have the same one. */
+	const char *via;  /* interned: stack_via() of its waits, likewise */
 	int32_t tid;
 	int32_t pid;
 	int32_t owner_tid;
@@ -80,6 +101,7 @@ struct entry {
 	 */
 	const struct frame *lock_place;
 	bool unsure;
+	enum evidence evidence; /* of an unsure row */
 	const char *object; /* interned: by address, a file's path or a socket's ends, or NULL */
 	struct figures figures;
 	struct entry_stacks stacks;
@@ -158,6 +180,9 @@ struct type_part *entry_part_for(struct entry *entry, uint32_t types, bool alway
 /* A profile that borrows all from another, and has its unsure rows as entries. */
 struct profile profile_of_unsure(const struct profile *profile);
 
+/* Whether there are unsure rows that together took longer than the others, and so are shown. */
+bool profile_is_mostly_unsure(const struct profile *profile);
+
 /* For going through many rows in order: it has those that come next fetched from memory. */
 const struct entry *profile_entry_at(const struct profile *profile, size_t row);
 
@@ -191,6 +216,8 @@ static inline bool loss_is_listed(const uint64_t lost[NR_LOSSES], enum loss loss
 
 /* "rwsem:R", "mixed" and the like. */
 const char *entry_type_name(const struct entry *entry);
+/* Its kind, or else that. */
+const char *entry_kind_name(const struct entry *entry);
 /* "kernel", "user" or "mixed". */
 const char *entry_space(const struct entry *entry);
 /* The name of an entry's lock, or NULL. */

@@ -59,9 +59,9 @@ int stack_compare(const struct stack *a, const struct stack *b)
 		if (order)
 			return order;
 	}
-	return COMPARE(a->nr, b->nr)			   ?:
-		       COMPARE(a->truncated, b->truncated) ?:
-							     COMPARE(a->missing, b->missing);
+	if (a->nr != b->nr || a->truncated != b->truncated)
+		return COMPARE(a->nr, b->nr) ?: COMPARE(a->truncated, b->truncated);
+	return COMPARE(a->missing, b->missing) ?: text_compare(a->skipped, b->skipped);
 }
 
 static bool same_stack(const void *item, const void *key)
@@ -72,16 +72,25 @@ static bool same_stack(const void *item, const void *key)
 const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames,
 			       size_t nr, bool truncated, enum missing missing)
 {
+	return pool_stack_after(pool, NULL, frames, nr, truncated, missing);
+}
+
+const struct stack *pool_stack_after(struct stack_pool *pool, const char *skipped,
+				     const struct frame *const *frames, size_t nr, bool truncated,
+				     enum missing missing)
+{
 	size_t size = nr * sizeof(void *);
 	AUTO_FREE struct stack *stack = must_alloc(1, sizeof(*stack) + size);
 
 	stack->nr = nr;
 	stack->truncated = truncated;
 	stack->missing = missing;
+	stack->skipped = skipped ? set_keep_text(&pool->skipped, must_strdup(skipped)) : NULL;
 	for (size_t i = 0; i < nr; i++)
 		stack->frames[i] = frames[i];
-	return set_intern(&pool->stacks, hash_bytes(truncated, frames, size), same_stack, stack,
-			  sizeof(*stack) + size);
+	return set_intern(&pool->stacks,
+			  hash_bytes((uintptr_t)stack->skipped + truncated, frames, size),
+			  same_stack, stack, sizeof(*stack) + size);
 }
 
 const struct stack *pool_copy_stack(struct stack_pool *pool, const struct stack *stack)
@@ -90,13 +99,15 @@ const struct stack *pool_copy_stack(struct stack_pool *pool, const struct stack 
 
 	for (size_t i = 0; i < stack->nr; i++)
 		frames[i] = pool_frame(pool, stack->frames[i]);
-	return pool_stack(pool, frames, stack->nr, stack->truncated, stack->missing);
+	return pool_stack_after(pool, stack->skipped, frames, stack->nr, stack->truncated,
+				stack->missing);
 }
 
 void pool_free(struct stack_pool *pool)
 {
 	set_free(&pool->stacks, free);
 	set_free(&pool->frames, free);
+	set_free(&pool->skipped, free);
 	set_free(&pool->strings, free);
 }
 
@@ -131,8 +142,17 @@ char *frame_text(const struct frame *frame)
 	return code_text(name, frame->dso, frame->file, frame->line, frame->inlined);
 }
 
+const char *stack_via(const struct stack *stack)
+{
+	const char *last_break = stack->skipped ? strrchr(stack->skipped, '\n') : NULL;
+
+	return last_break ? last_break + 1 : stack->skipped;
+}
+
 bool stack_mentions(const struct stack *stack, const char *text)
 {
+	if (stack->skipped && strstr(stack->skipped, text))
+		return true;
 	for (size_t i = 0; i < stack->nr; i++)
 		if (stack->frames[i]->function && strstr(stack->frames[i]->function, text))
 			return true;

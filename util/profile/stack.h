@@ -46,12 +46,16 @@ struct stack {
 	size_t nr;
 	bool truncated;
 	enum missing missing; /* why its further frames could not be found, if a file is to blame */
+	/* The functions before the caller that have names, innermost first and a line each. Or
+	 * NULL. */
+	const char *skipped;
 	const struct frame *frames[];
 };
 
 /* All zeros is an empty pool. */
 struct stack_pool {
 	struct set strings;
+	struct set skipped; /* apart, since these have newlines */
 	struct set frames;
 	struct set stacks;
 };
@@ -62,6 +66,10 @@ const struct frame *pool_frame(struct stack_pool *pool, const struct frame *fram
 /* The frames must be this pool's. */
 const struct stack *pool_stack(struct stack_pool *pool, const struct frame *const *frames,
 			       size_t nr, bool truncated, enum missing missing);
+/* The same with skipped functions, whose names must be escaped. */
+const struct stack *pool_stack_after(struct stack_pool *pool, const char *skipped,
+				     const struct frame *const *frames, size_t nr, bool truncated,
+				     enum missing missing);
 /* Interns a stack from another pool. */
 const struct stack *pool_copy_stack(struct stack_pool *pool, const struct stack *stack);
 void pool_free(struct stack_pool *pool);
@@ -74,7 +82,9 @@ char *frame_text(const struct frame *frame);
 char *code_text(const char *name, const char *dso, const char *file, uint32_t line, bool inlined);
 
 int stack_compare(const struct stack *a, const struct stack *b);
-/* Whether the name of any of the stack's functions contains the text. */
+/* The outermost function that was skipped, or NULL. It points into the stack's pool. */
+const char *stack_via(const struct stack *stack);
+/* Whether the name of any of the stack's functions contains the text, the skipped ones included. */
 bool stack_mentions(const struct stack *stack, const char *text);
 
 #endif

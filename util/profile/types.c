@@ -29,7 +29,7 @@ const char *types_name(uint32_t types)
 
 	if (first >= NR_LOCK_TYPES)
 		return types == TYPE_MUTEX_SPIN ? MUTEX_SPIN : "mixed";
-	if (types == TYPE_BIT(first))
+	if (types == TYPE_BIT(first) || types == (TYPE_BIT(LOCK_SLEEP) | TYPE_BIT(LOCK_USER_SLEEP)))
 		return lock_types[first].name;
 	return types == types_family(TYPE_BIT(first)) ? lock_types[first].family : "mixed";
 }
@@ -66,28 +66,39 @@ void types_list(struct strings *names)
 
 		if (strcmp(type->side, ":R") == 0)
 			strings_add(names, type->family);
-		strings_add(names, type->name);
+		if (i != LOCK_USER_SLEEP)
+			strings_add(names, type->name);
 		if (i == LOCK_MUTEX)
 			strings_add(names, MUTEX_SPIN);
 	}
 }
 
-enum status types_parse(const char *list, uint32_t *types)
+void types_add_names(uint32_t types, struct strings *names)
 {
-	AUTO_STRINGS all = { 0 }, names = { 0 };
+	if (types & TYPE_BIT(LOCK_SLEEP))
+		types &= ~TYPE_BIT(LOCK_USER_SLEEP);
+	array_for_each(type, lock_types)
+		if (types & TYPE_BIT(type - lock_types))
+			strings_add(names, type->name);
+}
+
+uint32_t types_of_names(const struct strings *names)
+{
+	uint32_t types = 0;
+
+	vec_for_each(name, names)
+		types |= types_of_name(*name);
+	return types;
+}
+
+char *types_advice(void)
+{
+	AUTO_STRINGS all = { 0 };
 	AUTO_FREE char *known = NULL;
 
 	types_list(&all);
 	vec_for_each(name, &all)
 		if (!strchr(*name, ':'))
 			text_append(&known, ", ", *name);
-	text_split(list, &names);
-	vec_for_each(name, &names) {
-		if (!types_of_name(*name))
-			return fail_usage(
-				"unknown lock type '%s': use %s (:R or :W picks one side)", *name,
-				known);
-		*types |= types_of_name(*name);
-	}
-	return STATUS_OK;
+	return must_format("use %s (:R or :W picks one side)", known);
 }

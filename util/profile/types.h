@@ -18,13 +18,22 @@ extern const struct type_info lock_types[NR_LOCK_TYPES];
 const char *types_name(uint32_t types);
 /* "kernel", "user" or "mixed". */
 const char *types_space(uint32_t types);
-/* The set that a name stands for, or 0. Takes perf's spellings too. */
+/* The set that a name stands for, or 0. Takes perf's spellings too. "sleep" is in both spaces. */
 uint32_t types_of_name(const char *name);
+/* Those of the types that are in a space, if any are; otherwise all of them. */
+static inline uint32_t types_in_space(uint32_t types, uint32_t space)
+{
+	return types & space ?: types;
+}
+
 /* Adds the other side of each reader-writer lock in the set. */
 uint32_t types_family(uint32_t types);
 /* Adds every name that types_of_name() takes, but for the aliases. */
 void types_list(struct strings *names);
-/* Adds a comma-separated list of names to *types. */
-enum status types_parse(const char *list, uint32_t *types);
+/* These go from a set to the names of its types, and back. */
+void types_add_names(uint32_t types, struct strings *names);
+uint32_t types_of_names(const struct strings *names);
+/* What to tell somebody who has named no type, for the caller to free. */
+char *types_advice(void);
 
 #endif

@@ -31,10 +31,12 @@ static struct lock_evidence evidence_of(const struct named_locks *locks, const s
 	};
 }
 
-static const struct frame *user_taker(struct named_locks *locks, const struct raw_user_stack *stack)
+static const struct frame *user_taker(struct named_locks *locks, const struct overlap *overlap,
+				      size_t side)
 {
 	return waiter_stack(locks->stacks,
-			    &(struct raw_key){ .user_stack = stack, .type = LOCK_FUTEX })
+			    &(struct raw_key){ .user_stack = overlap->stacks[side],
+					       .type = (uint16_t)overlap->types[side] })
 		->taker;
 }
 
@@ -62,7 +64,7 @@ static void add_use(struct named_locks *locks, const struct raw_key *raw, uint64
 
 	if (is_kernel_global(locks, raw))
 		taker = kernel_taker(locks, raw);
-	else if (lock && !lock->place.dso)
+	else if (lock && !lock->place.dso && !lock->object_is_name)
 		taker = waiter_stack(locks->stacks, raw)->taker;
 	if (taker)
 		takers_add(&locks->takers, lock ? lock->id : raw->lock, taker, waits,
@@ -83,9 +85,8 @@ struct named_locks *named_locks_new(struct named_stacks *stacks, const struct ta
 	vec_for_each(wait, &tally->blocked)
 		add_use(locks, &wait->key, 0);
 	set_for_each(overlap, &tally->overlaps.found)
-		takers_join(&locks->takers, overlap->lock->id,
-			    user_taker(locks, overlap->stacks[0]),
-			    user_taker(locks, overlap->stacks[1]));
+		takers_join(&locks->takers, overlap->lock->id, user_taker(locks, overlap, 0),
+			    user_taker(locks, overlap, 1));
 	return locks;
 }
 
@@ -119,7 +120,9 @@ static struct lock_label user_lock_label(struct named_locks *locks, const struct
 	const struct named_stack *stack = waiter_stack(locks->stacks, raw);
 	const struct frame *taker, *caller = named_stack_caller(stack);
 
-	if (raw->type == LOCK_FILE)
+	if (raw->type == LOCK_USER_SLEEP && !lock->object_size && stack->taker)
+		return (struct lock_label){ .memory = "polled", .place = *stack->taker };
+	if (lock->object_is_name)
 		return (struct lock_label){ .text = lock->object_size ? lock->object : NULL };
 	if (lock->place.dso)
 		return lock_label_of_variable(lock->place.dso, lock->place.at);

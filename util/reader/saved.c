@@ -4,8 +4,10 @@
 
 #include "util/base/text.h"
 #include "util/profile/combine/regroup.h"
+#include "util/profile/types.h"
 #include "util/reader.h"
 #include "util/reader/takers.h"
+#include "util/reader/verdict.h"
 #include "util/runtime/user_stack.h"
 
 struct renaming {
@@ -14,7 +16,8 @@ struct renaming {
 	struct reader reader;
 	struct named_stacks stacks;
 	struct takers takers;
-	bool has_split; /* a row has become several */
+	uint32_t forced_types; /* that -Y names, now or when it was recorded */
+	bool has_split;	       /* a row has become several */
 };
 
 /* Some of a row's waits, with the stacks that they had, and the row that they now belong in. */
@@ -23,15 +26,22 @@ struct piece {
 	const struct stack *stack;
 	const struct stack *holder;
 	const struct figures *figures;
+	bool is_idle;
 };
 
 struct pieces {
 	VEC_MEMBERS(struct piece);
 };
 
-static bool is_of_user_lock(const struct entry *entry, const struct stack *stack)
+/* Where a row has several types, the rules get one that none of them is about. */
+static enum lock_type type_of(const struct entry *entry, const struct stack *stack)
 {
-	return entry->types & TYPES_USER && !(stack->nr && stack->frames[0]->kernel);
+	bool is_user = entry->types & TYPES_USER && !(stack->nr && stack->frames[0]->kernel);
+	uint32_t types = entry->types & (is_user ? TYPES_USER : TYPES_KERNEL);
+
+	if (__builtin_popcount(types) == 1)
+		return (enum lock_type)__builtin_ctz(types);
+	return is_user ? LOCK_BARRIER : LOCK_UNKNOWN;
 }
 
 static bool has_lock_place(const struct entry *entry)
@@ -51,8 +61,9 @@ static void count_takers(struct renaming *renaming, const struct entry *entry)
 	if (!entry->derived || !has_lock_place(entry) || renaming->source->meta.stacks_of)
 		return;
 	vec_for_each(part, &entry->stacks) {
-		const struct frame *taker =
-			saved_stack(&renaming->stacks, (*part)->stack, true)->taker;
+		const struct frame *taker = saved_stack(&renaming->stacks, (*part)->stack,
+							type_of(entry, (*part)->stack))
+						    ->taker;
 
 		if (taker && taker->function)
 			takers_add(&renaming->takers, lock_of(entry), taker,
@@ -71,8 +82,9 @@ static struct lock_label lock_again(struct renaming *renaming, const struct entr
 	if (!entry->derived)
 		return lock_label_of_variable(dso, label.place.address);
 	label.memory = text_starts_with(entry_lock_name(entry) ?: "", "shared@") ? "shared" :
-		       entry->types == TYPE_BIT(LOCK_SYSV) ? "sysv" :
-							     "heap";
+		       entry->types == TYPE_BIT(LOCK_USER_SLEEP) ? "polled" :
+		       entry->types == TYPE_BIT(LOCK_SYSV)	 ? "sysv" :
+								   "heap";
 	user_code_name(dso, label.place.address, false, false, named);
 	/* If the lock's own code passed for the caller, many locks got one name. */
 	if (named_stacks_skip(&renaming->stacks, named))
@@ -86,7 +98,7 @@ static struct lock_label lock_again(struct renaming *renaming, const struct entr
 
 /* A stack that --max-stack has cut may lack the very frame that its row is named after. */
 static bool can_improve(const struct renaming *renaming, const struct subject *subject,
-			const struct entry *entry, enum key key)
+			const struct entry *entry, enum key key, bool caller_moved)
 {
 	const struct named_stack *stack = key == KEY_HOLDER ? subject->holder : subject->waiter;
 	const struct label *label = &entry->labels[key];
@@ -97,8 +109,31 @@ static bool can_improve(const struct renaming *renaming, const struct subject *s
 	    (stack->user_part_lost &&
 	     (key == KEY_UCALLER || (key == KEY_HOLDER && renaming->reader.user_holders))))
 		return false;
-	return name_is_address(label->name) ||
+	return name_is_address(label->name) || caller_moved ||
 	       (key == KEY_CALLER && renaming->reader.lines && label->dso);
+}
+
+/* Whether a rule has taken the saved caller for part of the lock. Both may be NULL. */
+static bool has_moved(const struct entry_stack *part, const struct named_stack *stack)
+{
+	return part && stack && stack->visible->nr < part->stack->nr;
+}
+
+/* Where -Y made the waits locks, they stay so. */
+static void judge_again(struct renaming *renaming, struct piece *piece,
+			const struct named_stack *waiter)
+{
+	struct verdict_on_wait found = verdict_by_rules(waiter, SLEPT_FOR_LOCK);
+	bool is_forced = piece->like.types & renaming->forced_types;
+
+	piece->like.via = stack_via(waiter->visible);
+	if (!waiter->rule)
+		return;
+	piece->like.kind = found.kind;
+	piece->like.unsure = !is_forced && found.verdict == SLEPT_UNSURE;
+	piece->is_idle = !is_forced && found.verdict == SLEPT_IDLE;
+	if (found.note)
+		meta_add_text(&renaming->profile->meta.notes, found.note);
 }
 
 /* Either stack may be NULL. */
@@ -108,9 +143,9 @@ static void add_piece(struct renaming *renaming, struct pieces *pieces, const st
 	const struct keys *keys = &renaming->source->keys;
 	struct named_stacks *stacks = &renaming->stacks;
 	const struct named_stack *shown =
-		part ? saved_stack(stacks, part->stack, is_of_user_lock(entry, part->stack)) : NULL;
+		part ? saved_stack(stacks, part->stack, type_of(entry, part->stack)) : NULL;
 	const struct named_stack *holder =
-		held ? saved_stack(stacks, held->stack, is_of_user_lock(entry, held->stack)) : NULL;
+		held ? saved_stack(stacks, held->stack, type_of(entry, held->stack)) : NULL;
 	bool of_holder = renaming->source->meta.stacks_of;
 	struct subject subject = { .waiter = of_holder ? NULL : shown,
 				   .holder = of_holder ? shown : holder };
@@ -118,14 +153,19 @@ static void add_piece(struct renaming *renaming, struct pieces *pieces, const st
 			       holder ? holder->visible : NULL,
 			       held ? &held->figures :
 			       part ? &part->figures :
-				      &entry->figures };
+				      &entry->figures,
+			       false };
 
-	if (has_lock_place(entry))
+	if (subject.waiter)
+		judge_again(renaming, &piece, subject.waiter);
+	if (has_lock_place(entry) && stacks->dsos)
 		subject.lock = lock_again(renaming, entry, subject.waiter);
 	for (enum key key = 0; key < NR_KEYS; key++) {
 		if (!keys_have(keys, key))
 			continue;
-		if (can_improve(renaming, &subject, entry, key))
+		if (can_improve(renaming, &subject, entry, key,
+				has_moved(key == KEY_HOLDER && !of_holder ? held : part,
+					  key == KEY_HOLDER ? subject.holder : subject.waiter)))
 			reader_label(&renaming->reader, stacks->pool, &subject, key, &piece.like);
 		else
 			piece.like.labels[key].name = must_strdup(entry->labels[key].name);
@@ -148,33 +188,47 @@ static struct pieces pieces_of(struct renaming *renaming, const struct entry *en
 	return pieces;
 }
 
-static bool is_one_row(const struct pieces *pieces)
+static bool is_one_row(const struct keys *keys, const struct pieces *pieces)
 {
-	vec_for_each(piece, pieces)
+	vec_for_each(piece, pieces) {
+		const struct piece *first = pieces->items;
+
+		if (piece->is_idle != first->is_idle || piece->like.unsure != first->like.unsure ||
+		    (keys_split_types(keys) && text_compare(piece->like.kind, first->like.kind)))
+			return false;
 		for (enum key key = 0; key < NR_KEYS; key++)
-			if (label_compare(&piece->like.labels[key],
-					  &pieces->items->like.labels[key]))
+			if (label_compare(&piece->like.labels[key], &first->like.labels[key]))
 				return false;
+	}
 	return true;
+}
+
+static void add_to_row(struct renaming *renaming, const struct entry *entry,
+		       const struct piece *piece, bool is_whole, bool is_first)
+{
+	struct profile *profile = renaming->profile;
+	struct entry *row = profile_row_like(profile, &piece->like);
+	struct type_part *part = is_whole ? NULL : entry_part_for(row, entry->types, false);
+
+	if (part)
+		figures_add(&part->figures, piece->figures);
+	if (is_whole && is_first)
+		profile_add_runs_and_parts(profile, row, renaming->source, entry);
+	profile_add_held(profile, row, piece->stack, piece->holder, piece->figures);
 }
 
 /* A row's runs and its parts by type are not kept stack by stack, so they cannot be divided. */
 static void rename_entry(struct renaming *renaming, const struct entry *entry)
 {
 	struct pieces pieces = pieces_of(renaming, entry);
-	struct profile *profile = renaming->profile;
-	bool is_whole = is_one_row(&pieces);
+	bool is_whole = is_one_row(&renaming->source->keys, &pieces);
 
 	renaming->has_split |= !is_whole;
 	vec_for_each(piece, &pieces) {
-		struct entry *row = profile_row_like(profile, &piece->like);
-		struct type_part *part = is_whole ? NULL : entry_part_for(row, entry->types, false);
-
-		if (part)
-			figures_add(&part->figures, piece->figures);
-		if (is_whole && piece == pieces.items)
-			profile_add_runs_and_parts(profile, row, renaming->source, entry);
-		profile_add_held(profile, row, piece->stack, piece->holder, piece->figures);
+		if (piece->is_idle)
+			meta_add_idle(&renaming->profile->meta, entry->types, piece->figures);
+		else
+			add_to_row(renaming, entry, piece, is_whole, piece == pieces.items);
 		array_for_each(label, piece->like.labels)
 			free(label->name);
 	}
@@ -209,37 +263,46 @@ static bool has_user_holders(const struct profile *profile)
 	return keys_have(&profile->keys, KEY_UCALLER);
 }
 
-static void add_skipped(struct filters *filters, const struct meta_filters *used)
+/* Adds what the recording was told to skip, and returns the types that it was told to keep. */
+static uint32_t recorded_options(const struct meta_filters *used, struct strings *skip_frames)
 {
-	for (size_t nr = 1; nr; nr = used->recorded_with.nr, used = used->recorded_with.items)
+	uint32_t types = 0;
+
+	for (size_t nr = 1; nr; nr = used->recorded_with.nr, used = used->recorded_with.items) {
 		vec_for_each(glob, &used->skip_frames)
-			strings_add(&filters->skip_frames, *glob);
+			strings_add(skip_frames, *glob);
+		types |= types_of_names(&used->types);
+	}
+	return types;
 }
 
 struct profile *saved_name_again(const struct profile *source, const char *name,
-				 const struct request *request)
+				 struct request *request)
 {
-	struct filters filters = { 0 };
+	AUTO_STRINGS skip_frames = { 0 };
 	struct renaming renaming = {
 		source,
 		.reader = { .keys = &source->keys,
-			    .filters = &filters,
+			    .rules = &request->rules,
 			    .user_holders = has_user_holders(source),
 			    .lines = request->lines },
-		.stacks = { .reader = &renaming.reader, .dsos = dsos_new() },
+		.stacks = { .reader = &renaming.reader,
+			    .dsos = request->search ? dsos_new() : NULL },
+		.forced_types = request->filters.types |
+				recorded_options(&source->meta.filters, &skip_frames),
 	};
 
-	add_skipped(&filters, &source->meta.filters);
-	dsos_set_search(renaming.stacks.dsos, request->search);
+	rules_add_frames(&request->rules, RULE_SKIP, &skip_frames);
+	if (request->search)
+		dsos_set_search(renaming.stacks.dsos, request->search);
 	rename_all(&renaming, source, true);
 	if (renaming.has_split && source->runs.nr) {
 		log_loss(
-			"the new names divide rows of %s, which does not keep stacks run by run, so only the sum of its %zu run%s is left: to keep them apart, name each run before merging",
+			"the new names or rules divide rows of %s, which does not keep stacks run by run, so only the sum of its %zu run%s is left: to keep them apart, name each run before merging",
 			name, source->runs.nr, plural(source->runs.nr));
 		profile_free(renaming.profile);
 		rename_all(&renaming, source, false);
 	}
 	dsos_free(renaming.stacks.dsos);
-	filters_free(&filters);
 	return renaming.profile;
 }

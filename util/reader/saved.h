@@ -9,6 +9,6 @@
 
 /* Returns a new profile, for the caller to free. Messages call the source by `name`. */
 struct profile *saved_name_again(const struct profile *source, const char *name,
-				 const struct request *request);
+				 struct request *request);
 
 #endif

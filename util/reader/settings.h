@@ -11,6 +11,7 @@
 struct reader {
 	const struct keys *keys;
 	const struct filters *filters;
+	const struct rules *rules;
 	bool stacks;	     /* the source recorded them */
 	bool user_holders;   /* a holder is named as a ucaller is, where it has user frames */
 	bool lines;	     /* look user frames up in DWARF */

@@ -4,6 +4,10 @@
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/profile/plain_name.h"
+
+/* A class and its method mostly fit in this many characters. */
+#define ROOMY_NAME 40
 
 static char *absent(enum layout layout)
 {
@@ -28,7 +32,7 @@ static char *typed_lock_cell(const struct entry *entry)
 {
 	const char *name = entry_lock_name(entry);
 
-	return must_format("%s%s(%s)", name ?: "", name ? " " : "", entry_type_name(entry));
+	return must_format("%s%s(%s)", name ?: "", name ? " " : "", entry_kind_name(entry));
 }
 
 char *column_cell(const struct column *column, const struct entry *entry, enum layout layout)
@@ -57,10 +61,64 @@ char *column_cell(const struct column *column, const struct entry *entry, enum l
 		return must_strdup(entry_lock_name(entry) ?: "");
 	case CELL_TYPED_LOCK:
 		return typed_lock_cell(entry);
+	case CELL_KIND:
+		return must_strdup(entry->kind ?: "");
+	case CELL_VIA:
+		return must_strdup(entry->via ?: "");
 	case CELL_TYPE:
 		break;
 	}
-	return must_strdup(entry_type_name(entry));
+	return must_strdup(layout == LAYOUT_TEXT ? entry_kind_name(entry) : entry_type_name(entry));
+}
+
+/* A file loses its folders first, and its name only when the function's would be cut short. */
+static char *fitted_code_cell(const struct label *label, size_t width)
+{
+	const char *file = label->file ? basename(label->file) : NULL;
+	AUTO_FREE char *place = code_text("", basename(label->dso), file, label->line, false);
+	size_t room = width - MIN(width, text_width(place));
+	AUTO_FREE char *name = name_fitted(label->name, room);
+
+	if (text_width(name) <= room && (room >= ROOMY_NAME || strcmp(name, label->name) == 0))
+		return must_format("%s%s", name, place);
+	return name_fitted(label->name, width);
+}
+
+char *column_cell_within(const struct column *column, const struct entry *entry, size_t width)
+{
+	const struct label *label = &entry->labels[column->key];
+	AUTO_FREE char *whole = column_cell(column, entry, LAYOUT_TEXT), *name = NULL;
+	const char *lock = entry_lock_name(entry), *at = lock ? strchr(lock, '@') : NULL;
+	size_t prefix = entry->derived && at ? (size_t)(at + 1 - lock) : 0, rest;
+
+	if (text_width(whole) <= width || !column_can_shrink(column) ||
+	    !(entry->types & TYPES_USER || label->dso))
+		return must_strdup(whole);
+	if (key_is_code(column->key))
+		return label->dso && label->dso[0] != '[' ? fitted_code_cell(label, width) :
+							    must_strdup(whole);
+	if (!lock || entry->object)
+		return must_strdup(whole);
+	rest = text_width(whole) - text_width(lock + prefix);
+	name = name_fitted(lock + prefix, MAX(width - MIN(width, rest), LEAST_NAME));
+	return must_format("%.*s%s%s", (int)prefix, lock, name, whole + strlen(lock));
+}
+
+bool column_can_shrink(const struct column *column)
+{
+	return !column->width && (key_is_code(column->key) || key_is_lock(column->key));
+}
+
+const char *entry_via_to_show(const struct entry *entry)
+{
+	uint32_t vague = TYPE_BIT(LOCK_LIBC) | TYPE_BIT(LOCK_FUTEX);
+
+	/* With no name for the caller, it is the best clue that there is. */
+	bool is_nameless = text_compare(entry->labels[KEY_CALLER].name, NAME_UNKNOWN) == 0;
+
+	if (!(entry->types & TYPES_USER) || text_compare(entry->via, "syscall") == 0)
+		return NULL;
+	return entry->kind || is_nameless || !(entry->types & ~vague) ? entry->via : NULL;
 }
 
 /* Adds a column if it is wanted, and there is none of that name yet. */
@@ -111,6 +169,16 @@ struct columns columns_for(const struct profile *profile, enum layout layout)
 
 	for (size_t i = 0; i < profile->keys.nr; i++)
 		add_key(&columns, profile, profile->keys.items[i], layout);
+	return columns;
+}
+
+struct columns columns_after_stacks(const struct profile *profile, enum layout layout)
+{
+	bool wanted = layout == LAYOUT_CSV && meta_has_locks(&profile->meta, "user");
+	struct columns columns = { 0 };
+
+	add(&columns, wanted, (struct column){ "kind", "kind", 0, KEY_TYPE, CELL_KIND });
+	add(&columns, wanted, (struct column){ "via", "via", 0, KEY_TYPE, CELL_VIA });
 	return columns;
 }
 

@@ -21,6 +21,8 @@ enum cell {
 	CELL_ADDRESS,
 	CELL_LOCK,
 	CELL_TYPED_LOCK,
+	CELL_KIND,
+	CELL_VIA,
 	CELL_TYPE
 };
 
@@ -33,6 +35,8 @@ struct column {
 };
 
 #define MAX_COLUMNS (3 * NR_KEYS)
+/* A name is not cut to fewer characters than this. */
+#define LEAST_NAME 16
 
 struct columns {
 	struct column items[MAX_COLUMNS];
@@ -40,8 +44,14 @@ struct columns {
 };
 
 struct columns columns_for(const struct profile *profile, enum layout layout);
-/* The caller frees it. */
+/* Those that came later, and so go at the very end of a line. */
+struct columns columns_after_stacks(const struct profile *profile, enum layout layout);
+/* The caller frees what these two return. The second shortens a text cell as far as it can. */
 char *column_cell(const struct column *column, const struct entry *entry, enum layout layout);
+char *column_cell_within(const struct column *column, const struct entry *entry, size_t width);
+bool column_can_shrink(const struct column *column);
+/* A row's `via` if it tells people more than its type does, or NULL. */
+const char *entry_via_to_show(const struct entry *entry);
 
 /* The frames from the caller outwards with a separator between them, for the caller to free. */
 char *stack_cell(const struct stack *stack, const char *separator);

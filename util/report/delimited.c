@@ -56,7 +56,7 @@ struct table {
 	const struct report *report;
 	const struct dialect *dialect;
 	struct fields fields;
-	struct columns columns;
+	struct columns columns, last_columns;
 };
 
 static void print_header(const struct table *table)
@@ -81,6 +81,8 @@ static void print_header(const struct table *table)
 	}
 	if (table->report->stacks)
 		fprintf(table->stream, "%s%s", separator, csv ? "stack" : "stacktrace");
+	for (size_t i = 0; i < table->last_columns.nr; i++)
+		fprintf(table->stream, "%s%s", separator, table->last_columns.items[i].name);
 	fputs(table->dialect->line_end, table->stream);
 }
 
@@ -114,6 +116,9 @@ static void print_line(const struct table *table, const struct entry *entry,
 	if (table->report->stacks)
 		print_cell(table, part ? stack_cell(part->stack, dialect->frame_separator) :
 					 must_strdup(""));
+	for (size_t i = 0; i < table->last_columns.nr; i++)
+		print_cell(table,
+			   column_cell(&table->last_columns.items[i], entry, dialect->layout));
 	fputs(dialect->line_end, table->stream);
 }
 
@@ -125,6 +130,7 @@ static void print_table(FILE *stream, const struct report *report, const struct 
 		.dialect = dialect,
 		.fields = report_fields(report, dialect->layout == LAYOUT_CSV),
 		.columns = columns_for(report->profile, dialect->layout),
+		.last_columns = columns_after_stacks(report->profile, dialect->layout),
 	};
 
 	/* CSV without its header cannot be read by name, so that one is not noise. */

@@ -1,23 +1,18 @@
 /* One page that needs nothing else: the files in html/, and the report as JSON for them. */
 #include <string.h>
 
+#include "util/base/embed.h"
 #include "util/base/numbering.h"
 #include "util/profile/file.h"
 #include "util/report/columns.h"
 #include "util/report/paths.h"
 
-/* The assembler reads these files from the top of the tree. The Makefile lists the dependency. */
-#define FILE_BYTES(name) ".incbin \"util/report/html/" name "\"\n"
-#define EMBED(symbol, bytes)                                                     \
-	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" bytes \
-		".byte 0\n.popsection\n");                                       \
-	extern const char(symbol)[]
+#define PART(name) FILE_BYTES("util/report/html/" name)
 
-EMBED(html_page, FILE_BYTES("page.html"));
-EMBED(html_style, FILE_BYTES("style.css"));
-EMBED(html_script, FILE_BYTES("common.js") FILE_BYTES("summary.js") FILE_BYTES("histogram.js")
-			   FILE_BYTES("table.js") FILE_BYTES("tree.js") FILE_BYTES("flame.js")
-				   FILE_BYTES("main.js"));
+EMBED(html_page, PART("page.html"));
+EMBED(html_style, PART("style.css"));
+EMBED(html_script, PART("common.js") PART("summary.js") PART("histogram.js") PART("table.js")
+			   PART("unsure.js") PART("tree.js") PART("flame.js") PART("main.js"));
 
 /* The flame graph's data. Stacks refer to boxes by number, which keeps the page small. */
 struct graph {
@@ -106,6 +101,8 @@ static void write_row(struct json_writer *out, const struct profile *profile,
 	json_close(out, ']');
 	profile_write_figures(out, &entry->figures);
 	json_write_text(out, "name", entry_name(profile, entry));
+	json_write_text(out, "via", entry_via_to_show(entry));
+	json_write_text(out, "evidence", evidence_names[entry->evidence]);
 	json_close(out, '}');
 }
 
@@ -133,7 +130,24 @@ static void write_table(struct json_writer *out, const struct report *report)
 		write_row(out, profile, profile_entry_at(profile, row), &columns);
 	json_close(out, ']');
 	json_write_count(out, "all_rows", profile->entries.nr);
-	json_write_count(out, "unsure_rows", profile->unsure.nr);
+}
+
+static void write_unsure(struct json_writer *out, const struct report *report)
+{
+	struct profile view = profile_of_unsure(report->profile);
+	struct columns columns = columns_for(&view, LAYOUT_TEXT);
+	size_t nr =
+		profile_is_mostly_unsure(report->profile) ? MIN(report->max_rows, UNSURE_ROWS) : 0;
+
+	json_open(out, "unsure", '{');
+	json_write_text(out, "heading", UNSURE_HEADING);
+	json_write_text(out, "legend", EVIDENCE_LEGEND);
+	json_write_count(out, "all_rows", view.entries.nr);
+	json_open(out, "rows", '[');
+	for (size_t row = 0; row < MIN(nr, view.entries.nr); row++)
+		write_row(out, &view, view.entries.items[row], &columns);
+	json_close(out, ']');
+	json_close(out, '}');
 }
 
 /* Only a '<' can end a script element or open a comment in it, and JSON has one only in strings. */
@@ -146,6 +160,7 @@ static void print_data(FILE *stream, const struct report *report)
 	json_open(&out, NULL, '{');
 	profile_write_summary(&out, report->profile, false);
 	write_table(&out, report);
+	write_unsure(&out, report);
 	write_graph(&out, report);
 	json_close(&out, '}');
 	must_close_memory(out.stream);

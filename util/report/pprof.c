@@ -145,6 +145,8 @@ static void put_labels(struct pprof *pprof, struct message *sample, const struct
 	const struct label *labels = entry->labels;
 
 	put_label(pprof, sample, key_name(KEY_TYPE), entry_type_name(entry));
+	if (entry->kind)
+		put_label(pprof, sample, "kind", entry->kind);
 	put_label(pprof, sample, key_name(KEY_LOCK),
 		  entry_lock_name(entry) ?: labels[KEY_ADDR].name);
 	/* The caller is already the top of the stack. */

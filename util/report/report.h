@@ -35,6 +35,7 @@ struct report {
 	struct fields fields; /* none: the format's own choice */
 	struct fields sort;
 	size_t max_rows;
+	size_t width;	       /* that the text format's rows should fit, or 0 */
 	const char *separator; /* for format_separated */
 	uint64_t nr_intervals; /* with this one; 0 for a whole run */
 	bool stacks;

@@ -58,44 +58,13 @@ static const char *const c_lock_functions[] = {
 	"pthread_cond_signal", "pthread_barrier_wait", NULL
 };
 
-/* These follow "std::". */
-static const char *const cxx_std_locks[] = {
-	"mutex", "recursive_mutex", "timed_mutex", "recursive_timed_mutex", "shared_mutex",
-	"shared_timed_mutex", "__timed_mutex_impl", "__shared_mutex_*", "__glibcxx_rwlock_*",
-	"lock_guard", "unique_lock", "scoped_lock", "shared_lock", "lock", "__lock_first",
-	"__detail::__lock_impl", "condition_variable", "condition_variable_any", "__condvar",
-	"thread::join", "jthread::join", "jthread::~jthread", "call_once", "__call_once",
-	"future", "shared_future", "__basic_future", "__future_base::_State_baseV2::wait*",
-	"__future_base::_Async_state_commonV2", "__atomic_futex_unsigned*",
-	"__assoc_sub_state", "__assoc_state", "__libcpp_mutex_*", "__libcpp_recursive_mutex_*",
-	"__libcpp_condvar_*", "__libcpp_thread_join", "__libcpp_atomic_wait*", "_Sp_locker",
-	"counting_semaphore", "__atomic_semaphore", "latch", "__atomic_wait*",
-	"__detail::__platform_wait*", "__detail::__waiter*", NULL
-};
-
-static const char *const other_locks[] = {
-	"__gthread_*", "__gnu_cxx::__mutex", "__gnu_cxx::__recursive_mutex",
-	"__gnu_cxx::__scoped_lock", "operator new", "operator delete", "__cxa_guard_*",
-	NULL
-};
-
 static const char *const runtime_functions[] = {
 	"std::*", "__gnu_cxx::*", "__cxxabiv1::*", "__cxa_*", "_Unwind_*",
 	"execute_native_thread_routine", "__rust_*", "__rdl_*", NULL
 };
 
-/* A program in any other language is free to use these names, so they hold for their own alone. */
-static const char *const rust_locks[] = {
-	"std::sys", "std::sys_common", "std::sync", "std::thread::park*", "std::thread::JoinHandle",
-	"std::thread::JoinInner", "parking_lot::*", "parking_lot_core::*", "lock_api::*", NULL
-};
-
+/* A program in any other language is free to use these names, so they hold for Rust alone. */
 static const char *const rust_runtime[] = { "core::*", "alloc::*", "__rustc::*", NULL };
-
-static const char *const go_locks[] = {
-	"runtime.futex*", "runtime.lock*", "runtime.notesleep", "runtime.notetsleep*",
-	"runtime.semasleep", "sync.*", "internal/sync.*", NULL
-};
 
 /* The first part of the path of each package of Go's standard library. */
 static const char *const go_packages[] = {
@@ -151,17 +120,6 @@ static const char *owner_of(const char *function)
 	return after(function, "dyn ") ?: function;
 }
 
-/* The rest of a name in std, without the namespace that versions a C++ library; or NULL. */
-static const char *within_std(const char *name)
-{
-	static const char *const versions[] = { "__1::", "__2::", "__ndk1::", "_V2::" };
-
-	name = after(name, "std::");
-	array_for_each(version, versions)
-		name = after(name, *version) ?: name;
-	return name;
-}
-
 bool user_frame_is_musl(const struct frame *frame)
 {
 	const char *name = file_name(frame);
@@ -181,18 +139,6 @@ bool user_frame_is_c_library(const struct frame *frame)
 		return false;
 	return is_listed(name, c_library_internals) ||
 	       is_listed(name + strspn(name, "_"), c_library_functions);
-}
-
-bool user_frame_is_lock_internal(const struct frame *frame)
-{
-	const char *name = owner_of(frame->function);
-
-	if (frame->language == LANGUAGE_RUST)
-		return is_listed(name, rust_locks);
-	if (frame->language == LANGUAGE_GO)
-		return is_listed(name, go_locks);
-	return user_frame_is_c_library(frame) || is_listed(within_std(name), cxx_std_locks) ||
-	       is_listed(name, other_locks);
 }
 
 bool user_frame_is_c_lock_function(const struct frame *frame)
@@ -225,7 +171,7 @@ bool user_frame_is_runtime(const struct frame *frame)
 	       (frame->language == LANGUAGE_RUST &&
 		is_listed(owner_of(frame->function), rust_runtime)) ||
 	       is_listed(owner_of(frame->function), runtime_functions) ||
-	       user_frame_is_lock_internal(frame);
+	       user_frame_is_c_library(frame);
 }
 
 static size_t look_up(struct dso *dso, uint64_t address, bool lines, struct dso_symbol *symbol,

@@ -1,4 +1,4 @@
-/* Naming user frames, and telling a program's own from those of its locks and its runtime. */
+/* Naming user frames, and telling a program's own from those of the C library and its runtime. */
 #ifndef UTIL_RUNTIME_USER_STACK_H
 #define UTIL_RUNTIME_USER_STACK_H
 
@@ -19,11 +19,9 @@ size_t user_code_name(struct dso *dso, uint64_t address, bool is_return, bool li
 bool user_frame_is_c_library(const struct frame *frame);
 /* Whether it is in a shared musl. */
 bool user_frame_is_musl(const struct frame *frame);
-/* Whether it is in the C library, or in a language's lock types and their guards. */
-bool user_frame_is_lock_internal(const struct frame *frame);
 /* Whether it is a pthread lock's function, so that whatever it has called is the library's too. */
 bool user_frame_is_c_lock_function(const struct frame *frame);
-/* Whether it is in those, or anywhere else in a language's runtime or standard library. */
+/* Whether it is in the C library, or anywhere in a language's runtime or standard library. */
 bool user_frame_is_runtime(const struct frame *frame);
 
 #endif

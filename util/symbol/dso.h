@@ -48,6 +48,8 @@ struct dso *dsos_get(struct dsos *dsos, const struct mapped_file *file);
  */
 struct dso *dsos_get_build(struct dsos *dsos, const char *path, const char *build_id,
 			   const char *copy);
+/* The file that a running process was started from, under that path. */
+struct dso *dsos_get_program(struct dsos *dsos, int pid, const char *path);
 /* The 64-bit vDSO, which is the same in every process. Its path is "[vdso]". */
 struct dso *dsos_vdso(struct dsos *dsos);
 /*
@@ -108,6 +110,15 @@ bool dso_has_address(struct dso *dso, uint64_t address);
 /* Copies what the file has for those addresses. False unless it has all of it. */
 bool dso_read(struct dso *dso, uint64_t address, void *bytes, size_t size);
 
+/* The words of one section, relocated as if the file were loaded where it was linked for. */
+struct dso_words {
+	uint64_t *items; /* for the caller to free; NULL if they cannot be read */
+	size_t nr;
+	uint64_t address;
+};
+
+struct dso_words dso_words_around(struct dso *dso, uint64_t address);
+
 /* Always fully initialised, as dladdr()'s result is: all zeros if no symbol covers the address. */
 struct dso_symbol {
 	const char *name; /* demangled, without parameters, a Rust hash or a symbol version */
@@ -122,6 +133,8 @@ struct dso_symbol {
  */
 struct dso_symbol dso_function_at(struct dso *dso, uint64_t address);
 struct dso_symbol dso_variable_at(struct dso *dso, uint64_t address);
+/* A function or a variable by its name, which is still mangled. It looks at every symbol. */
+struct dso_symbol dso_symbol_named(struct dso *dso, const char *name);
 /* Why they have found nothing. */
 enum missing dso_why_no_name(struct dso *dso);
 /* Why nothing at all can be read of it, or MISSING_NONE. */

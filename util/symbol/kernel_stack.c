@@ -11,10 +11,15 @@ static const struct ksym *caller_of(const struct ksyms *ksyms, uint64_t return_a
 	return ksyms_function_at(ksyms, return_address - 1);
 }
 
+bool kernel_frame_is_tracer(const struct ksyms *ksyms, uint64_t return_address)
+{
+	return ksym_is_tracing_code(caller_of(ksyms, return_address));
+}
+
 bool kernel_frame_is_internal(const struct ksyms *ksyms, uint64_t return_address)
 {
 	return ksyms_is_lock_code(ksyms, return_address - 1) ||
-	       ksym_is_tracing_code(caller_of(ksyms, return_address));
+	       kernel_frame_is_tracer(ksyms, return_address);
 }
 
 /* And yet in the same image, which a module is not. */

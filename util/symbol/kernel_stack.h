@@ -18,6 +18,8 @@ size_t kernel_stack_skip_internal(const struct ksyms *ksyms, const uint64_t *fra
  */
 size_t kernel_stack_skip_sleeping(const struct ksyms *ksyms, const uint64_t *frames, size_t nr,
 				  size_t next, enum lock_type type);
+/* The first is true of the code between a tracepoint and the probe, the second of a lock's too. */
+bool kernel_frame_is_tracer(const struct ksyms *ksyms, uint64_t return_address);
 bool kernel_frame_is_internal(const struct ksyms *ksyms, uint64_t return_address);
 /* The result points into the symbol table. */
 struct frame kernel_frame_at(const struct ksyms *ksyms, const uint64_t *frames, size_t index);

@@ -42,7 +42,10 @@ static void draw_open_row_name(struct page *page, const struct model *model)
 void frame_draw_summary(struct page *page, const struct model *model)
 {
 	const struct profile *profile = model_profile(model);
-	struct figures sum = profile_totals(model->open.entries ?: profile);
+	const struct profile *shown = model->open.entries ?: profile;
+	bool is_unsure = model->open.entries && shown->unsure.nr;
+	struct profile unsure = profile_of_unsure(shown);
+	struct figures sum = profile_totals(is_unsure ? &unsure : shown);
 
 	if (model->open.title)
 		draw_open_row_name(page, model);
@@ -52,7 +55,7 @@ void frame_draw_summary(struct page *page, const struct model *model)
 		 text_of_time(sum.total).text);
 	if (model->open.title)
 		page_put(page, STYLE_PLAIN, " (%s)",
-			 text_of_share(sum.total, model->table->total).text);
+			 is_unsure ? "unsure" : text_of_share(sum.total, model->table->total).text);
 	else
 		page_put(page, STYLE_PLAIN, " in all");
 	if (sum.unfinished)

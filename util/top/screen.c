@@ -28,13 +28,25 @@ static void draw_emptiness(struct page *page, const struct model *model)
 	else if (!model->open.title && model->table->profile->entries.nr)
 		page_put(page, STYLE_FAINT, "No row matches the filter: Esc clears it.");
 	else if (model->table->profile->unsure.nr)
-		page_put(
-			page, STYLE_FAINT,
-			"No certain lock contention, but some unsure sleeps: -Y sleep,sysv-sem,futex shows those.");
+		page_put(page, STYLE_FAINT,
+			 *model->filter ? "No row matches the filter: Esc clears it." :
+					  "No certain lock contention, and some unsure sleeps.");
 	else if (model_shows_whole_run(model))
 		page_put(page, STYLE_FAINT, "No lock contention seen.");
 	else
 		page_put(page, STYLE_FAINT, "No waits in this interval: w shows the whole run.");
+}
+
+/* These follow the last row, so they are in sight only where there is room. */
+static void draw_footnotes(struct page *page, const struct meta *meta)
+{
+	if (meta->idle.total) {
+		page_new_line(page);
+		page_put(page, STYLE_FAINT, "Left out as idle: %s",
+			 text_of_time(meta->idle.total).text);
+	}
+	vec_for_each(note, &meta->notes)
+		page_wrap(page, STYLE_FAINT, *note);
 }
 
 static struct sight draw_table(struct page *body, struct model *model, size_t height)
@@ -43,21 +55,34 @@ static struct sight draw_table(struct page *body, struct model *model, size_t he
 	const struct top_table *table = is_main ? model->table : model->open.table;
 	const struct history *history = is_main ? model_history(model) : NULL;
 	size_t *scroll = is_main ? &model->scroll : &model->open.scroll;
+	bool has_unsure = table->first_unsure < table->rows.nr && height > LEAST_BODY;
 	struct sight sight;
 
 	if (height >= LEAST_BODY) {
 		table_draw_heading(body, table, history);
-		height--;
+		height -= 1 + has_unsure;
 	}
 	if (is_main && model->cursor < *scroll)
 		*scroll = model->cursor;
 	else if (is_main && model->cursor >= *scroll + height)
 		*scroll = model->cursor + 1 - height;
 	sight = scroll_to(scroll, height, table->rows.nr);
-	for (size_t i = sight.first; i < MIN(sight.count, sight.first + height); i++)
+	for (size_t i = sight.first; i < MIN(sight.count, sight.first + height); i++) {
+		if (has_unsure && i == MAX(table->first_unsure, sight.first)) {
+			page_new_line(body);
+			page_put(body, STYLE_WARNING, UNSURE_HEADING);
+		}
 		table_draw_row(body, table, history, i, is_main && i == model->cursor);
+	}
+	/* They are below the last row in sight, and would otherwise go unnoticed. */
+	if (has_unsure && table->first_unsure >= sight.first + height) {
+		page_new_line(body);
+		page_put(body, STYLE_WARNING, "Unsure sleeps outweigh these rows: End shows them.");
+	}
 	if (!sight.count)
 		draw_emptiness(body, model);
+	if (is_main)
+		draw_footnotes(body, &model_profile(model)->meta);
 	return sight;
 }
 
@@ -122,7 +147,8 @@ static char *position_text(const struct model *model, struct sight sight)
 
 	if (*model->filter && !model->overlay && !model->open.title)
 		return must_format("/%s: %zu of %zu", model->filter, sight.count,
-				   model->table->profile->entries.nr);
+				   model->table->profile->entries.nr + model->table->rows.nr -
+					   model->table->first_unsure);
 	if (sight.count > sight.height)
 		text = must_format("%zu-%zu/%zu", sight.first + 1, sight.first + sight.height,
 				   sight.count);

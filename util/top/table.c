@@ -70,8 +70,11 @@ struct top_table *table_new(const struct profile *source, const struct keys *key
 	table->duration = source->meta.duration_ns;
 	table->sort = sort;
 	profile_add_rows(table->profile, source, &(struct filters){ 0 });
-	fields_add(&by, field_of_name(figure_columns[sort].field));
-	fields_add(&by, field_of_name("wait_total"));
+	/* The order that needs no field also weighs the evidence of unsure rows. */
+	if (sort != table_default_sort) {
+		fields_add(&by, field_of_name(figure_columns[sort].field));
+		fields_add(&by, field_of_name("wait_total"));
+	}
 	profile_sort(table->profile, &by);
 
 	table->columns = columns_for(table->profile, LAYOUT_TEXT);
@@ -81,6 +84,11 @@ struct top_table *table_new(const struct profile *source, const struct keys *key
 		table->total = saturating_add(table->total, (*entry)->figures.total);
 		add_row(table, *entry, filter);
 	}
+	table->first_unsure = table->rows.nr;
+	if (profile_is_mostly_unsure(table->profile))
+		vec_for_each(entry, &table->profile->unsure)
+			if (table->rows.nr < table->first_unsure + UNSURE_ROWS)
+				add_row(table, *entry, filter);
 	return table;
 }
 
@@ -131,16 +139,16 @@ struct short_text text_of_share(uint64_t part, uint64_t total)
 }
 
 static struct short_text figure_text(const struct top_table *table,
-				     const struct figure_column *column,
-				     const struct figures *figures)
+				     const struct figure_column *column, const struct entry *entry)
 {
+	const struct figures *figures = &entry->figures;
 	uint64_t value = field_of_name(column->field)->value(figures);
 	struct short_text out = { "-" };
 
 	if (column->form == FORM_RATE)
 		return text_of_rate(value, table->duration);
 	if (column->form == FORM_SHARE)
-		return text_of_share(value, table->total);
+		return entry->unsure ? out : text_of_share(value, table->total);
 	if (column->form == FORM_COUNT)
 		out = text_of_count(value);
 	else if (column->form == FORM_TOTAL || figures->contended)
@@ -181,19 +189,28 @@ static struct fitting fit_columns(const struct top_table *table, size_t width, b
 static void draw_names(struct page *page, enum style style, const struct top_table *table,
 		       const struct table_row *row)
 {
+	const char *evidence = row ? evidence_names[row->entry->evidence] : NULL;
+	AUTO_FREE char *tail = evidence ? must_format(" (%s)", evidence) : must_strdup("");
+
 	for (size_t i = 0; i < table->columns.nr; i++) {
 		const struct column *column = &table->columns.items[i];
-		const char *text = row ? row->names.items[i] : column->name;
+		bool is_last = i + 1 == table->columns.nr;
 		size_t width = table->widths[i];
+		AUTO_FREE char *text = NULL;
 
 		page_left(page, style, i ? NAME_GAP : 1, "");
-		if (i + 1 < table->columns.nr && !column->width)
-			width = MIN(width, page_room(page) * 2 / 3);
+		if (!column->width)
+			width = MIN(width, is_last ? page_room(page) - MIN(page_room(page) / 2,
+									   strlen(tail)) :
+						     page_room(page) * 2 / 3);
+		text = row ? column_cell_within(column, row->entry, width) :
+			     must_strdup(column->name);
 		if (column->width)
 			page_right(page, style, width, text);
 		else
 			page_left(page, style, width, text);
 	}
+	page_put(page, style, "%s", tail);
 	page_fill(page, style);
 }
 
@@ -231,7 +248,7 @@ void table_draw_row(struct page *page, const struct top_table *table, const stru
 	for (size_t i = 0; i < ARRAY_SIZE(figure_columns); i++)
 		if (fitting.shown[i])
 			page_right(page, style, figure_columns[i].width,
-				   figure_text(table, &figure_columns[i], figures).text);
+				   figure_text(table, &figure_columns[i], row->entry).text);
 	if (fitting.trend) {
 		history_of(history, row->id, values, fitting.trend);
 		page_left(page, style, 1, "");

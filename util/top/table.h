@@ -18,6 +18,7 @@ struct top_table {
 	struct columns columns;
 	size_t widths[MAX_COLUMNS];
 	VEC(struct table_row) rows; /* those that pass the filter */
+	size_t first_unsure;	    /* the rows from this one on are the first few unsure ones */
 	uint64_t total;		    /* what shares are of: the wait time of all the rows */
 	uint64_t duration;
 	size_t sort;

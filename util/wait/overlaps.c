@@ -7,6 +7,7 @@
 
 struct period {
 	const struct raw_user_stack *stack;
+	uint32_t type;
 	uint64_t start;
 	uint64_t end;
 };
@@ -25,7 +26,8 @@ static void add_overlap(struct overlaps *overlaps, const struct overlap *overlap
 
 void overlaps_add_wait(struct overlaps *overlaps, const struct wait *wait, size_t limit)
 {
-	const struct period period = { wait->key.user_stack, wait->start, wait->start + wait->ns };
+	const struct period period = { wait->key.user_stack, wait->key.type, wait->start,
+				       wait->start + wait->ns };
 	const struct raw_lock *lock = wait->key.user_lock;
 	struct recent *recent;
 
@@ -36,7 +38,9 @@ void overlaps_add_wait(struct overlaps *overlaps, const struct wait *wait, size_
 		if (other->stack != period.stack && other->start < period.end &&
 		    period.start < other->end)
 			add_overlap(overlaps,
-				    &(struct overlap){ lock, { other->stack, period.stack } },
+				    &(struct overlap){ lock,
+						       { other->stack, period.stack },
+						       { other->type, period.type } },
 				    limit);
 	if (recent->nr < WAITS_KEPT)
 		vec_push(recent, period);

@@ -11,6 +11,7 @@
 struct overlap {
 	const struct raw_lock *lock;
 	const struct raw_user_stack *stacks[2];
+	uint32_t types[2]; /* which the rules need, to find each stack's caller */
 };
 
 /* All zeros is empty. It points into a store, so it must be cleared when that evicts. */

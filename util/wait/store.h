@@ -41,8 +41,9 @@ struct raw_lock {
 	uint64_t address;   /* the lowest, if processes share it at several */
 	struct place place; /* of a global variable */
 	bool shared;
+	bool object_is_name; /* so without an object, it has none */
 	size_t object_size;
-	char object[]; /* a locked file's path, or which semaphore it is */
+	char object[]; /* a locked file's path, which semaphore it is, or a wait event */
 };
 
 /* Where a thread was. All zeros is not known. */

@@ -54,7 +54,10 @@ static struct raw_entry *entry_for(struct tally *tally, const struct raw_key *ke
 
 struct figures *tally_figures(struct tally *tally, const struct raw_key *key)
 {
-	struct raw_key overflow = { .type = key->type, .verdict = key->verdict, .overflow = true };
+	struct raw_key overflow = { .type = key->type,
+				    .verdict = key->verdict,
+				    .sleep_kind = key->sleep_kind,
+				    .overflow = true };
 	struct raw_entry *entry = NULL;
 
 	if (!key->overflow)

@@ -6,10 +6,14 @@
 #include "util/profile/figures.h"
 #include "util/wait/store.h"
 
-/* What a sleep that was timed counts as. Only the first two reach the tally. */
+/*
+ * What a sleep that was timed counts as. A source goes by its type, and the reader then applies the
+ * rules to its stack. So a source leaves out of the tally only the last two.
+ */
 enum sleep_verdict {
 	SLEPT_FOR_LOCK,
-	SLEPT_UNSURE, /* it may be contention, or it may be idleness */
+	SLEPT_UNSURE,	 /* it may be contention, or it may be idleness */
+	SLEPT_OTHERWISE, /* it goes to meta.sleeps */
 	SLEPT_IDLE,
 	SLEPT_UNWANTED,
 };
@@ -28,6 +32,8 @@ struct raw_key {
 	uint16_t held_by_readers;
 	uint16_t verdict;  /* enum sleep_verdict */
 	uint16_t overflow; /* there was no room for these waits' own key: only the type is known */
+	uint32_t evidence; /* enum evidence, for a type that is unsure */
+	uint32_t sleep_kind;	      /* of a LOCK_USER_SLEEP */
 	const struct raw_task *owner; /* NULL: readers, or not known */
 	struct stacks holder;
 };

@@ -41,13 +41,6 @@ struct key_stacks drain_stacks(struct drain *drain, const struct wait_key *key)
 				    drain_stack(drain, key->origin.stack) };
 }
 
-bool drain_keeps_user_stack(const struct drain *drain, enum lock_type type)
-{
-	/* A lock on the heap is named after its callers. */
-	return TYPE_BIT(type) & TYPES_KERNEL || request_needs_stacks(drain->request) ||
-	       drain->probe->config.user_locks;
-}
-
 /* For a wait that the probe has recognised the stack of, or has lost it. */
 static struct user_side user_side_of(struct drain *drain, const struct wait_key *key)
 {
@@ -64,8 +57,7 @@ static struct user_side user_side_of(struct drain *drain, const struct wait_key 
 	}
 	user.type =
 		user_lock_type(&drain->kinds, key->type, key->user.call, known->frames, known->nr);
-	if (drain_keeps_user_stack(drain, key->type))
-		user.stack = store_user_stack(store, known->frames, known->nr, known->truncated);
+	user.stack = store_user_stack(store, known->frames, known->nr, known->truncated);
 	return user;
 }
 
@@ -81,16 +73,30 @@ static enum sleep_verdict verdict_on(const struct drain *drain, enum lock_type t
 		return SLEPT_UNSURE;
 	if (bit & TYPES_FUTEX && !(bit & drain->probe->config.types))
 		return bit & TYPES_IDLE ? SLEPT_IDLE : SLEPT_UNWANTED;
-	if (type == LOCK_SLEEP || (type == LOCK_SYSV && !(call_flags & CALL_UNDOES)))
+	if (type == LOCK_USER_SLEEP)
+		return SLEPT_OTHERWISE;
+	if (bit & TYPES_UNSURE || (type == LOCK_SYSV && !(call_flags & CALL_UNDOES)))
 		return SLEPT_UNSURE;
 	return SLEPT_FOR_LOCK;
 }
 
+/* A pthread lock's waits get none, so that they are not spread over several entries. */
+static enum evidence evidence_of(enum lock_type type, uint32_t call_flags)
+{
+	if (!(TYPE_BIT(type) &
+	      ((TYPES_UNSURE & TYPES_FUTEX) | TYPE_BIT(LOCK_FUTEX) | TYPE_BIT(LOCK_SYSV))))
+		return EVIDENCE_NONE;
+	if (!(call_flags & CALL_WOKEN))
+		return EVIDENCE_NOT_WOKEN;
+	return call_flags & CALL_HANDED_OVER ? EVIDENCE_HANDED_OVER : EVIDENCE_WOKEN;
+}
+
 struct figures *drain_left_out(struct drain *drain, const struct raw_key *key)
 {
-	if (key->verdict == SLEPT_IDLE)
-		return &drain->idle;
-	return key->verdict == SLEPT_UNWANTED ? &drain->unwanted : NULL;
+	if (key->verdict != SLEPT_IDLE)
+		return key->verdict == SLEPT_UNWANTED ? &drain->unwanted : NULL;
+	drain->idle_types |= TYPE_BIT(key->type);
+	return &drain->idle;
 }
 
 struct raw_key drain_key(struct drain *drain, const struct wait_key *key, struct key_stacks stacks,
@@ -104,6 +110,8 @@ struct raw_key drain_key(struct drain *drain, const struct wait_key *key, struct
 		.type = (uint16_t)user.type,
 		.verdict = (uint16_t)verdict_on(drain, user.type, !user.stack || user.stack->nr,
 						key->user.call),
+		.evidence = evidence_of(user.type, key->user.call),
+		.sleep_kind = user.type == LOCK_USER_SLEEP ? key->user.call >> CALL_KIND_SHIFT : 0,
 	};
 	struct store *store = &drain->sinks.tally->store;
 

@@ -20,6 +20,7 @@ struct drain {
 	struct slots *slots;
 	struct futex_kinds kinds;
 	struct figures idle, unwanted; /* the waits that are in no row */
+	uint32_t idle_types;
 	bool rows_are_left; /* in the generation that is not in use, because a handler was late */
 };
 
@@ -31,8 +32,8 @@ struct key_stacks {
 
 /* What the ring has told of a single wait's user code. */
 struct user_side {
-	const struct raw_user_stack *stack; /* NULL if it has one that is not needed */
-	struct raw_lock *lock;		    /* NULL unless user locks are told apart */
+	const struct raw_user_stack *stack;
+	struct raw_lock *lock; /* NULL unless user locks are told apart */
 	enum lock_type type;
 };
 
@@ -45,8 +46,6 @@ struct raw_key drain_key(struct drain *drain, const struct wait_key *key, struct
 			 const struct user_side *given, uint32_t words, uint64_t seen);
 /* Where such a key's waits are added up if they are to have no row, or else NULL. */
 struct figures *drain_left_out(struct drain *drain, const struct raw_key *key);
-/* Whether the rows of that type of wait have its user stack. */
-bool drain_keeps_user_stack(const struct drain *drain, enum lock_type type);
 /* A cgroup's path can only be had while it exists, so it is looked for soon after this. */
 void drain_note_cgroup(struct drain *drain, uint64_t id);
 

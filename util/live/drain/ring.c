@@ -18,6 +18,11 @@ struct ring *ring_new(const struct request *request, struct probe *probe)
 	if (request_sees_user_code(request))
 		vec_for_each(pid, &request->scope.pids)
 			processes_expect(ring->processes, (int)*pid);
+	if (USES_SOURCE(probe->config, SOURCE_USER))
+		ring->announcers = (struct announcers){ probe->control->announcers,
+							processes_dsos(ring->processes),
+							.wants_names = probe->config.user_locks };
+	announcers_check_all(&ring->announcers, request);
 	return ring;
 }
 
@@ -25,6 +30,7 @@ void ring_free(struct ring *ring)
 {
 	if (!ring)
 		return;
+	announcers_free(&ring->announcers);
 	recipes_free(ring->recipes);
 	unwinder_free(&ring->unwinder);
 	processes_free(ring->processes);
@@ -104,6 +110,8 @@ bool ring_read(struct ring *ring)
 
 		if (!stamp)
 			break;
+		if (kind == RECORD_EXEC)
+			announcers_check(&ring->announcers, record->pid);
 		if (kind >= RECORD_MAP && kind <= RECORD_EXIT)
 			mappings_read(ring->processes, record, ring->probe);
 		else

@@ -6,6 +6,7 @@
 #ifndef UTIL_LIVE_DRAIN_RING_H
 #define UTIL_LIVE_DRAIN_RING_H
 
+#include "util/live/drain/announcers.h"
 #include "util/live/drain/mappings.h"
 #include "util/live/drain/recipes.h"
 
@@ -19,6 +20,7 @@ struct ring {
 	struct processes *processes;
 	struct unwinder unwinder;
 	struct recipes *recipes;
+	struct announcers announcers;
 	uint64_t unwound, truncated; /* how many stacks ever were */
 
 	struct probe *probe;

@@ -1,20 +1,10 @@
 #include "util/live/drain/sleeps.h"
 
-#include <string.h>
-#include <sys/syscall.h>
+#include "util/wait/sleep_kind.h"
 
 #define for_each_sleep(word, probe)                   \
 	for (__u64 * (word) = (probe)->sleeps->words; \
 	     (word) < (__u64 *)((probe)->sleeps + probe_sleep_lines(&(probe)->config)); (word)++)
-
-/* The build lists the calls that the C library's headers know. */
-#define SYSTEM_CALL(name) { __NR_##name, #name },
-static const struct {
-	unsigned int number;
-	const char *name;
-} calls[] = {
-#include "system_calls.h"
-};
 
 static void take_sums(struct sleeps *sleeps, const struct probe *probe)
 {
@@ -73,30 +63,13 @@ void sleeps_cut(struct sleeps *sleeps, struct probe *probe, uint64_t now, bool i
 	}
 }
 
-/* For the caller to free. */
-static char *name_of_kind(unsigned int kind)
-{
-	static const char *const others[SLEEP_FIRST_CALL] = { [SLEEP_STOPPED] = "[stopped]",
-							      [SLEEP_IN_FAULT] = "[page fault]",
-							      [SLEEP_OTHER_CALL] = "[unknown]" };
-
-	if (kind < SLEEP_FIRST_CALL)
-		return must_strdup(others[kind]);
-	array_for_each(call, calls)
-		if (call->number == kind - SLEEP_FIRST_CALL)
-			return must_strdup(call->name);
-	return must_format("[call %u]", kind - SLEEP_FIRST_CALL);
-}
-
 void sleeps_describe(const struct sleeps *sleeps, struct meta *meta)
 {
 	for (unsigned int kind = SLEEP_STOPPED; kind < NR_SLEEP_KINDS; kind++) {
 		const struct sleep_sum *sum = &sleeps->since[kind];
 
 		if (sum->count || sum->total)
-			vec_push(&meta->sleeps, (struct meta_sleep){ .call = name_of_kind(kind),
-								     .count = sum->count,
-								     .total = sum->total });
+			meta_add_sleep(meta, sleep_kind_name(kind).text, sum->count, sum->total);
 	}
 	meta_sort_sleeps(meta);
 }

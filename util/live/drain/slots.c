@@ -86,9 +86,8 @@ static void read_user_side(void *context, const struct record *head)
 
 	ring_unwind(drain->ring, head, &record->stack, &stack);
 	user.type = user_lock_type(&drain->kinds, call->type, call->flags, stack.frames, stack.nr);
-	if (!stack.nr || drain_keeps_user_stack(drain, call->type))
-		user.stack = store_user_stack(&drain->sinks.tally->store, stack.frames, stack.nr,
-					      stack.truncated);
+	user.stack = store_user_stack(&drain->sinks.tally->store, stack.frames, stack.nr,
+				      stack.truncated);
 	if (call->type != LOCK_UNKNOWN && slots->probe->config.user_locks)
 		user.lock = user_lock_new(&drain->kinds, drain->ring, record, &stack,
 					  path && path->start == record->start ? path->text : NULL);

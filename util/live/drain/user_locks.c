@@ -41,26 +41,40 @@ static struct raw_lock *futex_lock(struct futex_kinds *kinds, struct ring *ring,
 	return must_copy(&lock, sizeof(lock));
 }
 
+/* A lock that is known by a text, and not by its place in memory. */
+static struct raw_lock *described_lock(uint64_t seed, const char *text)
+{
+	struct raw_lock *lock = must_alloc(1, sizeof(*lock) + strlen(text) + 1);
+
+	lock->id = hash_string(seed, text);
+	lock->shared = true;
+	lock->object_size = *text ? strlen(text) + 1 : 0;
+	memcpy(lock->object, text, lock->object_size);
+	return lock;
+}
+
 struct raw_lock *user_lock_new(struct futex_kinds *kinds, struct ring *ring,
 			       const struct user_stack_record *record, const struct unwound *stack,
 			       const char *path)
 {
 	const struct user_call *call = &record->call;
-	AUTO_FREE char *object = NULL;
+	AUTO_FREE char *object = announcers_lock_name(&ring->announcers, call->event);
 	struct raw_lock *lock;
 
+	if (object || call->type == LOCK_USER_SLEEP) {
+		lock = described_lock(call->event.announcer, object ?: "");
+		lock->object_is_name = true;
+		return lock;
+	}
 	if (call->type == LOCK_FUTEX)
 		return futex_lock(kinds, ring, record, stack);
 	object = call->type == LOCK_FILE ?
 			 must_strdup(path ?: "") :
 			 must_format("semaphore %llu of set %llu", call->offset, call->address);
-	lock = must_alloc(1, sizeof(*lock) + strlen(object) + 1);
 	/* A deleted file's inode number is soon another's, and then only the path differs. */
-	lock->id = hash_string(hash_number(hash_number(call->device, call->inode), call->type),
-			       object);
+	lock = described_lock(hash_number(hash_number(call->device, call->inode), call->type),
+			      object);
 	lock->address = call->address;
-	lock->shared = true;
-	lock->object_size = *object ? strlen(object) + 1 : 0;
-	memcpy(lock->object, object, lock->object_size);
+	lock->object_is_name = call->type == LOCK_FILE;
 	return lock;
 }

@@ -34,17 +34,19 @@ static bool has_ended(const struct target *target)
 	return !thread_exists(target->id) || thread_is_zombie(target->id);
 }
 
-static enum status add_target(struct targets *targets, int id, bool whole_process)
+/* One that has gone is added to *gone instead. */
+static enum status add_target(struct targets *targets, int id, bool whole_process, char **gone)
 {
 	struct target target = { id, whole_process ? (int)syscall(SYS_pidfd_open, id, 0) : -1 };
 	int error = errno;
 
-	vec_push(&targets->alive, target);
 	targets->any = true;
-	if (has_ended(&target))
-		return fail_cannot(
-			"no running %s %d: it has exited, or is outside this PID namespace; check with ps",
-			whole_process ? "process" : "thread", id);
+	if (has_ended(&target)) {
+		close_if_open(&target.fd);
+		text_append(gone, ", ", text_of_count((uint64_t)id).text);
+		return STATUS_OK;
+	}
+	vec_push(&targets->alive, target);
 	if (!whole_process || target.fd >= 0)
 		return STATUS_OK;
 	if (error == EINVAL || error == ENOENT)
@@ -56,13 +58,24 @@ static enum status add_target(struct targets *targets, int id, bool whole_proces
 
 enum status targets_open(struct targets *targets, const struct scope *scope)
 {
+	const char *what = scope->pids.nr ? "process" : "thread";
 	enum status status = STATUS_OK;
+	AUTO_FREE char *gone = NULL;
 
 	vec_for_each(pid, &scope->pids)
-		status = status ?: add_target(targets, (int)*pid, true);
+		status = status ?: add_target(targets, (int)*pid, true, &gone);
 	vec_for_each(tid, &scope->tids)
-		status = status ?: add_target(targets, (int)*tid, false);
-	return status;
+		status = status ?: add_target(targets, (int)*tid, false, &gone);
+	if (status || !gone)
+		return status;
+	if (!targets->alive.nr)
+		return fail_cannot(
+			"no running %s %s: it has exited, or is outside this PID namespace; check with ps",
+			what, gone);
+	log_loss(
+		"no running %s %s: it has exited, or is outside this PID namespace; tracing the others",
+		what, gone);
+	return STATUS_OK;
 }
 
 bool targets_have_ended(struct targets *targets)

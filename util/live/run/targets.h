@@ -15,7 +15,7 @@ struct targets {
 	bool any;
 };
 
-/* Fails if one of them does not exist. */
+/* Warns of those that do not exist, and fails if that is all of them. */
 enum status targets_open(struct targets *targets, const struct scope *scope);
 /* False if none was named. */
 bool targets_have_ended(struct targets *targets);

@@ -20,6 +20,9 @@ static void add_folded(struct profile *profile, const struct profile *source,
 		.owner_tid = NO_ID,
 		.figures = entry->figures,
 		.unsure = entry->unsure,
+		.evidence = entry->evidence,
+		.kind = entry->kind,
+		.via = entry->via,
 		.parts = entry->parts,
 	};
 

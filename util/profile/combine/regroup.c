@@ -22,7 +22,7 @@ static bool entry_passes(const struct entry *entry, const struct filters *filter
 {
 	uint32_t types = entry->later_type.name ? TYPE_BIT(LOCK_UNKNOWN) : entry->types;
 
-	if ((filters->types && !(types & filters->types)) ||
+	if (!filters_pass_type(filters, types, entry->kind) ||
 	    (filters->space && strcmp(entry_space(entry), filters->space) != 0))
 		return false;
 	vec_for_each(lock, &filters->locks)
@@ -102,7 +102,7 @@ void profile_add_entry(struct profile *profile, const struct profile *source,
 		return;
 	/* -Y makes whatever it names a lock. */
 	like.unsure &= !filters->types;
-	if (!filters->functions.nr || !entry->stacks.nr) {
+	if (!filters_see_stacks(filters) || !entry->stacks.nr) {
 		row = profile_row_like(profile, &like);
 		add_parts(profile, row, source, entry);
 	}
@@ -114,7 +114,8 @@ void profile_add_entry(struct profile *profile, const struct profile *source,
 		if (!filters_pass_stack(filters, (*part)->stack))
 			continue;
 		row = row ?: profile_row_like(profile, &like);
-		of_type = filters->functions.nr ? entry_part_for(row, entry->types, false) : NULL;
+		of_type = filters_see_stacks(filters) ? entry_part_for(row, entry->types, false) :
+							NULL;
 		if (of_type)
 			figures_add(&of_type->figures, &(*part)->figures);
 		add_stack(profile, row, turns_to_holders(source, &profile->keys), *part);
@@ -166,7 +167,7 @@ struct profile *profile_select_row(const struct profile *source, const struct ke
 {
 	struct profile *rows = profile_new(keys), *part = profile_new_like(source, &source->keys);
 
-	vec_for_each(entry, &source->entries)
+	profile_for_each_row(entry, source)
 		if (profile_row_id(rows, profile_row_like(rows, *entry)) == id)
 			profile_add_entry(part, source, *entry, &(struct filters){ 0 });
 	profile_free(rows);
@@ -223,7 +224,7 @@ static enum status check_lock(const struct profile *source, const char *name, co
 
 static bool has_type(const struct profile *profile, uint32_t types)
 {
-	vec_for_each(entry, &profile->entries)
+	profile_for_each_row(entry, profile)
 		if ((*entry)->types & types)
 			return true;
 	return false;
@@ -245,6 +246,11 @@ static void keep_space(struct profile *profile, const char *space)
 		meta_unset(&profile->meta, idle);
 }
 
+static const char *stack_option(const struct filters *filters)
+{
+	return filters->functions.nr ? "-S" : "--exclude";
+}
+
 static enum status check_filters(const struct profile *source, const char *name,
 				 const struct filters *filters)
 {
@@ -252,29 +258,30 @@ static enum status check_filters(const struct profile *source, const char *name,
 			       filters->skip_frames.nr		? "--skip-frame" :
 			       filters->types & TYPE_MUTEX_SPIN ? "-Y mutex-spin" :
 								  NULL;
+	uint32_t idle = filters->types & meta_idle_types(&source->meta);
 	enum status status = STATUS_OK;
 
 	if (per_wait)
 		return fail_usage(
 			"%s holds rows, not single waits, so it cannot answer %s: give that when recording",
 			name, per_wait);
-	if (filters->types && !keys_split_types(&source->keys))
+	if ((filters->types || filters->kinds.nr) && !keys_split_types(&source->keys))
 		return needs_key(source, name, "-Y", KEY_TYPE);
 	if (filters->space && mixes_spaces(source))
 		return needs_key(source, name, "-u or --locks", KEY_TYPE);
-	if (filters->types & TYPES_IDLE && source->meta.idle.contended &&
-	    !has_type(source, filters->types & TYPES_IDLE))
+	if (idle && source->meta.idle.contended && !has_type(source, idle))
 		return fail_usage(
 			"%s was recorded without idle waits, so it cannot answer this -Y: give that when recording",
 			name);
-	/* Every run has seen at least a part of a percpu writer's wait. */
+	/* Every run has seen the futexes, and at least a part of a percpu writer's wait. */
 	if (filters->types && !(filters->types & ~TYPES_LATER) &&
-	    !(filters->types & (meta_types(&source->meta) | TYPE_BIT(LOCK_PERCPU_WRITE))))
+	    !(filters->types &
+	      (meta_types(&source->meta) | TYPES_FUTEX | TYPE_BIT(LOCK_PERCPU_WRITE))))
 		return fail_usage(
 			"%s was recorded by a run that could not see that type, so it cannot answer this -Y: record it again",
 			name);
-	if (filters->functions.nr && (!profile_has_stacks(source) || source->meta.stacks_of))
-		return needs_key(source, name, "-S", KEY_CALLER);
+	if (filters_see_stacks(filters) && (!profile_has_stacks(source) || source->meta.stacks_of))
+		return needs_key(source, name, stack_option(filters), KEY_CALLER);
 	vec_for_each(lock, &filters->locks)
 		status = status ?: check_lock(source, name, *lock);
 	return status;
@@ -295,18 +302,20 @@ enum status profile_regroup(const struct profile *source, const char *source_nam
 	if (filters->space)
 		keep_space(profile, filters->space);
 	if (source->meta.types.nr && (filters->types || filters->space))
-		meta_set_types(&profile->meta, meta_types(&source->meta) &
-						       (filters->types ?: TYPES_ALL) &
-						       (!filters->space	       ? TYPES_ALL :
-							*filters->space == 'u' ? TYPES_USER :
-										 TYPES_KERNEL));
-	if (!filters->functions.nr) {
+		meta_set_types(&profile->meta,
+			       meta_types(&source->meta) &
+				       (filters->kinds.nr || !filters->types ? TYPES_ALL :
+									       filters->types) &
+				       (!filters->space	       ? TYPES_ALL :
+					*filters->space == 'u' ? TYPES_USER :
+								 TYPES_KERNEL));
+	if (!filters_see_stacks(filters)) {
 		vec_for_each(run, &source->runs)
 			vec_push(&profile->runs, *run);
 	} else if (source->runs.nr > 1) {
 		log_loss(
-			"%s does not keep stacks run by run, so -S leaves only the sum of its %zu runs: to keep them apart, give -S when recording",
-			source_name, source->runs.nr);
+			"%s does not keep stacks run by run, so %s leaves only the sum of its %zu runs: to keep them apart, give %s when recording",
+			source_name, stack_option(filters), source->runs.nr, stack_option(filters));
 	}
 	profile_add_rows(profile, source, filters);
 	*result = profile;

@@ -124,7 +124,9 @@ static void read_parts(struct reading *reading, const struct node *object, struc
 	}
 	node_for_each(item, parts) {
 		uint32_t type = types_of_name(optional_text_at(reading, item, "type") ?: "");
-		struct type_part *part = entry_part_for(entry, type, true);
+		bool is_user = text_compare(optional_text_at(reading, item, "space"), "user") == 0;
+		struct type_part *part = entry_part_for(
+			entry, types_in_space(type, is_user ? TYPES_USER : TYPES_KERNEL), true);
 
 		read_figures(reading, item, figures);
 		figures_add(&part->figures, figures);

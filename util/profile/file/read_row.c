@@ -17,15 +17,16 @@ static enum missing missing_at(struct reading *reading, const struct node *objec
 	return object ? missing_of_name(optional_text_at(reading, object, field)) : MISSING_NONE;
 }
 
-/* A later release's is as good as unknown. */
-static enum language language_at(struct reading *reading, const struct node *object)
+/* The first choice has no name, and a later release's is as good as that one. */
+static unsigned int choice_at(struct reading *reading, const struct node *object, const char *field,
+			      const char *const *names, unsigned int nr)
 {
-	const char *name = optional_text_at(reading, object, "language");
+	const char *name = optional_text_at(reading, object, field);
 
-	for (enum language language = 0; name && language < NR_LANGUAGES; language++)
-		if (text_compare(name, language_names[language]) == 0)
-			return language;
-	return LANGUAGE_UNKNOWN;
+	for (unsigned int choice = 0; name && choice < nr; choice++)
+		if (text_compare(name, names[choice]) == 0)
+			return choice;
+	return 0;
 }
 
 static const struct frame *read_frame(struct reading *reading, const struct node *object)
@@ -37,7 +38,7 @@ static const struct frame *read_frame(struct reading *reading, const struct node
 		.file = optional_text_at(reading, object, "file"),
 		.line = line_at(reading, object),
 		.address = hex_at(reading, object, "address"),
-		.language = language_at(reading, object),
+		.language = choice_at(reading, object, "language", language_names, NR_LANGUAGES),
 		.inlined = flag_at(object, "inlined"),
 		.kernel = flag_at(object, "kernel"),
 	};
@@ -51,16 +52,42 @@ static const struct frame *read_frame(struct reading *reading, const struct node
 	return pool_frame(&reading->profile->pool, &frame);
 }
 
+/* A list of names as one text, escaped, for the caller to free. NULL if there are none. */
+static char *read_names(struct reading *reading, const struct node *object, const char *field,
+			const char *separator)
+{
+	const struct node *list = optional(reading, object, field, NODE_ARRAY);
+	char *text = NULL;
+	size_t size;
+	FILE *stream;
+
+	if (!node_items(list))
+		return NULL;
+	/* A stream, because appending to a string takes the square of a long list's length. */
+	stream = must(open_memstream(&text, &size));
+	node_for_each(name, list) {
+		AUTO_FREE char *escaped = text_escaped(node_text(name) ?: "");
+
+		if (!node_text(name))
+			complain(reading, field, "holds something that is not a name");
+		fprintf(stream, "%s%s", name == list + 1 ? "" : separator, escaped);
+	}
+	must_close_memory(stream);
+	return text;
+}
+
 const struct stack *read_stack(struct reading *reading, const struct node *object)
 {
 	const struct node *list = typed(reading, object, "frames", NODE_ARRAY);
 	AUTO_FREE const struct frame **frames = must_alloc(node_items(list), sizeof(void *));
+	AUTO_FREE char *skipped = read_names(reading, object, "skipped", "\n");
 	size_t nr = 0;
 
 	node_for_each(frame, list)
 		frames[nr++] = read_frame(reading, frame);
-	return pool_stack(&reading->profile->pool, frames, nr, flag_at(object, "truncated"),
-			  missing_at(reading, object, "missing"));
+	return pool_stack_after(&reading->profile->pool, skipped, frames, nr,
+				flag_at(object, "truncated"),
+				missing_at(reading, object, "missing"));
 }
 
 static void read_type(struct reading *reading, const struct node *object, struct entry *entry)
@@ -74,6 +101,11 @@ static void read_type(struct reading *reading, const struct node *object, struct
 			       (strcmp(space, "kernel") != 0 ? TYPES_USER : 0);
 	else
 		entry->types = types_of_name(name) & ~TYPE_MUTEX_SPIN;
+	if (strcmp(space, "mixed") != 0)
+		entry->types = types_in_space(
+			entry->types, strcmp(space, "user") == 0 ? TYPES_USER : TYPES_KERNEL);
+	entry->kind = pool_string(pool, optional_text_at(reading, object, "kind"));
+	entry->via = pool_string(pool, optional_text_at(reading, object, "via"));
 	if (entry->types)
 		return;
 	entry->types = TYPE_BIT(strcmp(space, "user") == 0 ? LOCK_FUTEX : LOCK_UNKNOWN);
@@ -123,22 +155,9 @@ static struct label read_label(struct reading *reading, const struct node *objec
 
 static const char *read_candidates(struct reading *reading, const struct node *object)
 {
-	const struct node *list = optional(reading, object, "candidates", NODE_ARRAY);
-	AUTO_FREE char *text = NULL;
-	size_t size;
-	FILE *stream;
+	AUTO_FREE char *text = read_names(reading, object, "candidates", ", ");
 
-	if (!list)
-		return NULL;
-	/* A stream, because appending to a string takes the square of a long list's length. */
-	stream = must(open_memstream(&text, &size));
-	node_for_each(name, list) {
-		if (!node_text(name))
-			complain(reading, "candidates", "holds something that is not a name");
-		fprintf(stream, "%s%s", name == list + 1 ? "" : ", ", node_text(name) ?: "");
-	}
-	must_close_memory(stream);
-	return size ? pool_string(&reading->profile->pool, text) : NULL;
+	return text && *text ? pool_string(&reading->profile->pool, text) : NULL;
 }
 
 static void read_gaps(struct reading *reading, const struct node *object, struct entry *entry)
@@ -169,6 +188,9 @@ struct entry *read_row(struct reading *reading, const struct node *object, bool 
 		.addr = hex_at(reading, object, "addr"),
 		.derived = flag_at(object, "derived"),
 		.unsure = unsure,
+		.evidence = unsure ? choice_at(reading, object, "evidence", evidence_names,
+					       NR_EVIDENCES) :
+				     EVIDENCE_NONE,
 		.object = pool_string(&reading->profile->pool,
 				      optional_text_at(reading, object, "object")),
 	};

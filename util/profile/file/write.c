@@ -63,6 +63,18 @@ static void write_frame(struct json_writer *out, const struct frame *frame)
 	json_close(out, '}');
 }
 
+static void write_skipped(struct json_writer *out, const char *skipped)
+{
+	AUTO_FREE char *lines = skipped ? must_strdup(skipped) : NULL;
+
+	if (!lines)
+		return;
+	json_open(out, "skipped", '[');
+	for (char *rest = lines; rest;)
+		json_write_text(out, NULL, strsep(&rest, "\n"));
+	json_close(out, ']');
+}
+
 static void open_stack(struct json_writer *out, const struct entry_stack *part)
 {
 	json_open(out, NULL, '{');
@@ -71,6 +83,7 @@ static void open_stack(struct json_writer *out, const struct entry_stack *part)
 		write_frame(out, part->stack->frames[i]);
 	json_close(out, ']');
 	json_write_bool(out, "truncated", part->stack->truncated);
+	write_skipped(out, part->stack->skipped);
 	write_missing(out, "missing", part->stack->missing);
 	profile_write_figures(out, &part->figures);
 }
@@ -219,6 +232,8 @@ static void write_parts(struct json_writer *out, const struct profile *profile,
 	vec_for_each(part, &entry->parts) {
 		json_open(out, NULL, '{');
 		json_write_text(out, "type", part->type ? types_name(part->type) : NULL);
+		if (part->type)
+			json_write_text(out, "space", types_space(part->type));
 		profile_write_figures(out, &part->figures);
 		if (profile->runs.nr)
 			write_entry_runs(out, profile, &part->runs, sparse);
@@ -234,6 +249,12 @@ static void write_entry(struct json_writer *out, const struct profile *profile,
 	json_write_text(out, "name", entry_name(profile, entry));
 	json_write_text(out, "space", entry_space(entry));
 	json_write_text(out, "type", entry_type_name(entry));
+	if (entry->kind)
+		json_write_text(out, "kind", entry->kind);
+	if (entry->via)
+		json_write_text(out, "via", entry->via);
+	if (entry->evidence)
+		json_write_text(out, "evidence", evidence_names[entry->evidence]);
 	write_labels(out, &profile->keys, entry);
 	write_gaps(out, entry);
 	if (entry->boot)

@@ -5,7 +5,7 @@
  * @typedef {{contended: number, unfinished: number, aborted: number, wait_total_ns: number,
  *     wait_max_ns: number, wait_p50_ns: number, wait_p99_ns: number,
  *     histogram: [number, number][]}} Figures
- * @typedef {Figures & {name: string, cells: string[]}} Row
+ * @typedef {Figures & {name: string, cells: string[], via: ?string, evidence: ?string}} Row
  * @typedef {{title: string, kind: "name" | "count" | "time", figure: ?string}} Heading
  * @typedef {{kind: "kernel" | "user" | "task" | "other", name: string, dso: ?string}} Box
  * @typedef {{row: number, ns: number, waits: number, boxes: number[]}} Stack outermost box first
@@ -17,6 +17,7 @@
  * @property {string} sorted_by
  * @property {Row[]} rows
  * @property {number} all_rows how many there were before -E
+ * @property {{heading: string, legend: string, rows: Row[], all_rows: number}} unsure
  * @property {Box[]} boxes
  * @property {Stack[]} stacks
  */

@@ -11,7 +11,7 @@ function showWaits(report) {
 	/** @type {(row: ?Row) => void} */
 	const select = (row) => {
 		const figures = row ?? report.totals;
-		byId("selection").textContent = `${row ? row.name : "all rows"}: ` +
+		byId("selection").textContent = `${row ? row.name : "all rows"}${row?.via ? `, via ${row.via}` : ""}: ` +
 			`median ${timeText(figures.wait_p50_ns)}, 99th percentile ${timeText(figures.wait_p99_ns)}`;
 		byId("select-all").hidden = !row;
 		showHistogram(figures, report.totals);
@@ -35,5 +35,6 @@ function showWaits(report) {
 /** @type {Report} */
 const pageReport = JSON.parse(byId("data").textContent ?? "");
 showSummary(pageReport);
+showUnsure(pageReport);
 if (pageReport.rows.length)
 	showWaits(pageReport);

@@ -56,7 +56,7 @@ function notice(level, text) {
 }
 
 /** @type {(report: Report) => void} */
-function showNotices({ meta, lost, rows, all_rows, unsure_rows }) {
+function showNotices({ meta, lost, rows, all_rows, unsure }) {
 	const losses = Object.keys(LOSSES).filter((cause) => lost[cause]);
 	if (losses.length)
 		notice("warning", losses.map((cause) => LOSSES[cause](lost[cause])).join(" "));
@@ -68,12 +68,18 @@ function showNotices({ meta, lost, rows, all_rows, unsure_rows }) {
 		notice("warning", "The profile was trimmed by -E, so rows and their waits are missing.");
 	if (rows.length < all_rows)
 		notice("", `-E kept ${countText(rows.length)} of ${counted(all_rows, "row")} for the table and the flame graph.`);
-	if (meta.idle?.contended)
-		notice("", `Left out as idle: ${counted(Number(metaText(meta.idle.contended)), "wait")}, such as those on condition variables.`);
-	if (unsure_rows)
-		notice("", `Left out as unsure: ${counted(unsure_rows, "row")} of sleeps that may be contention, which the text and JSON reports have.`);
+	if (meta.idle?.contended) {
+		const [waits, ns] = [meta.idle.contended, meta.idle.wait_total_ns].map((value) => Number(metaText(value)));
+		notice("", `Left out as idle: ${counted(waits, "wait")}, ${timeText(ns)}.`);
+	}
+	if (unsure.rows.length)
+		notice("warning", "Unsure sleeps took longer than the waits that are certainly for locks. The first of them are at the end of this page.");
+	else if (unsure.all_rows)
+		notice("", `Left out as unsure: ${counted(unsure.all_rows, "row")} of sleeps that may be contention, which the JSON report has.`);
 	else if (!all_rows)
 		notice("", "No lock contention seen.");
+	for (const note of Array.isArray(meta.notes) ? meta.notes : [])
+		notice("", metaText(note));
 }
 
 /** @type {(name: unknown, tid: unknown) => string} */

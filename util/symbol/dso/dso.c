@@ -91,6 +91,14 @@ struct dso *dsos_get_build(struct dsos *dsos, const char *path, const char *buil
 	return intern(dsos, &key);
 }
 
+struct dso *dsos_get_program(struct dsos *dsos, int pid, const char *path)
+{
+	AUTO_FREE char *link = must_format("/proc/%d/exe", pid);
+
+	return intern(dsos, &(struct dso){ .path = path,
+					   .file = files_get_path(&dsos->files, link, pid) });
+}
+
 struct dso *dsos_vdso(struct dsos *dsos)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
@@ -287,6 +295,20 @@ struct dso_symbol dso_variable_at(struct dso *dso, uint64_t address)
 	struct image *image = needed_image(dso);
 
 	return image ? image_variable_at(image, address) : (struct dso_symbol){ 0 };
+}
+
+struct dso_symbol dso_symbol_named(struct dso *dso, const char *name)
+{
+	struct image *image = needed_image(dso);
+
+	return image ? image_symbol_named(image, name) : (struct dso_symbol){ 0 };
+}
+
+struct dso_words dso_words_around(struct dso *dso, uint64_t address)
+{
+	struct image *image = needed_image(dso);
+
+	return image ? image_words_around(image, address) : (struct dso_words){ 0 };
 }
 
 enum missing dso_problem(struct dso *dso)

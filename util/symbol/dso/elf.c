@@ -121,8 +121,6 @@ static void note_go_section(struct image *image, const struct section *section)
 	if (!strcmp(name, ".go.module") ||
 	    (!strcmp(name, ".noptrdata") && !image->go.module.sh_size))
 		image->go.module = section->header;
-	if (!strcmp(name, ".rela") || !strcmp(name, ".rela.dyn"))
-		image->go.relocations = section->header;
 }
 
 static uint64_t read_section_names(struct image *image)
@@ -139,6 +137,8 @@ static uint64_t read_section_names(struct image *image)
 			image->dwarf_bytes += section_cost(image, &section.header, name);
 		if (strcmp(name, ".gnu_debugdata") == 0)
 			image->mini_section = section.header;
+		if (!strcmp(name, ".rela") || !strcmp(name, ".rela.dyn"))
+			image->relocations = section.header;
 		note_go_section(image, &section);
 		image->has_lost_sections = false;
 		image->has_code |= section.header.sh_flags & SHF_EXECINSTR;
@@ -210,6 +210,41 @@ void *image_copy_section(struct image *image, const GElf_Shdr *section)
 		return bytes;
 	free(bytes);
 	return NULL;
+}
+
+/* In a position-independent file, a pointer's value may be only in its relocation. */
+void *image_copy_relocated(struct image *image, const GElf_Shdr *section)
+{
+	char *bytes =
+		section->sh_size < sizeof(uint64_t) ? NULL : image_copy_section(image, section);
+	AUTO_FREE Elf64_Rela *list = bytes ? image_copy_section(image, &image->relocations) : NULL;
+	size_t nr = list ? image->relocations.sh_size / sizeof(*list) : 0;
+
+	for (size_t i = 0; i < nr; i++) {
+		uint64_t into = list[i].r_offset - section->sh_addr;
+
+		if (!ELF64_R_SYM(list[i].r_info) && into <= section->sh_size - sizeof(uint64_t))
+			memcpy(bytes + into, &list[i].r_addend, sizeof(uint64_t));
+	}
+	return bytes;
+}
+
+struct dso_words image_words_around(struct image *image, uint64_t address)
+{
+	struct dso_words words = { 0 };
+	GElf_Shdr found = { 0 };
+
+	if (!file_begin(image->file))
+		return words;
+	for (struct section section = { 0 }; image_next_section(image, &section);)
+		if (section.header.sh_flags & SHF_ALLOC &&
+		    address - section.header.sh_addr < section.header.sh_size)
+			found = section.header;
+	if (file_end(image->file))
+		words.items = image_copy_relocated(image, &found);
+	words.nr = words.items ? found.sh_size / sizeof(*words.items) : 0;
+	words.address = found.sh_addr;
+	return words;
 }
 
 bool image_read(struct image *image, uint64_t address, void *bytes, size_t size)

@@ -37,8 +37,9 @@ struct image {
 	uint32_t debuglink_crc;
 	struct build_id build_id;
 	GElf_Shdr mini_section; /* this and the next three are all zeros if there is none */
+	GElf_Shdr relocations;
 	struct {
-		GElf_Shdr table, module, relocations;
+		GElf_Shdr table, module;
 	} go;
 	enum missing problem; /* why it is of no use at all */
 	bool has_lost_sections;
@@ -77,6 +78,9 @@ bool image_read(struct image *image, uint64_t address, void *bytes, size_t size)
 enum missing image_problem(const struct file *file);
 /* A section as it is in the file, with a NUL after it, for the caller to free. Or NULL. */
 void *image_copy_section(struct image *image, const GElf_Shdr *section);
+/* The same with its pointers filled in, as if the file were loaded where it was linked for. */
+void *image_copy_relocated(struct image *image, const GElf_Shdr *section);
+struct dso_words image_words_around(struct image *image, uint64_t address);
 
 /* All zeros comes before the first. */
 struct section {
@@ -121,6 +125,7 @@ bool section_replace(Elf_Scn *section, const void *bytes, size_t size);
 /* symbols.c */
 struct dso_symbol image_function_at(struct image *image, uint64_t address);
 struct dso_symbol image_variable_at(struct image *image, uint64_t address);
+struct dso_symbol image_symbol_named(struct image *image, const char *name);
 void image_for_each_function(struct image *image, void (*visit)(struct dso_symbol, void *),
 			     void *context);
 enum missing image_why_no_name(struct image *image);

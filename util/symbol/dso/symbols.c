@@ -275,6 +275,19 @@ struct dso_symbol image_variable_at(struct image *image, uint64_t address)
 	return symbol_at(image, &symbols_of(image)->variables, address);
 }
 
+struct dso_symbol image_symbol_named(struct image *image, const char *name)
+{
+	const struct table *tables[] = { &symbols_of(image)->functions,
+					 &symbols_of(image)->variables };
+
+	array_for_each(table, tables)
+		vec_for_each(symbol, *table)
+			if (strcmp(symbol->name, name) == 0)
+				return (struct dso_symbol){ symbol->name, symbol->address,
+							    symbol->size, LANGUAGE_UNKNOWN };
+	return (struct dso_symbol){ 0 };
+}
+
 void image_for_each_function(struct image *image, void (*visit)(struct dso_symbol, void *),
 			     void *context)
 {
