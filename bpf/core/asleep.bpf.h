@@ -129,29 +129,29 @@ static __always_inline void send_locked_path(struct task_struct *task, __u32 ind
 	ring_commit(&record->head, task, RECORD_PATH, sizeof(*record));
 }
 
-/* For a slot that claim_for_sleep() gave. The task's kernel stack is in use from `sp` up. */
+/* For a slot that claim_for_sleep() gave. `call` is room to work in, and the task's kernel stack is
+ * in use from `sp` up. */
 static __always_inline void describe_user_wait(struct cpu_state *cpu, struct slot *slot,
 					       __u32 index, struct task_struct *task,
-					       bool other_task, __u32 kind, __u64 sp)
+					       bool other_task, struct user_call *call, __u32 kind,
+					       __u64 sp)
 {
-	struct user_call call;
-
-	describe_call(&call, task, other_task, slot->key.type);
-	if (call.type == LOCK_FILE) {
+	describe_call(call, task, other_task, slot->key.type);
+	if (call->type == LOCK_FILE) {
 		find_request(cpu, address_of(task, &cpu->cursor), sp, locked_file(task));
 		slot->request = ONCE(cpu->sleep.lock);
 		if (config.user_locks)
 			send_locked_path(task, index, slot->start);
 	}
-	slot->lock = lock_of_call(&call, task);
+	slot->lock = lock_of_call(call, task);
 	if (config.user_locks)
 		slot->key.lock = slot->lock;
 	if (config.key_words & KEY_WORDS_OF(owner))
 		describe_owner(&slot->key.owner,
-			       user_owner(cpu, &call, task, other_task, slot->request));
-	slot->key.user.call = call.flags;
-	slot->key.user.stack = note_user_stack(cpu, task, other_task, index, slot->start, &call);
-	if (call.type == LOCK_USER_SLEEP)
+			       user_owner(cpu, call, task, other_task, slot->request));
+	slot->key.user.call = call->flags;
+	slot->key.user.stack = note_user_stack(cpu, task, other_task, index, slot->start, call);
+	if (call->type == LOCK_USER_SLEEP)
 		slot->key.user.call = kind << CALL_KIND_SHIFT;
 	else
 		remember_wait(slot, task->pid);

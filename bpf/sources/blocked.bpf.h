@@ -17,6 +17,7 @@
 struct {
 	struct blocked_record record;
 	__u64 words[KERNEL_COPY_BYTES / 8];
+	struct user_call call; /* Linux 6.1 has no room for this on the iterator's stack */
 } blocked SEC(".data.blocked");
 
 static long lock_frame_turn(__u32 index, struct sleeper *sleeper)
@@ -89,7 +90,8 @@ static __always_inline bool open_blocked(struct cpu_state *cpu, struct task_stru
 		return false;
 	describe_waiter(&slot->key, task);
 	if (is_user) {
-		describe_user_wait(cpu, slot, index, task, true, kind, blocked.record.sp);
+		describe_user_wait(cpu, slot, index, task, true, &blocked.call, kind,
+				   blocked.record.sp);
 	} else {
 		slot->kind = kind;
 		describe_blocked(cpu, slot, index, task);
@@ -156,14 +158,14 @@ static __always_inline bool find_user_owner(struct cpu_state *cpu, struct task_s
 {
 	__u64 sleep = sleep_number(task), word = find_sleep(task->pid);
 	const struct slot *slot = slot_of_sleep(word);
-	struct user_call call;
 
 	if (!slot || !(TYPE_BIT(slot->key.type % 32) & TYPES_USER))
 		return false;
 	blocked.record.slot = word;
 	blocked.record.start = slot->start;
-	describe_call(&call, task, true, slot->key.type);
-	describe_owner(&blocked.record.owner, user_owner(cpu, &call, task, true, slot->request));
+	describe_call(&blocked.call, task, true, slot->key.type);
+	describe_owner(&blocked.record.owner,
+		       user_owner(cpu, &blocked.call, task, true, slot->request));
 	blocked.record.asleep = sleep && task->__state && sleep_number(task) == sleep;
 	return true;
 }

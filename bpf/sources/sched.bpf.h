@@ -127,6 +127,7 @@ static __always_inline bool is_in_lock_wait(__u32 thread, __u64 sp)
 EXTRA_FUNCTION int open_user_wait(struct cpu_state *cpu, __u32 type, __u32 kind, __u64 now)
 {
 	struct task_struct *task;
+	struct user_call call;
 	struct slot *slot;
 	int index;
 
@@ -138,7 +139,7 @@ EXTRA_FUNCTION int open_user_wait(struct cpu_state *cpu, __u32 type, __u32 kind,
 	if (!slot)
 		return 0;
 	describe_waiter(&slot->key, task);
-	describe_user_wait(cpu, slot, index, task, false, kind, cpu->begin_context);
+	describe_user_wait(cpu, slot, index, task, false, &call, kind, cpu->begin_context);
 	publish_sleep(cpu, slot, index, task->pid, 0);
 	return 0;
 }

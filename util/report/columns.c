@@ -112,11 +112,11 @@ bool column_can_shrink(const struct column *column)
 const char *entry_via_to_show(const struct entry *entry)
 {
 	uint32_t vague = TYPE_BIT(LOCK_LIBC) | TYPE_BIT(LOCK_FUTEX);
-
 	/* With no name for the caller, it is the best clue that there is. */
 	bool is_nameless = text_compare(entry->labels[KEY_CALLER].name, NAME_UNKNOWN) == 0;
 
-	if (!(entry->types & TYPES_USER) || text_compare(entry->via, "syscall") == 0)
+	if (!(entry->types & TYPES_USER) || !entry->via || strcmp(entry->via, "syscall") == 0 ||
+	    strstr(entry->via, "pthread_cond_"))
 		return NULL;
 	return entry->kind || is_nameless || !(entry->types & ~vague) ? entry->via : NULL;
 }
