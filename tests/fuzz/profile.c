@@ -96,7 +96,15 @@ static void compare(struct profile *const profiles[NR_SIDES], unsigned int choic
 
 static void name_again(const struct profile *saved)
 {
-	struct profile *profile = saved_name_again(saved, "it", &(struct request){ .lines = true });
+	struct request request = { .lines = true,
+				   .search = must_alloc(1, sizeof(*request.search)) };
+	struct profile *profile;
+
+	strings_add(&request.rule_sources.lock_frames, "*lock*");
+	strings_add(&request.rule_sources.idle_frames, "*wait*");
+	expect(!rules_load(&request.rules, &request.rule_sources, &request.filters.skip_frames));
+	profile = saved_name_again(saved, "it", &request);
+	request_free(&request);
 
 	print_every_format(profile);
 	profile_free(profile);

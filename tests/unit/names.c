@@ -1,6 +1,7 @@
 /* The names that users type: lock types, keys and figures. */
 #include "tests/unit/support.h"
 
+#include "util/base/text.h"
 #include "util/profile/fields.h"
 #include "util/profile/filter.h"
 #include "util/profile/types.h"
@@ -31,9 +32,11 @@ START_TEST(a_bare_name_takes_both_sides)
 
 	array_for_each(lock, locks) {
 		AUTO_FREE char *sides = must_format("%s:R, %s:W", *lock, *lock);
-		uint32_t both = 0;
+		AUTO_STRINGS names = { 0 };
+		uint32_t both;
 
-		ck_assert_int_eq(types_parse(sides, &both), STATUS_OK);
+		text_split(sides, &names);
+		both = types_of_names(&names);
 		ck_assert_int_eq(__builtin_popcount(both), 2);
 		ck_assert_uint_eq(types_of_name(*lock), both);
 		ck_assert_str_eq(types_name(both), *lock);
@@ -66,10 +69,8 @@ START_TEST(unknown_names_are_refused)
 {
 	struct fields fields = { 0 };
 	struct keys keys = { 0 };
-	uint32_t types = 0;
 
-	assert_fails(types_parse("mutex,rw,bad", &types), STATUS_USAGE, "'rw'");
-	assert_fails(types_parse("mixed", &types), STATUS_USAGE, "'mixed'");
+	ck_assert_uint_eq(types_of_name("rw") | types_of_name("mixed"), 0);
 	assert_fails(keys_parse("task,", &keys), STATUS_USAGE, "unknown key ''");
 	assert_fails(fields_parse("wait", &fields), STATUS_USAGE, "unknown figure 'wait'");
 }

@@ -15,6 +15,7 @@
 static struct tally *tally;
 static struct ksyms *ksyms;
 static struct filters filters;
+static struct rules rules;
 static struct reader reader;
 static struct profile *profile;
 static struct cgroups *cgroups;
@@ -24,7 +25,7 @@ static void set_up(void)
 	tally = tally_new(100);
 	ksyms = small_kernel();
 	reader = (struct reader){
-		.filters = &filters, .stacks = true, .max_stack = 8, .ksyms = ksyms
+		.filters = &filters, .rules = &rules, .stacks = true, .max_stack = 8, .ksyms = ksyms
 	};
 }
 
@@ -32,6 +33,7 @@ static void tear_down(void)
 {
 	profile_free(profile);
 	filters_free(&filters);
+	rules_free(&rules);
 	cgroups_free(cgroups);
 	ksyms_free(ksyms);
 	tally_free(tally);
@@ -241,6 +243,7 @@ END_TEST
 START_TEST(skipped_frames_count_as_the_lock)
 {
 	strings_add(&filters.skip_frames, "*_lock");
+	rules_add_frames(&rules, RULE_SKIP, &filters.skip_frames);
 	wait_for(300, (struct raw_key){ .kernel_stack = STACK(IN_PIPE_LOCK, IN_PIPE_WRITE) });
 	wait_for(20, (struct raw_key){ .kernel_stack = STACK(IN_PIPE_IOCTL, IN_PIPE_LOCK) });
 	wait_for(1, (struct raw_key){ .kernel_stack = STACK(IN_PIPE_LOCK, IN_SPIN_LOCK) });

@@ -247,3 +247,14 @@ struct ksyms *small_kernel(void)
 			"ffffffffc0200000 t sync_file\t[xfs]\n"
 			"ffffffffc0001000 t bpf_prog_0123456789abcdef_ls_lock_begin\t[bpf]\n");
 }
+
+const struct rules *builtin_rules_for_tests(void)
+{
+	static struct rules rules;
+
+	if (!rules.list.nr)
+		ck_assert_int_eq(
+			rules_load(&rules, &(struct rule_sources){ 0 }, &(struct strings){ 0 }),
+			STATUS_OK);
+	return &rules;
+}

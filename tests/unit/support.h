@@ -3,6 +3,7 @@
 #define TESTS_UNIT_SUPPORT_H
 
 #include "tests/unit/suites.h"
+#include "util/runtime/rules.h"
 #include "util/profile/profile.h"
 #include "util/symbol/kallsyms.h"
 
@@ -29,6 +30,9 @@ void assert_logged(const char *fragment);
 		AUTO_FREE char *made_text = (made);    \
 		ck_assert_str_eq(made_text, expected); \
 	} while (0)
+
+/* They last as long as the test does. */
+const struct rules *builtin_rules_for_tests(void);
 
 /* The same sequence on every machine. */
 uint64_t random_next(uint64_t *state);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "util/base/text.h"
+#include "util/runtime/judge.h"
 #include "util/runtime/user_stack.h"
 
 enum owner {
@@ -13,11 +14,21 @@ enum owner {
 	LOCK
 };
 
+static bool is_part_of_lock(const struct frame *frame)
+{
+	struct judge judge = { .rules = builtin_rules_for_tests() };
+	bool skipped = judge_skips(&judge, frame, LOCK_FUTEX);
+
+	judge_free(&judge);
+	return skipped;
+}
+
 static void assert_owner(struct frame frame, enum owner owner)
 {
-	ck_assert_msg(user_frame_is_lock_internal(&frame) == (owner == LOCK) &&
-			      user_frame_is_runtime(&frame) == (owner != PROGRAM),
-		      "%s in %s", frame.function ?: "nothing", frame.dso ?: "nothing");
+	ck_assert_msg(
+		is_part_of_lock(&frame) == (owner == LOCK) &&
+			(owner == LOCK || user_frame_is_runtime(&frame) == (owner == RUNTIME)),
+		"%s in %s", frame.function ?: "nothing", frame.dso ?: "nothing");
 }
 
 START_TEST(knows_libraries_by_their_base_names)
@@ -124,7 +135,7 @@ static size_t name_caller(const struct waiter *waiter, bool lines, struct frame 
 	for (size_t i = 0; i < waiter->nr; i++) {
 		size_t nr = user_frame_name(&waiter->frames[i], lines, named);
 
-		if (!user_frame_is_lock_internal(&named[nr - 1]))
+		if (!is_part_of_lock(&named[nr - 1]))
 			return nr;
 	}
 	ck_abort_msg("every frame is internal");
@@ -149,7 +160,7 @@ START_TEST(the_caller_of_a_guard_is_the_programs_function)
 	ck_assert_uint_ge(nr, 2);
 	for (size_t i = 0; i < nr - 1; i++) {
 		ck_assert(named[i].inlined && !named[i].offset && named[i].line);
-		ck_assert_int_eq(user_frame_is_lock_internal(&named[i]), i < nr - 2);
+		ck_assert_int_eq(is_part_of_lock(&named[i]), i < nr - 2);
 	}
 	ck_assert_pstr_eq(named[nr - 2].function, "update");
 	ck_assert_pstr_eq(named[nr - 1].function, "app::serve");

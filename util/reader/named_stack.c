@@ -44,7 +44,9 @@ static void find_kernel_frames(struct naming *naming, const struct raw_stack *ra
 
 static void find_user_frames(struct naming *naming, const struct raw_user_stack *raw)
 {
-	for (size_t i = 0; i < raw->nr; i++) {
+	bool is_lost_in_jit = false;
+
+	for (size_t i = 0; i < raw->nr && !is_lost_in_jit; i++) {
 		const struct user_frame *from = &raw->frames[i];
 		struct frame named[MAX_SOURCE_LINES];
 		size_t nr = user_frame_name(from, naming->stacks->reader->lines, named);
@@ -54,11 +56,13 @@ static void find_user_frames(struct naming *naming, const struct raw_user_stack 
 				 (struct judged_frame){ *frame, from->dso,
 							.is_interrupted = i && from->dso &&
 									  !from->is_return });
+		/* The frames after this one would have no names either. */
+		is_lost_in_jit = from->dso && dso_is_absent_jit_map(from->dso);
 	}
-	naming->truncated |= raw->truncated || !raw->nr;
-	naming->is_complete = !raw->truncated && raw->nr;
+	naming->is_complete = !raw->truncated && raw->nr && !is_lost_in_jit;
+	naming->truncated |= !naming->is_complete;
 	naming->named.has_user_part = true;
-	if (raw->nr && raw->frames[raw->nr - 1].dso)
+	if (raw->nr && raw->frames[raw->nr - 1].dso && !is_lost_in_jit)
 		naming->named.missing = raw->frames[raw->nr - 1].dead_end;
 }
 

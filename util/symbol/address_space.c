@@ -216,12 +216,22 @@ static bool has_its_code(const struct address_space *space, struct mapping *mapp
 	return !mapping->is_foreign;
 }
 
+/* HotSpot writes its whole map at once, when it is asked to or as it exits. */
+static bool runs_hotspot(const struct address_space *space)
+{
+	vec_for_each(mapping, &space->mappings)
+		if (strcmp(basename(dso_path(mapping->dso)), "libjvm.so") == 0)
+			return true;
+	return false;
+}
+
 /* A runtime may start its map at any time, so a miss is not final. */
 static struct dso *jit_map(struct address_space *space)
 {
 	if (!space->jit_map && space->pid && clock_now() >= space->jit_retry_at) {
 		space->jit_retry_at = clock_now() + JIT_RETRY_NS;
-		space->jit_map = dsos_jit_map(space->dsos, space->pid);
+		space->jit_map = (runs_hotspot(space) ? dsos_await_jit_map :
+							dsos_jit_map)(space->dsos, space->pid);
 		if (space->jit_map)
 			dso_add_mapping(space->jit_map);
 	}

@@ -58,6 +58,8 @@ struct dso *dsos_vdso(struct dsos *dsos);
  * file now.
  */
 struct dso *dsos_jit_map(struct dsos *dsos, int pid);
+/* The same for a process that may write the file only later. Until then it has no names. */
+struct dso *dsos_await_jit_map(struct dsos *dsos, int pid);
 
 /* What will be asked of a file after it has been closed, beside its symbols and call frames. */
 struct dso_wants {
@@ -84,6 +86,8 @@ const char *dso_path(const struct dso *dso);
 /* In hexadecimal, or NULL. */
 const char *dso_build_id(struct dso *dso);
 bool dso_is_jit_map(const struct dso *dso);
+/* Whether it is one whose file was still missing at the last look-up. */
+bool dso_is_absent_jit_map(const struct dso *dso);
 /* The length of the file, or of the vDSO's image; 0 if it could not be had. */
 uint64_t dso_size(const struct dso *dso);
 

@@ -114,9 +114,9 @@ struct dso *dsos_vdso(struct dsos *dsos)
 	return dsos->vdso;
 }
 
-struct dso *dsos_jit_map(struct dsos *dsos, int pid)
+static struct dso *add_jit_map(struct dsos *dsos, int pid, bool may_come_later)
 {
-	struct jit_map *map = jit_map_open(pid);
+	struct jit_map *map = jit_map_open(pid, may_come_later);
 	struct dso *dso;
 
 	if (!map)
@@ -133,6 +133,16 @@ struct dso *dsos_jit_map(struct dsos *dsos, int pid)
 	if (dsos->jit_maps.nr > dsos->files.budget / 4)
 		jit_map_close(dso->jit_map);
 	return dso;
+}
+
+struct dso *dsos_jit_map(struct dsos *dsos, int pid)
+{
+	return add_jit_map(dsos, pid, false);
+}
+
+struct dso *dsos_await_jit_map(struct dsos *dsos, int pid)
+{
+	return add_jit_map(dsos, pid, true);
 }
 
 void dso_add_mapping(struct dso *dso)
@@ -191,6 +201,11 @@ const char *dso_build_id(struct dso *dso)
 bool dso_is_jit_map(const struct dso *dso)
 {
 	return dso->jit_map;
+}
+
+bool dso_is_absent_jit_map(const struct dso *dso)
+{
+	return dso->jit_map && dso->jit_map->is_absent;
 }
 
 uint64_t dso_size(const struct dso *dso)

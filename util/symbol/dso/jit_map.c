@@ -41,7 +41,22 @@ static int find_map(const char *root, const char *path)
 	return found;
 }
 
-struct jit_map *jit_map_open(int pid)
+/* Anyone can put a file in /tmp, or a hard link to one of root's. */
+static bool is_trusted(const struct jit_map *map, const struct stat *status)
+{
+	return (status->st_uid == 0 || status->st_uid == map->user) && status->st_nlink <= 1;
+}
+
+static bool has_own_tmp(const char *root)
+{
+	AUTO_FREE char *path = must_format("%s/tmp", root);
+	struct stat theirs, ours;
+
+	return stat(path, &theirs) || stat("/tmp", &ours) || theirs.st_dev != ours.st_dev ||
+	       theirs.st_ino != ours.st_ino;
+}
+
+struct jit_map *jit_map_open(int pid, bool may_come_later)
 {
 	AUTO_FREE char *status_path = must_format("/proc/%d/status", pid);
 	AUTO_FREE char *root = must_format("/proc/%d/root", pid);
@@ -56,12 +71,17 @@ struct jit_map *jit_map_open(int pid)
 		own_pid = (uint64_t)pid;
 	map = must_alloc(1, sizeof(*map));
 	map->pid = pid;
+	map->user = user;
 	map->path = must_format("/tmp/perf-%llu.map", (unsigned long long)own_pid);
 	map->handle = handle_of_file(find_map(root, map->path), pid, &map->status);
-	/* Anyone can put a file in /tmp, or a hard link to one of root's. */
-	if (map->handle.fd >= 0 && (map->status.st_uid == 0 || map->status.st_uid == user) &&
-	    map->status.st_nlink <= 1)
+	if (map->handle.fd >= 0 && is_trusted(map, &map->status))
 		return map;
+	if (map->handle.fd < 0 && may_come_later) {
+		map->is_absent = map->is_awaited = true;
+		map->is_apart = own_pid != (uint64_t)pid || has_own_tmp(root);
+		map->status = (struct stat){ .st_ino = clock_now() };
+		return map;
+	}
 	jit_map_free(map);
 	return NULL;
 }
@@ -75,14 +95,19 @@ static bool has_grown(const struct jit_map *map, int fd, struct stat *now)
 }
 
 /* Once the process has gone, its /tmp can be found only if that is lockstat's too. */
-static struct handle reopen_if_grown(const struct jit_map *map)
+static struct handle reopen_if_grown(struct jit_map *map)
 {
 	AUTO_FREE char *root = must_format("/proc/%d/root", map->pid);
 	int found = find_map(root, map->path);
 	struct stat now;
 
-	if (found < 0)
+	if (found < 0 && !(map->is_absent && map->is_apart))
 		found = find_map("", map->path);
+	if (map->is_awaited && found >= 0 && fstat(found, &now) == 0 && S_ISREG(now.st_mode) &&
+	    is_trusted(map, &now)) {
+		map->status = now;
+		map->is_absent = map->is_awaited = false;
+	}
 	if (has_grown(map, found, &now))
 		return handle_of_file(found, map->pid, &now);
 	close_if_open(&found);
@@ -162,8 +187,12 @@ void jit_map_close(struct jit_map *map)
 
 bool jit_map_tend(struct jit_map *map)
 {
-	if (map->handle.fd < 0 ? map->has_new_frames : !map->handle.may_stay || !map->nr_users)
+	bool is_last_chance = !map->nr_users && (map->handle.fd >= 0 || map->is_awaited);
+
+	if (is_last_chance || (map->handle.fd < 0 ? map->has_new_frames : !map->handle.may_stay))
 		jit_map_close(map);
+	/* A file that comes after its process has gone is that of the next one with the same id. */
+	map->is_awaited &= map->nr_users > 0;
 	return map->nr_users;
 }
 

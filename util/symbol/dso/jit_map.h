@@ -15,8 +15,13 @@ struct jit_map {
 	size_t nr_users;    /* the caller counts the address spaces whose processes may add to it */
 	bool has_new_frames; /* and sets this, so that the lines that are there now are not lost */
 
+	bool is_absent; /* the file has not been written yet */
+
 	struct handle handle;
 	int pid;
+	uint64_t user;
+	bool is_awaited; /* it is absent, and its process may still write it */
+	bool is_apart;	 /* its process has another /tmp or another id than lockstat sees */
 	bool needs_indexing;
 	uint64_t seen;	 /* the file's size when last read */
 	uint64_t parsed; /* up to the end of its last whole line */
@@ -26,8 +31,11 @@ struct jit_map {
 	struct strings storage;
 };
 
-/* Returns a map for the caller to free, or NULL if the process has none that can be trusted. */
-struct jit_map *jit_map_open(int pid);
+/*
+ * Returns a map for the caller to free, or NULL if the process has none that can be trusted. With
+ * `may_come_later`, a process that has no file yet gets an empty map, which waits for one.
+ */
+struct jit_map *jit_map_open(int pid, bool may_come_later);
 void jit_map_free(struct jit_map *map);
 /* Reads what is there, and lets go of the file. It is opened again whenever more may be needed. */
 void jit_map_close(struct jit_map *map);
