@@ -17,7 +17,7 @@ BENCH_OBJECTS := $(addprefix $(O)/,$(call objects,tests/bench/))
 FUZZ_SUPPORT := $(O)/tests/fuzz/support.o $(O)/tests/fuzz/printing.o
 FUZZ_OBJECTS := $(FUZZ_TARGETS:%=$(O)/tests/fuzz/%.o) $(FUZZ_SUPPORT)
 
-WITH_SUBMAKE := demo test test-binaries test-viewers guest-modules test-vm test-lockdep test-package test-debootstrap stress bench fuzz lint
+WITH_SUBMAKE := demo test test-binaries test-real test-real-quick test-viewers guest-modules test-vm test-lockdep test-package test-debootstrap stress bench fuzz lint
 .PHONY: $(WITH_SUBMAKE) test-all format objects unit-programs test-programs static-checks
 
 # Two makes must not write one file at once. The second make is still parallel.
@@ -158,6 +158,16 @@ test-binaries:
 	+@$(SUBMAKE) test-programs
 	@$(PYTHON) tests/run.py --only '$(ONLY)' binaries
 
+test-real:
+	@$(INSTALL_PACKAGES) build test real-quick real
+	+@$(SUBMAKE) $(O)/lockstat
+	@$(PYTHON) tests/run.py --only '$(ONLY)' real
+
+test-real-quick:
+	@$(INSTALL_PACKAGES) build test real-quick
+	+@$(SUBMAKE) $(O)/lockstat
+	@LOCKSTAT_QUICK=1 $(PYTHON) tests/run.py --only '$(ONLY)' real
+
 test-viewers:
 	@$(INSTALL_PACKAGES) build test viewers
 	@tests/fetch-prometheus > /dev/null
@@ -165,7 +175,7 @@ test-viewers:
 	@$(PYTHON) tests/run.py --only '$(ONLY)' viewers
 
 test-all:
-	@tests/all stress test-debootstrap test-lockdep
+	@tests/all test-real stress test-debootstrap test-lockdep
 
 $(O)/tests/modules/%/known.ko: $(wildcard tests/vm/module/*.c)
 	tests/vm/build-module $* $(@D)

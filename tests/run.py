@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from tests.support import HOST_ONLY, OUT, ROOT
 
 EXPECTED = "expected failure: "
-SUITES = ["unit", "cli", "live", "binaries", "viewers", "vm", "stress", "lockdep", "package", "debootstrap"]
+SUITES = ["unit", "cli", "live", "binaries", "real", "viewers", "vm", "stress", "lockdep", "package", "debootstrap"]
 
 
 def run_check_program(program: Path, only: str, counts: Counter[str]) -> None:

@@ -152,7 +152,8 @@ static __always_inline void describe_user_wait(struct cpu_state *cpu, struct slo
 	slot->key.user.call = call->flags;
 	slot->key.user.stack = note_user_stack(cpu, task, other_task, index, slot->start, call);
 	if (call->type == LOCK_USER_SLEEP)
-		slot->key.user.call = kind << CALL_KIND_SHIFT;
+		slot->key.user.call = kind << CALL_KIND_SHIFT |
+				      (is_epoll(kind - SLEEP_FIRST_CALL) ? CALL_ANNOUNCED : 0);
 	else
 		remember_wait(slot, task->pid);
 }

@@ -88,6 +88,11 @@ static __always_inline struct wait_event announced_event(struct task_struct *tas
 	return event;
 }
 
+static __always_inline bool is_epoll(__u64 number)
+{
+	return number == SYS_EPOLL_WAIT || number == SYS_EPOLL_PWAIT;
+}
+
 /* Servers sleep in epoll all the time, so that is a wait only if the program says so. */
 static __always_inline bool may_sleep_for_lock(__u64 number, struct task_struct *task,
 					       bool other_task)
@@ -96,7 +101,7 @@ static __always_inline bool may_sleep_for_lock(__u64 number, struct task_struct 
 
 	if (number == SYS_SELECT || number == SYS_PSELECT6)
 		return !(__u32)user_registers(task)->ARGUMENT_1;
-	if (number != SYS_EPOLL_WAIT && number != SYS_EPOLL_PWAIT)
+	if (!is_epoll(number))
 		return number == SYS_NANOSLEEP || number == SYS_CLOCK_NANOSLEEP;
 	class = EVENT_CLASS(announced_event(task, other_task).number);
 	return class == EVENT_LOCK || class == EVENT_BUFFER_PIN;

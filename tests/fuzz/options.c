@@ -43,13 +43,14 @@ static bool parse(struct option_group *groups, bool runs_command, char **argv)
 	return options_parse(&line, argv) == STATUS_OK && !line.help_shown;
 }
 
-static void report(const struct request *request, struct reporting *reporting,
+static void report(struct request *request, struct reporting *reporting,
 		   const struct budgets *budgets)
 {
 	const struct profile *saved = saved_profile();
 	struct profile *profile = NULL;
 
 	reporting->output_path = reporting->save_path = NULL;
+	strings_free(&request->rule_sources.files);
 	if (trace_options_check(request) || trace_options_check_types(request) ||
 	    reporting_prepare(reporting) ||
 	    profile_regroup(saved, "it", request->keys.nr ? &request->keys : &saved->keys,

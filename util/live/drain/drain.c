@@ -61,7 +61,8 @@ static struct user_side user_side_of(struct drain *drain, const struct wait_key 
 	return user;
 }
 
-/* Without its stack, a futex wait may be of any type. -Y makes whatever it names a lock. */
+/* Without its stack, a futex wait or a nap may be for anything. -Y makes whatever it names a lock.
+ */
 static enum sleep_verdict verdict_on(const struct drain *drain, enum lock_type type, bool has_stack,
 				     uint32_t call_flags)
 {
@@ -73,8 +74,8 @@ static enum sleep_verdict verdict_on(const struct drain *drain, enum lock_type t
 		return SLEPT_UNSURE;
 	if (bit & TYPES_FUTEX && !(bit & drain->probe->config.types))
 		return bit & TYPES_IDLE ? SLEPT_IDLE : SLEPT_UNWANTED;
-	if (type == LOCK_USER_SLEEP)
-		return SLEPT_OTHERWISE;
+	if (type == LOCK_USER_SLEEP && !(call_flags & CALL_ANNOUNCED))
+		return has_stack ? SLEPT_OTHERWISE : SLEPT_UNSURE;
 	if (bit & TYPES_UNSURE || (type == LOCK_SYSV && !(call_flags & CALL_UNDOES)))
 		return SLEPT_UNSURE;
 	return SLEPT_FOR_LOCK;

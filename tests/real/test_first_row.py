@@ -1,0 +1,108 @@
+"""Each real load runs twice. Contended, its lock is the first row. Idle, it has no lock row to speak of.
+
+LOCKSTAT_QUICK in the environment chooses the few loads that CI runs.
+"""
+
+import os
+import time
+
+from tests.live.support import Tracer
+from tests.live.user_support import UserCase
+from tests.real.loads import LOADS
+from tests.real.programs import Stage
+
+CHOSEN = [load for load in LOADS if load.is_quick or not os.environ.get("LOCKSTAT_QUICK")]
+# Idle threads do meet at a mutex now and then, and on two CPUs its holder may then be preempted.
+IDLE_SHARE = 0.02
+# By the load's name, its contended run with the built-in rules, by lock, and without those rules.
+contended_runs = {}
+
+
+def kind_of(entry):
+    return entry.get("kind", entry["type"])
+
+
+def outline(profile):
+    rows = [(name, entry) for name in ("entries", "unsure") for entry in profile[name][:5]]
+    return "".join(f"\n{name} {e['wait_total_ns']} {kind_of(e)} {e['name']} via {e.get('via')}" for name, e in rows)
+
+
+def place(frame):
+    return frame.get("dso"), frame.get("function"), frame.get("offset")
+
+
+def rank_without_rules(true_row, profile):
+    """Counts from 1 down the report. An unsure row comes after the lock rows that are not far smaller."""
+    caller = place(true_row["stacks"][0]["frames"][0])
+
+    def is_true(entry):
+        return entry["type"] == true_row["type"] and caller in map(place, entry["stacks"][0]["frames"])
+
+    for rank, entry in enumerate(profile["entries"], 1):
+        if is_true(entry):
+            return rank
+    for rank, entry in enumerate(profile["unsure"], 1):
+        if is_true(entry):
+            return rank + sum(lock["wait_total_ns"] > entry["wait_total_ns"] / 10 for lock in profile["entries"])
+    return None
+
+
+class FirstRowTest(UserCase):
+    def profiles(self, load, contended, *option_lists):
+        """Traces one run of the load in several ways at once."""
+        with Stage() as stage:
+            scope = load.start(stage, contended)
+            time.sleep(0.3)
+            command = [*self.stock, self.program, "contention", "-u", "-d", 1, "--format", "json", *scope]
+            tracers = [Tracer(self.spawn(*command, *options)) for options in option_lists]
+            profiles = [tracer.result() for tracer in tracers]
+        for profile in profiles:
+            self.assert_consistent(profile)
+        return profiles
+
+    def contended(self, load):
+        if load.name not in contended_runs:
+            contended_runs[load.name] = self.profiles(load, True, [], ["-a", "lock"], ["--no-builtin-rules"])
+        return contended_runs[load.name]
+
+    def true_row(self, load, profile):
+        rows = profile["unsure" if load.is_unsure else "entries"]
+        self.assertTrue(rows, outline(profile))
+        self.assertEqual(kind_of(rows[0]), load.kind, outline(profile))
+        return rows[0]
+
+    def check_contended(self, load):
+        by_caller, by_lock, _ = self.contended(load)
+        row = self.true_row(load, by_caller)
+        self.assertGreater(row["wait_total_ns"], by_caller["meta"]["duration_ns"] / 10, outline(by_caller))
+        for pattern, field in (load.file, "dso"), (load.caller, "caller"), (load.via, "via"):
+            if pattern:
+                self.assertRegex(row.get(field, ""), pattern, outline(by_caller))
+        if load.lock:
+            self.assertRegex(by_lock["entries"][0]["lock"], load.lock, outline(by_lock))
+        if load.is_unsure:
+            self.assertEqual(row["evidence"], "handed-over")
+            self.assertGreater(row["wait_total_ns"], by_caller["totals"]["wait_total_ns"])
+
+    def check_idle(self, load):
+        [profile] = self.profiles(load, False, [])
+        meta = profile["meta"]
+        self.assertLess(profile["totals"]["wait_total_ns"], meta["duration_ns"] * IDLE_SHARE, outline(profile))
+        # Or else the test would pass on a program that lockstat cannot see at all.
+        self.assertTrue(meta["idle"]["contended"] or profile["unsure"] or meta["sleeps"])
+
+    def test_without_rules_the_lock_is_mostly_among_the_first_three_rows(self):
+        ranks = {}
+        for load in CHOSEN:
+            if load.kind:
+                with_rules, _, without = self.contended(load)
+                ranks[load.name] = rank_without_rules(self.true_row(load, with_rules), without)
+        found = sum(rank is not None and rank <= 3 for rank in ranks.values())
+        print(f"without rules, {found} of {len(ranks)} are among the first three: {ranks}")
+        self.assertGreaterEqual(found, len(ranks) * 3 / 4, ranks)
+
+
+for each in CHOSEN:
+    if each.kind:
+        setattr(FirstRowTest, f"test_{each.name}_contended", lambda self, load=each: self.check_contended(load))
+    setattr(FirstRowTest, f"test_{each.name}_idle", lambda self, load=each: self.check_idle(load))
