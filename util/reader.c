@@ -269,6 +269,7 @@ static void add_blocked(struct meta *meta, const struct entry *entry,
 	vec_push(&meta->blocked, (struct meta_blocked){
 					 .comm = must_strdup(entry->labels[KEY_TASK].name),
 					 .type = must_strdup(types_name(entry->types)),
+					 .kind = entry->kind ? must_strdup(entry->kind) : NULL,
 					 .addr = must_format("0x%" PRIx64, entry->addr),
 					 .lock = lock ? must_strdup(lock) : NULL,
 					 .owner = must_strdup(entry->labels[KEY_OWNER].name),

@@ -16,6 +16,8 @@
 #include "util/base/parse.h"
 #include "util/profile/combine/regroup.h"
 #include "util/profile/file.h"
+#include "util/profile/plain_name.h"
+#include "util/runtime/judge.h"
 
 static struct profile *saved_profile(void)
 {
@@ -127,6 +129,24 @@ static void as_text(const char *text)
 		touch_text(text_of_time(first).text);
 }
 
+/* Each line is also a function's name, for the rules to match. */
+static void as_rules(char *text)
+{
+	AUTO_FREE char *names = must_strdup(text);
+	struct rules rules = { 0 };
+	struct judge judge = { .rules = &rules };
+
+	rules_parse(&rules, "it", text, strlen(text));
+	for (char *left = names; left;) {
+		AUTO_FREE char *name = text_escaped(strsep(&left, "\n"));
+
+		judge_skips(&judge, &(struct frame){ .function = name, .dso = name }, LOCK_FUTEX);
+		free(name_fitted(name, strlen(name) / 2));
+	}
+	judge_free(&judge);
+	rules_free(&rules);
+}
+
 void fuzz_one(struct input input)
 {
 	uint8_t tables = take_byte(&input);
@@ -136,6 +156,10 @@ void fuzz_one(struct input input)
 
 	if (tables == 't') {
 		as_text(text);
+		return;
+	}
+	if (tables == 'r') {
+		as_rules(text);
 		return;
 	}
 	/* Each in its own memory, so that ASan sees a read past its end. Parsing reorders argv. */
@@ -179,6 +203,10 @@ void fuzz_seeds(void)
 	seed_text(
 		"d--fail-above\nwait_p99,wait_max=20.5%\n--ignore-below=1us\n--format=json\na\nb");
 	seed_text("t\x1b[1m\xc3\xa9\xe2\x80\x8f\xf0\x9f\x94\x92\xed\xa0\x80");
+	seed_text(
+		"rnote n \"a b\"\nlock k a::* 'b c' file=x,y type=futex depth=first note=n # z\nskip f language=c");
+	seed_text(
+		"r<&a::B<fn() -> c> as d::E>::f::<T>+0x1\nvoid a.B.f(int)\nA<int>::operator<<.cold");
 	seed_text("t1.25 ms");
 	seed_text("t3-7");
 }

@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from tests.live.support import CPUS, WORKLOAD, LiveCase, Tracer, mutex_rows, rows, timed_waits
+from tests.live.support import CPUS, WORKLOAD, LiveCase, Tracer, Workload, mutex_rows, rows, timed_waits
 
 
 def waiters(profile):
@@ -46,6 +46,32 @@ class Scope(LiveCase):
         for workload in (first, *others, second):
             workload.finish()
         self.assertEqual(waiters(tracer.result()), ["first", "first", "second"])
+
+    def test_children_takes_in_old_and_new_descendants(self):
+        script = (
+            f"({WORKLOAD} mutex --name old-grandchild --pause start; true) <&0; "
+            f"{WORKLOAD} mutex --name new-child --processes"
+        )
+        self.workload("mutex", "--name", "outsider", "--rounds", 100000, "--hold", 5)
+        family = Workload(self.spawn("sh", "-c", script, stderr=None))
+        family.reach("start")
+        with_children, alone = self.tracers(*([*self.KEYS, "-p", family.pid, *more] for more in (["--children"], [])))
+        family.finish()
+        profile = with_children.result()
+        self.assertEqual(waiters(profile), ["new-child", "old-grandchild"])
+        self.assertEqual(profile["meta"]["scope"], {"pids": [family.pid], "children": True})
+        self.assertEqual(waiters(alone.result()), [])
+
+    def test_a_process_that_has_gone_is_a_warning_while_others_remain(self):
+        gone = self.spawn("true")
+        gone.wait()
+        workload = self.workload("mutex", "--pause", "start")
+        workload.reach("start")
+        tracer = self.tracer(*self.KEYS, "-p", f"{gone.pid},{workload.pid}")
+        workload.finish()
+        self.assertEqual(waiters(tracer.result()), ["waiter"])
+        self.assertIn(f"warning: no running process {gone.pid}:", tracer.stderr)
+        self.refused(["contention", "-p", f"{gone.pid},{workload.pid}"], 3, f"{gone.pid}, {workload.pid}")
 
     def test_tid_takes_one_thread_and_ends_with_it(self):
         workload = self.workload("mutex", "--waiters", 3, "--pause", "armed,done")

@@ -68,18 +68,21 @@ class KnownWaits(UserCase):
     def test_every_kind_with_whatever_debug_files_are_installed(self):
         self.check_scenes(prefix=())
 
-    def test_idle_waits_are_left_out_and_taking_the_mutex_back_is_not(self):
+    def test_idle_and_unsure_waits_are_kept_apart_and_taking_the_mutex_back_is_not(self):
         profile, _ = self.trace_steps(BY_THREAD, *IDLE_TYPES, "hold=20", "retake")
         entry = self.only(profile["entries"])
         self.assertEqual((entry["comm"], entry["contended"]), ("retake", 1))
         self.assertEqual((entry["type"], bare(entry)), ("pthread-mutex", "wait_condvar"))
         self.assertGreaterEqual(entry["wait_total_ns"], 20 * MS)
-        self.assertGreaterEqual(profile["meta"]["idle"]["contended"], 5)
-        self.assertGreaterEqual(profile["meta"]["idle"]["wait_total_ns"], 400 * MS)
+        self.assertEqual(profile["meta"]["idle"]["types"], ["barrier", "join"])
+        self.assertGreaterEqual(profile["meta"]["idle"]["wait_total_ns"], 200 * MS)
+        unsure = {(row["comm"], row["type"]): row["wait_total_ns"] for row in profile["unsure"]}
+        self.assertEqual(set(unsure), {("condvar", "condvar"), ("sem", "sem"), ("retake", "condvar")})
+        self.assertGreaterEqual(min(unsure["condvar", "condvar"], unsure["sem", "sem"]), 100 * MS)
 
-        text = self.lockstat("contention", "-u", "--", WAITS, "condvar", "mutex").stdout
+        text = self.lockstat("contention", "-u", "--", WAITS, "barrier", "mutex").stdout
         self.assertRegex(text, rf"(?s)wait_mutex\+0x\w+ \({re.escape(str(WAITS))}\).*\bidle\b")
-        self.assertNotIn("wait_condvar", text)
+        self.assertNotIn("wait_barrier", text)
 
     def test_idle_waits_are_shown_when_asked_for(self):
         options = [*BY_THREAD, "-Y", ",".join(IDLE_TYPES)]

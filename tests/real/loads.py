@@ -34,11 +34,12 @@ ROW_LOCK = "BEGIN; UPDATE stock SET n = n + 1 WHERE id = 1; DO SLEEP(0.005); COM
 TABLE_LOCK = "LOCK TABLES stock WRITE; DO SLEEP(0.005); UNLOCK TABLES;"
 MYISAM_LOCK = "UPDATE plain SET n = n + 1 + SLEEP(0.005);"
 WAL = {"file": "/postgres$", "caller": r"^XLogFlush\+", "via": "^LWLockAcquireOrWait$", "lock": "^LWLock:WALWrite$"}
-ROW = {"file": "/postgres$", "via": "^LockAcquireExtended$", "lock": "^Lock:(tuple|transactionid)$"}
+ROW = {"file": "/postgres$", "via": "^LockAcquire", "lock": "^Lock:(tuple|transactionid)$"}
 JAVA = {"file": r"/perf-\d+\.map$", "caller": r"^void Stock\."}
 
 LOADS = [
-    Load("postgres_hot_row", postgres(HOT_ROW), "postgres-lock", **ROW, is_quick=True),
+    Load("postgres_hot_row", postgres(HOT_ROW), "postgres-lock", **ROW),
+    Load("postgres_held_row", postgres(f"BEGIN;\n{HOT_ROW}\\sleep 2 ms\nEND;\n"), "postgres-lock", **ROW, is_quick=True),
     Load("postgres_lwlock", postgres(INSERT, *GROUP_COMMIT), "postgres-lwlock", **WAL, is_quick=True),
     Load("recent_postgres_hot_row", postgres(HOT_ROW, recent=True), "postgres-lock", **ROW),
     Load("recent_postgres_lwlock", postgres(INSERT, *GROUP_COMMIT, recent=True), "postgres-lwlock", **WAL),

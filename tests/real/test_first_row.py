@@ -31,12 +31,15 @@ def place(frame):
     return frame.get("dso"), frame.get("function"), frame.get("offset")
 
 
-def rank_without_rules(true_row, profile):
+def rank_without_rules(true_rows, profile):
     """Counts from 1 down the report. An unsure row comes after the lock rows that are not far smaller."""
-    caller = place(true_row["stacks"][0]["frames"][0])
+    callers = {place(row["stacks"][0]["frames"][0]) for row in true_rows}
 
     def is_true(entry):
-        return entry["type"] == true_row["type"] and caller in map(place, entry["stacks"][0]["frames"])
+        """Most of its time must be the lock's, and not that of idle threads in the same function."""
+        stacks = [stack for stack in entry["stacks"] if callers & set(map(place, stack["frames"]))]
+        share = sum(stack["wait_total_ns"] for stack in stacks) / entry["wait_total_ns"]
+        return entry["type"] == true_rows[0]["type"] and share > 0.5
 
     for rank, entry in enumerate(profile["entries"], 1):
         if is_true(entry):
@@ -96,7 +99,8 @@ class FirstRowTest(UserCase):
         for load in CHOSEN:
             if load.kind:
                 with_rules, _, without = self.contended(load)
-                ranks[load.name] = rank_without_rules(self.true_row(load, with_rules), without)
+                same_kind = [row for row in with_rules["entries"] if row.get("kind") == load.kind]
+                ranks[load.name] = rank_without_rules([self.true_row(load, with_rules), *same_kind], without)
         found = sum(rank is not None and rank <= 3 for rank in ranks.values())
         print(f"without rules, {found} of {len(ranks)} are among the first three: {ranks}")
         self.assertGreaterEqual(found, len(ranks) * 3 / 4, ranks)

@@ -3,14 +3,13 @@
 import re
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 from tests.binaries.support import run
 from tests.live.support import Tracer, eventually
 from tests.live.user_support import UserCase
 from tests.real import programs
-from tests.real.programs import HOT_ROW, Postgres, Stage
+from tests.real.programs import Postgres, Stage
 
 
 class RuntimeTest(UserCase):
@@ -47,9 +46,12 @@ class RuntimeTest(UserCase):
         self.addCleanup(tracer.process.wait)
         self.addCleanup(tracer.process.terminate)
         server.fill()
-        server.load(HOT_ROW)
-        time.sleep(1)
-        self.assertRegex(tracer.stop()["entries"][0]["lock"], "^Lock:(tuple|transactionid)$")
+        script = self.stage.tmp / "script.sql"
+        script.write_text("BEGIN;\nLOCK TABLE pgbench_branches;\n\\sleep 5 ms\nEND;\n")
+        run(*server.pgbench("-n", "-c", 4, "-t", 20, "-f", script))
+        row = tracer.stop()["entries"][0]
+        self.assertEqual(row["lock"], "Lock:relation")
+        self.assertGreater(row["contended"], 60)
 
     def test_postgres_backends_that_are_stuck_already(self):
         """The program's file is gone too, as after an upgrade."""

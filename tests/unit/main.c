@@ -32,6 +32,7 @@ static const struct {
 	{ "derived_frames", add_derived_frames_tests },
 	{ "futex_kind", add_futex_kind_tests },
 	{ "user_stack", add_user_stack_tests },
+	{ "rules", add_rules_tests },
 	{ "tally", add_tally_tests },
 	{ "reader", add_reader_tests },
 	{ "shortcut", add_shortcut_tests },

@@ -252,10 +252,43 @@ START_TEST(skipped_frames_count_as_the_lock)
 }
 END_TEST
 
-START_TEST(the_stack_filter_works_with_any_key)
+START_TEST(stack_filters_see_the_frames_of_the_lock)
 {
 	add_three_waits();
 	strings_add(&filters.functions, "mutex_lock");
+	assert_rows("caller", "pipe_ioctl+0x32 420; pipe_write+0x20 1");
+	ck_assert_pstr_eq(profile->entries.items[0]->via, "mutex_lock");
+	strings_add(&filters.excluded, "pipe_write");
+	assert_rows("caller", "pipe_ioctl+0x32 420");
+	strings_add(&filters.excluded, "mutex_lock");
+	assert_rows("caller", "");
+}
+END_TEST
+
+START_TEST(rules_judge_a_sleep_in_the_kernel)
+{
+	struct raw_key sleep = { .kernel_stack = STACK(IN_PIPE_LOCK, IN_PIPE_WRITE) };
+	AUTO_STRINGS locks = { 0 }, idlers = { 0 };
+
+	sleep.type = LOCK_SLEEP;
+	sleep.verdict = SLEPT_UNSURE;
+	figures_add_wait(tally_figures(tally, &sleep), 50, WAIT_ACQUIRED);
+	assert_rows("caller", "");
+	ck_assert_uint_eq(profile->unsure.nr, 1);
+	strings_add(&idlers, "pipe_write");
+	rules_add_frames(&rules, RULE_IDLE, &idlers);
+	assert_rows("caller", "");
+	ck_assert(!profile->unsure.nr && profile->meta.idle.total == 50);
+	strings_add(&locks, "pipe_l*");
+	rules_add_frames(&rules, RULE_LOCK, &locks);
+	assert_rows("caller", "pipe_write+0x20 50");
+}
+END_TEST
+
+START_TEST(the_stack_filter_works_with_any_key)
+{
+	add_three_waits();
+	strings_add(&filters.functions, "bpf_trace");
 	assert_rows("caller", "");
 	strings_add(&filters.functions, "syscall");
 	assert_rows("caller", "pipe_ioctl+0x32 400; pipe_write+0x20 1");
@@ -295,5 +328,7 @@ void add_reader_tests(TCase *tests)
 	tcase_add_test(tests, overflow_is_a_row_that_no_task_can_join);
 	tcase_add_test(tests, skipped_frames_count_as_the_lock);
 	tcase_add_test(tests, the_stack_filter_works_with_any_key);
+	tcase_add_test(tests, stack_filters_see_the_frames_of_the_lock);
+	tcase_add_test(tests, rules_judge_a_sleep_in_the_kernel);
 	tcase_add_test(tests, max_stack_counts_from_the_caller);
 }

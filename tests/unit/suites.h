@@ -33,6 +33,7 @@ void add_reader_tests(TCase *tests);
 void add_shortcut_tests(TCase *tests);
 void add_holders_tests(TCase *tests);
 void add_sleeper_tests(TCase *tests);
+void add_rules_tests(TCase *tests);
 void add_probe_tests(TCase *tests);
 void add_pairing_tests(TCase *tests);
 void add_cuts_tests(TCase *tests);

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from tests.cli.profiles import SAMPLE, SavedCase, blocked, document, entry, sample, stack
+from tests.cli.test_verdicts import NOTE, shop
 from tests.support import LOCKSTAT
 from tests.viewers.browser import Browser
 
@@ -52,6 +53,18 @@ class Html(SavedCase):
         self.lockstat("contention", "-i", source, "--format", "html", "--output", self.page, *args)
         self.browser.open(self.page)
         return self.browser
+
+    def test_kinds_unsure_rows_and_notes(self):
+        source = shop()
+        source["unsure"][2]["caller"] = "<b>gate</b>"
+        page = self.open(source)
+        self.assertEqual(page.texts("#rows td:nth-child(1)"), ["java-monitor", "malloc-arena"])
+        self.assertEqual(page.texts("#unsure-rows td:nth-child(3)"), ["handed-over", "woken", "not-woken"])
+        self.assertIn("<b>gate</b>", page.text("#unsure-rows td:nth-child(5)"))
+        for notice in NOTE, "Left out as idle: 2 waits, 7.00 s", "Unsure sleeps took longer":
+            self.assertIn(notice, page.text("#notices"))
+        page.click("#rows td")
+        self.assertIn("via ObjectMonitor::enter", page.text("#selection"))
 
     def tearDown(self):
         """No page may fetch anything, raise, or break its own policy."""

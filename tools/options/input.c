@@ -75,8 +75,9 @@ enum status input_load(const char *path, const struct keys *keys, struct profile
 	enum status status = input_open(path, &input);
 
 	request.keys = *keys;
-	status = status ?: input_read(&input, &request, profile);
+	status = status ?: trace_options_check(&request) ?: input_read(&input, &request, profile);
 	input_close(&input);
+	request_free(&request);
 	return status;
 }
 

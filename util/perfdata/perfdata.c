@@ -134,7 +134,8 @@ static enum status read_waits(struct reading *reading, struct profile **profile)
 		.recording = &reading->recording,
 		.tally = reading->sinks.tally,
 		.cgroups = reading->cgroups,
-		.kernel_stacks = request_needs_stacks(request) || keys_name_locks(&request->keys),
+		.kernel_stacks =
+			request_needs_kernel_stacks(request) || keys_name_locks(&request->keys),
 		.user_stacks = request_needs_user_frames(request),
 		.prepare = prepare,
 		.start = start,

@@ -76,7 +76,7 @@ static enum status check_request(const struct recording *recording, const struct
 	for (enum key key = 0; key < NR_KEYS; key++)
 		if (keys_have(&request->keys, key) && !all_keys[key].in_perf_data)
 			return cannot_answer(name, "such key", key_name(key), "'lockstat record'");
-	if (request_needs_stacks(request) && (!chains || attr->exclude_callchain_kernel))
+	if (request_needs_kernel_stacks(request) && (!chains || attr->exclude_callchain_kernel))
 		return cannot_answer(name, "kernel callchains",
 				     "-a caller, -S or anything else that needs stacks",
 				     "-g, or use -a task or -a addr");

@@ -74,7 +74,7 @@ void waits_start(struct waits *waits, bool lacks_cpus)
 {
 	const struct request *request = waits->request;
 
-	waits->with_stacks = request_needs_stacks(request);
+	waits->with_stacks = request_needs_kernel_stacks(request);
 	waits->by_task = keys_have(&request->keys, KEY_TASK);
 	waits->by_process = keys_have(&request->keys, KEY_PROCESS);
 	waits->by_lock = keys_name_locks(&request->keys);

@@ -121,6 +121,7 @@ static const struct member scope[] = {
 	{ "comm", AT(meta_blocked, comm), MEMBER_TEXT, .always = true },
 	{ "tid", AT(meta_blocked, tid), MEMBER_MAYBE, .always = true },
 	{ "type", AT(meta_blocked, type), MEMBER_TEXT, .always = true },
+	{ "kind", AT(meta_blocked, kind), .kind = MEMBER_TEXT },
 	{ "addr", AT(meta_blocked, addr), MEMBER_TEXT, .always = true },
 	{ "lock", AT(meta_blocked, lock), MEMBER_TEXT, .always = true },
 	{ "owner", AT(meta_blocked, owner), MEMBER_TEXT, .always = true },

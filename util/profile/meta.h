@@ -34,7 +34,7 @@ struct meta_filters {
 /* A wait that was open at the end of a run by owner. */
 struct meta_blocked {
 	META_OBJECT;
-	char *comm, *type, *addr, *lock, *owner;
+	char *comm, *type, *kind, *addr, *lock, *owner;
 	struct maybe_number tid, owner_tid;
 	struct maybe_number deadlock; /* the number of its cycle */
 	uint64_t wait_ns;

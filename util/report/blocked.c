@@ -33,7 +33,9 @@ void blocked_print(FILE *stream, const struct meta *meta)
 			wait->lock	   ?:
 				wait->addr ?:
 					     NAME_UNKNOWN,
-			wait->type ?: NAME_UNKNOWN);
+			wait->kind	   ?:
+				wait->type ?:
+					     NAME_UNKNOWN);
 		print_task(stream, wait->owner, wait->owner_tid);
 		fputc('\n', stream);
 	}

@@ -97,7 +97,7 @@ function showBlocked(blocked) {
 			element("td", "name", taskText(wait.comm, wait.tid)),
 			element("td", "time", timeText(Number(metaText(wait.wait_ns)))),
 			element("td", "name", metaText(wait.lock ?? wait.addr)),
-			element("td", "name", metaText(wait.type)),
+			element("td", "name", metaText(wait.kind ?? wait.type)),
 			element("td", "name", taskText(wait.owner, wait.owner_tid)),
 			element("td", "", wait.deadlock ? `deadlock ${metaText(wait.deadlock)}` : "")));
 	}
