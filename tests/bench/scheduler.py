@@ -45,6 +45,10 @@ def switches() -> None:
     slowdowns("two threads that take turns by pipe", "switches", tracers)
 
 
+def naps() -> None:
+    slowdowns("a nap of 10 us", "nap", {"lockstat": ([*TRACER, "--"], None), "lockstat -u": ([*TRACER, "-u", "--"], None)})
+
+
 def cpu_seconds(pid: int) -> float:
     return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
 
@@ -84,4 +88,9 @@ def handoffs() -> None:
     print_target("lockstat's own CPU, in %", traced["own CPU, ms"] / seconds / 10, 5)
 
 
-SECTIONS = {"scheduler-calls": calls, "scheduler-switches": switches, "scheduler-handoffs": handoffs}
+SECTIONS = {
+    "scheduler-calls": calls,
+    "scheduler-switches": switches,
+    "scheduler-naps": naps,
+    "scheduler-handoffs": handoffs,
+}

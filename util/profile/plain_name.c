@@ -82,9 +82,13 @@ char *name_plain(const char *name)
 	static const char *const suffixes[] = { ".cold",       ".part.",     ".isra.",
 						".constprop.", ".lto_priv.", ".llvm.",
 						".abi0",       "[abi:",	     "@" };
-	AUTO_FREE char *owned = without_type_brackets(name);
-	char *plain = without_arguments(owned, "");
+	AUTO_FREE char *owned = NULL;
+	char *plain;
 
+	if (!strpbrk(name, "<:.[@"))
+		return must_strdup(name);
+	owned = without_type_brackets(name);
+	plain = without_arguments(owned, "");
 	if (cut_java_signature(plain))
 		return plain;
 	array_for_each(version, versions)

@@ -21,10 +21,10 @@ struct matches {
 	VEC_MEMBERS(const struct rule *);
 };
 
+/* Comparing the first letter spares nearly all the calls. */
 static bool glob_matches(const char *glob, const char *name)
 {
-	/* Most globs start with a plain letter, and this spares nearly all the calls. */
-	return (*glob == *name || strchr("*?[\\", *glob)) && fnmatch(glob, name, 0) == 0;
+	return (*glob == *name || !glob_starts_plainly(glob)) && fnmatch(glob, name, 0) == 0;
 }
 
 /* A glob with a slash is for the whole path. */
@@ -45,20 +45,36 @@ static bool has_function(const struct rule *rule, const char *whole, const char 
 	return !rule->functions.nr;
 }
 
+/* A file has many functions, so the rules that can apply to it are picked out once. */
+static const struct matches *rules_for_file(struct judge *judge, const char *path,
+					    uint32_t language, uint64_t hash)
+{
+	struct matches *matches;
+
+	if (set_claim(&judge->files, hash, matches))
+		vec_for_each(rule, &judge->rules->list)
+			if (rule->languages & language && has_file(rule, path))
+				vec_push(matches, rule);
+	return matches;
+}
+
 static const struct matches *matches_of(struct judge *judge, const struct frame *frame)
 {
 	uint32_t language = frame->kernel ? IN_KERNEL : 1U << frame->language;
-	uint64_t hash = hash_string(hash_string(language, frame->function), frame->dso);
+	uint64_t hash = hash_string(language, frame->dso), initials;
+	const struct matches *of_file = rules_for_file(judge, frame->dso, language, hash);
 	AUTO_FREE char *plain = NULL;
 	struct matches *matches;
 
-	if (!set_claim(&judge->matches, hash, matches))
+	if (!of_file->nr)
+		return of_file;
+	if (!set_claim(&judge->functions, hash_string(hash, frame->function), matches))
 		return matches;
 	plain = name_plain(frame->function ?: "");
-	vec_for_each(rule, &judge->rules->list)
-		if (rule->languages & language && has_file(rule, frame->dso) &&
-		    has_function(rule, frame->function, plain))
-			vec_push(matches, rule);
+	initials = name_initial(plain) | name_initial(frame->function ?: "");
+	vec_for_each(rule, of_file)
+		if ((*rule)->initials & initials && has_function(*rule, frame->function, plain))
+			vec_push(matches, *rule);
 	return matches;
 }
 
@@ -196,6 +212,7 @@ static void free_matches(void *item)
 
 void judge_free(struct judge *judge)
 {
-	set_free(&judge->matches, free_matches);
+	set_free(&judge->files, free_matches);
+	set_free(&judge->functions, free_matches);
 	set_free(&judge->code_tests, free);
 }

@@ -10,7 +10,7 @@
  */
 struct judge {
 	const struct rules *rules;
-	struct set matches;
+	struct set files, functions;
 	struct set code_tests;
 };
 

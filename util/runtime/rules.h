@@ -33,11 +33,22 @@ struct rule {
 	const char *note;		   /* for the report, or NULL */
 	struct strings functions, files;   /* globs */
 	struct strings calls, jumped_from; /* symbols */
+	uint64_t initials; /* has name_initial() of every name that could match `functions` */
 	uint32_t languages;
 	uint32_t types;
 	enum rule_depth depth;
 	bool is_builtin;
 };
+
+static inline uint64_t name_initial(const char *name)
+{
+	return UINT64_C(1) << (unsigned char)*name % 64;
+}
+
+static inline bool glob_starts_plainly(const char *glob)
+{
+	return *glob != '*' && *glob != '?' && *glob != '[' && *glob != '\\';
+}
 
 struct rule_note {
 	char *name;

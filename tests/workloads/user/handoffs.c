@@ -4,6 +4,7 @@
  *   handoffs pairs SECONDS     pairs of threads take turns by semaphore, deep in their stacks
  *   handoffs switches SECONDS  two threads on one CPU take turns by pipe
  *   handoffs getppid SECONDS   one thread makes that call, or with `open` opens and closes a file
+ *   handoffs nap SECONDS       one thread takes the shortest naps that still leave its CPU
  *   handoffs herd THREADS      threads with large stacks wait at a barrier, and leave at once
  *   handoffs twins ROUNDS      two callers, whose stacks differ in one word, wait once and twice
  *   handoffs brood PROCESSES   one after another, each waits for a futex once and exits
@@ -18,6 +19,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -29,11 +31,12 @@
 #include "util/base/clock.h"
 #include "util/base/macros.h"
 
-#define PLAYERS	    4
-#define DEPTH	    20
-#define FRAME_BYTES 400
-#define HERD_BYTES  32768
-#define BATCH	    256
+#define PLAYERS	     4
+#define DEPTH	     20
+#define FRAME_BYTES  400
+#define HERD_BYTES   32768
+#define SHORTEST_NAP (10 * NS_PER_US)
+#define BATCH	     256
 
 static sem_t turns[PLAYERS];
 static pthread_barrier_t barrier;
@@ -117,6 +120,11 @@ static void switch_twice(void)
 static void call_getppid(void)
 {
 	sink = (int)syscall(SYS_getppid);
+}
+
+static void nap(void)
+{
+	clock_sleep(SHORTEST_NAP);
 }
 
 static void open_and_close(void)
@@ -235,6 +243,9 @@ int main(int argc, char **argv)
 		repeat(call_getppid, ns);
 	} else if (strcmp(load, "open") == 0) {
 		repeat(open_and_close, ns);
+	} else if (strcmp(load, "nap") == 0) {
+		MUST(prctl(PR_SET_TIMERSLACK, 1) == 0);
+		repeat(nap, ns);
 	} else if (strcmp(load, "herd") == 0) {
 		run_herd((unsigned int)number);
 	} else if (strcmp(load, "twins") == 0) {
