@@ -7,10 +7,11 @@
 #include "util/profile/combine/regroup.h"
 #include "util/profile/fields.h"
 
-#define NAME_GAP     2
-#define NAMES_WIDTH  40 /* at least, as long as any figure can give way */
-#define TREND_WIDTH  8	/* at least */
-#define NOT_A_FIGURE 2	/* the columns of the mark before a row and the gap before its names */
+#define NAME_GAP	 2
+#define NAMES_WIDTH	 40 /* at least, as long as any figure can give way */
+#define NAME_BEFORE_TAIL 8  /* at least, or the evidence after it gives way */
+#define TREND_WIDTH	 8  /* at least */
+#define NOT_A_FIGURE	 2  /* the columns of the mark before a row and the gap before its names */
 
 enum form {
 	FORM_RATE,
@@ -199,10 +200,14 @@ static void draw_names(struct page *page, enum style style, const struct top_tab
 		AUTO_FREE char *text = NULL;
 
 		page_left(page, style, i ? NAME_GAP : 1, "");
-		if (!column->width)
-			width = MIN(width, is_last ? page_room(page) - MIN(page_room(page) / 2,
-									   strlen(tail)) :
-						     page_room(page) * 2 / 3);
+		if (!column->width && !is_last)
+			width = MIN(width, page_room(page) * 2 / 3);
+		else if (!column->width)
+			width = MIN(width,
+				    page_room(page) -
+					    (page_room(page) > NAME_BEFORE_TAIL + strlen(tail) ?
+						     strlen(tail) :
+						     0));
 		text = row ? column_cell_within(column, row->entry, width) :
 			     must_strdup(column->name);
 		if (column->width)
