@@ -163,7 +163,7 @@ static void identify(struct reading *reading, const struct keys *keys, struct en
 static struct verdict_on_wait judge_entry(struct reading *reading, const struct raw_key *raw)
 {
 	const struct named_stack *stack = waiter_stack(&reading->stacks, raw);
-	struct verdict_on_wait found = verdict_by_rules(stack, raw->verdict);
+	struct verdict_on_wait found = verdict_by_rules(stack, raw->type, raw->verdict);
 	const struct filters *filters = reading->reader->filters;
 	bool is_lost = raw->overflow || (raw->user_stack && !raw->user_stack->nr);
 
@@ -234,6 +234,9 @@ static void add_row(struct reading *reading, const struct raw_entry *raw,
 		figures_add(&part->figures, &raw->figures);
 	profile_add_held(profile, row, stack, holder, &raw->figures);
 
+	/* Naps are the first to give way when room is short, and their unsure row shows that. */
+	if (raw->key.type == LOCK_USER_SLEEP && found.verdict == SLEPT_UNSURE)
+		return;
 	if (raw->key.overflow)
 		profile->lost[LOST_TABLE] += raw->figures.contended;
 	else if (!of_holder && (stack ? !stack->nr || shown->user_part_lost :

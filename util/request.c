@@ -137,17 +137,31 @@ bool request_follows_command(const struct request *request)
 	return request->command && !scope_is_narrowed(&request->scope) && !request->scope.all_cpus;
 }
 
+static void add_new(struct strings *list, const struct strings *more)
+{
+	vec_for_each(text, more)
+		if (!strings_have(list, *text))
+			strings_add(list, *text);
+}
+
 void request_describe_rules(const struct request *request, struct meta *meta)
 {
 	const struct rule_sources *sources = &request->rule_sources;
-	AUTO_FREE char *digest = must_format("%016" PRIx64, request->rules.digest);
+	struct meta_rules *used = &meta->rules;
+	uint64_t digest = request->rules.digest;
 
-	if (meta_has_locks(meta, "user") || sources->files.nr || request->rules.sees_kernel)
-		meta_update(meta, &(struct meta){ .rules = { .digest = digest,
-							     .files = sources->files,
-							     .lock_frames = sources->lock_frames,
-							     .idle_frames = sources->idle_frames,
-							     .no_builtin = sources->no_builtin } });
+	if (!meta_has_locks(meta, "user") && !sources->files.nr && !request->rules.sees_kernel)
+		return;
+	/* A saved profile still bears the marks of the rules that it was recorded with. */
+	if (used->files.nr || used->lock_frames.nr || used->idle_frames.nr || used->no_builtin)
+		digest = hash_string(digest, used->digest);
+	free(used->digest);
+	used->given = true;
+	used->digest = must_format("%016" PRIx64, digest);
+	used->no_builtin |= sources->no_builtin;
+	add_new(&used->files, &sources->files);
+	add_new(&used->lock_frames, &sources->lock_frames);
+	add_new(&used->idle_frames, &sources->idle_frames);
 }
 
 void request_describe(const struct request *request, struct meta *meta)

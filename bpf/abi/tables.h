@@ -57,9 +57,8 @@ struct user_key {
 #define CALL_WOKEN	 (1U << 10) /* another thread ended it */
 #define CALL_REPEATED	 (1U << 11) /* the thread had waited there before */
 #define CALL_HANDED_OVER (1U << 12) /* and so had the thread that woke it */
-#define CALL_ANNOUNCED                                                            \
-	(1U << 13) /* the program has said that its LOCK_USER_SLEEP is for a lock \
-		    */
+/* The program has said that its LOCK_USER_SLEEP is for a lock. */
+#define CALL_ANNOUNCED (1U << 13)
 /* From this bit on, a LOCK_USER_SLEEP has its enum sleep_kind. */
 #define CALL_KIND_SHIFT 16
 

@@ -137,6 +137,9 @@ static __always_inline void describe_user_wait(struct cpu_state *cpu, struct slo
 					       __u64 sp)
 {
 	describe_call(call, task, other_task, slot->key.type);
+	if (call->type == LOCK_USER_SLEEP)
+		call->flags = kind << CALL_KIND_SHIFT |
+			      (is_epoll(kind - SLEEP_FIRST_CALL) ? CALL_ANNOUNCED : 0);
 	if (call->type == LOCK_FILE) {
 		find_request(cpu, address_of(task, &cpu->cursor), sp, locked_file(task));
 		slot->request = ONCE(cpu->sleep.lock);
@@ -151,10 +154,7 @@ static __always_inline void describe_user_wait(struct cpu_state *cpu, struct slo
 			       user_owner(cpu, call, task, other_task, slot->request));
 	slot->key.user.call = call->flags;
 	slot->key.user.stack = note_user_stack(cpu, task, other_task, index, slot->start, call);
-	if (call->type == LOCK_USER_SLEEP)
-		slot->key.user.call = kind << CALL_KIND_SHIFT |
-				      (is_epoll(kind - SLEEP_FIRST_CALL) ? CALL_ANNOUNCED : 0);
-	else
+	if (call->type != LOCK_USER_SLEEP)
 		remember_wait(slot, task->pid);
 }
 

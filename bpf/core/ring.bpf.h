@@ -14,6 +14,8 @@
 #define RING_FOR_STACKS (RING_BYTES / 4 * 3)
 /* And the rest is kept for mappings. */
 #define RING_FOR_WAITS (RING_BYTES - RING_BYTES / 16)
+/* Few naps are for a lock, so they get this much less of either share. */
+#define RING_KEPT_FROM_NAPS (RING_BYTES / 2)
 
 SHARED_ARRAY(ls_ring, sizeof(__u64));
 
@@ -60,13 +62,17 @@ static __always_inline void *ring_record(int offset)
 	return offset < 0 ? NULL : ring_at(offset);
 }
 
-/* If there is room for the fixed part alone, *size becomes 0. Returns NULL if there is none. */
-static __always_inline void *ring_reserve_with_stack(__u32 fixed, __u32 *size, int *offset)
+/*
+ * If there is room for the fixed part alone, *size becomes 0. Returns NULL if there is none. It
+ * leaves `kept` more bytes free than other records do.
+ */
+static __always_inline void *ring_reserve_with_stack(__u32 fixed, __u32 *size, int *offset,
+						     __u32 kept)
 {
-	*offset = *size ? ring_reserve(fixed + *size, RING_FOR_STACKS) : -1;
+	*offset = *size ? ring_reserve(fixed + *size, RING_FOR_STACKS - kept) : -1;
 	if (*offset < 0) {
 		*size = 0;
-		*offset = ring_reserve(fixed, RING_FOR_WAITS);
+		*offset = ring_reserve(fixed, RING_FOR_WAITS - kept);
 	}
 	return ring_record(*offset);
 }

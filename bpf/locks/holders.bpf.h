@@ -11,7 +11,7 @@
 
 static __always_inline struct hold_record *reserve_hold(__u32 *size, int *offset)
 {
-	struct hold_record *record = ring_reserve_with_stack(sizeof(*record), size, offset);
+	struct hold_record *record = ring_reserve_with_stack(sizeof(*record), size, offset, 0);
 
 	if (!record)
 		__sync_fetch_and_add(&ring_control.dropped_holds, 1);

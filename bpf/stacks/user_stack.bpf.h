@@ -141,6 +141,11 @@ static __always_inline bool in_interrupt(void)
 	return count & ring_control.interrupt_bits;
 }
 
+static __always_inline bool is_plain_nap(const struct user_call *call)
+{
+	return call && call->type == LOCK_USER_SLEEP && !(call->flags & CALL_ANNOUNCED);
+}
+
 /*
  * For a wait that has begun in that slot. Returns the user stack for its key. `call` is NULL for a
  * kernel lock.
@@ -157,7 +162,8 @@ static __always_inline __u32 note_user_stack(struct cpu_state *cpu, struct task_
 	plan_stack(&plan, cpu, task, other_task);
 	if (!plan.size && !needs_call)
 		return plan.number;
-	record = ring_reserve_with_stack(sizeof(*record), &plan.size, &offset);
+	record = ring_reserve_with_stack(sizeof(*record), &plan.size, &offset,
+					 is_plain_nap(call) ? RING_KEPT_FROM_NAPS : 0);
 	if (!record)
 		return plan.number ?: USER_STACK_LOST;
 	record->start = start;

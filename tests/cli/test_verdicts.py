@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 
 from tests import schema
 from tests.cli.profiles import SAMPLE, SavedCase, document, entry, stack
@@ -43,10 +44,12 @@ class Views(SavedCase):
         self.assertRegex(
             self.report(source=self.write(shop())),
             r"(?s)java-monitor   sell\+0x10 \(/opt/shop/bin/server\)  via ObjectMonitor::enter\n"
-            r".*malloc-arena .* via malloc\n.*Left out as idle: 2 waits, 7.00 s \(-Y futex,join shows them\)"
+            r".*malloc-arena .* via malloc\n.*Left out as idle: 2 waits, 7.00 s \(tracing with -Y futex,join shows them\)"
             rf".*\nUnsure: .*gate_enter.*\(handed-over\)\n.*busy_pool.*\(woken\)\n.*unused_pool.*\(not-woken\)\n.*\n{NOTE}\n",
         )
-        self.assertNotIn("Unsure", self.report(source=self.write(shop(lock_ms=100_000))))
+        outweighed = self.report(source=self.write(shop(lock_ms=100_000)))
+        self.assertNotIn("Unsure", outweighed)
+        self.assertRegex(outweighed, r"\nLeft out as unsure: 3 waits, 1.6[56] m \(-Y condvar shows them\)\n")
 
     def test_json_keeps_it_all_and_orders_unsure_rows_by_evidence_unless_k_is_given(self):
         path = self.write(shop())
@@ -130,6 +133,7 @@ class Fitting(SavedCase):
     def test_v_a_pipe_and_json_keep_names_whole(self):
         self.assertIn(f"malloc-arena   {LONG}+0x10 (/opt/shop/bin/server)", "\n".join(self.lines(80, "-v")))
         self.assertIn(LONG, self.report(source=self.write(shop())))
+        self.assertIn(LONG, "".join(self.lines(80, "-q")))
         self.assertIn(LONG, "".join(self.lines(80, "--format", "json")))
 
     def test_a_report_of_the_kernel_is_as_it_was(self):
@@ -163,6 +167,37 @@ class Options(SavedCase):
         rules = self.rules("unsure ObjectMonitor::enter\nidle shop::storage::Table::find_or_insert\n")
         self.assertEqual(self.found("--rules", rules), ([], ["gate_enter", "busy_pool", "unused_pool", "sell"]))
 
+    def test_a_rule_that_matches_nothing_is_pointed_out(self):
+        path, rules = self.write(shop()), self.rules("idle absent\n")
+        result = self.lockstat("contention", "-i", path, "--lock-frame", "gate_enter,enter", "--rules", rules)
+        self.assertEqual(re.findall(r"warning: (.*) matched no stack", result.stderr), [f"--rules {rules}", "--lock-frame 'enter'"])
+        self.assertEqual(self.lockstat("contention", "-i", path, "--rules", self.rules("idle absent\nidle sell\n")).stderr, "")
+
+    def test_an_idle_rule_that_takes_in_a_mutex_says_so(self):
+        for options, is_noted in {
+            ("--idle-frame", "main"): True,
+            ("--idle-frame", "*_pool"): False,
+            ("--rules", self.rules("idle main type=libc-lock")): False,
+        }.items():
+            with self.subTest(options):
+                self.assertEqual("Your idle rules" in self.report(*options, source=self.write(shop())), is_noted)
+
+    def test_a_profile_that_is_judged_twice_names_both_sets_of_rules(self):
+        first = self.profile("-i", self.write(shop()), "--idle-frame", "busy_pool")
+        second = self.profile("-i", self.write(first), "--idle-frame", "unused_pool", "--lock-frame", "gate_enter")["meta"]["rules"]
+        self.assertEqual((second["idle_frames"], second["lock_frames"]), (["busy_pool", "unused_pool"], ["gate_enter"]))
+        alone = self.profile("-i", self.write(shop()), "--idle-frame", "unused_pool", "--lock-frame", "gate_enter")
+        self.assertNotEqual(second["digest"], alone["meta"]["rules"]["digest"])
+
+    def test_y_says_when_a_profile_has_only_some_of_a_type(self):
+        profile = shop()
+        profile["meta"]["idle"]["types"] = ["condvar"]
+        profile["meta"]["types"].append("sleep")
+        profile["meta"]["sleeps"] = [{"call": "clock_nanosleep", "count": 1, "total_ns": 5}]
+        for type, warning in {"condvar": "no rows for the idle waits", "sleep": "no rows for the naps", "libc-lock": "^$"}.items():
+            with self.subTest(type):
+                self.assertRegex(self.lockstat("contention", "-i", self.write(profile), "-Y", type).stderr, warning)
+
     def test_a_file_as_people_save_it(self):
         clean = "# ours\nlock gate gate_enter type=condvar\nidle busy_pool unused_pool\n"
         forms = [
@@ -181,6 +216,7 @@ class Options(SavedCase):
             "lok gate f": "not with 'lok'",
             "lock f": "a kind and then",
             "lock gate_* f": "a kind and then",
+            "lock a::f b::g": "a kind and then",
             "lock futex f": "is a type",
             "idle": "matches nothing",
             "idle type=sem": "matches nothing",

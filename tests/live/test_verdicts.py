@@ -67,6 +67,15 @@ class HostOnly(GatesCase):
             with self.subTest(options):
                 self.assert_naps(naps(self.trace_gates(*options)), self.timed["polls"] + self.timed["other_naps"])
 
+    def test_naps_leave_room_for_the_stacks_of_locks(self):
+        for keys in "caller", "caller,lock":
+            with self.subTest(keys):
+                profile, _ = self.trace_command(["-u", "-a", keys, "--fail-on-loss"], PROGRAMS / "flood")
+                self.assertEqual(bare(self.only(rows(profile["entries"], "pthread-mutex"))), "wait_deeply")
+                stackless = self.only(rows(profile["unsure"], "sleep"))
+                self.assertEqual((stackless["caller"], profile["lost"]["total"]), ("[no stack]", 0))
+                self.assertGreaterEqual(stackless["contended"] + naps(profile), 600 * 0.95)
+
     def test_a_verdict_needs_no_stacks_in_the_report(self):
         profile = self.trace_gates("-a", "type", "--idle-frame", "next_task", "--lock-frame", "gate_enter")
         self.assertEqual(self.only(rows(profile["entries"], "condvar"))["stacks"], [])

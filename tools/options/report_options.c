@@ -105,7 +105,8 @@ enum status reporting_prepare(struct reporting *reporting)
 		return fail_usage(
 			"--format %s is binary, and would garble the terminal: give --output FILE, or a pipe",
 			report->format->name);
-	if (!status && !report->stacks)
+	/* Bare rows in a pipe are for a script, and have no line to say that names are cut. */
+	if (!status && !report->stacks && (!report->quiet || output_is_terminal(reporting->output)))
 		report->width = output_width(reporting->output);
 	if (!status && reporting->save_path)
 		status = output_open(reporting->save_path, &reporting->save);

@@ -299,6 +299,7 @@ enum status session_follow(struct session *session, struct follower *follower,
 	command_stop(&session->command);
 	if (finished)
 		return finished;
+	rules_warn_of_unmatched(&session->request->rules);
 	(*last)->meta.exit_status = maybe_number(command_exit_status(&session->command));
 	if (session->never_began)
 		cut_mark(*last, STOPPED_BEFORE_START);

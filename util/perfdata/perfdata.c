@@ -159,6 +159,7 @@ static enum status read_waits(struct reading *reading, struct profile **profile)
 	*profile = reader_read(&reader, reading->sinks.tally);
 	describe(reading, &decoder, left_out, *profile);
 	warn_of_gaps(reading);
+	rules_warn_of_unmatched(&request->rules);
 	return STATUS_OK;
 }
 

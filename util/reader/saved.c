@@ -123,7 +123,8 @@ static bool has_moved(const struct entry_stack *part, const struct named_stack *
 static void judge_again(struct renaming *renaming, struct piece *piece,
 			const struct named_stack *waiter)
 {
-	struct verdict_on_wait found = verdict_by_rules(waiter, SLEPT_FOR_LOCK);
+	struct verdict_on_wait found =
+		verdict_by_rules(waiter, type_of(&piece->like, waiter->visible), SLEPT_FOR_LOCK);
 	bool is_forced = piece->like.types & renaming->forced_types;
 
 	piece->like.via = stack_via(waiter->visible);
@@ -304,5 +305,6 @@ struct profile *saved_name_again(const struct profile *source, const char *name,
 		rename_all(&renaming, source, false);
 	}
 	dsos_free(renaming.stacks.dsos);
+	rules_warn_of_unmatched(&request->rules);
 	return renaming.profile;
 }

@@ -8,7 +8,19 @@ struct woken_time {
 	uint64_t handed_over;
 };
 
-struct verdict_on_wait verdict_by_rules(const struct named_stack *stack, enum sleep_verdict by_type)
+/* A rule for a worker's main loop takes in every wait of that worker, which is easy to overlook. */
+static const char *note_on_idle(const struct rule *rule, enum lock_type type)
+{
+	uint32_t either = TYPES_IDLE | TYPES_UNSURE | TYPE_BIT(LOCK_FUTEX) | TYPE_BIT(LOCK_SYSV) |
+			  TYPE_BIT(LOCK_USER_SLEEP) | TYPE_BIT(LOCK_UNKNOWN);
+
+	if (rule->note || rule->is_builtin || rule->types != TYPES_ALL || TYPE_BIT(type) & either)
+		return rule->note;
+	return "Your idle rules have also left out waits for a mutex or a like lock. To keep those, name the function that sleeps, or give the rule a type= in a file for --rules.";
+}
+
+struct verdict_on_wait verdict_by_rules(const struct named_stack *stack, enum lock_type type,
+					enum sleep_verdict by_type)
 {
 	const struct rule *rule = stack->rule;
 
@@ -20,7 +32,7 @@ struct verdict_on_wait verdict_by_rules(const struct named_stack *stack, enum sl
 		return (struct verdict_on_wait){ SLEPT_UNSURE, NULL, rule->note };
 	/* A nap stays among the other sleeps, which say more of it than the idle time would. */
 	return (struct verdict_on_wait){ by_type == SLEPT_OTHERWISE ? by_type : SLEPT_IDLE, NULL,
-					 rule->note };
+					 note_on_idle(rule, type) };
 }
 
 static uint64_t hash_of(const struct raw_key *raw)

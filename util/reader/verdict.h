@@ -7,12 +7,12 @@
 
 struct verdict_on_wait {
 	enum sleep_verdict verdict;
-	const char *kind; /* these two belong to the rules, and may be NULL */
+	const char *kind; /* these two last as long as the rules do, and may be NULL */
 	const char *note;
 };
 
 /* `by_type` is the verdict that holds if the stack has no rule. */
-struct verdict_on_wait verdict_by_rules(const struct named_stack *stack,
+struct verdict_on_wait verdict_by_rules(const struct named_stack *stack, enum lock_type type,
 					enum sleep_verdict by_type);
 
 /* How the waits of each stack were woken. All zeros is empty. */

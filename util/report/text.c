@@ -21,21 +21,40 @@ static void print_prose(FILE *stream, const struct report *report, const char *t
 	fputc('\n', stream);
 }
 
-static void print_idle(FILE *stream, const struct profile *profile)
+static void print_left_out(FILE *stream, const char *verdict, const struct figures *figures,
+			   const char *how, uint32_t types)
 {
-	struct figures figures = { .contended = profile->meta.idle.contended,
-				   .total = profile->meta.idle.total };
-	AUTO_STRINGS types = { 0 };
+	AUTO_STRINGS names = { 0 };
 	AUTO_FREE char *list = NULL;
 
-	if (figures_are_empty(&figures))
+	if (figures_are_empty(figures))
 		return;
-	types_add_names(meta_idle_types(&profile->meta), &types);
-	vec_for_each(type, &types)
-		text_append(&list, ",", *type);
-	fputs("Left out as idle: ", stream);
-	text_print_sum(stream, &figures);
-	fprintf(stream, " (-Y %s shows them)\n", list);
+	types_add_names(types, &names);
+	vec_for_each(name, &names)
+		text_append(&list, ",", *name);
+	fprintf(stream, "Left out as %s: ", verdict);
+	text_print_sum(stream, figures);
+	fprintf(stream, " (%s-Y %s shows them)\n", how, list);
+}
+
+/* A saved profile has only their sum. */
+static void print_idle(FILE *stream, const struct meta *meta)
+{
+	struct figures figures = { .contended = meta->idle.contended, .total = meta->idle.total };
+
+	print_left_out(stream, "idle", &figures, "tracing with ", meta_idle_types(meta));
+}
+
+static void print_unsure_sum(FILE *stream, const struct profile *profile)
+{
+	struct profile view = profile_of_unsure(profile);
+	struct figures totals = profile_totals(&view);
+	uint32_t types = 0;
+
+	vec_for_each(entry, &view.entries)
+		types |= (*entry)->types;
+	print_left_out(stream, "unsure", &totals, "", types);
+	figures_free(&totals);
 }
 
 /* Where the time went, if it was not into locks. */
@@ -67,7 +86,9 @@ static void print_footer(FILE *stream, const struct report *report)
 		fprintf(stream, "; showing %zu of %zu rows", report_rows(report),
 			profile->entries.nr);
 	fputc('\n', stream);
-	print_idle(stream, profile);
+	if (!profile_is_mostly_unsure(profile))
+		print_unsure_sum(stream, profile);
+	print_idle(stream, &profile->meta);
 	if (profile_has_little(profile))
 		print_sleeps(stream, &profile->meta);
 	figures_free(&totals);

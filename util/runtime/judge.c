@@ -160,6 +160,8 @@ static void try_rule(struct judge *judge, struct walk *walk, const struct rule *
 		walk->unread = rule;
 	if (answer != YES)
 		return;
+	if (rule->origin)
+		rule->origin->has_matched = true;
 	if (rule->action == RULE_SKIP || rule->action == RULE_LOCK) {
 		item->is_skipped = true;
 		item->is_skipped_by_user |= rule->action == RULE_SKIP && !rule->is_builtin;

@@ -6,8 +6,7 @@
 #include "util/runtime/rules.h"
 #include "util/symbol/dso.h"
 
-/* It remembers which rules each function matches. All zeros, but for the rules, is ready for use.
- */
+/* It remembers which rules each function matches. Only `rules` needs to be filled in. */
 struct judge {
 	const struct rules *rules;
 	struct set files, functions;
@@ -18,8 +17,7 @@ struct judged_frame {
 	struct frame frame;
 	struct dso *dso;     /* NULL unless the frame has just been looked up in it */
 	bool is_interrupted; /* by a signal, whose handler the frames before it belong to */
-	/* The caller sets this for a frame that is known to be the lock's, and the judge for
-	 * others. */
+	/* The caller sets this where it knows a frame to be the lock's, and the judge elsewhere. */
 	bool is_skipped;
 	bool is_skipped_by_user;
 };

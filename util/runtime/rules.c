@@ -59,8 +59,10 @@ static enum status split_words(const struct parser *parser, char *line, struct w
 		char *out = line, quote = 0;
 
 		for (; *line && (quote || !strchr(SPACES, *line)); line++) {
-			if (quote ? *line == quote : *line == '"' || *line == '\'')
-				quote = quote ? '\0' : *line;
+			if (*line == quote)
+				quote = 0;
+			else if (!quote && strchr("\"'", *line))
+				quote = *line;
 			else
 				*out++ = *line;
 		}
@@ -162,10 +164,10 @@ static enum status add_condition(const struct parser *parser, struct rule *rule,
 					parser,
 					"%s= lacks a value: write its values with commas and no spaces",
 					name);
-			if (condition->list)
-				strings_add(condition->list, *value);
-			else
+			if (condition->add)
 				status = status ?: condition->add(parser, rule, *value);
+			else
+				strings_add(condition->list, *value);
 		}
 		return status;
 	}
@@ -180,7 +182,7 @@ static enum status set_kind(const struct parser *parser, struct rule *rule,
 {
 	const char *kind = words->nr > 2 ? words->items[1].text : NULL;
 
-	if (!kind || strpbrk(kind, "=*?"))
+	if (!kind || strpbrk(kind, "=*?") || strstr(kind, "::"))
 		return mistake(
 			parser,
 			"a lock rule has a kind and then what it matches, as in 'lock my-lock my_lock_wait'");
@@ -306,28 +308,57 @@ static enum status add_builtin(struct rules *rules)
 	return status;
 }
 
+/* For the rules from that index on. It takes over the name. */
+static void set_origin(struct rules *rules, size_t first, char *name)
+{
+	struct rule_origin *origin = must_alloc(1, sizeof(*origin));
+
+	origin->name = name;
+	origin->has_matched = first == rules->list.nr;
+	vec_push(&rules->origins, origin);
+	for (size_t i = first; i < rules->list.nr; i++)
+		rules->list.items[i].origin = origin;
+}
+
 static enum status add_file(struct rules *rules, const char *path)
 {
-	size_t size = 0;
+	size_t size = 0, first = rules->list.nr;
+	enum status status;
 	AUTO_FREE char *text = file_read(path, MAX_FILE_BYTES, &size);
 
 	if (!text && errno == EFBIG)
 		return fail_usage("%s is over 1 MiB, which is too large for a file of rules", path);
 	if (!text)
 		return fail_cannot("cannot read the rules in %s: %s", path, strerror(errno));
-	return rules_parse(rules, path, text, size);
+	status = rules_parse(rules, path, text, size);
+	set_origin(rules, first, must_format("--rules %s", path));
+	return status;
 }
 
 void rules_add_frames(struct rules *rules, enum rule_action action, const struct strings *globs)
 {
-	struct rule rule = { .action = action, .languages = IN_USER_CODE | IN_KERNEL };
-
 	vec_for_each(glob, globs) {
+		struct rule rule = { .action = action, .languages = IN_USER_CODE | IN_KERNEL };
+
 		strings_add(&rule.functions, *glob);
 		rules->digest = hash_string(rules->digest + action, *glob);
-	}
-	if (globs->nr)
 		add_rule(rules, rule);
+		if (action != RULE_SKIP)
+			set_origin(rules, rules->list.nr - 1,
+				   must_format("--%s-frame '%s'",
+					       action == RULE_LOCK ? "lock" : "idle", *glob));
+	}
+}
+
+void rules_warn_of_unmatched(const struct rules *rules)
+{
+	vec_for_each(origin, &rules->origins) {
+		if (!(*origin)->has_matched)
+			log_warning(
+				"%s matched no stack: a glob must match a function's whole name, with its namespace, as -v shows it",
+				(*origin)->name);
+		(*origin)->has_matched = true;
+	}
 }
 
 enum status rules_load(struct rules *rules, const struct rule_sources *sources,
@@ -351,6 +382,11 @@ void rules_free(struct rules *rules)
 		free(note->name);
 		free(note->text);
 	}
+	vec_for_each(origin, &rules->origins) {
+		free((*origin)->name);
+		free(*origin);
+	}
+	vec_free(&rules->origins);
 	vec_free(&rules->list);
 	vec_free(&rules->notes);
 	*rules = (struct rules){ 0 };

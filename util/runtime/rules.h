@@ -26,6 +26,12 @@ enum rule_depth {
 #define IN_KERNEL    (1U << NR_LANGUAGES)
 #define IN_USER_CODE (IN_KERNEL - 1)
 
+/* A file of rules, or one glob of an option. */
+struct rule_origin {
+	char *name;
+	bool has_matched; /* the judge sets this */
+};
+
 /* A frame must match one item of each list that has items. */
 struct rule {
 	enum rule_action action;
@@ -38,6 +44,7 @@ struct rule {
 	uint32_t types;
 	enum rule_depth depth;
 	bool is_builtin;
+	struct rule_origin *origin; /* NULL unless the user is told when it matches nothing */
 };
 
 static inline uint64_t name_initial(const char *name)
@@ -59,6 +66,7 @@ struct rule_note {
 struct rules {
 	VEC(struct rule) list; /* of those that match a sleep, the last one decides */
 	VEC(struct rule_note) notes;
+	VEC(struct rule_origin *) origins;
 	uint64_t digest;  /* of the rules, whatever their comments and spacing */
 	bool sees_kernel; /* one may give a verdict by a kernel frame */
 };
@@ -69,14 +77,15 @@ struct rule_sources {
 	bool no_builtin;
 };
 
-/* Adds the built-in rules, each file's, and then those of the options, of which skip_frames is one.
- */
+/* Adds the built-in rules, each file's, and then those of skip_frames and the other options. */
 enum status rules_load(struct rules *rules, const struct rule_sources *sources,
 		       const struct strings *skip_frames);
 /* Adds those of a text, which it changes. A mistake is reported with `name` and its line. */
 enum status rules_parse(struct rules *rules, const char *name, char *text, size_t size);
 /* Adds what an option such as --lock-frame means: a rule for any frame of any stack. */
 void rules_add_frames(struct rules *rules, enum rule_action action, const struct strings *globs);
+/* At the end of a run, warns once of each file, --lock-frame and --idle-frame that did nothing. */
+void rules_warn_of_unmatched(const struct rules *rules);
 void rules_free(struct rules *rules);
 void rule_sources_free(struct rule_sources *sources);
 /* Adds each kind of lock that a rule gives, once. */

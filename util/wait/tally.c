@@ -54,8 +54,10 @@ static struct raw_entry *entry_for(struct tally *tally, const struct raw_key *ke
 
 struct figures *tally_figures(struct tally *tally, const struct raw_key *key)
 {
+	/* Only its stack could have shown that a nap was for no lock. */
 	struct raw_key overflow = { .type = key->type,
-				    .verdict = key->verdict,
+				    .verdict = key->verdict == SLEPT_OTHERWISE ? SLEPT_UNSURE :
+										 key->verdict,
 				    .sleep_kind = key->sleep_kind,
 				    .overflow = true };
 	struct raw_entry *entry = NULL;

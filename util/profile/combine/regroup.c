@@ -251,6 +251,27 @@ static const char *stack_option(const struct filters *filters)
 	return filters->functions.nr ? "-S" : "--exclude";
 }
 
+static bool has_naps(const struct meta *meta)
+{
+	vec_for_each(sleep, &meta->sleeps)
+		if (sleep->call && strstr(sleep->call, "nanosleep"))
+			return meta_has_locks(meta, "user");
+	return false;
+}
+
+/* While tracing, -Y brings in all the waits of a type. A profile has only the sum of some. */
+static void warn_of_partial_types(const struct meta *meta, const char *name, uint32_t types)
+{
+	if (meta->idle.contended && types & meta_idle_types(meta))
+		log_loss(
+			"%s has no rows for the idle waits of this -Y: give that when recording to see them too",
+			name);
+	if (types & TYPE_BIT(LOCK_USER_SLEEP) && has_naps(meta))
+		log_loss(
+			"%s has no rows for the naps that were other sleep: give -Y sleep when recording to see them too",
+			name);
+}
+
 static enum status check_filters(const struct profile *source, const char *name,
 				 const struct filters *filters)
 {
@@ -297,6 +318,7 @@ enum status profile_regroup(const struct profile *source, const char *source_nam
 
 	if (status)
 		return status;
+	warn_of_partial_types(&source->meta, source_name, filters->types);
 	profile = profile_new_like(source, keys);
 	filters_describe(filters, &profile->meta);
 	if (filters->space)

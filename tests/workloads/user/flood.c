@@ -1,0 +1,43 @@
+/*
+ * flood: stops its parent, which is lockstat, and naps until the copies of its large stack would
+ * have filled the ring twice. Then a thread with as large a stack waits for a mutex.
+ */
+#include <signal.h>
+#include <unistd.h>
+
+#include "tests/workloads/user/scene.h"
+#include "util/base/clock.h"
+
+#define FRAME_BYTES (60 << 10)
+#define NAPS	    600
+#define NAP_NS	    (100 * NS_PER_US)
+#define HOLD_MS	    10
+
+static FRAME void nap_deeply(void)
+{
+	volatile char frame[FRAME_BYTES] = { 0 };
+
+	clock_sleep(NAP_NS);
+	MUST(!frame[0]);
+}
+
+static FRAME int wait_deeply(void *mutex)
+{
+	volatile char frame[FRAME_BYTES] = { 0 };
+
+	MUST(!pthread_mutex_lock(mutex));
+	MUST(!pthread_mutex_unlock(mutex));
+	return frame[0];
+}
+
+int main(void)
+{
+	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+	MUST(!kill(getppid(), SIGSTOP));
+	for (int i = 0; i < NAPS; i++)
+		nap_deeply();
+	play(&(struct scene){ "deep", &mutex, hold_mutex, wait_deeply, release_mutex }, HOLD_MS);
+	MUST(!kill(getppid(), SIGCONT));
+	return 0;
+}
