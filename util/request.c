@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "util/base/text.h"
+
 /* The kernel's row table is emptied as it fills, into a tally this many times its size. */
 #define TALLY_TO_TABLE 16
 
