@@ -3,6 +3,9 @@
  * have filled the ring twice. Then a thread with as large a stack waits for a mutex.
  */
 #include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "tests/workloads/user/scene.h"
@@ -30,10 +33,24 @@ static FRAME int wait_deeply(void *mutex)
 	return frame[0];
 }
 
+/* Started from a shell by mistake, it must not stop the shell. */
+static bool parent_is_lockstat(void)
+{
+	char path[64], name[32] = "";
+	FILE *comm;
+
+	MUST(snprintf(path, sizeof(path), "/proc/%d/comm", getppid()) > 0);
+	MUST((comm = fopen(path, "re")));
+	MUST(fgets(name, sizeof(name), comm));
+	MUST(!fclose(comm));
+	return !strcmp(name, "lockstat\n");
+}
+
 int main(void)
 {
 	static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
+	MUST(parent_is_lockstat());
 	MUST(!kill(getppid(), SIGSTOP));
 	for (int i = 0; i < NAPS; i++)
 		nap_deeply();
