@@ -49,7 +49,7 @@ class Views(SavedCase):
         )
         outweighed = self.report(source=self.write(shop(lock_ms=100_000)))
         self.assertNotIn("Unsure", outweighed)
-        self.assertRegex(outweighed, r"\nLeft out as unsure: 3 waits, 1.6[56] m \(-Y condvar shows them\)\n")
+        self.assertRegex(outweighed, r"\nLeft out as unsure: 3 waits, 1m 39s \(-Y condvar shows them\)\n")
 
     def test_json_keeps_it_all_and_orders_unsure_rows_by_evidence_unless_k_is_given(self):
         path = self.write(shop())
@@ -175,12 +175,17 @@ class Options(SavedCase):
 
     def test_an_idle_rule_that_takes_in_a_mutex_says_so(self):
         for options, is_noted in {
-            ("--idle-frame", "main"): True,
+            ("--idle-frame", "shop::*"): True,
             ("--idle-frame", "*_pool"): False,
             ("--rules", self.rules("idle main type=libc-lock")): False,
         }.items():
             with self.subTest(options):
                 self.assertEqual("Your idle rules" in self.report(*options, source=self.write(shop())), is_noted)
+
+    def test_rules_that_leave_nothing_are_named_as_the_cause(self):
+        result = self.lockstat("contention", "-i", self.write(shop()), "--idle-frame", "main")
+        self.assertEqual(result.stderr, "lockstat: no waits: all were left out as idle; try without your own rules\n")
+        self.assertIn("Your idle rules", result.stdout)
 
     def test_a_profile_that_is_judged_twice_names_both_sets_of_rules(self):
         first = self.profile("-i", self.write(shop()), "--idle-frame", "busy_pool")

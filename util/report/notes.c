@@ -137,6 +137,11 @@ static bool runs_sleep(const struct strings *command)
 	return program && (strcmp(program, "sleep") == 0 || text_ends_with(program, "/sleep"));
 }
 
+static bool own_rules_may_hide_waits(const struct meta *meta)
+{
+	return meta->idle.contended && (meta->rules.files.nr || meta->rules.idle_frames.nr);
+}
+
 void notes_on_emptiness(const struct profile *profile)
 {
 	const struct meta_scope *scope = &profile->meta.scope;
@@ -159,6 +164,8 @@ void notes_on_emptiness(const struct profile *profile)
 			"kernel locks took little time: -u shows the program's own, such as pthread mutexes");
 	else if (profile->entries.nr || profile->unsure.nr)
 		return;
+	else if (own_rules_may_hide_waits(&profile->meta))
+		log_note("no waits: all were left out as idle; try without your own rules");
 	else if (!filtered && profile->meta.perf_data.given)
 		log_note(
 			"no waits: the recording has no whole one in this scope; record for longer, or under load");
