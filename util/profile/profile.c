@@ -152,7 +152,8 @@ uint64_t profile_row_id(const struct profile *profile, const struct entry *entry
 	uint64_t id = hash_string(row_types(&profile->keys, entry), entry->boot);
 
 	id = hash_string(id, row_later_type(&profile->keys, entry));
-	id = hash_string(id + 2 * entry->evidence + entry->unsure, row_kind(&profile->keys, entry));
+	id = hash_string(id + 2ULL * entry->evidence + entry->unsure,
+			 row_kind(&profile->keys, entry));
 	array_for_each(label, entry->labels) {
 		if (!label->name)
 			continue;

@@ -54,7 +54,8 @@ int main(void)
 	MUST(!kill(getppid(), SIGSTOP));
 	for (int i = 0; i < NAPS; i++)
 		nap_deeply();
-	play(&(struct scene){ "deep", &mutex, hold_mutex, wait_deeply, release_mutex }, HOLD_MS);
+	play(&(struct scene){ "deep", &mutex, hold_mutex, wait_deeply, release_mutex, NULL },
+	     HOLD_MS);
 	MUST(!kill(getppid(), SIGCONT));
 	return 0;
 }
