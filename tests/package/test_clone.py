@@ -137,6 +137,7 @@ class Clone(PackageCase):
         data = [
             "lib/systemd/system/lockstat.service",
             "share/bash-completion/completions/lockstat",
+            "share/lockstat/builtin.rules",
             "share/zsh/site-functions/_lockstat",
             "share/man/man1/lockstat.1",
             *(f"share/man/man1/lockstat-{name}.1" for name in subcommands),

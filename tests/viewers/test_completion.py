@@ -9,6 +9,7 @@ from tests.cli.profiles import SavedCase
 from tests.support import ROOT, Case
 from tests.terminal import Terminal
 
+RULES = ROOT / "util" / "runtime" / "builtin.rules"
 SCRIPTS = ROOT / "tools" / "scripts"
 
 
@@ -37,6 +38,8 @@ class Candidates(SavedCase):
             with self.subTest(words):
                 refusal = self.lockstat(*words.split(), "?", status=2).stderr
                 known = re.search(r"(?:use|takes) (.*?)(?: \(|$)", refusal)[1].split(", ")
+                if words == "con -Y":
+                    known = {*known, *re.findall(r"(?m)^lock (\S+)", RULES.read_text())}
                 offered = self.offered(*words.split(), "")
                 self.assertEqual([word for word in offered if ":" not in word], sorted(known))
         self.lockstat("con", "-Y", ",".join(self.offered("con", "-Y", "")), "--help")

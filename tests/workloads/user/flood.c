@@ -54,7 +54,11 @@ int main(void)
 	MUST(!kill(getppid(), SIGSTOP));
 	for (int i = 0; i < NAPS; i++)
 		nap_deeply();
-	play(&(struct scene){ "deep", &mutex, hold_mutex, wait_deeply, release_mutex, NULL },
+	play(&(struct scene){ .name = "deep",
+			      .lock = &mutex,
+			      .hold = hold_mutex,
+			      .wait = wait_deeply,
+			      .release = release_mutex },
 	     HOLD_MS);
 	MUST(!kill(getppid(), SIGCONT));
 	return 0;
