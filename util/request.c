@@ -24,9 +24,7 @@ void request_free(struct request *request)
 
 uint32_t request_types(const struct request *request)
 {
-	uint32_t types = request->filters.types && !request->filters.kinds.nr ?
-				 request->filters.types :
-				 TYPES_ALL;
+	uint32_t types = filters_possible_types(&request->filters);
 
 	if (types & TYPE_MUTEX_SPIN)
 		types = (types & TYPES_ALL) | TYPE_BIT(LOCK_MUTEX);
@@ -72,7 +70,7 @@ static const char *option_needing_symbols(const struct request *request)
 		if (filter_lock_may_be_global(*lock))
 			return "-L NAME";
 	if (filters_see_stacks(filters))
-		return filters->functions.nr ? "-S" : "--exclude";
+		return filters_stack_option(filters);
 	return filters->skip_frames.nr	  ? "--skip-frame" :
 	       request->rules.sees_kernel ? "a rule for kernel functions" :
 					    NULL;
@@ -142,8 +140,7 @@ bool request_follows_command(const struct request *request)
 static void add_new(struct strings *list, const struct strings *more)
 {
 	vec_for_each(text, more)
-		if (!strings_have(list, *text))
-			strings_add(list, *text);
+		strings_add_once(list, *text);
 }
 
 void request_describe_rules(const struct request *request, struct meta *meta)

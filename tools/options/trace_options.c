@@ -285,9 +285,8 @@ enum status trace_options_check_kinds(const struct request *request, const struc
 	rules_list_kinds(&request->rules, &known);
 	if (saved)
 		vec_for_each(entry, &saved->entries)
-			if (strings_have(&request->filters.kinds, (*entry)->kind) &&
-			    !strings_have(&known, (*entry)->kind))
-				strings_add(&known, (*entry)->kind);
+			if (strings_have(&request->filters.kinds, (*entry)->kind))
+				strings_add_once(&known, (*entry)->kind);
 	vec_for_each(kind, &request->filters.kinds) {
 		AUTO_FREE char *advice = strings_have(&known, *kind) ? NULL : types_advice();
 

@@ -114,12 +114,9 @@ const struct values cgroup_values = { .shape = VALUE_LIST, .find = find_cgroups 
 char *values_text(const struct values *values)
 {
 	AUTO_STRINGS words = { 0 };
-	char *text = NULL;
 
 	values->list(&words);
-	vec_for_each(word, &words)
-		text_append(&text, ", ", *word);
-	return text;
+	return strings_joined(&words, ", ");
 }
 
 const struct values optional_value = { 0 };

@@ -151,3 +151,18 @@ bool strings_have(const struct strings *strings, const char *text)
 			return true;
 	return false;
 }
+
+void strings_add_once(struct strings *strings, const char *text)
+{
+	if (!strings_have(strings, text))
+		strings_add(strings, text);
+}
+
+char *strings_joined(const struct strings *strings, const char *separator)
+{
+	char *text = NULL;
+
+	vec_for_each(string, strings)
+		text_append(&text, separator, *string);
+	return text;
+}

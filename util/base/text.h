@@ -33,6 +33,9 @@ char *text_trimmed(const char *text, size_t length);
 /* Appends the items of a comma-separated list, without the spaces around them. */
 void text_split(const char *list, struct strings *items);
 bool strings_have(const struct strings *strings, const char *text);
+void strings_add_once(struct strings *strings, const char *text);
+/* For the caller to free. NULL if there are none. */
+char *strings_joined(const struct strings *strings, const char *separator);
 /* Appends an item to *list, after the separator unless it is the first. *list starts as NULL. */
 void text_append(char **list, const char *separator, const char *item);
 

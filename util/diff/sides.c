@@ -76,8 +76,7 @@ void sides_level(struct diff_side *const sides[NR_SIDES], struct strings *warnin
 		AUTO_FREE char *names = NULL;
 
 		types_add_names(dropped, &types);
-		vec_for_each(type, &types)
-			text_append(&names, ", ", *type);
+		names = strings_joined(&types, ", ");
 		if (names)
 			vec_push(
 				warnings,

@@ -30,6 +30,18 @@ static inline uint32_t filters_types(const struct filters *filters)
 	       (filters->types && !filters->kinds.nr ? 0 : TYPES_ALL & ~TYPES_IDLE);
 }
 
+/* The types that -Y does not rule out: all of them, unless it names types alone. */
+static inline uint32_t filters_possible_types(const struct filters *filters)
+{
+	return filters->types && !filters->kinds.nr ? filters->types : TYPES_ALL;
+}
+
+/* For messages, where filters_see_stacks() is true. */
+static inline const char *filters_stack_option(const struct filters *filters)
+{
+	return filters->functions.nr ? "-S" : "--exclude";
+}
+
 void filters_free(struct filters *filters);
 bool filters_drop_waits(const struct filters *filters);
 bool filters_see_stacks(const struct filters *filters);

@@ -30,8 +30,7 @@ static void print_left_out(FILE *stream, const char *verdict, const struct figur
 	if (figures_are_empty(figures))
 		return;
 	types_add_names(types, &names);
-	vec_for_each(name, &names)
-		text_append(&list, ",", *name);
+	list = strings_joined(&names, ",");
 	fprintf(stream, "Left out as %s: ", verdict);
 	text_print_sum(stream, figures);
 	fprintf(stream, " (%s-Y %s shows them)\n", how, list);

@@ -218,6 +218,13 @@ static char *cell_within(struct table *table, size_t column, const struct entry 
 	return cell;
 }
 
+static size_t room_needed(const struct column *column, const struct entry *entry)
+{
+	AUTO_FREE char *least = column_cell_within(column, entry, ROOM_BEFORE_VIA);
+
+	return MAX(MIN(text_width(least), ROOM_BEFORE_VIA), (size_t)column->width);
+}
+
 /* The last name shares the rest of the line with what follows it, which goes under it if it must.
  */
 static void print_last_name(struct table *table, const struct entry *entry)
@@ -226,10 +233,7 @@ static void print_last_name(struct table *table, const struct entry *entry)
 	       width = table->report->width;
 	size_t line = width && has_user_names(table->report) ? width - MIN(width, start) : SIZE_MAX;
 	AUTO_FREE char *tail = tail_of(table, entry);
-	AUTO_FREE char *least =
-		column_cell_within(&table->columns.items[last], entry, ROOM_BEFORE_VIA);
-	size_t needed = MAX(MIN(text_width(least), ROOM_BEFORE_VIA),
-			    (size_t)table->columns.items[last].width);
+	size_t needed = line == SIZE_MAX ? 0 : room_needed(&table->columns.items[last], entry);
 	bool has_own_line = *tail && needed + text_width(tail) > line;
 	size_t room = line - (has_own_line ? 0 : MIN(line, text_width(tail)));
 	AUTO_FREE char *via = via_of(table, entry, room, needed);

@@ -402,6 +402,6 @@ void rule_sources_free(struct rule_sources *sources)
 void rules_list_kinds(const struct rules *rules, struct strings *kinds)
 {
 	vec_for_each(rule, &rules->list)
-		if (rule->kind && !strings_have(kinds, rule->kind))
-			strings_add(kinds, rule->kind);
+		if (rule->kind)
+			strings_add_once(kinds, rule->kind);
 }

@@ -25,12 +25,11 @@ static void draw_emptiness(struct page *page, const struct model *model)
 	page_new_line(page);
 	if (!model->is_file && !model_timeline(model)->last)
 		page_put(page, STYLE_FAINT, "Waiting for the first interval.");
-	else if (!model->open.title && model->table->profile->entries.nr)
+	else if ((!model->open.title && model->table->profile->entries.nr) ||
+		 (*model->filter && model->table->profile->unsure.nr))
 		page_put(page, STYLE_FAINT, "No row matches the filter: Esc clears it.");
 	else if (model->table->profile->unsure.nr)
-		page_put(page, STYLE_FAINT,
-			 *model->filter ? "No row matches the filter: Esc clears it." :
-					  "No certain lock contention, and some unsure sleeps.");
+		page_put(page, STYLE_FAINT, "No certain lock contention, and some unsure sleeps.");
 	else if (model_shows_whole_run(model))
 		page_put(page, STYLE_FAINT, "No lock contention seen.");
 	else

@@ -106,11 +106,7 @@ void table_free(struct top_table *table)
 
 char *table_row_title(const struct table_row *row)
 {
-	char *title = NULL;
-
-	vec_for_each(name, &row->names)
-		text_append(&title, "  ", *name);
-	return title ?: must_strdup("");
+	return strings_joined(&row->names, "  ") ?: must_strdup("");
 }
 
 struct short_text text_of_rate(uint64_t count, uint64_t duration)

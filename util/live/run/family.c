@@ -38,15 +38,17 @@ void family_list_all(struct numbers *pids)
 	closedir(proc);
 }
 
-/* 0 if the process has gone. Its name may hold anything, and its state and its parent follow. */
-static uint64_t parent_of(uint64_t pid)
+/* A task's name may hold anything, and its state and its parent follow that. */
+struct task_standing family_standing_of(int id)
 {
-	AUTO_FREE char *path = must_format("/proc/%d/stat", (int)pid);
+	AUTO_FREE char *path = must_format("/proc/%d/stat", id);
 	AUTO_FREE char *stat = file_read(path, MAX_STAT_BYTES, NULL);
 	const char *rest = stat ? strrchr(stat, ')') : NULL;
 
-	return rest && strlen(rest) > strlen(") S ") ? strtoull(rest + strlen(") S "), NULL, 10) :
-						       0;
+	if (!rest || strlen(rest) <= strlen(") S "))
+		return (struct task_standing){ 0 };
+	return (struct task_standing){ rest[strlen(") ")],
+				       strtoull(rest + strlen(") S "), NULL, 10) };
 }
 
 static int compare_births(const void *left, const void *right)
@@ -61,7 +63,7 @@ static struct births list_births(void)
 
 	family_list_all(&pids);
 	vec_for_each(pid, &pids)
-		vec_push(&births, (struct birth){ parent_of(*pid), *pid });
+		vec_push(&births, (struct birth){ family_standing_of((int)*pid).parent, *pid });
 	vec_free(&pids);
 	vec_sort(&births, compare_births);
 	return births;

@@ -4,6 +4,13 @@
 
 #include "util/base/vec.h"
 
+/* All zeros for a task that has gone. */
+struct task_standing {
+	char state; /* the letter that ps shows */
+	uint64_t parent;
+};
+
+struct task_standing family_standing_of(int id);
 /* Adds the id of every process in procfs. */
 void family_list_all(struct numbers *pids);
 /*

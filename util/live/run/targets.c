@@ -9,6 +9,7 @@
 
 #include "util/base/file.h"
 #include "util/base/text.h"
+#include "util/live/run/family.h"
 
 static bool thread_exists(int tid)
 {
@@ -18,11 +19,7 @@ static bool thread_exists(int tid)
 /* A process's first thread lingers after its exit, until the others go and the parent looks. */
 static bool thread_is_zombie(int tid)
 {
-	AUTO_FREE char *path = must_format("/proc/%d/stat", tid);
-	AUTO_FREE char *stat = file_read(path, 4096, NULL);
-	const char *after_name = stat ? strrchr(stat, ')') : NULL;
-
-	return after_name && text_starts_with(after_name, ") Z");
+	return family_standing_of(tid).state == 'Z';
 }
 
 static bool has_ended(const struct target *target)

@@ -246,11 +246,6 @@ static void keep_space(struct profile *profile, const char *space)
 		meta_unset(&profile->meta, idle);
 }
 
-static const char *stack_option(const struct filters *filters)
-{
-	return filters->functions.nr ? "-S" : "--exclude";
-}
-
 static bool has_naps(const struct meta *meta)
 {
 	vec_for_each(sleep, &meta->sleeps)
@@ -302,7 +297,7 @@ static enum status check_filters(const struct profile *source, const char *name,
 			"%s was recorded by a run that could not see that type, so it cannot answer this -Y: record it again",
 			name);
 	if (filters_see_stacks(filters) && (!profile_has_stacks(source) || source->meta.stacks_of))
-		return needs_key(source, name, stack_option(filters), KEY_CALLER);
+		return needs_key(source, name, filters_stack_option(filters), KEY_CALLER);
 	vec_for_each(lock, &filters->locks)
 		status = status ?: check_lock(source, name, *lock);
 	return status;
@@ -324,20 +319,19 @@ enum status profile_regroup(const struct profile *source, const char *source_nam
 	if (filters->space)
 		keep_space(profile, filters->space);
 	if (source->meta.types.nr && (filters->types || filters->space))
-		meta_set_types(&profile->meta,
-			       meta_types(&source->meta) &
-				       (filters->kinds.nr || !filters->types ? TYPES_ALL :
-									       filters->types) &
-				       (!filters->space	       ? TYPES_ALL :
-					*filters->space == 'u' ? TYPES_USER :
-								 TYPES_KERNEL));
+		meta_set_types(&profile->meta, meta_types(&source->meta) &
+						       filters_possible_types(filters) &
+						       (!filters->space	       ? TYPES_ALL :
+							*filters->space == 'u' ? TYPES_USER :
+										 TYPES_KERNEL));
 	if (!filters_see_stacks(filters)) {
 		vec_for_each(run, &source->runs)
 			vec_push(&profile->runs, *run);
 	} else if (source->runs.nr > 1) {
 		log_loss(
 			"%s does not keep stacks run by run, so %s leaves only the sum of its %zu runs: to keep them apart, give %s when recording",
-			source_name, stack_option(filters), source->runs.nr, stack_option(filters));
+			source_name, filters_stack_option(filters), source->runs.nr,
+			filters_stack_option(filters));
 	}
 	profile_add_rows(profile, source, filters);
 	*result = profile;
