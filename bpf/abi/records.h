@@ -136,6 +136,14 @@ struct process_record {
 	__u32 parent_pad;
 };
 
+/* Those that are attached twice: see bpf/feeds/twins.bpf.h. */
+enum feed {
+	FEED_NEW_TASK,
+	FEED_EXEC,
+	FEED_MAPPING,
+	NR_FEEDS,
+};
+
 struct ring_control {
 	__u64 head; /* bytes ever reserved */
 	__u64 pad[7];
@@ -144,6 +152,7 @@ struct ring_control {
 	__u64 dropped_holds;
 	__u64 preempt_count;  /* how far this CPU's is from its element of ls_percpu */
 	__u64 interrupt_bits; /* those of it that mean an interrupt, or 0 if it was not found */
+	__u64 stand_ins[NR_FEEDS];
 };
 
 END_SHARED_STRUCTS

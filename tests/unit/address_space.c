@@ -16,6 +16,7 @@
 #include "util/base/text.h"
 #include "util/symbol/address_space.h"
 #include "util/symbol/proc_maps.h"
+#include "util/symbol/processes.h"
 
 #define PAGE  UINT64_C(4096)
 #define PAGES 64
@@ -178,10 +179,29 @@ START_TEST(reads_a_live_thread_of_the_process_that_was_meant)
 }
 END_TEST
 
+/* No child has a PID, like one that has already gone. The second case's parent has called exec. */
+START_TEST(children_inherit_from_a_parent_that_was_distrusted)
+{
+	uint64_t start_stack = (uint64_t)__libc_stack_end, code = (uint64_t)stay;
+	struct process_id parent = { 1, getpid(), start_stack };
+	struct process_id child = { 2, 0, start_stack + (_i ? 16 : 0) };
+	struct processes *processes = processes_new(NULL);
+
+	ck_assert_ptr_nonnull(address_space_code(processes_of(processes, parent)->space, code).dso);
+	processes_distrust(processes);
+	processes_distrust(processes);
+	processes_settle(processes, &(struct dso_wants){ 0 });
+	processes_fork(processes, child, parent.id);
+	ck_assert_int_eq(!address_space_code(processes_of(processes, child)->space, code).dso, _i);
+	processes_free(processes);
+}
+END_TEST
+
 void add_address_space_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_mapping_replaces_what_it_overlaps);
 	tcase_add_test(tests, reads_every_kind_of_line_in_procfs);
 	tcase_add_test(tests, finds_globals_from_the_code_mappings);
 	tcase_add_test(tests, reads_a_live_thread_of_the_process_that_was_meant);
+	tcase_add_loop_test(tests, children_inherit_from_a_parent_that_was_distrusted, 0, 2);
 }

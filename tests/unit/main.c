@@ -39,6 +39,7 @@ static const struct {
 	{ "holders", add_holders_tests },
 	{ "sleeper", add_sleeper_tests },
 	{ "probe", add_probe_tests },
+	{ "twins", add_twins_tests },
 	{ "meta", add_meta_tests },
 	{ "properties", add_properties_tests },
 	{ "cuts", add_cuts_tests },

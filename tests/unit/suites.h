@@ -35,6 +35,7 @@ void add_holders_tests(TCase *tests);
 void add_sleeper_tests(TCase *tests);
 void add_rules_tests(TCase *tests);
 void add_probe_tests(TCase *tests);
+void add_twins_tests(TCase *tests);
 void add_pairing_tests(TCase *tests);
 void add_cuts_tests(TCase *tests);
 void add_sleeps_tests(TCase *tests);

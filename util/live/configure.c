@@ -224,9 +224,6 @@ static enum status fill_tables(struct probe *probe, const struct scope *scope,
 	return status;
 }
 
-#define want_twins(probe, name) \
-	(probe_want(probe, name, PROGRAM_FEED), probe_want(probe, name "_twin", PROGRAM_TWIN))
-
 static void want_programs(struct probe *probe)
 {
 	const struct probe_config *config = &probe->config;
@@ -237,12 +234,12 @@ static void want_programs(struct probe *probe)
 	if (config->slot_words & KEY_WORDS_OF(owner))
 		probe_want(probe, "ls_find_owner", PROGRAM_QUERY);
 	if (mappings || config->task_scope != SCOPE_ALL_TASKS)
-		want_twins(probe, "ls_new_task");
+		probe_want_twins(probe, FEED_NEW_TASK, "ls_new_task", "ls_new_task_twin");
 	if (mappings || config->task_scope == SCOPE_DESCENDANTS)
-		want_twins(probe, "ls_exec");
+		probe_want_twins(probe, FEED_EXEC, "ls_exec", "ls_exec_twin");
 	if (mappings) {
 		probe_want(probe, "ls_exit", PROGRAM_FEED);
-		want_twins(probe, "ls_mapping");
+		probe_want_twins(probe, FEED_MAPPING, "ls_mapping", "ls_mapping_twin");
 	}
 	for_each_source(id, *config)
 		all_sources[id]->want_programs(probe);

@@ -94,6 +94,13 @@ void probe_want(struct probe *probe, const char *name, enum program_role role)
 				 .loaded = bpf_object__find_program_by_name(probe->object, name) });
 }
 
+void probe_want_twins(struct probe *probe, enum feed feed, const char *first, const char *second)
+{
+	probe->feeds[feed] = (struct twin_programs){ .first = first, .second = second };
+	probe_want(probe, first, PROGRAM_FEED);
+	probe_want(probe, second, PROGRAM_FEED);
+}
+
 static int choose_programs(struct probe *probe)
 {
 	struct bpf_program *each;
@@ -310,31 +317,20 @@ enum status probe_misses(const struct probe *probe, uint64_t *begins, uint64_t *
 	return STATUS_OK;
 }
 
-/*
- * An event is lost only if both were skipped for it, so both counts grow at about the same time.
- * Skips of one alone are written off once a look has found nothing new.
- */
-static uint64_t skips_of_both(struct program pair[2])
-{
-	uint64_t both = UINT64_MAX;
-	bool quiet = true;
-
-	for (struct program *twin = pair; twin < pair + 2; twin++) {
-		uint64_t before = twin->skips_seen;
-
-		quiet &= read_skips(twin, &twin->skips_seen) && twin->skips_seen == before;
-		both = MIN(both, twin->skips_seen - twin->skips_settled);
-	}
-	for (struct program *twin = pair; twin < pair + 2; twin++)
-		twin->skips_settled = quiet ? twin->skips_seen : twin->skips_settled + both;
-	return both;
-}
-
 uint64_t probe_feed_skips(struct probe *probe)
 {
-	vec_for_each(program, &probe->programs)
-		if (program->role == PROGRAM_TWIN)
-			probe->feed_skips += skips_of_both(program - 1);
+	for (size_t i = 0; i < NR_FEEDS; i++) {
+		struct twin_programs *feed = &probe->feeds[i];
+		struct twin_counts now;
+
+		if (!feed->first ||
+		    !read_skips(program_named(probe, feed->first), &now.first_skips) ||
+		    !read_skips(program_named(probe, feed->second), &now.second_skips))
+			continue;
+		/* A stand-in follows its skip, so this is read last. */
+		now.stand_ins = SHARED_LOAD(probe->ring_control->stand_ins[i]);
+		probe->feed_skips += twins_lost(&feed->counts, now);
+	}
 	return probe->feed_skips;
 }
 

@@ -14,12 +14,12 @@
 #include "bpf/abi/records.h"
 #include "util/base/clock.h"
 #include "util/base/vec.h"
+#include "util/probe/twins.h"
 
 /* What a program does. The kernel's count of the times that it skipped one is read by this. */
 enum program_role {
 	PROGRAM_QUERY, /* lockstat runs it, and it is never attached */
 	PROGRAM_FEED,
-	PROGRAM_TWIN, /* of the feed before it: see bpf/feeds/twins.bpf.h */
 	PROGRAM_BEGINS_WAITS,
 	PROGRAM_ENDS_WAITS,
 };
@@ -29,7 +29,12 @@ struct program {
 	enum program_role role;
 	struct bpf_program *loaded;
 	struct bpf_link *link;
-	uint64_t skips_seen, skips_settled; /* of a twin or its feed: see probe_feed_skips() */
+};
+
+/* A feed that is attached twice: see bpf/feeds/twins.bpf.h. */
+struct twin_programs {
+	const char *first, *second; /* their names, or NULL if the run does without the feed */
+	struct twins counts;
 };
 
 struct mapping {
@@ -41,6 +46,7 @@ struct probe {
 	struct bpf_object *object;
 	VEC(struct program) programs; /* those that the run needs, in the order of attaching */
 	struct probe_config config;
+	struct twin_programs feeds[NR_FEEDS];
 	uint64_t feed_skips;
 	VEC(struct mapping) mappings;
 
@@ -71,6 +77,7 @@ struct probe {
 enum status probe_open(const struct probe_config *config, struct probe **result);
 /* Has a program loaded with the rest. It keeps the name. */
 void probe_want(struct probe *probe, const char *name, enum program_role role);
+void probe_want_twins(struct probe *probe, enum feed feed, const char *first, const char *second);
 /* If the kernel refuses, `explain` may return the reason. It can be NULL. */
 enum status probe_load(struct probe *probe, const char *(*explain)(const struct probe_config *));
 enum status probe_attach(struct probe *probe);
@@ -153,7 +160,7 @@ enum status probe_add_cgroup(struct probe *probe, uint32_t index, int directory)
 /* How often the kernel has skipped a handler, because it was already running on that CPU. */
 enum status probe_misses(const struct probe *probe, uint64_t *begins, uint64_t *ends);
 
-/* How many events in all both a feed and its twin may have been skipped for. */
+/* How many events in all both a feed and its twin have been skipped for. */
 uint64_t probe_feed_skips(struct probe *probe);
 
 /* Runs a query. Returns a negative errno, its own included. */

@@ -22,6 +22,7 @@ struct tracked {
 	struct process process; /* with no space, it is not known or has exited */
 	int pid;
 	bool seemed_gone;
+	bool is_distrusted; /* it had a space until records were dropped */
 	/*
 	 * These wait for the end of the batch, or for a stack that needs them. Even a look at a
 	 * file can make an `umount` fail, and one is most likely just after a short program has
@@ -61,14 +62,24 @@ static void set_space(struct tracked *tracked, struct address_space *space)
 	address_space_free(tracked->process.space);
 	tracked->process.space = space;
 	tracked->seemed_gone = false;
+	tracked->is_distrusted = false;
+}
+
+static bool is_followed(const struct tracked *tracked)
+{
+	return tracked->process.space || tracked->is_distrusted;
 }
 
 void processes_distrust(struct processes *processes)
 {
 	struct tracked *tracked;
 
-	set_for_each(tracked, &processes->by_id)
+	set_for_each(tracked, &processes->by_id) {
+		bool was_followed = is_followed(tracked);
+
 		set_space(tracked, NULL);
+		tracked->is_distrusted = was_followed;
+	}
 	vec_for_each(expected, &processes->expected) {
 		set_space(*expected, NULL);
 		free(*expected);
@@ -79,7 +90,7 @@ void processes_distrust(struct processes *processes)
 
 static bool keep_process(void *item, void *context UNUSED)
 {
-	if (((struct tracked *)item)->process.space)
+	if (is_followed(item))
 		return true;
 	free(item);
 	return false;
@@ -200,8 +211,7 @@ const struct process *processes_of(struct processes *processes, struct process_i
 /* The record of an exit can go missing. By the second check, all of a process's others are read. */
 static void check_on(struct tracked *tracked)
 {
-	bool gone =
-		tracked->process.space && tracked->pid && kill(tracked->pid, 0) && errno == ESRCH;
+	bool gone = is_followed(tracked) && tracked->pid && kill(tracked->pid, 0) && errno == ESRCH;
 
 	if (gone && tracked->seemed_gone)
 		set_space(tracked, NULL);
@@ -275,10 +285,26 @@ void processes_exec(struct processes *processes, struct process_id id, uint64_t 
 	renew(processes, id, space);
 }
 
+/*
+ * A distrusted parent is read again now, because its children may be too short-lived to be read
+ * themselves. If it has gone or called exec, they are left to procfs after all.
+ */
+static const struct address_space *space_to_inherit(struct processes *processes,
+						    struct tracked *parent, uint64_t start_stack)
+{
+	if (parent->is_distrusted) {
+		set_space(parent, address_space_new(processes->dsos, parent->pid));
+		if (!address_space_read_proc(parent->process.space, start_stack))
+			set_space(parent, NULL);
+	}
+	return parent->process.space;
+}
+
 void processes_fork(struct processes *processes, struct process_id id, uint64_t parent_id)
 {
-	const struct tracked *parent = find(processes, parent_id);
-	const struct address_space *space = parent ? parent->process.space : NULL;
+	struct tracked *parent = find(processes, parent_id);
+	const struct address_space *space =
+		parent ? space_to_inherit(processes, parent, id.start_stack) : NULL;
 	struct tracked *child =
 		renew(processes, id, space ? address_space_fork(space, id.pid) : NULL);
 

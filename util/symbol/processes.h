@@ -38,7 +38,8 @@ void processes_cover(struct processes *processes, struct process_id id, uint64_t
 void processes_exec(struct processes *processes, struct process_id id, uint64_t vdso_start);
 void processes_fork(struct processes *processes, struct process_id id, uint64_t parent_id);
 void processes_exit(struct processes *processes, struct process_id id);
-/* After records were dropped: each process is read from procfs again when it is next met. */
+/* After records were dropped: each process is read from procfs again when it is next met, or forks.
+ */
 void processes_distrust(struct processes *processes);
 /*
  * Call this after each batch of records, and at least a few times a second. It gets hold of the

@@ -246,6 +246,18 @@ uint64_t *fake_user_stack(int task, uint64_t ip)
 	return (uint64_t *)tasks[task].user_stack;
 }
 
+void fake_fork(struct event_at at, int child, bool first_runs, bool second_runs)
+{
+	struct task_struct *task = &tasks[child].task;
+
+	task->tgid = task->pid;
+	task->group_leader = task;
+	if (first_runs)
+		ls_new_task(fire(at, (__u64)task, 0));
+	if (second_runs)
+		ls_new_task_twin(fire(at, (__u64)task, 0));
+}
+
 int fake_query(const char *name, uint64_t first, uint64_t second)
 {
 	const __u64 arguments[] = { first, second };

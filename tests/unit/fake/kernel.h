@@ -55,6 +55,9 @@ void fake_wake(struct event_at at, int sleeper, bool by_futex);
 /* Says where a task's user code is, and gives its stack of four words. */
 uint64_t *fake_user_stack(int task, uint64_t ip);
 
+/* A task forks another, and only those twins of the feed run that the kernel has not skipped. */
+void fake_fork(struct event_at at, int child, bool first_runs, bool second_runs);
+
 /* What lockstat asks of the kernel. */
 int fake_query(const char *name, uint64_t first, uint64_t second);
 /* Returns a descriptor of what the iterator has written. */
