@@ -21,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from tests.support import HOST_ONLY, OUT, ROOT
 
 EXPECTED = "expected failure: "
+MAX_REPEATS = 3
 SUITES = ["unit", "cli", "live", "binaries", "real", "viewers", "vm", "stress", "lockdep", "package", "debootstrap"]
 
 
@@ -44,14 +45,23 @@ class Result(unittest.TestResult):
         super().__init__()
         self.counts = counts
         self.started = 0.0
+        self.repeats: Counter[str] = Counter()
 
     def startTest(self, test: unittest.TestCase) -> None:
         super().startTest(test)
         self.started = time.monotonic()
 
     def stopTest(self, test: unittest.TestCase) -> None:
+        """A test that failed after lockstat had reported a disturbance by the kernel starts afresh."""
         super().stopTest(test)
-        self.settle(test.id())
+        disturbance = getattr(test, "disturbance", "")
+        if disturbance and self.failures and not self.errors and self.repeats[test.id()] < MAX_REPEATS:
+            print(f"repeated{time.monotonic() - self.started:5.1f}s  {test.id()}: {disturbance}")
+            self.repeats[test.id()] += 1
+            self.failures = []
+            type(test)(test.id().rpartition(".")[2]).run(self)
+        else:
+            self.settle(test.id())
 
     def settle(self, name: str) -> None:
         problems = self.failures + self.errors

@@ -13,6 +13,7 @@ from tests.support import HOST_ONLY, OUT, TIMEOUT, Case
 
 WORKLOAD = OUT / "tests" / "workload"
 GUEST = os.environ.get("LOCKSTAT_GUEST")
+PREEMPTIBLE_GUEST = bool(GUEST) and int(os.uname().release.split(".")[0]) >= 7
 REALTIME = "PREEMPT_RT" in os.uname().version
 CPUS = sorted(os.sched_getaffinity(0))
 MS = 1_000_000
@@ -226,6 +227,8 @@ class LiveCase(Case):
     def assert_consistent(self, profile):
         """What must hold of any profile."""
         entries = profile["entries"]
+        if PREEMPTIBLE_GUEST and "mappings-missed" in str(entries + profile.get("unsure", [])):
+            self.disturbance = "the kernel skipped both twins of a feed"
         self.assertEqual(profile["totals"]["contended"], count(entries))
         self.assertEqual(
             profile["totals"]["wait_total_ns"], sum(e["wait_total_ns"] for e in entries)

@@ -186,13 +186,39 @@ START_TEST(children_inherit_from_a_parent_that_was_distrusted)
 	struct process_id parent = { 1, getpid(), start_stack };
 	struct process_id child = { 2, 0, start_stack + (_i ? 16 : 0) };
 	struct processes *processes = processes_new(NULL);
+	struct address_space *space;
 
 	ck_assert_ptr_nonnull(address_space_code(processes_of(processes, parent)->space, code).dso);
 	processes_distrust(processes);
 	processes_distrust(processes);
 	processes_settle(processes, &(struct dso_wants){ 0 });
 	processes_fork(processes, child, parent.id);
-	ck_assert_int_eq(!address_space_code(processes_of(processes, child)->space, code).dso, _i);
+	space = processes_of(processes, child)->space;
+	ck_assert_int_eq(!address_space_code(space, code).dso, _i);
+	ck_assert_int_eq(address_space_excuse(space), _i ? MISSING_MAPPINGS : MISSING_JIT_MAP);
+	processes_free(processes);
+}
+END_TEST
+
+static enum missing excuse_of(struct processes *processes, uint64_t id)
+{
+	return address_space_excuse(
+		processes_of(processes, (struct process_id){ .id = id })->space);
+}
+
+START_TEST(only_processes_that_a_gap_has_touched_blame_it)
+{
+	struct processes *processes = processes_new(NULL);
+
+	processes_exec(processes, (struct process_id){ .id = 1 }, 0);
+	processes_distrust(processes);
+	processes_exec(processes, (struct process_id){ .id = 2 }, 0);
+	processes_fork(processes, (struct process_id){ .id = 3 }, 2);
+	ck_assert_int_eq(excuse_of(processes, 3), MISSING_MAPPINGS);
+	ck_assert_int_eq(excuse_of(processes, 4), MISSING_MAPPINGS);
+	processes_settle(processes, &(struct dso_wants){ 0 });
+	ck_assert_int_eq(excuse_of(processes, 1), MISSING_MAPPINGS);
+	ck_assert_int_eq(excuse_of(processes, 5), MISSING_PROCESS);
 	processes_free(processes);
 }
 END_TEST
@@ -204,4 +230,5 @@ void add_address_space_tests(TCase *tests)
 	tcase_add_test(tests, finds_globals_from_the_code_mappings);
 	tcase_add_test(tests, reads_a_live_thread_of_the_process_that_was_meant);
 	tcase_add_loop_test(tests, children_inherit_from_a_parent_that_was_distrusted, 0, 2);
+	tcase_add_test(tests, only_processes_that_a_gap_has_touched_blame_it);
 }

@@ -21,6 +21,8 @@
 	    "it was being copied or swapped, so look at the other waits") \
 	ROW(MISSING_JIT_MAP, "jit-without-map", "JIT without a map", "have the runtime write /tmp/perf-PID.map") \
 	ROW(MISSING_PROCESS, "process-gone", "process gone", "trace it as a COMMAND or with -p") \
+	ROW(MISSING_MAPPINGS, "mappings-missed", "mappings missed", \
+	    "the machine was too busy for lockstat to follow every process, so run it again") \
 	ROW(MISSING_KERNEL_SYMBOL, "no-kernel-symbol", "no kernel symbol", "give --vmlinux") \
 	ROW(MISSING_LOCK_TYPE, "unknown-memory", "in memory of unknown type", "-a caller,addr shows who takes it")
 

@@ -34,6 +34,7 @@ struct address_space {
 	struct dso *program;	      /* the first file that it mapped */
 	struct dso *jit_map;
 	uint64_t jit_retry_at;
+	bool is_doubted;
 };
 
 struct address_space *address_space_new(struct dsos *dsos, int pid)
@@ -50,6 +51,7 @@ struct address_space *address_space_fork(const struct address_space *parent, int
 	struct address_space *child = address_space_new(parent->dsos, pid);
 
 	child->program = parent->program;
+	child->is_doubted = parent->is_doubted;
 	vec_for_each(mapping, &parent->mappings) {
 		dso_add_mapping(mapping->dso);
 		vec_push(&child->mappings, *mapping);
@@ -79,9 +81,16 @@ struct dsos *address_space_dsos(const struct address_space *space)
 	return space->dsos;
 }
 
-bool address_space_is_known(const struct address_space *space)
+void address_space_doubt(struct address_space *space)
 {
-	return space->program;
+	space->is_doubted = true;
+}
+
+enum missing address_space_excuse(const struct address_space *space)
+{
+	if (space->is_doubted)
+		return MISSING_MAPPINGS;
+	return space->program ? MISSING_JIT_MAP : MISSING_PROCESS;
 }
 
 /* The index of the first mapping that ends after the address. */

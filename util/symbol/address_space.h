@@ -34,8 +34,10 @@ void address_space_free(struct address_space *space);
 
 int address_space_pid(const struct address_space *space);
 struct dsos *address_space_dsos(const struct address_space *space);
-/* False if it has never had a file, as when its process was gone before it could be read. */
-bool address_space_is_known(const struct address_space *space);
+/* Notes that some of its changes may have been missed. Its forks inherit that. */
+void address_space_doubt(struct address_space *space);
+/* Why an address is in none of its mappings. */
+enum missing address_space_excuse(const struct address_space *space);
 
 /* Replaces whatever was in that range. A NULL dso only unmaps it. */
 void address_space_map(struct address_space *space, uint64_t start, uint64_t end, uint64_t offset,

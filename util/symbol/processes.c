@@ -38,6 +38,7 @@ struct processes {
 	VEC(struct tracked *) changed;
 	uint64_t serials;
 	uint64_t next_check;
+	bool batch_has_gaps;
 };
 
 struct processes *processes_new(struct search *search)
@@ -86,6 +87,7 @@ void processes_distrust(struct processes *processes)
 	}
 	vec_free(&processes->expected);
 	vec_free(&processes->changed);
+	processes->batch_has_gaps = true;
 }
 
 static bool keep_process(void *item, void *context UNUSED)
@@ -193,18 +195,28 @@ static void add_change(struct processes *processes, struct tracked *tracked, str
 		apply_changes(processes, tracked);
 }
 
+static void read_from_proc(struct processes *processes, struct tracked *tracked,
+			   uint64_t start_stack)
+{
+	bool is_doubted = tracked->is_distrusted || processes->batch_has_gaps;
+
+	set_space(tracked, address_space_new(processes->dsos, tracked->pid));
+	if (address_space_read_proc(tracked->process.space, start_stack))
+		return;
+	if (is_doubted)
+		address_space_doubt(tracked->process.space);
+	if (tracked->pid)
+		log_verbose("cannot read the mappings of process %d, so its frames have no names",
+			    tracked->pid);
+}
+
 const struct process *processes_of(struct processes *processes, struct process_id id)
 {
 	struct tracked *tracked = find_or_add(processes, id);
 
 	apply_changes(processes, tracked);
-	if (!tracked->process.space) {
-		set_space(tracked, address_space_new(processes->dsos, tracked->pid));
-		if (!address_space_read_proc(tracked->process.space, id.start_stack) && id.pid)
-			log_verbose(
-				"cannot read the mappings of process %d, so its frames have no names",
-				id.pid);
-	}
+	if (!tracked->process.space)
+		read_from_proc(processes, tracked, id.start_stack);
 	return &tracked->process;
 }
 
@@ -227,6 +239,7 @@ void processes_settle(struct processes *processes, const struct dso_wants *wants
 	vec_for_each(changed, &processes->changed)
 		apply_changes(processes, *changed);
 	vec_free(&processes->changed);
+	processes->batch_has_gaps = false;
 	if (now >= processes->next_check) {
 		set_for_each(tracked, &processes->by_id)
 			check_on(tracked);
@@ -282,32 +295,37 @@ void processes_exec(struct processes *processes, struct process_id id, uint64_t 
 
 	if (vdso && dso_size(vdso))
 		address_space_map(space, vdso_start, vdso_start + dso_size(vdso), 0, vdso);
+	if (processes->batch_has_gaps)
+		address_space_doubt(space);
 	renew(processes, id, space);
 }
 
 /*
  * A distrusted parent is read again now, because its children may be too short-lived to be read
- * themselves. If it has gone or called exec, they are left to procfs after all.
+ * themselves. Returns false if it has gone or called exec.
  */
-static const struct address_space *space_to_inherit(struct processes *processes,
-						    struct tracked *parent, uint64_t start_stack)
+static bool trust_again(struct processes *processes, struct tracked *parent, uint64_t start_stack)
 {
-	if (parent->is_distrusted) {
-		set_space(parent, address_space_new(processes->dsos, parent->pid));
-		if (!address_space_read_proc(parent->process.space, start_stack))
-			set_space(parent, NULL);
+	struct address_space *space = address_space_new(processes->dsos, parent->pid);
+
+	if (!address_space_read_proc(space, start_stack)) {
+		address_space_free(space);
+		return false;
 	}
-	return parent->process.space;
+	set_space(parent, space);
+	return true;
 }
 
 void processes_fork(struct processes *processes, struct process_id id, uint64_t parent_id)
 {
 	struct tracked *parent = find(processes, parent_id);
-	const struct address_space *space =
-		parent ? space_to_inherit(processes, parent, id.start_stack) : NULL;
+	bool is_distrusted =
+		parent && parent->is_distrusted && !trust_again(processes, parent, id.start_stack);
+	const struct address_space *space = parent ? parent->process.space : NULL;
 	struct tracked *child =
 		renew(processes, id, space ? address_space_fork(space, id.pid) : NULL);
 
+	child->is_distrusted = is_distrusted;
 	if (space)
 		vec_for_each(change, &parent->changes)
 			add_change(processes, child, *change);

@@ -140,8 +140,7 @@ static bool follow_rule(struct cfi_machine *machine, const struct cfi_rule *rule
 
 struct user_frame unwind_nowhere(const struct address_space *space)
 {
-	return (struct user_frame){ .dead_end = address_space_is_known(space) ? MISSING_JIT_MAP :
-										MISSING_PROCESS };
+	return (struct user_frame){ .dead_end = address_space_excuse(space) };
 }
 
 struct walk {

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "util/base/clock.h"
-#include "util/base/log.h"
 
 #define COMMIT_SLEEP (20 * NS_PER_US)
 
@@ -103,11 +102,8 @@ bool ring_read(struct ring *ring)
 	bool trusted = dropped_maps == ring->dropped_maps;
 
 	/* Nothing tells where among these records the dropped one belongs. */
-	if (!trusted) {
-		log_verbose(
-			"a change of some process's code was missed, so the mappings are read anew");
+	if (!trusted)
 		distrust(ring);
-	}
 	while (control->tail != head) {
 		struct record *record = (void *)(ring->probe->ring + control->tail % RING_BYTES);
 		uint64_t stamp = await_stamp(ring, record), kind = RECORD_KIND(stamp);
