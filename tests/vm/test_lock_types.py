@@ -2,7 +2,7 @@
 
 import signal
 
-from tests.live.support import MS, MUTEX, REALTIME, count, function, rows
+from tests.live.support import MS, MUTEX, REALTIME, count, function, let_catch_up, rows
 from tests.vm.support import COMMANDS, GuestCase, contend, in_thread
 
 # The module's name for each wait, with the lock's symbol and the type reported.
@@ -98,7 +98,7 @@ class LockTypes(GuestCase):
 
 class ManyStacks(GuestCase):
     CHAINS = 3000
-    WAITS = sum(chain % 3 + 1 for chain in range(CHAINS))
+    WAITS = 2 * sum(chain % 3 + 1 for chain in range(CHAINS))
 
     def counts_by_chain(self, profile):
         counts = {}
@@ -115,13 +115,17 @@ class ManyStacks(GuestCase):
             [*common, "--self-check"], [*common, "-M", self.CHAINS + 500], [*common, "-M", 64]
         )
         in_thread(f"stacks {self.CHAINS}", 1, "waiter").join()
-        expected = {chain: chain % 3 + 1 for chain in range(self.CHAINS)}
+        # The second round takes the shortcut, which lockstat learns from 256 stacks at a time.
+        for _ in range(0, self.CHAINS, 256):
+            let_catch_up(roomy.process.pid)
+        in_thread(f"stacks {self.CHAINS}", 1, "waiter").join()
+        expected = {chain: 2 * (chain % 3 + 1) for chain in range(self.CHAINS)}
 
         profile = roomy.stop()
         self.assertEqual(self.counts_by_chain(profile), expected)
         self.assertEqual(profile["lost"]["total"], 0)
         self.assertEqual(profile["meta"]["kernel_stacks"]["wrong"], 0)
-        self.assertGreater(profile["meta"]["kernel_stacks"]["checked"], self.CHAINS / 2)
+        self.assertGreaterEqual(profile["meta"]["kernel_stacks"]["checked"], self.WAITS / 2)
 
         self.assertEqual(exact_fit.stop()["lost"]["stack"], 0)
 
