@@ -2,6 +2,7 @@
 #define FULL_PROBE 1
 
 #include "bpf/core/queries.bpf.h"
+#include "bpf/feeds/states.bpf.h"
 #include "bpf/feeds/tasks.bpf.h"
 #include "bpf/sources/blocked.bpf.h"
 #include "bpf/sources/contention.bpf.h"

@@ -10,6 +10,7 @@
  */
 typedef enum status subcommand_fn(char **argv, options_parse_fn *parse);
 
-subcommand_fn cmd_contention, cmd_top, cmd_record, cmd_merge, cmd_diff, cmd_compare, cmd_doctor;
+subcommand_fn cmd_explain, cmd_contention, cmd_top, cmd_record, cmd_merge, cmd_diff, cmd_compare,
+	cmd_doctor;
 
 #endif

@@ -139,11 +139,15 @@ static enum status run(struct comparison *comparison, char *const *texts)
 	char *new[] = { shell, option, texts[SIDE_NEW], NULL };
 	char **const commands[NR_SIDES] = { old, new };
 	struct profile *profiles[NR_SIDES];
+	struct meta measures;
 	enum status status;
 
 	if (!request->keys.nr)
 		keys_add(&request->keys, KEY_CALLER);
 	status = trace_options_check(request) ?: trace_options_check_waits(request);
+	measures = request_measures(request);
+	status = status ?: fields_check(&comparison->gating.fields, &measures, NULL);
+	status = status ?: fields_check(&comparison->gating.gate.fields, &measures, NULL);
 	status = status ?: gating_prepare(&comparison->gating) ?: open_saves(comparison);
 	if (status)
 		return status;

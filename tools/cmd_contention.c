@@ -30,6 +30,7 @@ static const char examples[] =
 	"  lockstat contention -u --lines -- ./server  a program's own locks, by line\n"
 	"  lockstat contention -a ucaller -p 4711     its code that waits for kernel locks\n"
 	"  lockstat contention -p 4711 -v -E 3        a process's worst callers, with stacks\n"
+	"  lockstat contention -u -a holder,cause -p 4711   who held its locks, and why\n"
 	"  lockstat contention -a caller,addr -Y mutex --min-wait 1ms -d 1m\n"
 	"  lockstat contention --format json -d 5 | jq '.entries[0]'\n";
 
@@ -41,15 +42,23 @@ static void complete_request(struct contention *contention)
 	contention->request.want_stacks = report_wants_stacks(report);
 }
 
+static enum status check_figures(const struct contention *contention, const struct meta *meta,
+				 const char *name)
+{
+	return reporting_check(&contention->reporting, meta, name) ?:
+		       budgets_check(&contention->budgets, meta, name);
+}
+
 static enum status trace(struct contention *contention, struct profile **profile)
 {
 	struct request *request = &contention->request;
 	const struct budgets *budgets = &contention->budgets;
+	struct meta measures = request_measures(request);
 	char **command = request->command;
 
 	complete_request(contention);
 	request->command_to_stderr = reporting_claims_stdout(&contention->reporting);
-	if (trace_options_check_waits(request))
+	if (trace_options_check_waits(request) || check_figures(contention, &measures, NULL))
 		return STATUS_USAGE;
 	if (!request->interval)
 		return repeat_trace(request, &contention->repeats, &command, 1, profile);
@@ -69,6 +78,10 @@ static enum status read_file(struct contention *contention, struct profile **pro
 		complete_request(contention);
 	status = status ?:
 			  input_answer(&input, &contention->request, &contention->question, profile);
+	if (!status && (status = check_figures(contention, &(*profile)->meta, input.name))) {
+		profile_free(*profile);
+		*profile = NULL;
+	}
 	input_close(&input);
 	return status;
 }
@@ -106,6 +119,7 @@ static enum status run(struct contention *contention)
 
 	if (status)
 		return status;
+	contention->reporting.report.lists_longest = contention->request.longest;
 	status = contention->question.path ? read_file(contention, &profile) :
 					     trace(contention, &profile);
 	/* A command that failed still gets its report. */
@@ -129,6 +143,7 @@ enum status cmd_contention(char **argv, options_parse_fn *parse)
 	struct option_group groups[] = {
 		{ "Locks", lock_options, request, NULL },
 		{ "Rows", key_options, request, NULL },
+		{ NULL, longest_options, request, NULL },
 		{ "Scope", scope_options, request, NULL },
 		{ NULL, interval_options, request, NULL },
 		{ NULL, input_options, &contention.question, NULL },

@@ -41,10 +41,12 @@ static enum status save(struct reporting *reporting, struct profile *profile)
 static enum status run(struct record *record)
 {
 	struct request *request = &record->request;
+	struct meta measures = request_measures(request);
 	char **command = request->command;
 	struct profile *profile = NULL;
 	enum status status = trace_options_check(request) ?: trace_options_check_waits(request);
 
+	status = status ?: budgets_check(&record->budgets, &measures, NULL);
 	status = status ?: reporting_prepare(&record->reporting);
 	if (status)
 		return status;
@@ -67,9 +69,10 @@ enum status cmd_record(char **argv, options_parse_fn *parse)
 	/* The first group to have a letter gets it, so -o is the file here, as in perf record. */
 	struct option_group groups[] = {
 		{ "Output", save_options, &record.reporting, NULL },
-		{ NULL, explain_options, &record.reporting, NULL },
+		{ NULL, verbose_options, &record.reporting, NULL },
 		{ "Locks", lock_options, request, NULL },
 		{ "More keys", key_options, request, NULL },
+		{ NULL, longest_options, request, NULL },
 		{ "Scope", scope_options, request, NULL },
 		{ "Filters", filter_options, request, NULL },
 		{ "Repeating", repeat_options, &record.repeats, NULL },

@@ -5,6 +5,7 @@
 #include "util/base/text.h"
 
 const struct subcommand subcommands[] = {
+	{ "explain", NULL, "say which locks matter, who held them and why", cmd_explain },
 	{ "contention", "con", "trace lock waits, or read a profile, and report", cmd_contention },
 	{ "top", NULL, "watch lock waits live, or browse a profile", cmd_top },
 	{ "record", NULL, "save a profile by several keys, to report on later", cmd_record },

@@ -6,6 +6,7 @@
 
 #include "util/base/text.h"
 #include "util/profile/types.h"
+#include "util/reader/blamed.h"
 #include "util/reader/verdict.h"
 #include "util/wait/deadlock.h"
 #include "util/wait/sleep_kind.h"
@@ -60,14 +61,18 @@ static const char *get_name(const struct reader *reader, const struct subject *s
 		break;
 	case KEY_HOLDER:
 		if (!frame)
-			known = NAME_UNKNOWN;
+			known = subject->cause == CAUSE_WAKEUP ? NAME_NONE : NAME_UNKNOWN;
 		else if (frame->kernel || !reader->user_holders || !(known = frame->function))
 			frame_format_name(made, sizeof(made), frame);
 		break;
 	case KEY_OWNER:
-		known = raw->owner	     ? raw->owner->name :
-			raw->held_by_readers ? NAME_READERS :
-					       NAME_UNKNOWN;
+		known = subject->owner		       ? subject->owner->name :
+			raw->held_by_readers	       ? NAME_READERS :
+			subject->cause == CAUSE_WAKEUP ? NAME_NONE :
+							 NAME_UNKNOWN;
+		break;
+	case KEY_CAUSE:
+		known = cause_name(subject->cause);
 		break;
 	case KEY_TASK:
 		known = raw->thread->name;
@@ -132,13 +137,14 @@ static uint64_t task_id(const struct raw_task *task)
 
 /* Fills in what tells an entry from others of the same name. */
 static void identify(struct reading *reading, const struct keys *keys, struct entry *entry,
-		     const struct raw_key *raw)
+		     const struct subject *subject)
 {
+	const struct raw_key *raw = subject->raw;
 	struct label *labels = entry->labels;
 
-	if (keys_have(keys, KEY_OWNER) && raw->owner) {
-		labels[KEY_OWNER].id = task_id(raw->owner);
-		entry->owner_tid = raw->owner->tid;
+	if (keys_have(keys, KEY_OWNER) && subject->owner) {
+		labels[KEY_OWNER].id = task_id(subject->owner);
+		entry->owner_tid = subject->owner->tid;
 	}
 	if (keys_have(keys, KEY_PROCESS)) {
 		labels[KEY_PROCESS].id = task_id(raw->process);
@@ -190,8 +196,14 @@ static struct entry name_entry(struct reading *reading, const struct keys *keys,
 	entry.via = pool_string(&reading->profile->pool, stack_via(subject.waiter->visible));
 	if (entry.unsure)
 		entry.evidence = wakings_evidence(&reading->wakings, raw);
-	if (keys_have(keys, KEY_HOLDER))
-		subject.holder = holder_stack(&reading->stacks, raw);
+	subject.owner = raw->owner;
+	if (keys_have(keys, KEY_HOLDER) || keys_have(keys, KEY_CAUSE)) {
+		struct blamed blamed = blamed_for(&reading->stacks, raw);
+
+		subject.holder = blamed.holder;
+		subject.cause = blamed.cause;
+		subject.owner = raw->owner || raw->held_by_readers ? raw->owner : blamed.task;
+	}
 	if (keys_name_locks(keys) && !raw->overflow)
 		subject.lock = lock_label_of(reading->locks, raw);
 	for (enum key key = 0; key < NR_KEYS; key++)
@@ -199,7 +211,7 @@ static struct entry name_entry(struct reading *reading, const struct keys *keys,
 			reader_label(reading->reader, &reading->profile->pool, &subject, key,
 				     &entry);
 	if (!raw->overflow)
-		identify(reading, keys, &entry, raw);
+		identify(reading, keys, &entry, &subject);
 	return entry;
 }
 
@@ -211,13 +223,20 @@ static bool is_wanted(struct reading *reading, const struct raw_key *raw)
 	       lock_is_wanted(reading->locks, raw);
 }
 
+static const struct named_stack *shown_holder(struct reading *reading, const struct raw_key *raw)
+{
+	struct blamed blamed = blamed_for(&reading->stacks, raw);
+
+	return keys_have(reading->reader->keys, KEY_CAUSE) ? blamed.place : blamed.holder;
+}
+
 static void add_row(struct reading *reading, const struct raw_entry *raw,
 		    struct verdict_on_wait found)
 {
 	const struct reader *reader = reading->reader;
 	bool of_holder = keys_show_holder_stacks(reader->keys);
-	const struct named_stack *shown =
-		(of_holder ? holder_stack : waiter_stack)(&reading->stacks, &raw->key);
+	const struct named_stack *shown = of_holder ? shown_holder(reading, &raw->key) :
+						      waiter_stack(&reading->stacks, &raw->key);
 	const struct stack *stack = reader->stacks ? shown->visible : NULL;
 	struct profile *profile = reading->profile;
 	const struct stack *holder = NULL;
@@ -227,7 +246,7 @@ static void add_row(struct reading *reading, const struct raw_entry *raw,
 	like = name_entry(reading, reader->keys, &raw->key, found);
 	/* So that the profile can be asked by holder alone. */
 	if (!of_holder && keys_have(reader->keys, KEY_HOLDER))
-		holder = holder_stack(&reading->stacks, &raw->key)->visible;
+		holder = shown_holder(reading, &raw->key)->visible;
 	row = profile_row(profile, &like);
 	part = entry_part_for(row, TYPE_BIT(raw->key.type), false);
 	if (part)
@@ -307,6 +326,63 @@ static void read_blocked(struct reading *reading, const struct tally *tally)
 	}
 }
 
+/* Its owner is the thread that is blamed, and not the one that held the lock at the start. */
+static void add_long_wait(struct reading *reading, const struct raw_long_wait *wait,
+			  struct verdict_on_wait found)
+{
+	static const struct keys keys = {
+		{ KEY_TASK, KEY_ADDR, KEY_CALLER, KEY_HOLDER, KEY_CAUSE, KEY_OWNER }, 6
+	};
+	struct short_text time = text_of_date(reading->reader->epoch + wait->start, true);
+	struct blamed blamed = blamed_for(&reading->stacks, &wait->key);
+	struct raw_key raw = wait->key;
+	struct entry entry;
+
+	raw.owner = NULL;
+	raw.held_by_readers = false;
+	entry = name_entry(reading, &keys, &raw, found);
+	long_waits_add(&reading->profile->longest, &reading->profile->pool,
+		       &(struct long_wait){
+			       .time = time.text,
+			       .comm = entry.labels[KEY_TASK].name,
+			       .space = entry_space(&entry),
+			       .type = entry_type_name(&entry),
+			       .kind = entry.kind,
+			       .lock = entry_lock_name(&entry),
+			       .caller = entry.labels[KEY_CALLER].name,
+			       .holder = entry.labels[KEY_HOLDER].name,
+			       .holder_comm = blamed.task ? entry.labels[KEY_OWNER].name : NULL,
+			       .cause = entry.labels[KEY_CAUSE].name,
+			       .ns = wait->ns,
+			       .addr = entry.addr,
+			       .tid = entry.tid,
+			       .pid = entry.pid,
+			       .holder_tid = entry.owner_tid,
+			       .unfinished = wait->end == WAIT_UNFINISHED,
+			       .aborted = wait->end == WAIT_ABORTED,
+			       .stack = waiter_stack(&reading->stacks, &raw)->visible,
+			       .holder_stack = blamed.place->visible,
+		       });
+	array_for_each(label, entry.labels)
+		free(label->name);
+}
+
+static void read_longest(struct reading *reading, const struct tally *tally)
+{
+	struct raw_long_waits waits = longest_in_order(&tally->longest);
+	struct long_waits *list = &reading->profile->longest;
+
+	for (size_t i = 0; i < waits.nr && list->nr < reading->reader->longest; i++) {
+		const struct raw_key *raw = &waits.items[i].key;
+		struct verdict_on_wait found = judge_entry(reading, raw);
+
+		if (found.verdict == SLEPT_FOR_LOCK && is_wanted(reading, raw))
+			add_long_wait(reading, &waits.items[i], found);
+	}
+	long_waits_trim(list, list->nr);
+	vec_free(&waits);
+}
+
 struct reader reader_for(const struct request *request, const struct ksyms *ksyms,
 			 const struct cgroups *cgroups)
 {
@@ -318,6 +394,7 @@ struct reader reader_for(const struct request *request, const struct ksyms *ksym
 		.user_holders = request->user_stacks || keys_have(&request->keys, KEY_UCALLER),
 		.lines = request->lines,
 		.max_stack = request->max_stack,
+		.longest = request->longest,
 		.ksyms = ksyms,
 		.cgroups = cgroups,
 	};
@@ -335,6 +412,9 @@ struct profile *reader_read(const struct reader *reader, const struct tally *tal
 	vec_for_each(raw, &tally->in_order)
 		read_entry(&reading, *raw);
 	read_blocked(&reading, tally);
+	read_longest(&reading, tally);
+	reading.profile->meta.longest = reader->longest;
+	meta_measure_by(&reading.profile->meta, reader->keys);
 	if (keys_show_holder_stacks(reader->keys))
 		reading.profile->meta.stacks_of = must_strdup("holder");
 	wakings_free(&reading.wakings);

@@ -13,6 +13,8 @@ struct subject {
 		*raw; /* NULL in a saved profile, where only code and locks are named */
 	const struct named_stack *waiter;
 	const struct named_stack *holder;
+	const struct raw_task *owner;
+	enum cause cause;
 	struct lock_label lock;
 };
 

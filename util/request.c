@@ -32,9 +32,29 @@ uint32_t request_types(const struct request *request)
 			(request->locks != LOCKS_KERNEL ? TYPES_USER : 0));
 }
 
+bool request_blames(const struct request *request)
+{
+	return keys_have(&request->keys, KEY_HOLDER) || request_needs_causes(request);
+}
+
+bool request_needs_causes(const struct request *request)
+{
+	return keys_have(&request->keys, KEY_CAUSE) || request->longest;
+}
+
+bool request_lists_blocked(const struct request *request)
+{
+	return keys_have(&request->keys, KEY_OWNER) || request->finds_deadlocks;
+}
+
+bool request_finds_owners(const struct request *request)
+{
+	return request_lists_blocked(request) || request_needs_causes(request);
+}
+
 bool request_needs_stacks(const struct request *request)
 {
-	return request->want_stacks || request->self_check ||
+	return request->want_stacks || request->self_check || request_blames(request) ||
 	       filters_see_stacks(&request->filters) || keys_name(&request->keys, NAMES_CODE) ||
 	       request->user_stacks;
 }
@@ -61,8 +81,10 @@ static const char *option_needing_symbols(const struct request *request)
 {
 	const struct filters *filters = &request->filters;
 
-	if (keys_have(&request->keys, KEY_HOLDER) && request->locks != LOCKS_USER)
-		return "-a holder";
+	if (request_blames(request) && request->locks != LOCKS_USER)
+		return keys_have(&request->keys, KEY_HOLDER) ? "-a holder" :
+		       request->longest			     ? "--longest" :
+							       "-a cause";
 	/* Where user code is traced too, a name may well be one of its own. */
 	if (request_sees_user_code(request))
 		return NULL;
@@ -135,6 +157,14 @@ bool scope_is_narrowed(const struct scope *scope)
 bool request_follows_command(const struct request *request)
 {
 	return request->command && !scope_is_narrowed(&request->scope) && !request->scope.all_cpus;
+}
+
+struct meta request_measures(const struct request *request)
+{
+	struct meta meta = { 0 };
+
+	meta_measure_by(&meta, &request->keys);
+	return meta;
 }
 
 static void add_new(struct strings *list, const struct strings *more)

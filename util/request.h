@@ -11,6 +11,7 @@
 #define LIMIT_MAX_ENTRIES   1048576
 #define DEFAULT_MAX_STACK   32
 #define LIMIT_MAX_STACK	    110
+#define LIMIT_LONGEST	    1000
 
 /* A wait is in scope if it matches any item of each list that has items. */
 struct scope {
@@ -41,8 +42,10 @@ struct request {
 	uint64_t duration;  /* 0 for no limit */
 	uint64_t interval;  /* 0 for a run that is not cut into any */
 	size_t max_entries, max_stack;
-	bool want_stacks; /* even if no key or filter needs them */
-	bool user_stacks; /* under kernel locks */
+	size_t longest;	      /* how many single waits to list */
+	bool finds_deadlocks; /* even if the rows are not by owner */
+	bool want_stacks;     /* even if no key or filter needs them */
+	bool user_stacks;     /* under kernel locks */
 	bool lines;
 	bool self_check;
 	bool command_to_stderr;
@@ -54,6 +57,12 @@ struct request {
 void request_free(struct request *request);
 /* The types that --locks and -Y leave. Idle ones are among them unless -Y names others. */
 uint32_t request_types(const struct request *request);
+/* Whether waits are put down to their holders, and whether to what those were doing as well. */
+bool request_blames(const struct request *request);
+bool request_needs_causes(const struct request *request);
+/* Whether the report says who blocks whom at its end, and whether that is looked up at all. */
+bool request_lists_blocked(const struct request *request);
+bool request_finds_owners(const struct request *request);
 bool request_needs_stacks(const struct request *request);
 bool request_needs_kernel_stacks(const struct request *request);
 /* Whether kernel lock waits need the user frames under them. */
@@ -79,6 +88,8 @@ void scope_make_test(const struct scope *scope, struct scope_test *test, struct 
 struct comm comm_of(const char *name);
 /* With no other scope given, the command and its descendants are the scope. */
 bool request_follows_command(const struct request *request);
+/* The part of a meta that says which figures the run will measure. */
+struct meta request_measures(const struct request *request);
 /* Records which rules gave the verdicts. */
 void request_describe_rules(const struct request *request, struct meta *meta);
 /* Records the kinds of lock, the scope, the rules and the filters in a profile's meta. */

@@ -1,7 +1,7 @@
 /*
  * The records by which the probes tell lockstat about user code: user locks, copies of user
- * stacks, and changes to what processes have mapped. They all go through one ring, so a stack is
- * always read against the mappings of its own moment.
+ * stacks, holders, and changes to what processes have mapped. They all go through one ring, so a
+ * stack is always read against the mappings of its own moment.
  */
 #ifndef BPF_ABI_RECORDS_H
 #define BPF_ABI_RECORDS_H
@@ -31,6 +31,7 @@ enum record_kind {
 	RECORD_EXIT,
 	RECORD_HELD,
 	RECORD_RELEASE,
+	RECORD_STATE,
 	NR_RECORD_KINDS,
 };
 
@@ -80,7 +81,9 @@ struct user_call {
 struct user_stack_record {
 	struct record head;
 	__u64 start;
-	__u64 slot;
+	__u64 lock; /* as in the slot, for a user lock */
+	__u32 slot;
+	__u32 thread;
 	struct user_call call;
 	struct stack_bytes stack;
 };
@@ -94,21 +97,90 @@ struct wait_record {
 	__u64 slot;
 };
 
+/* What is known of a release beside its stacks. */
+struct release_facts {
+	__u64 lock;
+	__u64 wait_start; /* these three are of the wait that it ends, if it wakes a thread */
+	__u32 slot;
+	__u32 woken;
+	__u32 stack; /* as in a key */
+	__u16 type;
+	__u16 flags;
+};
+
+#define RELEASE_WAKES_ONE    1 /* its system call wakes nobody else */
+#define RELEASE_IN_INTERRUPT 2 /* so the current thread is not the holder */
+
 /*
  * A lock's holder. One that is releasing it has a `stack`, as a wait does. For one that is
  * asleep, a copy of its kernel stack follows that of its user stack.
  */
 struct hold_record {
 	struct record head;
-	__u64 lock;
+	struct release_facts facts; /* of an owner, only the lock */
 	__u64 time;
 	__u64 kernel_sp;
+	struct task_ref holder;
 	__u32 kernel_size;
-	__u32 stack;
-	__u32 owner;
-	__u32 queue_offset; /* on PREEMPT_RT, of the rtmutex that an rwsem's writers queue on */
+	__u32 switches;	    /* as in a state_record */
+	__u64 queue_offset; /* on PREEMPT_RT, of the rtmutex that an rwsem's writers queue on */
 	struct stack_bytes user;
 };
+
+enum thread_state {
+	STATE_UNKNOWN,
+	STATE_RUNNING,
+	STATE_RUNNABLE,
+	STATE_THROTTLED, /* runnable, in a cgroup that has used up its CPU time */
+	STATE_IN_IO,
+	STATE_ASLEEP,
+};
+
+enum state_event {
+	STATE_SEEN, /* nothing has changed */
+	STATE_SAMPLED,
+	STATE_LEAVES_CPU,
+	STATE_WOKEN,
+	STATE_GETS_CPU,
+};
+
+/* It is known only to a handler that runs in the thread itself. */
+enum state_scope {
+	SCOPE_AS_BEFORE,
+	SCOPE_INSIDE,
+	SCOPE_OUTSIDE,
+};
+
+/* What a thread is doing from that time on. */
+struct state_record {
+	struct record head;
+	__u64 time;
+	__u32 thread;
+	__u32 switches; /* how often it has left a CPU, which shows when a record is missing */
+	__u8 event;	/* enum state_event */
+	__u8 state;	/* enum thread_state */
+	__u8 nr_frames; /* of its kernel stack */
+	__u8 scope;	/* enum state_scope */
+	union {
+		__u32 user_stack; /* the number that it was recognised as, or 0 */
+		__u32 slot;	  /* with STATE_IN_SLOT, that of the wait that has its stack */
+	};
+};
+
+#define STATE_IN_SLOT (1U << 31)
+
+/* A RECORD_STATE that has more of the thread's stacks. The kernel's frames come last. */
+struct place_record {
+	struct state_record state;
+	__u64 lock; /* a kernel lock that the thread owns and another has waited for, or 0 */
+	struct stack_bytes user;
+};
+
+/* A thread's id chooses a word, which has a kernel lock that it was seen to own, and the type. */
+#define OWNED_WORDS	       (1U << 14)
+#define OWNED_WORD(lock, type) ((lock) << 8 | (type))
+#define OWNED_LOCK(word)       ((__u64)((__s64)(word) >> 8))
+#define OWNED_TYPE(word)       ((__u8)(word))
 
 /*
  * With no inode, the range no longer holds a file's code, and the record ends there. A RECORD_PATH
@@ -150,6 +222,7 @@ struct ring_control {
 	__u64 tail;	    /* bytes ever read */
 	__u64 dropped_maps; /* after any, what lockstat knows of mappings may be wrong */
 	__u64 dropped_holds;
+	__u64 dropped_states;
 	__u64 preempt_count;  /* how far this CPU's is from its element of ls_percpu */
 	__u64 interrupt_bits; /* those of it that mean an interrupt, or 0 if it was not found */
 	__u64 stand_ins[NR_FEEDS];

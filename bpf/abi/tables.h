@@ -147,6 +147,9 @@ enum waking {
 	WOKEN_BY_DISK, /* a buffer was locked for I/O, which is not contention */
 };
 
+/* Shorter waits of a spinning lock are summed in rows in any run, so that a storm stays cheap. */
+#define SHORTEST_SINGLE_SPIN 10000
+
 /* In `reach`: the wait in this slot is for lockstat to take, and only lockstat frees the slot. */
 #define SLOT_CARRIED (1U << 31)
 
@@ -273,7 +276,19 @@ struct sleep_reason {
 enum handlers {
 	HANDLERS_OF_LOCKS,
 	HANDLERS_OF_SCHEDULER,
-	HANDLERS_OF_RELEASES, /* these never add to a row */
+	HANDLERS_OF_RELEASES, /* from here on they never add to a row, and only holders need them */
+	HANDLERS_OF_SPIN_RELEASES,
+	HANDLERS_OF_TIMERS,
+	NR_HANDLERS,
+};
+
+/* Work that each CPU does only so often, because it costs far more than the event that it is for.
+ */
+enum ration {
+	RATION_OF_SLEEPS, /* copies of user stacks that were not recognised */
+	RATION_OF_PREEMPTIONS,
+	RATION_OF_OTHERS, /* a timer's samples, or the stacks of those who release spinlocks */
+	NR_RATIONS,
 };
 
 /*
@@ -305,6 +320,8 @@ struct cpu_state {
 	__u32 first_row;     /* of its cache; lockstat sets this */
 	__u32 twin_done;     /* see bpf/feeds/twins.bpf.h */
 	struct sleep_reason sleep;
+	__u64 rationed_until[NR_RATIONS];
+	__u64 pad[CACHE_LINE / 8 - NR_RATIONS];
 
 	__u64 frames[MAX_FRAMES];
 	union {
@@ -341,12 +358,17 @@ struct probe_config {
 	__u32 nr_cgroups;
 	__u32 nr_locks;
 	__u32 nr_ranges;
-	__u32 types;	   /* a bit for each enum lock_type that is wanted, and TYPE_MUTEX_SPIN */
-	__u32 sources;	   /* a bit for each enum source_id that is in use */
-	__u16 user_stacks; /* for kernel lock waits */
-	__u16 user_locks;  /* lockstat needs each user wait's lock, so none is summed in a row */
-	__u32 carries;	   /* some waits are left in their slots: see SLOT_CARRIED */
-	__u32 knows_arch;  /* bpf/arch/ describes this machine */
+	__u32 types;	     /* a bit for each enum lock_type that is wanted, and TYPE_MUTEX_SPIN */
+	__u32 sources;	     /* a bit for each enum source_id that is in use */
+	__u16 user_stacks;   /* for kernel lock waits */
+	__u16 user_locks;    /* lockstat needs each user wait's lock, so none is summed in a row */
+	__u32 carries;	     /* some waits are left in their slots: see SLOT_CARRIED */
+	__u32 knows_arch;    /* bpf/arch/ describes this machine */
+	__u16 causes;	     /* the states of threads are followed */
+	__u16 places;	     /* with their stacks */
+	__u32 hand_offs;     /* user locks whose waiters each have a futex are to be found */
+	__u32 held_types;    /* those whose waits are split among their holders */
+	__u32 sample_period; /* in nanoseconds, on each CPU */
 	__u64 min_wait;
 	__u8 type_of_flags[LOCK_FLAG_VALUES];
 	__u64 locks[MAX_LOCK_FILTERS];

@@ -125,13 +125,17 @@ enum {
 #define TYPES_IDLE	((__u32)IDLE_BITS)
 #define TYPES_OWNED	((__u32)OWNED_BITS)
 #define TYPES_SPINNING	((__u32)SPINNING_BITS)
-#define TYPES_WOKEN	((__u32)WOKEN_BITS & ~TYPE_BIT(LOCK_USER_SLEEP))
+#define TYPES_WOKEN	((__u32)WOKEN_BITS)
 #define TYPES_UNSURE	((__u32)UNSURE_BITS)
 #define TYPES_LATER	((__u32)LATER_BITS)
 #define TYPES_FUTEX \
 	(TYPES_USER & ~(TYPE_BIT(LOCK_FILE) | TYPE_BIT(LOCK_SYSV) | TYPE_BIT(LOCK_USER_SLEEP)))
-/* Those whose waits can be split among their holders. */
-#define TYPES_HELD (TYPES_OWNED | TYPES_WOKEN)
+/* Those whose waiters sleep inside a wait that the tracepoints time. */
+#define TYPES_QUEUED                                                           \
+	(TYPES_OWNED | TYPE_BIT(LOCK_SEMAPHORE) | TYPE_BIT(LOCK_PERCPU_READ) | \
+	 TYPE_BIT(LOCK_PERCPU_WRITE))
+/* Those whose waits can be split among their holders on any kernel. */
+#define TYPES_HELD (TYPES_QUEUED | TYPES_WOKEN)
 
 _Static_assert(NR_LOCK_TYPES <= 31, "a set of types has no room for another");
 

@@ -14,6 +14,7 @@
 #define SYS_SELECT	    23
 #define SYS_MREMAP	    25
 #define SYS_NANOSLEEP	    35
+#define SYS_KILL	    62
 #define SYS_SEMOP	    65
 #define SYS_SEMCTL	    66
 #define SYS_FCNTL	    72

@@ -11,12 +11,6 @@
 #include "bpf/locks/evidence.bpf.h"
 #include "bpf/locks/user_owners.bpf.h"
 
-#define TASK_INTERRUPTIBLE   0x0001
-#define TASK_UNINTERRUPTIBLE 0x0002
-#define TASK_IS_ASLEEP	     0x1003 /* either of those, or waiting for a spinlock on PREEMPT_RT */
-#define TASK_IS_STOPPED	     0x800c /* stopped, traced or frozen */
-#define TASK_IS_IDLE	     0x04c0 /* parked, dead, or a kernel thread with no work */
-
 static __always_inline bool times_sleeps(void)
 {
 	return uses_source(SOURCE_SLEEPS) || traces_user_locks();

@@ -53,6 +53,13 @@ static __always_inline __s64 time_on_cpu(struct task_struct *task)
 		       BPF_CORE_READ(task, sched_info.last_arrival));
 }
 
+/* Whether the task's cgroup, or one above that, has used up its CPU time. */
+static __always_inline bool is_throttled(struct task_struct *task)
+{
+	return bpf_core_field_exists(struct cfs_rq, throttle_count) &&
+	       task->se.cfs_rq->throttle_count;
+}
+
 /* The offset of a member of struct file_lock, named without the prefix that Linux 6.9 changed. */
 #define FILE_LOCK_OFFSET(name)                                           \
 	(bpf_core_field_exists(struct file_lock, c) ?                    \

@@ -17,6 +17,10 @@
 /* Few naps are for a lock, so they get this much less of either share. */
 #define RING_KEPT_FROM_NAPS (RING_BYTES / 2)
 
+/* A wait without its cause is still counted, so the states of threads give way to all else. */
+#define RING_FOR_STATES (RING_BYTES / 2)
+#define RING_FOR_PLACES (RING_BYTES / 4)
+
 SHARED_ARRAY(ls_ring, sizeof(__u64));
 
 struct ring_control ring_control SEC(".data.ring");

@@ -6,6 +6,7 @@
 #ifndef BPF_CORE_SLOTS_BPF_H
 #define BPF_CORE_SLOTS_BPF_H
 
+#include "bpf/abi/pairing.h"
 #include "bpf/core/rows.bpf.h"
 #include "bpf/stacks/user_stack.bpf.h"
 
@@ -132,6 +133,15 @@ static __always_inline __u32 claim_slot(struct cpu_state *cpu, __u32 waiter)
 	return ONCE(cpu->found) - 1;
 }
 
+/* Whether lockstat needs the wait by itself. */
+static __always_inline bool is_to_be_split(const struct slot *slot, __u64 done_state)
+{
+	if (!(extra(held_types) & TYPE_BIT(slot->key.type % 32)))
+		return false;
+	return !type_only_spins(slot->key.type) ||
+	       done_state >> SLOT_DURATION_SHIFT >= SHORTEST_SINGLE_SPIN;
+}
+
 /* Passes on the wait that had ended in a slot that has just been claimed, if there was one. */
 static __always_inline void settle_slot(struct cpu_state *cpu, struct slot *slot, __u32 index)
 {
@@ -140,7 +150,7 @@ static __always_inline void settle_slot(struct cpu_state *cpu, struct slot *slot
 	if ((state & SLOT_PHASE) != SLOT_DONE)
 		return;
 	if ((sees_user_code() && slot->key.user.stack & USER_STACK_SENT) ||
-	    (extra(holders) && TYPE_BIT(slot->key.type % 32) & TYPES_HELD)) {
+	    is_to_be_split(slot, state)) {
 		if (send_wait(slot, index, state))
 			return;
 		if (slot->key.user.stack & USER_STACK_SENT)

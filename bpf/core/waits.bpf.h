@@ -28,11 +28,23 @@ static __always_inline bool notes_owners(void)
 /* A mutex can be between owners at its first begin, and has a sleeping one only at a later one. */
 EXTRA_FUNCTION int note_owner(struct cpu_state *cpu, struct slot *slot, __u32 flags)
 {
+	__u64 owner;
+
 	if (!slot || !notes_owners())
 		return 0;
+	owner = owner_of(slot->lock, slot->key.type);
 	if (!slot->key.owner.id)
-		describe_owner(&slot->key.owner, owner_of(slot->lock, slot->key.type));
-	if (config.holders && !(flags & LOCK_F_SPIN) && TYPE_BIT(slot->key.type % 32) & TYPES_OWNED)
+		describe_owner(&slot->key.owner, owner);
+	if (!config.holders)
+		return 0;
+	if (slot->key.type == LOCK_SPINLOCK && config.held_types & TYPE_BIT(LOCK_SPINLOCK))
+		watch(as_spinlock(slot->lock));
+	if (owner > HELD_BY_READERS) {
+		watch_owner(BPF_CORE_READ((struct task_struct *)owner, pid), slot->lock,
+			    slot->key.type);
+		follow_holder(owner);
+	}
+	if (!(flags & LOCK_F_SPIN) && TYPE_BIT(slot->key.type % 32) & TYPES_OWNED)
 		send_owner(cpu, slot->lock, slot->key.type);
 	return 0;
 }

@@ -70,4 +70,12 @@ static __always_inline void note_waker(struct slot *slot, __u32 waker)
 		slot->key.user.call |= CALL_HANDED_OVER;
 }
 
+/* If so, the futex is not one of a single waiter's own. */
+static __always_inline bool has_waited_on(const struct slot *slot, __u32 thread)
+{
+	const struct past_waits *past = element(&ls_past_waits, thread % PAST_WAIT_THREADS);
+
+	return past && has_tag(past->locks, lock_tag(slot));
+}
+
 #endif

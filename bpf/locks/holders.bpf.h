@@ -1,10 +1,11 @@
 /*
  * What the holder of a kernel lock is doing. lockstat is sent a copy of a sleeping
- * owner's stack, and splits the wait among its holders itself, in util/wait/holders.c.
+ * owner's stack, and splits the wait among its holders itself, in util/wait/blame/.
  */
 #ifndef BPF_LOCKS_HOLDERS_BPF_H
 #define BPF_LOCKS_HOLDERS_BPF_H
 
+#include "bpf/core/states.bpf.h"
 #include "bpf/locks/owners.bpf.h"
 #include "bpf/locks/watch.bpf.h"
 #include "bpf/stacks/user_stack.bpf.h"
@@ -16,6 +17,20 @@ static __always_inline struct hold_record *reserve_hold(__u32 *size, int *offset
 	if (!record)
 		__sync_fetch_and_add(&ring_control.dropped_holds, 1);
 	return record;
+}
+
+/* The kernel lock that watch_owner() was last given for the current task, if it still owns that. Or
+ * 0. */
+static __always_inline __u64 watched_lock_of(struct task_struct *task)
+{
+	const __u64 *word = uses_source(SOURCE_CONTENTION) ?
+				    element(&ls_owned, (__u32)task->pid % OWNED_WORDS) :
+				    NULL;
+	__u64 owned = word ? ONCE(*word) : 0;
+
+	return owned && owner_of(OWNED_LOCK(owned), OWNED_TYPE(owned)) == bpf_get_current_task() ?
+		       OWNED_LOCK(owned) :
+		       0;
 }
 
 /* Not 0 while the task is off its CPU, and another number once it has been back on. */
@@ -85,9 +100,9 @@ EXTRA_FUNCTION int send_owner(struct cpu_state *cpu, __u64 lock, __u32 type)
 	record = reserve_hold(&size, &offset);
 	if (!record)
 		return 0;
-	record->lock = lock;
+	record->facts.lock = lock;
 	record->time = bpf_ktime_get_ns();
-	record->owner = owner > HELD_BY_READERS ? BPF_CORE_READ(task, pid) : 0;
+	describe_owner(&record->holder, owner);
 	if (size && user_size)
 		copy_stack_from(&record->user, (struct pt_regs *)cpu->window, NULL, false, offset,
 				sizeof(*record), user_size);

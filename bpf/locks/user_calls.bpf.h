@@ -9,6 +9,7 @@
 #include "bpf/stacks/user_stack.bpf.h"
 
 #define FUTEX_WAIT	      0
+#define FUTEX_WAKE	      1
 #define FUTEX_LOCK_PI	      6
 #define FUTEX_WAIT_BITSET     9
 #define FUTEX_WAIT_REQUEUE_PI 11
@@ -204,20 +205,20 @@ static __always_inline void describe_call(struct user_call *call, struct task_st
 		call->event = announced_event(task, other_task);
 }
 
-/* A number that is the same in all waits for one lock, whichever process they are in. */
-static __always_inline __u64 lock_of_call(const struct user_call *call, struct task_struct *task)
+/* Whether a task that wakes a waiter of that type does so by releasing its lock. */
+static __always_inline bool call_releases(__u64 number, __u32 type)
 {
-	if (!call->inode)
-		return hash_word(hash_word(0, task->tgid), call->address);
-	return hash_word(hash_word(hash_word(0, call->inode), call->offset),
-			 call->type == LOCK_SYSV ? call->address : call->device);
-}
-
-/* Whether a task that wakes a waiter does so by releasing its futex or semaphore. */
-static __always_inline bool call_releases(__u64 number)
-{
+	/* PostgreSQL wakes a process with a signal. */
+	if (type == LOCK_USER_SLEEP)
+		return number == SYS_KILL;
 	return number == SYS_FUTEX || number == SYS_FUTEX_WAKE || number == SYS_FUTEX_REQUEUE ||
 	       number == SYS_SEMOP || number == SYS_SEMTIMEDOP || number == SYS_SEMCTL;
+}
+
+static __always_inline bool call_wakes_one(struct pt_regs *regs)
+{
+	return regs->CALL_NUMBER == SYS_FUTEX && (regs->ARGUMENT_2 & FUTEX_COMMAND) == FUTEX_WAKE &&
+	       (__u32)regs->ARGUMENT_3 == 1;
 }
 
 #endif

@@ -272,7 +272,8 @@ judge_waking(void *ctx, struct cpu_state *cpu, const struct slot *slot, struct t
 		return in_task ? WOKEN_BY_RELEASE : WOKEN_IN_VAIN;
 	/* A task that exits releases what it held, and only then tells its parent. */
 	if (TYPE_BIT(slot->key.type % 32) & TYPES_USER)
-		return (in_call && call_releases(regs->CALL_NUMBER) && !call_has_returned(regs)) ||
+		return (in_call && call_releases(regs->CALL_NUMBER, slot->key.type) &&
+			!call_has_returned(regs)) ||
 				       (in_task && task->flags & TASK_IS_EXITING &&
 					!task->exit_state) ?
 			       WOKEN_BY_RELEASE :
@@ -287,32 +288,65 @@ judge_waking(void *ctx, struct cpu_state *cpu, const struct slot *slot, struct t
 /* A waiter for a file lock that queues again wakes those behind it, and a signal wakes anybody. */
 static __always_inline bool waker_is_holder(const struct slot *slot, struct task_struct *sleeper)
 {
-	if (slot->waking != WOKEN_BY_RELEASE || !(TYPE_BIT(slot->key.type % 32) & TYPES_WOKEN))
+	if (slot->waking != WOKEN_BY_RELEASE || !(TYPE_BIT(slot->key.type % 32) & TYPES_HELD))
 		return false;
+	if (slot->key.type == LOCK_USER_SLEEP)
+		return slot->key.user.call & CALL_ANNOUNCED;
 	return slot->key.type != LOCK_FILE ||
 	       (slot->request && !blocker_of(blocker_of(slot->request)) &&
 		!(sleeper->pending.signal.sig[0] |
 		  BPF_CORE_READ(sleeper, signal, shared_pending.signal.sig[0])));
 }
 
+/* Without holders, a waking matters only as a sign that the futex is the sleeper's own. */
+static __always_inline bool waking_is_wanted(const struct slot *slot, __u32 waker)
+{
+	return extra(holders) || (extra(hand_offs) && TYPE_BIT(slot->key.type % 32) & TYPES_FUTEX &&
+				  !has_waited_on(slot, waker));
+}
+
+/* The wait that the tracepoints have opened for a sleeper. lockstat checks that its waker is in an
+ * unlock. */
+static __always_inline struct slot *queued_wait(__u32 thread)
+{
+	struct slot *slot =
+		extra(holders) && uses_source(SOURCE_CONTENTION) ? find_slot(thread) : NULL;
+
+	return slot && !(slot->state & SLOT_IGNORED) &&
+			       TYPE_BIT(slot->key.type % 32) & TYPES_QUEUED ?
+		       slot :
+		       NULL;
+}
+
 SEC("tp_btf/sched_waking")
 int ls_waking(__u64 *ctx)
 {
 	struct task_struct *sleeper = (struct task_struct *)ctx[0];
-	struct slot *slot = slot_of_sleep(find_sleep(sleeper->pid));
+	__u64 word = find_sleep(sleeper->pid);
+	struct slot *timed = slot_of_sleep(word), *slot = timed ?: queued_wait(sleeper->pid);
 	struct cpu_state *cpu = slot ? this_cpu(HANDLERS_OF_SCHEDULER) : NULL;
+	struct release_facts facts;
+	struct task_struct *waker;
 
 	if (!cpu)
 		return 0;
-	slot->waking = judge_waking(ctx, cpu, slot, sleeper);
-	if (traces_user_locks() && slot->waking == WOKEN_BY_RELEASE)
-		note_waker(slot, bpf_get_current_task_btf()->pid);
-	if (!extra(holders) || !waker_is_holder(slot, sleeper))
-		return 0;
-	__sync_fetch_and_add(&cpu->sequence, 1);
-	if (ONCE(control.enabled))
-		send_release(ctx, cpu, slot->lock, slot->key.type);
-	handler_leave(cpu);
+	waker = bpf_get_current_task_btf();
+	if (timed) {
+		slot->waking = judge_waking(ctx, cpu, slot, sleeper);
+		if (traces_user_locks() && slot->waking == WOKEN_BY_RELEASE)
+			note_waker(slot, waker->pid);
+		if (!waking_is_wanted(slot, waker->pid) || !waker_is_holder(slot, sleeper))
+			return 0;
+	}
+	facts = (struct release_facts){
+		.lock = slot->lock,
+		.wait_start = slot->start,
+		.slot = word,
+		.woken = sleeper->pid,
+		.type = slot->key.type,
+		.flags = timed && call_wakes_one(user_registers(waker)) ? RELEASE_WAKES_ONE : 0,
+	};
+	send_release(ctx, cpu, &facts, true);
 	return 0;
 }
 

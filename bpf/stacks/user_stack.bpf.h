@@ -141,6 +141,15 @@ static __always_inline bool in_interrupt(void)
 	return count & ring_control.interrupt_bits;
 }
 
+/* A number that is the same in all waits for one lock, whichever process they are in. */
+static __always_inline __u64 lock_of_call(const struct user_call *call, struct task_struct *task)
+{
+	if (!call->inode)
+		return hash_word(hash_word(0, task->tgid), call->address);
+	return hash_word(hash_word(hash_word(0, call->inode), call->offset),
+			 call->type == LOCK_SYSV ? call->address : call->device);
+}
+
 static __always_inline bool is_plain_nap(const struct user_call *call)
 {
 	return call && call->type == LOCK_USER_SLEEP && !(call->flags & CALL_ANNOUNCED);
@@ -168,8 +177,11 @@ static __always_inline __u32 note_user_stack(struct cpu_state *cpu, struct task_
 		return plan.number ?: USER_STACK_LOST;
 	record->start = start;
 	record->slot = slot;
-	if (call)
+	record->thread = task->pid;
+	if (call) {
 		record->call = *call;
+		record->lock = lock_of_call(call, task);
+	}
 	write_stack(&record->stack, &plan, task, other_task, offset, sizeof(*record));
 	ring_commit(&record->head, task, RECORD_USER_STACK, sizeof(*record) + plan.size);
 	return plan.number | USER_STACK_SENT;

@@ -61,6 +61,15 @@ const struct option budget_options[] = {
 	{ 0 },
 };
 
+enum status budgets_check(const struct budgets *budgets, const struct meta *meta, const char *name)
+{
+	enum status status = STATUS_OK;
+
+	vec_for_each(budget, budgets)
+		status = status ?: field_check(budget->field, meta, name);
+	return status;
+}
+
 /* The run in which a figure was highest. */
 struct peak {
 	uint64_t value;

@@ -21,6 +21,8 @@ struct budgets {
 /* The target is a struct budgets. */
 extern const struct option budget_options[];
 
+/* Refuses a limit on a figure that is not measured. The last two are as for field_check(). */
+enum status budgets_check(const struct budgets *budgets, const struct meta *meta, const char *name);
 /*
  * Names each row that is over a budget in any run. Returns `so_far` if that is already a failure,
  * which outranks a gate's.

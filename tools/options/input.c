@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -147,6 +148,23 @@ static enum status check_rules(const struct request *request, const struct profi
 	return STATUS_OK;
 }
 
+/* The list is cut only after the filters have been applied. */
+static enum status choose_longest(const struct request *request, struct profile *saved,
+				  const char *name)
+{
+	if (!request->longest)
+		return STATUS_OK;
+	if (!saved->meta.longest)
+		return fail_usage("%s does not list its longest waits: record again with --longest",
+				  name);
+	if (saved->longest.nr == saved->meta.longest &&
+	    (request->longest > saved->meta.longest || filters_drop_waits(&request->filters)))
+		log_warning("%s lists only the %" PRIu64 " longest of all its waits", name,
+			    saved->meta.longest);
+	saved->meta.longest = MIN(saved->meta.longest, request->longest);
+	return STATUS_OK;
+}
+
 static enum status read_saved(struct input *input, struct request *request,
 			      const struct input_question *question, struct profile **profile)
 {
@@ -170,6 +188,7 @@ static enum status read_saved(struct input *input, struct request *request,
 		if (has_own_rules(request))
 			request_describe_rules(request, &saved->meta);
 	}
+	status = status ?: choose_longest(request, saved, input->name);
 	if (!status && question->locks_given)
 		status = select_locks(request, saved, input->name);
 	status = status ?:

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tools/options/input.h"
+#include "util/explain/text.h"
 #include "util/report/notes.h"
 
 #define HANDLER(name) OPTION_HANDLER(name, struct reporting, reporting)
@@ -44,7 +45,7 @@ const struct option report_options[] = {
 	{ 'k', "key", "FIGURE,...", "sort by these (default wait_total)",
 	  FIELDS(reporting, report.sort) },
 	{ 'F', "field", "FIGURE,...",
-	  "show these: contended, wait_total, wait_max,\nwait_min, wait_avg, wait_p50, wait_p99,\nunfinished, aborted",
+	  "show these: contended, wait_total, wait_max,\nwait_min, wait_avg, wait_p50, wait_p99,\nunfinished, aborted; by holder, holds,\nhold_total, hold_avg, hold_max; by cause,\nwait_throttled",
 	  FIELDS(reporting, report.fields) },
 	{ 'E', "entries", "N",
 	  "show the first N rows; for prometheus,\nkeep N sets of labels (default 200)",
@@ -75,7 +76,7 @@ const struct option save_options[] = {
 	{ 0 },
 };
 
-const struct option explain_options[] = {
+const struct option verbose_options[] = {
 	{ 'v', "verbose", NULL, "explain failures in detail", .apply = say_more },
 	{ 0 },
 };
@@ -116,6 +117,17 @@ enum status reporting_prepare(struct reporting *reporting)
 	return status;
 }
 
+enum status reporting_check(const struct reporting *reporting, const struct meta *meta,
+			    const char *name)
+{
+	const struct report *report = &reporting->report;
+
+	if (report->lists_longest && !report->format->has_longest && !reporting->save)
+		return fail_usage(
+			"--longest is listed in the text and JSON formats: use one of those, or add --save FILE");
+	return fields_check(&report->fields, meta, name) ?: fields_check(&report->sort, meta, name);
+}
+
 enum status reporting_spare(const struct reporting *reporting, const char *input)
 {
 	return input_spare(input, reporting->output) ?: input_spare(input, reporting->save);
@@ -124,7 +136,7 @@ enum status reporting_spare(const struct reporting *reporting, const char *input
 bool reporting_claims_stdout(const struct reporting *reporting)
 {
 	return output_is_stdout(reporting->save) ||
-	       (output_is_stdout(reporting->output) && reporting->report.format != &format_text);
+	       (output_is_stdout(reporting->output) && !reporting->report.format->is_for_people);
 }
 
 enum status reporting_write_whole(struct output *output, const struct profile *profile)
@@ -154,7 +166,8 @@ enum status reporting_deliver(struct reporting *reporting, struct profile *profi
 	notes_on_loss(profile);
 	notes_on_deadlock(profile);
 	notes_on_gaps(profile, report_wants_stacks(&reporting->report));
-	if (!printed)
+	/* An explanation says as much itself. */
+	if (!printed && reporting->report.format != &format_explanation)
 		notes_on_emptiness(profile);
 	return saved ?: printed;
 }

@@ -21,11 +21,14 @@ extern const struct option report_options[];
 /* Likewise, for a subcommand whose report is the profile itself. */
 extern const struct option save_options[];
 /* Its -v, if it traces. */
-extern const struct option explain_options[];
+extern const struct option verbose_options[];
 
 struct reporting reporting_defaults(void);
 /* Checks the options together, sets the log level, and finds out if the files can be written. */
 enum status reporting_prepare(struct reporting *reporting);
+/* Refuses to show what a profile lacks. `meta` and `name` are as for field_check(). */
+enum status reporting_check(const struct reporting *reporting, const struct meta *meta,
+			    const char *name);
 /* Refuses to write over a file that is to be read. */
 enum status reporting_spare(const struct reporting *reporting, const char *input);
 /* Whether stdout will carry something that a command's output would spoil. */

@@ -54,12 +54,19 @@ const struct option lock_options[] = {
 
 const struct option key_options[] = {
 	{ 'a', "aggregate", "KEY,...",
-	  "what a row is: caller (default), task, addr,\nlock, owner, holder, process, cgroup, type,\nucaller, or several",
+	  "what a row is: caller (default), task, addr,\nlock, owner, holder, cause, process, cgroup,\ntype, ucaller, or several",
 	  .apply = set_keys, &key_values },
 	{ 't', "threads", NULL, "short for -a task", .apply = set_keys, .implied = "task" },
 	{ 'l', "lock-addr", NULL, "short for -a addr", .apply = set_keys, .implied = "addr" },
 	{ 0, "lock-cgroup", NULL, "short for -a cgroup", .apply = set_keys, .implied = "cgroup" },
 	{ 'o', "lock-owner", NULL, "short for -a owner", .apply = set_keys, .implied = "owner" },
+	{ 0 },
+};
+
+const struct option longest_options[] = {
+	{ 0, "longest", "N",
+	  "also list the N longest single waits, with\ntheir times, holders and causes",
+	  NUMBER(1, LIMIT_LONGEST, request, longest) },
 	{ 0 },
 };
 

@@ -7,6 +7,7 @@
 
 extern const struct option lock_options[];
 extern const struct option key_options[];
+extern const struct option longest_options[];
 extern const struct option scope_options[];
 extern const struct option filter_options[];
 extern const struct option interval_options[];

@@ -34,4 +34,11 @@ static inline bool arch_is_entry_code(const char *function)
 	       (text_starts_with(function, "el1h_64_") && !text_ends_with(function, "_handler"));
 }
 
+/* The same for an interrupt alone, and not a fault. */
+static inline bool arch_is_interrupt_entry(const char *function)
+{
+	return arch_is_entry_code(function) && !text_starts_with(function, "asm_exc_") &&
+	       !text_ends_with(function, "_sync");
+}
+
 #endif

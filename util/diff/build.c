@@ -92,6 +92,9 @@ enum status diff_new(struct diff_side *const sides[NR_SIDES], const struct keys 
 	enum status status = sides_check(sides, &chosen);
 	struct diff *diff;
 
+	for (enum side side = 0; side < NR_SIDES; side++)
+		status =
+			status ?: fields_check(fields, &sides[side]->head->meta, sides[side]->name);
 	if (status)
 		return status;
 	diff = diff_of(sides, &chosen, fields);

@@ -78,6 +78,21 @@ void json_write_count(struct json_writer *out, const char *name, uint64_t number
 	write_word(out, name, text_of_count(MIN(number, (uint64_t)INT64_MAX)).text);
 }
 
+void json_write_ratio(struct json_writer *out, const char *name, uint64_t part, uint64_t whole)
+{
+	const uint64_t million = 1000000;
+
+	if (!whole) {
+		write_word(out, name, "null");
+		return;
+	}
+	write_word(out, name, text_of_count(part / whole).text);
+	put(out, ".");
+	put(out, text_of_count(million + (uint64_t)((__uint128_t)(part % whole) * million / whole))
+				 .text +
+			 1);
+}
+
 void json_write_hex(struct json_writer *out, const char *name, uint64_t number)
 {
 	begin_value(out, name);

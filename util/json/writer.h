@@ -24,6 +24,8 @@ void json_write_count(struct json_writer *out, const char *name, uint64_t number
 void json_write_hex(struct json_writer *out, const char *name, uint64_t number);
 void json_write_id(struct json_writer *out, const char *name, int32_t id);
 void json_write_bool(struct json_writer *out, const char *name, bool value);
+/* With six decimals. It is null if `whole` is 0. */
+void json_write_ratio(struct json_writer *out, const char *name, uint64_t part, uint64_t whole);
 /* Releases the value. Fractions get six digits. */
 void json_write(struct json_writer *out, const char *name, json_t *value);
 

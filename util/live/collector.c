@@ -11,8 +11,6 @@
 
 /* How long a cgroup must live to be sure of its name, and a wait is kept to be split by holder. */
 #define SWEEP_INTERVAL (250 * NS_PER_MS)
-/* How long before an interval's end a wait can begin, and yet not be seen to be open. */
-#define UNSEEN_START (10 * NS_PER_MS)
 
 /* These only grow, and an interval reports by how much. */
 struct counts {
@@ -20,7 +18,7 @@ struct counts {
 	struct unwinder_counts unwinder;
 	struct recipe_counts recipes;
 	uint64_t missed_begins, missed_ends, missed_feeds;
-	uint64_t dropped_holds;
+	uint64_t dropped_holds, dropped_states;
 	uint64_t unwound, truncated;
 };
 
@@ -32,20 +30,39 @@ struct collector {
 	struct sleeps sleeps;
 	struct counts at_start, at_cut;
 	uint64_t swept;
+	uint64_t dropped_states; /* as the journal knows it */
+	struct state_times times;
 };
+
+static struct sink_settings sink_settings(const struct request *request,
+					  const struct probe_config *config)
+{
+	const struct keys *keys = &request->keys;
+
+	return (struct sink_settings){
+		.held_types = config->held_types,
+		.detail = { keys_have(keys, KEY_HOLDER), keys_have(keys, KEY_CAUSE),
+			    keys_have(keys, KEY_OWNER) },
+		.longest = request->longest,
+		.longest_by_lock = request->filters.locks.nr != 0,
+		.joins_locks = config->hand_offs,
+		.lists_blocked = request_lists_blocked(request),
+	};
+}
 
 struct collector *collector_new(const struct request *request, struct probe *probe,
 				const struct ksyms *ksyms, struct cgroups *cgroups)
 {
 	struct collector *collector = must_alloc(1, sizeof(*collector));
+	struct sink_settings settings = sink_settings(request, &probe->config);
 	struct drain *drain = &collector->drain;
 
 	*drain = (struct drain){ request, probe, ksyms, cgroups,
 				 .ring = probe_has_ring(&probe->config) ? ring_new(request, probe) :
 									  NULL };
-	sinks_open(&drain->sinks, request_tally_limit(request), probe->config.holders);
+	sinks_open(&drain->sinks, request_tally_limit(request), &settings);
 	drain->slots = slots_new(drain);
-	if (probe->config.holders)
+	if (probe_sends_releases(&probe->config))
 		collector->holds = holds_new(drain);
 	if (USES_SOURCE(probe->config, SOURCE_USER)) {
 		drain->ring->wants.context = &drain->kinds;
@@ -89,6 +106,7 @@ static enum status read_counts(const struct drain *drain, struct counts *counts)
 		counts->unwinder = drain->ring->unwinder.counts;
 		counts->recipes = recipes_counts(drain->ring->recipes);
 		counts->dropped_holds = SHARED_LOAD(control->dropped_holds);
+		counts->dropped_states = SHARED_LOAD(control->dropped_states);
 		counts->unwound = drain->ring->unwound;
 		counts->truncated = drain->ring->truncated;
 	}
@@ -109,6 +127,18 @@ static bool drain_the_rest(struct drain *drain, bool is_last)
 	return in_time && !(drain->ring && ring_is_stuck(drain->ring));
 }
 
+/* `until` is the time up to which all has been drained. */
+static void settle(struct collector *collector, uint64_t now, uint64_t until)
+{
+	struct drain *drain = &collector->drain;
+	uint64_t dropped = SHARED_LOAD(drain->probe->ring_control->dropped_states);
+
+	if (dropped != collector->dropped_states)
+		drain->sinks.holders->journal.states_lost_at = now;
+	collector->dropped_states = dropped;
+	sinks_settle(&drain->sinks, until);
+}
+
 void collector_forget(struct collector *collector)
 {
 	struct drain *drain = &collector->drain;
@@ -117,7 +147,9 @@ void collector_forget(struct collector *collector)
 	slots_drain(collector->drain.slots);
 	drain_the_rest(drain, true);
 	sinks_settle(&drain->sinks, UINT64_MAX);
-	sinks_next_interval(&drain->sinks, UINT64_MAX);
+	if (drain->sinks.holders)
+		holders_forget(drain->sinks.holders);
+	tally_clear(drain->sinks.tally);
 	figures_clear(&drain->idle);
 	drain->idle_types = 0;
 	if (probe_times_sleeps(&drain->probe->config))
@@ -140,6 +172,7 @@ enum status collector_start(struct collector *collector, uint64_t now)
 bool collector_tend(struct collector *collector, uint64_t now)
 {
 	struct drain *drain = &collector->drain;
+	const struct holders *holders = drain->sinks.holders;
 	bool busy = drain_is_due(drain->probe);
 
 	if (busy)
@@ -147,11 +180,12 @@ bool collector_tend(struct collector *collector, uint64_t now)
 	slots_drain_carried(collector->drain.slots);
 	if (drain->ring)
 		busy |= ring_read(drain->ring);
-	if (now - collector->swept >= SWEEP_INTERVAL &&
-	    (drain->sinks.holders || keys_have(&drain->request->keys, KEY_CGROUP))) {
+	if ((holders && holders_are_due(holders)) ||
+	    (now - collector->swept >= SWEEP_INTERVAL &&
+	     (holders || keys_have(&drain->request->keys, KEY_CGROUP)))) {
 		slots_drain(collector->drain.slots);
 		if (drain_the_rest(drain, false))
-			sinks_settle(&drain->sinks, now);
+			settle(collector, now, now);
 		collector->swept = now;
 	}
 	return busy;
@@ -177,7 +211,9 @@ enum status collector_cut(struct collector *collector, uint64_t now, enum wait_e
 	if (late)
 		log_loss(
 			"a task was preempted inside the probe and did not run again in time, so the last waits may be missing");
-	sinks_settle(&drain->sinks, UINT64_MAX);
+	settle(collector, now, UINT64_MAX);
+	if (drain->probe->config.causes)
+		collector->times = journal_take_times(&drain->sinks.holders->journal, now);
 	status = read_counts(drain, &collector->at_cut);
 	lost[LOST_SLOT] += GROWTH(probe.no_slot);
 	lost[LOST_MISSED_EVENTS] = GROWTH(missed_begins) + GROWTH(missed_ends) +
@@ -226,6 +262,7 @@ static void describe_user_stacks(const struct collector *collector, struct meta_
 
 void collector_describe(struct collector *collector, struct meta *meta)
 {
+	const uint64_t *times = collector->times.ns;
 	struct drain *drain = &collector->drain;
 
 	if (drain->ring)
@@ -234,7 +271,19 @@ void collector_describe(struct collector *collector, struct meta *meta)
 		describe_kernel_stacks(collector, &meta->kernel_stacks);
 	if (request_sees_user_code(drain->request))
 		describe_user_stacks(collector, &meta->user_stacks);
-	if (GROWTH(dropped_holds))
+	if (drain->probe->config.causes)
+		meta->cpu_time = (struct meta_cpu_time){
+			.given = true,
+			.running = times[STATE_RUNNING],
+			.runnable = times[STATE_RUNNABLE] + times[STATE_THROTTLED],
+			.throttled = times[STATE_THROTTLED],
+		};
+	if (GROWTH(dropped_states))
+		log_loss(
+			"%" PRIu64
+			" records of what threads were doing came faster than lockstat could read them, so some causes are unknown: narrow the scope",
+			GROWTH(dropped_states));
+	if (GROWTH(dropped_holds) && drain->sinks.holders)
 		log_loss(
 			"%" PRIu64
 			" records of holders came faster than lockstat could read them, so some time is charged to the holder before or after: narrow the scope",
@@ -251,14 +300,15 @@ void collector_describe(struct collector *collector, struct meta *meta)
 	meta_set_types(meta, request_types(drain->request) & ~landmarks_hidden_types(drain->probe));
 }
 
-/* Nothing outlives an interval that an open wait does not need, so no table fills for good. */
+/* Only the journal and what open waits need outlive an interval, so no table fills for good. */
 void collector_next_interval(struct collector *collector, uint64_t now)
 {
 	struct drain *drain = &collector->drain;
 
 	collector->at_start = collector->at_cut;
-	sinks_next_interval(&drain->sinks,
-			    now - MIN(now, drain->probe->config.min_wait + UNSEEN_START));
+	if (drain->sinks.holders)
+		journal_thin(&drain->sinks.holders->journal, now);
+	tally_clear(drain->sinks.tally);
 	if (drain->cgroups)
 		cgroups_keep_none(drain->cgroups);
 	tables_renew_stacks(drain->probe);

@@ -20,6 +20,10 @@
 /* One shortcut in this many is checked against the unwinder in every run. */
 #define AUDIT_INTERVAL 1024
 
+/* One thread unwinds the samples of all CPUs, so with more of those, each takes fewer. */
+#define SAMPLE_PERIOD_A_CPU    250000
+#define SHORTEST_SAMPLE_PERIOD 900000
+
 struct ranges {
 	VEC_MEMBERS(struct code_range);
 };
@@ -85,7 +89,7 @@ static uint32_t choose_sources(const struct request *request)
 
 	if (ARCH_TRACES_USER_CODE &&
 	    (!request_follows_command(request) ||
-	     (sources >> SOURCE_USER & 1 && keys_have(&request->keys, KEY_OWNER))))
+	     (sources >> SOURCE_USER & 1 && request_finds_owners(request))))
 		sources |= 1U << SOURCE_BLOCKED;
 	return sources;
 }
@@ -108,7 +112,12 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.types = filters_types(&request->filters),
 		.sources = choose_sources(request),
 		.user_stacks = request_needs_user_frames(request),
-		.holders = keys_have(&request->keys, KEY_HOLDER),
+		.holders = request_blames(request),
+		.held_types = request_blames(request) ? TYPES_HELD : 0,
+		.causes = request_needs_causes(request),
+		.places = request->longest || (keys_have(&request->keys, KEY_CAUSE) &&
+					       keys_have(&request->keys, KEY_HOLDER)),
+		.sample_period = MAX(nr_cpus * SAMPLE_PERIOD_A_CPU, SHORTEST_SAMPLE_PERIOD),
 		.intervals = request->interval != 0,
 		.min_wait = request->filters.min_wait,
 		.stores_in_order = ARCH_STORES_IN_ORDER,
@@ -122,13 +131,15 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		config->key_words |= LOCK_WORDS;
 	config->slot_words = config->key_words;
 	/* For saying who blocks whom. */
-	if (keys_have(&request->keys, KEY_OWNER))
+	if (request_lists_blocked(request) || request->longest)
 		config->slot_words |= key_words(&blocked_keys);
 	if (config->holders)
-		config->slot_words |=
-			KEY_WORDS_OF(lock) | KEY_WORDS_OF(thread) | KEY_WORDS_OF(owner);
+		config->slot_words |= KEY_WORDS_OF(lock) | KEY_WORDS_OF(thread) |
+				      KEY_WORDS_OF(process.ns_id) | KEY_WORDS_OF(owner);
 	config->user_locks =
 		USES_SOURCE(*config, SOURCE_USER) && config->slot_words & KEY_WORDS_OF(lock);
+	config->hand_offs =
+		config->user_locks && (config->key_words & KEY_WORDS_OF(lock) || request->longest);
 	for (uint32_t flags = 0; flags < LOCK_FLAG_VALUES; flags++)
 		config->type_of_flags[flags] = (uint8_t)lock_type_of_flags(flags);
 	return configure_scope(request, config);
@@ -243,6 +254,14 @@ static void want_programs(struct probe *probe)
 	}
 	for_each_source(id, *config)
 		all_sources[id]->want_programs(probe);
+	if (config->holders)
+		probe_want(probe, "ls_waking", PROGRAM_FEED);
+	if (config->causes) {
+		probe_want(probe, "ls_state_waking", PROGRAM_FEED);
+		probe_want(probe, "ls_state_switch", PROGRAM_FEED);
+	}
+	if (config->places || (config->holders && USES_SOURCE(*config, SOURCE_CONTENTION)))
+		probe_want(probe, "ls_sample", PROGRAM_FEED);
 }
 
 enum status configure_probe(const struct request *request, const struct ksyms *ksyms,
@@ -256,8 +275,7 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	if (nr_cpus <= 0 || nr_cpus > MAX_CPUS)
 		return fail_cannot(
 			"cannot count the CPUs in /sys/devices/system/cpu/possible: mount sysfs");
-	if ((request_sees_user_code(request) || keys_have(&request->keys, KEY_HOLDER)) &&
-	    !ARCH_TRACES_USER_CODE)
+	if ((request_sees_user_code(request) || request_blames(request)) && !ARCH_TRACES_USER_CODE)
 		return fail_cannot(ARCH_LACKS_USER_CODE);
 	status = configure_tables(request, (uint32_t)nr_cpus, &config);
 	status = status ?: resolve_locks(request, ksyms, &config);
@@ -267,6 +285,9 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	if (!request_sees_user_code(request))
 		status = status ?: resolve_functions(&request->filters, ksyms, &ranges);
 	config.nr_ranges = (uint32_t)ranges.nr;
+	if (config.holders && request_types(request) & TYPE_BIT(LOCK_SPINLOCK) &&
+	    !feature_spin_releases_problem())
+		config.held_types |= TYPE_BIT(LOCK_SPINLOCK);
 	config.stack_in_place = !status && config.stack_depth && feature_reads_in_place();
 	status = status ?: probe_open(&config, probe);
 	if (!status)

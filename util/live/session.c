@@ -244,6 +244,7 @@ static enum status cut(struct session *session, enum wait_end end, struct profil
 	/* Waits go on ending until they have been collected. */
 	duration = (end == WAIT_ONGOING ? now : probe_now(session->probe)) - session->started;
 	live_symbols_refresh(&session->symbols);
+	reader.epoch = time_of_day - now;
 	reader.lock_names = session->naming.names;
 	reader.filters_locks = !session->probe->config.nr_locks;
 	*profile = reader_read(&reader, tally);

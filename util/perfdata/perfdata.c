@@ -172,7 +172,7 @@ enum status perfdata_read(const char *name, int fd, const void *start,
 
 	if (status)
 		return status;
-	sinks_open(&reading.sinks, request_tally_limit(request), false);
+	sinks_open(&reading.sinks, request_tally_limit(request), &(struct sink_settings){ 0 });
 	reading.cgroups = cgroups_at("");
 	reading.ksyms = ksyms_new();
 	own.scope.cgroups = (struct strings){ 0 };

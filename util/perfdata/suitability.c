@@ -69,7 +69,7 @@ static enum status check_request(const struct recording *recording, const struct
 		return fail_usage(
 			"%s is a perf.data file, which has no user locks: record them with 'lockstat record -u'",
 			name);
-	if (keys_have(&request->keys, KEY_OWNER) || keys_have(&request->keys, KEY_HOLDER))
+	if (keys_have(&request->keys, KEY_OWNER) || request_blames(request))
 		return fail_usage(
 			"%s is a perf.data file, which does not say who held a lock: record with 'lockstat record -a owner,holder'",
 			name);

@@ -36,6 +36,14 @@ const char *feature_tracepoints_problem(const char *first, const char *second,
 	return found ? NULL : if_missing;
 }
 
+/* Linux 7.2 has the tracepoint, and spinlocks fire it where their unlock can be patched. */
+const char *feature_spin_releases_problem(void)
+{
+	return feature_tracepoints_problem(
+		"contended_release", "contended_release",
+		"the kernel has no lock:contended_release tracepoint, so the holders of spinlocks are unknown: boot Linux 7.2 or later");
+}
+
 bool feature_has_function(const char *name)
 {
 	struct btf *btf;

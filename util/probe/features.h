@@ -12,6 +12,10 @@
 const char *feature_tracepoints_problem(const char *first, const char *second,
 					const char *if_missing);
 
+/* NULL if the kernel tells of a contended spinlock's release, or else why not. It parses BTF too.
+ */
+const char *feature_spin_releases_problem(void);
+
 /* Whether the kernel's BTF has that function. It parses all of that too. */
 bool feature_has_function(const char *name);
 

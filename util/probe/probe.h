@@ -94,7 +94,7 @@ struct probe_table {
 	size_t element_size; /* 0: as in the probe */
 };
 
-#define NR_TABLES 19
+#define NR_TABLES 21
 
 void probe_list_tables(struct probe *probe, struct probe_table tables[NR_TABLES]);
 
@@ -109,6 +109,11 @@ static inline bool probe_sees_user_code(const struct probe_config *config)
 static inline bool probe_times_sleeps(const struct probe_config *config)
 {
 	return USES_SOURCE(*config, SOURCE_USER) || USES_SOURCE(*config, SOURCE_SLEEPS);
+}
+
+static inline bool probe_sends_releases(const struct probe_config *config)
+{
+	return config->holders || config->hand_offs;
 }
 
 /* How many elements `sleeps` has. */
@@ -132,7 +137,8 @@ bool probe_needs_extras(const struct probe_config *config);
 /* How many elements `cpus` has. */
 static inline uint32_t probe_nr_states(const struct probe *probe)
 {
-	return CPU_STATE(probe->config, HANDLERS_OF_RELEASES + probe->config.holders, 0);
+	return CPU_STATE(probe->config, probe->config.holders ? NR_HANDLERS : HANDLERS_OF_RELEASES,
+			 0);
 }
 
 static inline size_t probe_stack_size(const struct probe_config *config)

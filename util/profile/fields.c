@@ -11,7 +11,14 @@
 	}
 
 #define FIELD(value, alias, traits, name, json_name, title) \
-	{ name, alias, json_name, title, (traits)&IS_TIME, (traits)&IS_TYPICAL, value },
+	{ name,                                             \
+	  alias,                                            \
+	  json_name,                                        \
+	  title,                                            \
+	  (traits)&IS_TIME,                                 \
+	  (traits)&IS_TYPICAL,                              \
+	  (traits) & (NEEDS_HOLDERS | NEEDS_CAUSES),        \
+	  value },
 #define MEASURED_FIELD(member, how, ...) FIELD(get_##member, NULL, __VA_ARGS__)
 #define DERIVED_FIELD(name, ...)	 FIELD(figures_##name, __VA_ARGS__)
 
@@ -56,6 +63,28 @@ enum status fields_parse(const char *list, struct fields *fields)
 		fields_add(fields, field_of_name(*name));
 	}
 	return STATUS_OK;
+}
+
+enum status field_check(const struct field *field, const struct meta *meta, const char *name)
+{
+	const char *key = key_name(field->needs & NEEDS_HOLDERS ? KEY_HOLDER : KEY_CAUSE);
+
+	if (field_is_measured(field, meta))
+		return STATUS_OK;
+	if (name)
+		return fail_usage("%s does not have the figure %s: record again with -a %s", name,
+				  field->name, key);
+	return fail_usage("the figure %s is measured only by %s: add that key to -a", field->name,
+			  key);
+}
+
+enum status fields_check(const struct fields *fields, const struct meta *meta, const char *name)
+{
+	enum status status = STATUS_OK;
+
+	for (size_t i = 0; i < fields->nr; i++)
+		status = status ?: field_check(fields->items[i], meta, name);
+	return status;
 }
 
 struct order {

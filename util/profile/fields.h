@@ -11,6 +11,7 @@ struct field {
 	const char *title;     /* the column's header in text */
 	bool is_time;
 	bool is_typical;
+	unsigned int needs; /* NEEDS_HOLDERS, NEEDS_CAUSES or 0 */
 	uint64_t (*value)(const struct figures *figures);
 };
 
@@ -35,6 +36,15 @@ size_t fields_place(const struct fields *fields, const struct field *field);
 void fields_add(struct fields *fields, const struct field *field);
 /* Adds a comma-separated list of names. */
 enum status fields_parse(const char *list, struct fields *fields);
+
+static inline bool field_is_measured(const struct field *field, const struct meta *meta)
+{
+	return !field->needs || (field->needs & NEEDS_HOLDERS ? meta->holds : meta->causes);
+}
+
+/* Refuses a figure that the profile of that name lacks, or for NULL, that a run will. */
+enum status field_check(const struct field *field, const struct meta *meta, const char *name);
+enum status fields_check(const struct fields *fields, const struct meta *meta, const char *name);
 
 /* A row's wait_total, less for an unsure row whose evidence is weak. */
 uint64_t entry_weight(const struct entry *entry);

@@ -67,6 +67,7 @@ void figures_add_bucket(struct figures *figures, uint32_t index, uint64_t count)
 
 /* How each kind of figure is combined. A set with no counted wait has no largest or smallest. */
 #define combine_sum(a, b)	  saturating_add(a, b)
+#define combine_highest(a, b)	  MAX(a, b)
 #define combine_largest(a, b)	  (part->contended ? MAX(a, b) : (a))
 #define combine_smallest(a, b)	  (!part->contended ? (a) : had_waits ? MIN(a, b) : (b))
 #define COMBINE(member, how, ...) sum->member = combine_##how(sum->member, part->member);
@@ -98,9 +99,17 @@ void figures_add_time(struct figures *figures, uint64_t ns)
 	figures->total = saturating_add(figures->total, ns);
 }
 
+void figures_add_hold(struct figures *figures, uint64_t before, uint64_t ns)
+{
+	figures->holds = saturating_add(figures->holds, !before);
+	figures->hold_total = saturating_add(figures->hold_total, ns - before);
+	figures->hold_max = MAX(figures->hold_max, ns);
+}
+
 bool figures_are_empty(const struct figures *figures)
 {
-	return !figures->contended && !figures->total && !figures->unfinished;
+	return !figures->contended && !figures->total && !figures->unfinished &&
+	       !figures->hold_total;
 }
 
 void figures_clear(struct figures *figures)
@@ -136,6 +145,11 @@ void figures_take_longest(struct figures *longest, const struct figures *figures
 uint64_t figures_average(const struct figures *figures)
 {
 	return figures->contended ? figures->total / figures->contended : 0;
+}
+
+uint64_t figures_hold_average(const struct figures *figures)
+{
+	return figures->holds ? figures->hold_total / figures->holds : 0;
 }
 
 uint64_t figures_percentile(const struct figures *figures, unsigned int percent)

@@ -15,16 +15,18 @@ struct bucket {
 };
 
 enum figure_trait {
-	IS_TIME = 1,	 /* in nanoseconds */
-	IS_TYPICAL = 2,	 /* of a typical wait, so it rises when the shortest are taken away */
-	IS_REQUIRED = 4, /* in a saved profile; without this, one that is missing is 0 */
+	IS_TIME = 1,	   /* in nanoseconds */
+	IS_TYPICAL = 2,	   /* of a typical wait, so it rises when the shortest are taken away */
+	IS_REQUIRED = 4,   /* in a saved profile; without this, one that is missing is 0 */
+	NEEDS_HOLDERS = 8, /* only a run by that key measures it */
+	NEEDS_CAUSES = 16,
 };
 
 /*
  * A figure's row gives -F, -k, the gates and every format. A measured one is a member of struct
- * figures, and two sets of waits have its `sum`, `largest` or `smallest`. A derived one has a
- * function figures_NAME(), and may have another name in perf. Then come its traits, its name, its
- * name in JSON and CSV, and its column's title.
+ * figures, and two sets of waits have its `sum`, its `highest`, or the `largest` or `smallest` of
+ * their counted waits. A derived one has a function figures_NAME(), and may have another name in
+ * perf. Then come its traits, its name, its name in JSON and CSV, and its column's title.
  */
 /* clang-format off */
 #define FIGURES(MEASURED, DERIVED) \
@@ -36,7 +38,12 @@ enum figure_trait {
 	MEASURED(min, smallest, IS_REQUIRED | IS_TIME | IS_TYPICAL, "wait_min", "wait_min_ns", "min wait") \
 	DERIVED(average, "avg_wait", IS_TIME | IS_TYPICAL, "wait_avg", "wait_avg_ns", "avg wait") \
 	DERIVED(p50, NULL, IS_TIME | IS_TYPICAL, "wait_p50", "wait_p50_ns", "p50 wait") \
-	DERIVED(p99, NULL, IS_TIME | IS_TYPICAL, "wait_p99", "wait_p99_ns", "p99 wait")
+	DERIVED(p99, NULL, IS_TIME | IS_TYPICAL, "wait_p99", "wait_p99_ns", "p99 wait") \
+	MEASURED(holds, sum, NEEDS_HOLDERS, "holds", "holds", "holds") \
+	MEASURED(hold_total, sum, NEEDS_HOLDERS | IS_TIME, "hold_total", "hold_total_ns", "total hold") \
+	DERIVED(hold_average, NULL, NEEDS_HOLDERS | IS_TIME, "hold_avg", "hold_avg_ns", "avg hold") \
+	MEASURED(hold_max, highest, NEEDS_HOLDERS | IS_TIME, "hold_max", "hold_max_ns", "max hold") \
+	MEASURED(throttled, sum, NEEDS_CAUSES | IS_TIME, "wait_throttled", "wait_throttled_ns", "throttled")
 /* clang-format on */
 
 #define NO_ROW(...)
@@ -60,6 +67,8 @@ enum wait_end {
 /* A wait whose time is split is counted with one part, and adds time alone with the others. */
 void figures_add_part(struct figures *figures, uint64_t ns, uint64_t part_ns, enum wait_end end);
 void figures_add_time(struct figures *figures, uint64_t ns);
+/* A hold of which `before` had been counted, maybe elsewhere, has turned out to be `ns` long. */
+void figures_add_hold(struct figures *figures, uint64_t before, uint64_t ns);
 bool figures_are_empty(const struct figures *figures);
 /* Sums stop at INT64_MAX, the largest number that a profile can hold. */
 void figures_add(struct figures *sum, const struct figures *part);

@@ -22,7 +22,9 @@ void profile_write(FILE *stream, const struct profile *profile, size_t max_entri
 uint64_t profile_written_size(const struct profile *profile);
 /* For documents that embed a part of one: its `meta`, `totals` and `lost`, all indented alike. */
 void profile_write_summary(struct json_writer *out, const struct profile *profile, bool trimmed);
-void profile_write_figures(struct json_writer *out, const struct figures *figures);
+/* Those that a profile with that meta has measured. */
+void profile_write_figures(struct json_writer *out, const struct meta *meta,
+			   const struct figures *figures);
 json_t *profile_keys_json(const struct keys *keys);
 
 /*

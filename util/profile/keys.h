@@ -43,7 +43,8 @@ struct key_info {
 	ROW(KEY_UCALLER, "ucaller", NAMES_CODE, 0, "ucaller", .dso_field = "ucaller_dso", .in_perf_data = true) \
 	ROW(KEY_LOCK, "lock", NAMES_LOCKS, LOCK_WORDS, NULL, .in_perf_data = true) \
 	ROW(KEY_OWNER, "owner", NAMES_TASKS, KEY_WORDS_OF(owner), "owner", .id_field = "owner_id") \
-	ROW(KEY_HOLDER, "holder", NAMES_CODE, 0, "holder", .dso_field = "holder_dso")
+	ROW(KEY_HOLDER, "holder", NAMES_CODE, 0, "holder", .dso_field = "holder_dso") \
+	ROW(KEY_CAUSE, "cause", NAMES_OTHER, 0, "cause", .in_perf_data = false)
 /* clang-format on */
 
 enum key {

@@ -21,6 +21,11 @@ static void added(const struct member *member UNUSED, void *sum, const void *par
 	*(uint64_t *)sum = saturating_add(*(uint64_t *)sum, *(const uint64_t *)part);
 }
 
+static void fewest(const struct member *member UNUSED, void *sum, const void *part)
+{
+	*(uint64_t *)sum = MIN(*(uint64_t *)sum, *(const uint64_t *)part);
+}
+
 static void either(const struct member *member UNUSED, void *sum, const void *part)
 {
 	*(bool *)sum |= *(const bool *)part;
@@ -153,6 +158,11 @@ static const struct member scope[] = {
 	COUNTER(meta_sleep, "count", count),
 	COUNTER(meta_sleep, "total_ns", total),
 	{ 0 },
+}, cpu_time[] = {
+	COUNTER(meta_cpu_time, "running_ns", running),
+	COUNTER(meta_cpu_time, "runnable_ns", runnable),
+	COUNTER(meta_cpu_time, "throttled_ns", throttled),
+	{ 0 },
 }, idle[] = {
 	COUNTER(meta_idle, "contended", contended),
 	COUNTER(meta_idle, "wait_total_ns", total),
@@ -190,9 +200,13 @@ static const struct member fields[] = {
 	{ "rules", AT(meta, rules), MEMBER_OBJECT, .add = agreed, rules },
 	{ "notes", AT(meta, notes), MEMBER_TEXTS, .add = united },
 	{ "sleeps", AT(meta, sleeps), MEMBER_LIST, .members = sleeps, sizeof(struct meta_sleep) },
+	{ "cpu_time", AT(meta, cpu_time), MEMBER_OBJECT, .add = each, cpu_time },
 	{ "exit_status", AT(meta, exit_status), MEMBER_MAYBE, true, .add = worst },
 	{ "stopped", AT(meta, stopped), MEMBER_TEXT, .add = earliest },
 	{ "stacks_of", AT(meta, stacks_of), MEMBER_TEXT, .add = agreed },
+	{ "holds", AT(meta, holds), MEMBER_FLAG, .add = agreed },
+	{ "causes", AT(meta, causes), MEMBER_FLAG, .add = agreed },
+	{ "longest", AT(meta, longest), MEMBER_COUNT, .add = fewest },
 	{ "perf_data", AT(meta, perf_data), MEMBER_OBJECT, .add = each, perf_data },
 	{ "blocked", AT(meta, blocked), MEMBER_LIST, .members = blocked, sizeof(struct meta_blocked) },
 	{ "truncated", AT(meta, truncated), MEMBER_FLAG, true, .add = either },

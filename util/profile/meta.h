@@ -8,6 +8,7 @@
 
 #include "util/json/object.h"
 #include "util/profile/figures.h"
+#include "util/profile/keys.h"
 
 /* Each struct starts with these: see struct object_head. */
 #define META_OBJECT \
@@ -57,9 +58,12 @@ struct meta {
 	VEC(struct meta_sleep) sleeps; /* the longest first */
 	struct meta_scope scope;
 	struct meta_filters filters;
-	char *stopped;	 /* see cut.h */
-	char *stacks_of; /* "holder", or NULL for the waiters' */
-	bool truncated;	 /* -E left rows out when it was written */
+	char *stopped;	  /* see cut.h */
+	char *stacks_of;  /* "holder", or NULL for the waiters' */
+	bool holds;	  /* they were timed */
+	bool causes;	  /* it was by cause, so a holder's stacks are where it spent the time */
+	uint64_t longest; /* how many single waits were to be listed */
+	bool truncated;	  /* -E left rows out when it was written */
 	VEC(struct meta_blocked) blocked;
 	struct meta_interval {
 		META_OBJECT;
@@ -74,6 +78,10 @@ struct meta {
 		META_OBJECT;
 		uint64_t unwound, truncated, steps, parsed, recognised, checked, wrong;
 	} user_stacks;
+	struct meta_cpu_time {
+		META_OBJECT;
+		uint64_t running, runnable, throttled; /* the last is a part of the second */
+	} cpu_time;
 	struct meta_idle {
 		META_OBJECT;
 		uint64_t contended, total;
@@ -108,6 +116,13 @@ void meta_free(struct meta *meta);
 json_t *meta_to_json(const struct meta *meta);
 /* Fills in an empty one from an object whose text is escaped. Nothing in that is refused. */
 void meta_from_json(struct meta *meta, json_t *object);
+
+/* Notes which figures a run by those keys measures. */
+static inline void meta_measure_by(struct meta *meta, const struct keys *keys)
+{
+	meta->holds = keys_have(keys, KEY_HOLDER);
+	meta->causes = keys_have(keys, KEY_CAUSE);
+}
 
 /* Whether "kernel" or "user" locks were traced. */
 bool meta_has_locks(const struct meta *meta, const char *space);

@@ -61,6 +61,7 @@ void profile_drop_rows(struct profile *profile)
 		free_entry(*entry);
 	vec_free(&profile->entries);
 	vec_free(&profile->unsure);
+	vec_free(&profile->longest);
 	set_free(&profile->pool.stacks, free);
 	set_free(&profile->pool.frames, free);
 }
@@ -479,7 +480,7 @@ bool profile_has_kernel_addresses(const struct profile *profile)
 {
 	const struct frame *frame;
 
-	if (keys_have(&profile->keys, KEY_ADDR) || profile->meta.blocked.nr)
+	if (keys_have(&profile->keys, KEY_ADDR) || profile->meta.blocked.nr || profile->longest.nr)
 		return true;
 	for (const struct meta_filters *filters = &profile->meta.filters; filters;
 	     filters = filters->recorded_with.items)

@@ -7,6 +7,7 @@
 
 #include "util/profile/figures.h"
 #include "util/profile/keys.h"
+#include "util/profile/longest.h"
 #include "util/profile/meta.h"
 #include "util/profile/run_log.h"
 #include "util/profile/stack.h"
@@ -20,6 +21,8 @@
 /* And of those whose lock no one thread is known to have held. */
 #define NAME_READERS "[readers]"
 #define NAME_UNKNOWN "[unknown]"
+/* And of those in which nobody held it. */
+#define NAME_NONE "[none]"
 /* And of all that is known only by an address or an id, where those do not tell rows apart. */
 #define NAME_UNNAMED "[unnamed]"
 /* How the name starts of a cgroup that is known only by its id. */
@@ -135,8 +138,9 @@ struct profile {
 	uint64_t lost[NR_LOSSES];
 	struct entries entries;
 	struct entries unsure; /* sleeps that may not be contention, which no total or gate has */
-	VEC(struct run) runs;  /* none unless it was repeated or merged */
-	bool is_merged;	       /* so its rows need not list the runs that they are absent from */
+	struct long_waits longest; /* the longest first, and at most meta.longest */
+	VEC(struct run) runs;	   /* none unless it was repeated or merged */
+	bool is_merged; /* so its rows need not list the runs that they are absent from */
 
 	struct stack_pool pool;
 	struct set entry_index;

@@ -75,6 +75,7 @@ struct named_locks *named_locks_new(struct named_stacks *stacks, const struct ta
 {
 	struct named_locks *locks = must_alloc(1, sizeof(*locks));
 	const struct reader *reader = stacks->reader;
+	const struct raw_long_waits *list;
 	const struct overlap *overlap;
 
 	locks->reader = reader;
@@ -84,6 +85,9 @@ struct named_locks *named_locks_new(struct named_stacks *stacks, const struct ta
 		add_use(locks, &(*raw)->key, (*raw)->figures.contended);
 	vec_for_each(wait, &tally->blocked)
 		add_use(locks, &wait->key, 0);
+	set_for_each(list, &tally->longest.lists)
+		vec_for_each(wait, list)
+			add_use(locks, &wait->key, 0);
 	set_for_each(overlap, &tally->overlaps.found)
 		takers_join(&locks->takers, overlap->lock->id, user_taker(locks, overlap, 0),
 			    user_taker(locks, overlap, 1));

@@ -24,12 +24,14 @@ static struct judge *judge_of(struct named_stacks *stacks)
 }
 
 static void find_kernel_frames(struct naming *naming, const struct raw_stack *raw,
-			       bool starts_in_lock)
+			       bool starts_in_lock, bool may_unlock)
 {
 	const struct ksyms *ksyms = naming->stacks->reader->ksyms;
 	size_t caller = kernel_stack_skip_internal(ksyms, raw->frames, raw->nr, starts_in_lock);
 
 	caller = kernel_stack_skip_sleeping(ksyms, raw->frames, raw->nr, caller, naming->type);
+	if (may_unlock)
+		caller = MAX(caller, kernel_stack_skip_unlock(ksyms, raw->frames, raw->nr));
 	for (size_t i = 0; i < raw->nr; i++) {
 		struct judged_frame item = {
 			.frame = kernel_frame_at(ksyms, raw->frames, i),
@@ -169,16 +171,16 @@ static void naming_free(struct naming *naming)
 }
 
 static const struct named_stack *find_stack(struct named_stacks *stacks, struct stacks raw,
-					    uint16_t type, bool starts_in_lock)
+					    uint16_t type, bool starts_in_lock, bool may_unlock)
 {
-	uint64_t hash = hash_bytes(2U * type + starts_in_lock, &raw, sizeof(raw));
+	uint64_t hash = hash_bytes(4U * type + 2U * may_unlock + starts_in_lock, &raw, sizeof(raw));
 	struct naming naming = { stacks, type, .max_stack = stacks->reader->max_stack };
 	struct named_stack *stack;
 
 	if (!set_claim(&stacks->known, hash, stack))
 		return stack;
 	if (raw.kernel_stack)
-		find_kernel_frames(&naming, raw.kernel_stack, starts_in_lock);
+		find_kernel_frames(&naming, raw.kernel_stack, starts_in_lock, may_unlock);
 	if (raw.user_stack)
 		find_user_frames(&naming, raw.user_stack);
 	finish(&naming);
@@ -190,12 +192,19 @@ static const struct named_stack *find_stack(struct named_stacks *stacks, struct 
 const struct named_stack *waiter_stack(struct named_stacks *stacks, const struct raw_key *raw)
 {
 	return find_stack(stacks, (struct stacks){ raw->kernel_stack, raw->user_stack }, raw->type,
-			  stacks->reader->starts_in_lock);
+			  stacks->reader->starts_in_lock, false);
 }
 
-const struct named_stack *holder_stack(struct named_stacks *stacks, const struct raw_key *raw)
+const struct named_stack *holder_stack(struct named_stacks *stacks, struct stacks raw,
+				       enum lock_type type)
 {
-	return find_stack(stacks, raw->holder, raw->type, true);
+	return find_stack(stacks, raw, (uint16_t)type, true, true);
+}
+
+const struct named_stack *place_stack(struct named_stacks *stacks, struct stacks raw,
+				      enum lock_type type)
+{
+	return find_stack(stacks, raw, (uint16_t)type, false, false);
 }
 
 bool named_stacks_skip(struct named_stacks *stacks, const struct frame *frame)

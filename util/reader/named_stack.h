@@ -29,7 +29,11 @@ struct named_stacks {
 };
 
 const struct named_stack *waiter_stack(struct named_stacks *stacks, const struct raw_key *raw);
-const struct named_stack *holder_stack(struct named_stacks *stacks, const struct raw_key *raw);
+/* Of a thread that held a lock of that type, and of one that was in a wait of that type. */
+const struct named_stack *holder_stack(struct named_stacks *stacks, struct stacks raw,
+				       enum lock_type type);
+const struct named_stack *place_stack(struct named_stacks *stacks, struct stacks raw,
+				      enum lock_type type);
 /*
  * A stack of a saved profile, with the names that its frames can be given now. It has a rule only
  * if the recording cannot have applied that one.

@@ -105,6 +105,9 @@ static bool can_improve(const struct renaming *renaming, const struct subject *s
 
 	if (key_is_lock(key))
 		return subject->lock.place.function;
+	/* By cause, a holder's stacks are not those that it is named from. */
+	if (key == KEY_HOLDER && renaming->source->meta.causes)
+		return false;
 	if (!key_is_code(key) || !stack || !stack->visible->nr ||
 	    (stack->user_part_lost &&
 	     (key == KEY_UCALLER || (key == KEY_HOLDER && renaming->reader.user_holders))))
@@ -249,6 +252,7 @@ static void rename_all(struct renaming *renaming, const struct profile *source, 
 		count_takers(renaming, *entry);
 	profile_for_each_row(entry, source)
 		rename_entry(renaming, *entry);
+	profile_add_longest(profile, source, &(struct filters){ 0 });
 	takers_free(&renaming->takers);
 	named_stacks_free(&renaming->stacks);
 }

@@ -18,6 +18,8 @@ struct reader {
 	bool starts_in_lock; /* kernel stacks have none of a BPF program's frames in front */
 	bool filters_locks;  /* the source has not applied -L to kernel locks */
 	size_t max_stack;
+	size_t longest; /* how many single waits to list */
+	uint64_t epoch; /* the time of day at which the waits' clock was 0 */
 	const struct ksyms *ksyms;
 	const struct cgroups *cgroups; /* needed for KEY_CGROUP alone */
 	struct lock_names *lock_names; /* NULL: only global locks have names */

@@ -1,16 +1,26 @@
 #include "util/report/blocked.h"
 
-#include <inttypes.h>
-
 #include "util/base/text.h"
+#include "util/report/columns.h"
 
 #define OTHERS_TO_PRINT 10
 
-static void print_task(FILE *stream, const char *name, struct maybe_number id)
+static void print_wait(FILE *stream, const struct meta_blocked *wait)
 {
-	fputs(name ?: NAME_UNKNOWN, stream);
-	if (id.value)
-		fprintf(stream, " (%" PRId64 ")", id.value);
+	AUTO_FREE char *waiter = thread_text(wait->comm, wait->tid.value);
+	AUTO_FREE char *owner = thread_text(wait->owner, wait->owner_tid.value);
+	const char *lock = wait->lock ?: wait->addr, *kind = wait->kind ?: wait->type;
+
+	fprintf(stream, "  %s has waited %s for %s (%s), held by %s\n", waiter,
+		text_of_time(wait->wait_ns).text, lock ?: NAME_UNKNOWN, kind ?: NAME_UNKNOWN,
+		owner);
+}
+
+void blocked_print_deadlocks(FILE *stream, const struct meta *meta)
+{
+	vec_for_each(wait, &meta->blocked)
+		if (wait->deadlock.value)
+			print_wait(stream, wait);
 }
 
 void blocked_print(FILE *stream, const struct meta *meta)
@@ -24,20 +34,8 @@ void blocked_print(FILE *stream, const struct meta *meta)
 						     "\nStill waiting at the end:\n",
 			      stream);
 		heading = wait->deadlock.value;
-		if (!heading && ++others > OTHERS_TO_PRINT)
-			continue;
-		fputs("  ", stream);
-		print_task(stream, wait->comm, wait->tid);
-		fprintf(stream, " has waited %s for %s (%s), held by ",
-			text_of_time(wait->wait_ns).text,
-			wait->lock	   ?:
-				wait->addr ?:
-					     NAME_UNKNOWN,
-			wait->kind	   ?:
-				wait->type ?:
-					     NAME_UNKNOWN);
-		print_task(stream, wait->owner, wait->owner_tid);
-		fputc('\n', stream);
+		if (heading || ++others <= OTHERS_TO_PRINT)
+			print_wait(stream, wait);
 	}
 	if (others > OTHERS_TO_PRINT)
 		fprintf(stream, "  and %zu more, which --format json lists\n",

@@ -5,6 +5,8 @@
 
 #include "util/base/text.h"
 #include "util/profile/plain_name.h"
+#include "util/report/paths.h"
+#include "util/runtime/user_stack.h"
 
 /* A class and its method mostly fit in this many characters. */
 #define ROOMY_NAME 40
@@ -109,6 +111,22 @@ bool column_can_shrink(const struct column *column)
 	return !column->width && (key_is_code(column->key) || key_is_lock(column->key));
 }
 
+char *holds_text(const struct figures *figures)
+{
+	if (figures->holds == 1)
+		return must_format("1 hold of %s", text_of_time(figures->hold_total).text);
+	return must_format("%" PRIu64 " holds: %s in all, %s on average, %s at most",
+			   figures->holds, text_of_time(figures->hold_total).text,
+			   text_of_time(figures_hold_average(figures)).text,
+			   text_of_time(figures->hold_max).text);
+}
+
+bool keys_keep_holds_whole(const struct keys *keys)
+{
+	return keys_show_holder_stacks(keys) && !keys_have(keys, KEY_TASK) &&
+	       !keys_have(keys, KEY_PROCESS) && !keys_have(keys, KEY_CGROUP);
+}
+
 const char *entry_via_to_show(const struct entry *entry)
 {
 	uint32_t vague = TYPE_BIT(LOCK_LIBC) | TYPE_BIT(LOCK_FUTEX);
@@ -156,7 +174,8 @@ static void add_key(struct columns *columns, const struct profile *profile, enum
 	add(columns, key == KEY_ADDR,
 	    (struct column){ "lock", "symbol", 0, key, typed ? CELL_TYPED_LOCK : CELL_LOCK });
 	add(columns, key == KEY_ADDR && !typed, type);
-	add(columns, info->field, (struct column){ info->field, info->field, 0, key, CELL_NAME });
+	add(columns, info->field,
+	    (struct column){ info->field, info->field, key == KEY_CAUSE ? 10 : 0, key, CELL_NAME });
 	add(columns, info->dso_field && (key == KEY_CALLER ? where : csv),
 	    (struct column){ info->dso_field, "dso", 0, key, CELL_DSO });
 	add(columns, where, (struct column){ "file", "file", 0, key, CELL_FILE });
@@ -194,4 +213,27 @@ char *stack_cell(const struct stack *stack, const char *separator)
 	if (stack->truncated)
 		text_append(&cell, separator, "[truncated]");
 	return cell ?: must_strdup(NAME_NO_STACK);
+}
+
+char *stack_outline(const struct stack *stack, size_t nr)
+{
+	const char *via = stack->nr && !stack->frames[0]->kernel ? stack_via(stack) : NULL;
+	char *text = via && nr > 1 ? name_fitted(via, ROOMY_NAME) : NULL;
+
+	for (size_t i = 0; i < MIN(nr, stack->nr); i++) {
+		AUTO_FREE char *whole = path_frame_name(stack->frames[i]);
+		AUTO_FREE char *name = name_fitted(whole, ROOMY_NAME);
+
+		/* What starts a thread says nothing of it. */
+		if (i && !stack->frames[i - 1]->kernel && user_frame_is_c_library(stack->frames[i]))
+			break;
+		text_append(&text, " < ", name);
+	}
+	return text ?: must_strdup(NAME_NO_STACK);
+}
+
+char *thread_text(const char *name, int64_t id)
+{
+	return id > 0 ? must_format("%s (%" PRId64 ")", name ?: NAME_UNKNOWN, id) :
+			must_strdup(name ?: NAME_UNKNOWN);
 }

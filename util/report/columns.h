@@ -50,10 +50,18 @@ struct columns columns_after_stacks(const struct profile *profile, enum layout l
 char *column_cell(const struct column *column, const struct entry *entry, enum layout layout);
 char *column_cell_within(const struct column *column, const struct entry *entry, size_t width);
 bool column_can_shrink(const struct column *column);
+/* "worker (4712)", for the caller to free. */
+char *thread_text(const char *name, int64_t id);
+/* "49 holds: 1.52 s in all, 31.0 ms on average, 303 ms at most", for the caller to free. */
+char *holds_text(const struct figures *figures);
+/* Whether each hold is in one row by these keys, and not spread over those of its waiters. */
+bool keys_keep_holds_whole(const struct keys *keys);
 /* A row's `via` if it tells people more than its type does, or NULL. */
 const char *entry_via_to_show(const struct entry *entry);
 
 /* The frames from the caller outwards with a separator between them, for the caller to free. */
 char *stack_cell(const struct stack *stack, const char *separator);
+/* That many of its functions on one line, after its `via`: "usleep < fetch_row". Likewise. */
+char *stack_outline(const struct stack *stack, size_t nr);
 
 #endif

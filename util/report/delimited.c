@@ -55,7 +55,7 @@ struct table {
 	FILE *stream;
 	const struct report *report;
 	const struct dialect *dialect;
-	struct fields fields;
+	struct fields fields, last_fields;
 	struct columns columns, last_columns;
 };
 
@@ -83,6 +83,8 @@ static void print_header(const struct table *table)
 		fprintf(table->stream, "%s%s", separator, csv ? "stack" : "stacktrace");
 	for (size_t i = 0; i < table->last_columns.nr; i++)
 		fprintf(table->stream, "%s%s", separator, table->last_columns.items[i].name);
+	for (size_t i = 0; i < table->last_fields.nr; i++)
+		fprintf(table->stream, "%s%s", separator, table->last_fields.items[i]->json_name);
 	fputs(table->dialect->line_end, table->stream);
 }
 
@@ -119,22 +121,27 @@ static void print_line(const struct table *table, const struct entry *entry,
 	for (size_t i = 0; i < table->last_columns.nr; i++)
 		print_cell(table,
 			   column_cell(&table->last_columns.items[i], entry, dialect->layout));
+	for (size_t i = 0; i < table->last_fields.nr; i++)
+		fprintf(table->stream, "%s%" PRIu64, dialect->separator,
+			table->last_fields.items[i]->value(figures));
 	fputs(dialect->line_end, table->stream);
 }
 
 static void print_table(FILE *stream, const struct report *report, const struct dialect *dialect)
 {
+	bool csv = dialect->layout == LAYOUT_CSV;
 	struct table table = {
 		.stream = stream,
 		.report = report,
 		.dialect = dialect,
-		.fields = report_fields(report, dialect->layout == LAYOUT_CSV),
+		.fields = csv ? report_first_fields(report) : report_fields(report, false),
+		.last_fields = csv ? report_later_fields(report) : (struct fields){ .nr = 0 },
 		.columns = columns_for(report->profile, dialect->layout),
 		.last_columns = columns_after_stacks(report->profile, dialect->layout),
 	};
 
 	/* CSV without its header cannot be read by name, so that one is not noise. */
-	if ((!report->quiet || dialect->layout == LAYOUT_CSV) && report->nr_intervals <= 1)
+	if ((!report->quiet || csv) && report->nr_intervals <= 1)
 		print_header(&table);
 	for (size_t row = 0; row < report_rows(report) && !ferror(stream); row++) {
 		const struct entry *entry = profile_entry_at(report->profile, row);

@@ -41,6 +41,8 @@ static void add_line(const struct path *path, void *context)
 	struct line *line;
 
 	add_name(&frames, must_strdup(path_task(path) ?: "all"));
+	if (path->entry->labels[KEY_CAUSE].name)
+		add_name(&frames, must_strdup(path->entry->labels[KEY_CAUSE].name));
 	for (size_t i = path->frames.nr; i--;)
 		add_name(&frames, frame_name(path->frames.items[i]));
 

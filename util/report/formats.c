@@ -11,6 +11,7 @@ const struct format format_json = {
 	.name = "json",
 	.print = print_json,
 	.has_histograms = true,
+	.has_longest = true,
 	.streams = true,
 };
 

@@ -99,7 +99,7 @@ static void write_row(struct json_writer *out, const struct profile *profile,
 		json_write_text(out, NULL, cell);
 	}
 	json_close(out, ']');
-	profile_write_figures(out, &entry->figures);
+	profile_write_figures(out, &profile->meta, &entry->figures);
 	json_write_text(out, "name", entry_name(profile, entry));
 	json_write_text(out, "via", entry_via_to_show(entry));
 	json_write_text(out, "evidence", evidence_names[entry->evidence]);

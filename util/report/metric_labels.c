@@ -24,7 +24,7 @@ static char *stable_name(const struct entry *entry, enum key key)
 {
 	const char *name = key == KEY_LOCK ? entry_lock_name(entry) : entry->labels[key].name;
 
-	if (is_nameless(name))
+	if (key != KEY_CAUSE && is_nameless(name))
 		return must_strdup(OTHER);
 	if (key_is_code(key) || key_is_lock(key))
 		return name_of_function(name);

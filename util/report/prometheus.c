@@ -35,7 +35,7 @@ struct metrics {
 	uint64_t lost[NR_LOSSES];
 	uint64_t duration;
 	uint64_t folded; /* waits that are under `other` for want of room */
-	bool sees_deadlocks;
+	bool sees_deadlocks, sees_holds, sees_causes;
 	size_t deadlocked;
 };
 
@@ -134,6 +134,8 @@ static void metrics_add(void *state, const struct profile *profile)
 	lost_add(metrics->lost, profile->lost);
 	metrics->duration = saturating_add(metrics->duration, profile->meta.duration_ns);
 	metrics->sees_deadlocks = keys_have(&profile->keys, KEY_OWNER) || profile->meta.blocked.nr;
+	metrics->sees_holds = profile->meta.holds;
+	metrics->sees_causes = profile->meta.causes;
 	metrics->deadlocked = meta_deadlocked(&profile->meta);
 }
 
@@ -207,6 +209,20 @@ static void print_series(FILE *stream, const struct metrics *metrics)
 		print_count(stream, "open_waits", (*series)->labels, (*series)->figures.unfinished);
 }
 
+static void print_counter(FILE *stream, const struct metrics *metrics, const char *name,
+			  const char *figure, const char *help)
+{
+	const struct field *field = field_of_name(figure);
+
+	print_heading(stream, name, "counter", help);
+	vec_for_each(series, &metrics->in_order) {
+		uint64_t value = field->value(&(*series)->figures);
+
+		fprintf(stream, "lockstat_%s{%s} %s\n", name, (*series)->labels,
+			(field->is_time ? seconds(value) : text_of_count(value)).text);
+	}
+}
+
 static void print_losses(FILE *stream, const struct metrics *metrics)
 {
 	print_heading(stream, "lost_total", "counter",
@@ -229,6 +245,15 @@ static void metrics_print(FILE *stream, const void *data)
 	const struct metrics *metrics = data;
 
 	print_series(stream, metrics);
+	if (metrics->sees_holds) {
+		print_counter(stream, metrics, "holds_total", "holds",
+			      "Holds that made someone wait.");
+		print_counter(stream, metrics, "hold_seconds_total", "hold_total",
+			      "The time of those holds, while someone waited.");
+	}
+	if (metrics->sees_causes)
+		print_counter(stream, metrics, "throttled_wait_seconds_total", "wait_throttled",
+			      "Waiting behind a holder that its cgroup's CPU limit had stopped.");
 	/* A zero from a run that cannot see them would be a false all-clear. */
 	if (metrics->sees_deadlocks)
 		print_single(stream, "deadlocked_threads", "gauge",

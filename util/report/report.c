@@ -24,7 +24,8 @@ struct fields report_fields(const struct report *report, bool all_by_default)
 
 	if (!fields.nr && all_by_default) {
 		array_for_each(field, all_fields)
-			fields_add(&fields, field);
+			if (field_is_measured(field, &report->profile->meta))
+				fields_add(&fields, field);
 	} else if (!fields.nr) {
 		array_for_each(name, as_perf)
 			fields_add(&fields, field_of_name(*name));
@@ -32,6 +33,26 @@ struct fields report_fields(const struct report *report, bool all_by_default)
 	for (size_t i = 0; i < report->sort.nr; i++)
 		fields_add(&fields, report->sort.items[i]);
 	return fields;
+}
+
+static struct fields measured_fields(const struct report *report, bool later)
+{
+	struct fields fields = { 0 };
+
+	array_for_each(field, all_fields)
+		if (!field->needs != later && field_is_measured(field, &report->profile->meta))
+			fields_add(&fields, field);
+	return fields;
+}
+
+struct fields report_first_fields(const struct report *report)
+{
+	return report->fields.nr ? report_fields(report, true) : measured_fields(report, false);
+}
+
+struct fields report_later_fields(const struct report *report)
+{
+	return report->fields.nr ? (struct fields){ 0 } : measured_fields(report, true);
 }
 
 bool report_wants_stacks(const struct report *report)

@@ -25,6 +25,8 @@ struct format {
 	bool wants_stacks;
 	bool wants_task; /* to put at the root of each waiter's stack, whatever the keys */
 	bool has_histograms;
+	bool has_longest;
+	bool is_for_people; /* so a command's output can go beside it */
 	bool is_binary;
 	bool hides_addresses; /* so its file need not be private */
 };
@@ -37,9 +39,11 @@ struct report {
 	size_t max_rows;
 	size_t width;	       /* that the text format's rows should fit, or 0 */
 	const char *separator; /* for format_separated */
+	const char *saved_as;  /* a file that has the profile, or NULL */
 	uint64_t nr_intervals; /* with this one; 0 for a whole run */
 	bool stacks;
 	bool histograms;
+	bool lists_longest;
 	bool quiet;
 };
 
@@ -55,6 +59,9 @@ void report_print(FILE *stream, const void *data);
 
 /* The figures to show: those asked for or else the format's, and then any that are sorted by. */
 struct fields report_fields(const struct report *report, bool all_by_default);
+/* The same without those that only some runs measure, and then those alone. For CSV. */
+struct fields report_first_fields(const struct report *report);
+struct fields report_later_fields(const struct report *report);
 bool report_wants_stacks(const struct report *report);
 size_t report_rows(const struct report *report);
 

@@ -2,24 +2,11 @@
 #include "util/base/text.h"
 #include "util/profile/types.h"
 #include "util/report/blocked.h"
+#include "util/report/longest.h"
+#include "util/report/prose.h"
 #include "util/report/text_table.h"
 
 #define CALLS_TO_PRINT 3
-/* Sentences are broken at this width even on a wider terminal. */
-#define PROSE_WIDTH 100
-
-static void print_prose(FILE *stream, const struct report *report, const char *text)
-{
-	size_t width = MIN(report->width ?: PROSE_WIDTH, PROSE_WIDTH), used = 0;
-
-	for (size_t length; (length = strcspn(text += strspn(text, " "), " ")); text += length) {
-		bool breaks = used && used + 1 + length > width;
-
-		fprintf(stream, "%s%.*s", breaks ? "\n" : used ? " " : "", (int)length, text);
-		used = (used && !breaks ? used + 1 : 0) + length;
-	}
-	fputc('\n', stream);
-}
 
 static void print_left_out(FILE *stream, const char *verdict, const struct figures *figures,
 			   const char *how, uint32_t types)
@@ -107,7 +94,7 @@ static bool print_unsure(FILE *stream, const struct report *report, struct gaps 
 		has_evidence |= (*entry)->evidence;
 	fputs("\n" UNSURE_HEADING "\n", stream);
 	if (has_evidence)
-		print_prose(stream, report, EVIDENCE_LEGEND);
+		prose_print(stream, report->width, "", EVIDENCE_LEGEND);
 	fputc('\n', stream);
 	has_shortened = text_print_table(stream, &unsure, gaps);
 	text_print_sum(stream, &totals);
@@ -128,6 +115,7 @@ static void print_text(FILE *stream, const struct report *report)
 	if (report->nr_intervals)
 		fprintf(stream, "%s%s\n", report->nr_intervals > 1 && !report->quiet ? "\n" : "",
 			report->profile->meta.interval.end);
+	longest_print(stream, report);
 	has_shortened = text_print_table(stream, report, &gaps);
 	if (report->quiet)
 		return;
@@ -138,7 +126,7 @@ static void print_text(FILE *stream, const struct report *report)
 		fputs("Names are shortened to fit the terminal: -v shows them whole.\n", stream);
 	vec_for_each(note, &report->profile->meta.notes) {
 		fputc('\n', stream);
-		print_prose(stream, report, *note);
+		prose_print(stream, report->width, "", *note);
 	}
 	gaps_print(stream, &gaps);
 	blocked_print(stream, &report->profile->meta);
@@ -148,5 +136,7 @@ const struct format format_text = {
 	.name = "text",
 	.print = print_text,
 	.has_histograms = true,
+	.has_longest = true,
+	.is_for_people = true,
 	.streams = true,
 };

@@ -311,6 +311,31 @@ static void print_histogram(FILE *stream, const struct figures *figures)
 	}
 }
 
+static bool shows_any(const struct fields *fields, unsigned int needs)
+{
+	for (size_t i = 0; i < fields->nr; i++)
+		if (fields->items[i]->needs & needs)
+			return true;
+	return false;
+}
+
+/* The figures that only some runs measure go under their row, unless they have columns. */
+static void print_later_figures(const struct table *table, const struct figures *figures)
+{
+	const struct profile *profile = table->report->profile;
+	AUTO_FREE char *holds = figures->holds && keys_keep_holds_whole(&profile->keys) &&
+						!shows_any(&table->fields, NEEDS_HOLDERS) ?
+					holds_text(figures) :
+					NULL;
+
+	if (holds)
+		fprintf(table->stream, "%*s%s\n", (int)table->spacing.count + 3, "", holds);
+	if (figures->throttled && keys_have(&profile->keys, KEY_CAUSE) &&
+	    !shows_any(&table->fields, NEEDS_CAUSES))
+		fprintf(table->stream, "%*sthrottled by a cgroup's CPU limit for %s of this\n",
+			(int)table->spacing.count + 3, "", text_of_time(figures->throttled).text);
+}
+
 bool text_print_table(FILE *stream, const struct report *report, struct gaps *gaps)
 {
 	bool details = report->stacks || report->histograms;
@@ -330,8 +355,10 @@ bool text_print_table(FILE *stream, const struct report *report, struct gaps *ga
 		const struct entry *entry = profile_entry_at(report->profile, row);
 
 		print_row(&table, entry);
-		if (!report->quiet)
+		if (!report->quiet) {
+			print_later_figures(&table, &entry->figures);
 			gaps_add(gaps, entry, report->stacks);
+		}
 		if (report->histograms)
 			print_histogram(stream, &entry->figures);
 		if (report->stacks && entry->candidates)

@@ -5,6 +5,8 @@
 #include "util/arch/arch.h"
 #include "util/base/macros.h"
 
+#define FRAMES_OF_WAKING 16
+
 /* A call can be a function's last instruction, so the address after it may be in the next one. */
 static const struct ksym *caller_of(const struct ksyms *ksyms, uint64_t return_address)
 {
@@ -99,6 +101,33 @@ size_t kernel_stack_skip_sleeping(const struct ksyms *ksyms, const uint64_t *fra
 		kernel_frame_is_internal(ksyms, frames[next])))
 		next++;
 	return next;
+}
+
+size_t kernel_stack_skip_unlock(const struct ksyms *ksyms, const uint64_t *frames, size_t nr)
+{
+	static const char *const unlocks =
+		"*(_)@(up|up_@(read|write)|downgrade_write|rwsem_?(downgrade_)wake|?(ww_|rt_)mutex_*unlock*|rt_@(spin|read|write)_unlock|rwbase_*unlock|percpu_up_*|*spin_unlock*|trace_contended_release)?(.*)";
+	size_t end = 0;
+
+	/* Before the first come only the tracer's frames and those that wake a thread. */
+	for (size_t i = 0; i < MIN(nr, FRAMES_OF_WAKING); i++) {
+		if (is_named(ksyms, frames[i], unlocks))
+			end = i + 1;
+		else if (end && !kernel_frame_is_internal(ksyms, frames[i]))
+			break;
+	}
+	return end;
+}
+
+size_t kernel_stack_interrupt(const struct ksyms *ksyms, const uint64_t *frames, size_t nr)
+{
+	for (size_t i = nr; i--;) {
+		const struct ksym *symbol = caller_of(ksyms, frames[i]);
+
+		if (symbol && !symbol->module && arch_is_interrupt_entry(symbol->name))
+			return i;
+	}
+	return nr;
 }
 
 /* After the entry code of an interrupt or a fault comes the very instruction that it stopped at. */

@@ -18,6 +18,10 @@ size_t kernel_stack_skip_internal(const struct ksyms *ksyms, const uint64_t *fra
  */
 size_t kernel_stack_skip_sleeping(const struct ksyms *ksyms, const uint64_t *frames, size_t nr,
 				  size_t next, enum lock_type type);
+/* The index of the function that has called an unlock, or 0 if the stack is not in one. */
+size_t kernel_stack_skip_unlock(const struct ksyms *ksyms, const uint64_t *frames, size_t nr);
+/* The index of the entry code of the outermost interrupt, or nr if there is none. */
+size_t kernel_stack_interrupt(const struct ksyms *ksyms, const uint64_t *frames, size_t nr);
 /* The first is true of the code between a tracepoint and the probe, the second of a lock's too. */
 bool kernel_frame_is_tracer(const struct ksyms *ksyms, uint64_t return_address);
 bool kernel_frame_is_internal(const struct ksyms *ksyms, uint64_t return_address);

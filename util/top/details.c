@@ -12,6 +12,14 @@
 
 void details_draw_stacks(struct page *page, const struct entry *row)
 {
+	AUTO_FREE char *holds = row->figures.holds && row->labels[KEY_HOLDER].name ?
+					holds_text(&row->figures) :
+					NULL;
+
+	if (holds) {
+		page_wrap(page, STYLE_STRONG, holds);
+		page_new_line(page);
+	}
 	if (!row->stacks.nr)
 		page_wrap(page, STYLE_PLAIN,
 			  "The profile has no stacks: record it with -a caller.");

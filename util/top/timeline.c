@@ -8,8 +8,8 @@ struct views views_for(const struct keys *recorded, const struct keys *first)
 {
 	/* The most useful come first, and then the rest. */
 	struct keys order = { { KEY_CALLER, KEY_UCALLER, KEY_LOCK, KEY_ADDR, KEY_TASK, KEY_PROCESS,
-				KEY_OWNER, KEY_HOLDER, KEY_TYPE },
-			      9 };
+				KEY_OWNER, KEY_HOLDER, KEY_CAUSE, KEY_TYPE },
+			      10 };
 	struct views views = { 0 };
 
 	for (enum key key = 0; key < NR_KEYS; key++)

@@ -23,7 +23,7 @@ struct overlaps {
 /* Whether its address may be another lock's later on. */
 static inline bool lock_may_be_replaced(const struct raw_lock *lock)
 {
-	return !lock->place.dso && !lock->shared;
+	return !lock->place.dso && !lock->shared && !lock->has_own_futexes;
 }
 
 /* Takes any wait, in roughly the order of their ends. It keeps at most `limit` overlaps. */

@@ -1,11 +1,15 @@
 #include "util/wait/sinks.h"
 
-/* About 16 MB. */
-#define MAX_HOLDS (1U << 19)
+/* A full journal takes about 50 MB. */
+#define JOURNAL_LIMIT (1U << 17)
 
-void sinks_open(struct sinks *sinks, size_t limit, bool by_holder)
+void sinks_open(struct sinks *sinks, size_t limit, const struct sink_settings *settings)
 {
-	*sinks = (struct sinks){ tally_new(limit), by_holder ? holders_new(MAX_HOLDS) : NULL };
+	*sinks = (struct sinks){ *settings, tally_new(limit), NULL };
+	sinks->tally->longest.wanted = settings->longest;
+	sinks->tally->longest.by_lock = settings->longest_by_lock;
+	if (settings->held_types)
+		sinks->holders = holders_new(sinks->tally, settings->detail, JOURNAL_LIMIT);
 }
 
 void sinks_close(struct sinks *sinks)
@@ -14,41 +18,78 @@ void sinks_close(struct sinks *sinks)
 	tally_free(sinks->tally);
 }
 
+/* Nothing wakes a nap, so even one that is for a lock has no holder. */
+static bool has_holders(const struct sinks *sinks, const struct raw_key *key)
+{
+	return sinks->settings.held_types & TYPE_BIT(key->type) && key->verdict != SLEPT_OTHERWISE;
+}
+
+void sinks_begin_wait(struct sinks *sinks, const struct wait *wait)
+{
+	if (has_holders(sinks, &wait->key))
+		journal_begin_wait(&sinks->holders->journal, wait);
+}
+
+void sinks_leave_out(struct sinks *sinks, const struct wait *wait)
+{
+	if (has_holders(sinks, &wait->key))
+		journal_end_wait(&sinks->holders->journal, wait);
+}
+
+/* A waiter that has got a kernel lock is its next holder, at the place where it waited. */
+static void note_taking(struct journal *journal, const struct wait *wait)
+{
+	const struct raw_key *key = &wait->key;
+	bool reads = key->type == LOCK_RWSEM_READ || key->type == LOCK_RT_READ;
+
+	if (wait->end == WAIT_ACQUIRED && TYPE_BIT(key->type) & TYPES_OWNED)
+		journal_add_sighting(journal, wait->lock,
+				     (struct sighting){ wait->start + wait->ns,
+							{ key->kernel_stack, key->user_stack },
+							wait->waiter,
+							reads ? SEEN_READING : SEEN_TAKING });
+}
+
 void sinks_add_wait(struct sinks *sinks, struct wait *wait)
 {
 	const struct raw_key *key = &wait->key;
+	struct tally *tally = sinks->tally;
+	bool is_held = has_holders(sinks, key);
 
 	/* An end can read the clock just before a cut does, and store its result just after. */
 	wait->ns = MAX(wait->ns, wait->reported);
 	if (key->user_lock)
-		overlaps_add_wait(&sinks->tally->overlaps, wait, sinks->tally->store.limit);
-	if (wait->blocked && !wait->blocked->overflow)
-		vec_push(&sinks->tally->blocked,
+		overlaps_add_wait(&tally->overlaps, wait, tally->store.limit);
+	if (sinks->settings.lists_blocked && wait->blocked && !wait->blocked->overflow)
+		vec_push(&tally->blocked,
 			 (struct raw_blocked){ *wait->blocked, wait->ns, wait->asleep, 0 });
-	if (!sinks->holders || !(TYPE_BIT(key->type) & TYPES_HELD)) {
-		wait->row = wait->row ?: tally_figures(sinks->tally, key);
-		figures_add_part(wait->row, wait->ns, wait->ns - wait->reported, wait->end);
-		return;
+	wait->is_long = wait->whole;
+	if (wait->is_long)
+		longest_add(&tally->longest, wait);
+	if (is_held) {
+		journal_end_wait(&sinks->holders->journal, wait);
+		note_taking(&sinks->holders->journal, wait);
 	}
-	/* A waiter that has got a kernel lock is its next holder, at the place where it waited. */
-	if (wait->end == WAIT_ACQUIRED && TYPE_BIT(key->type) & TYPES_OWNED)
-		holders_add_hold(sinks->holders, wait->lock,
-				 (struct hold){ wait->start + wait->ns,
-						{ key->kernel_stack, key->user_stack },
-						wait->waiter,
-						false });
-	holders_add_wait(sinks->holders, wait);
+	if (is_held && (wait->is_long || holders_split_waits(sinks->holders)))
+		holders_add_wait(sinks->holders, wait);
+	if (!is_held || !holders_split_waits(sinks->holders)) {
+		wait->row = wait->row ?: tally_figures(tally, key);
+		figures_add_part(wait->row, wait->ns, wait->ns - wait->reported, wait->end);
+	}
+}
+
+void sinks_add_release(struct sinks *sinks, const struct release *release)
+{
+	if (sinks->settings.joins_locks && release->woken)
+		hand_offs_add(&sinks->tally->hand_offs, release);
+	if (sinks->holders)
+		journal_add_release(&sinks->holders->journal, release);
 }
 
 void sinks_settle(struct sinks *sinks, uint64_t time)
 {
 	if (sinks->holders)
-		holders_settle(sinks->holders, sinks->tally, time);
-}
-
-void sinks_next_interval(struct sinks *sinks, uint64_t time)
-{
-	if (sinks->holders)
-		holders_trim(sinks->holders, time);
-	tally_clear(sinks->tally);
+		holders_settle(sinks->holders, time);
+	if (time == UINT64_MAX && sinks->settings.joins_locks)
+		tally_join_locks(sinks->tally);
 }

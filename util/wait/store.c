@@ -34,7 +34,7 @@ const struct raw_task *store_task(struct store *store, const struct raw_task *ta
 	return known;
 }
 
-/* Both kinds of stack are a count, a flag, pins and an array of frames with no holes. */
+/* Both kinds of stack are a count, a flag, pins, an id and an array of frames with no holes. */
 _Static_assert(offsetof(struct raw_stack, frames) == offsetof(struct raw_user_stack, frames),
 	       "stacks start alike");
 
@@ -61,6 +61,7 @@ static const void *intern_stack(struct set *stacks, const struct stack_key *key,
 
 	if (!stack && may_add) {
 		stack = must_alloc(1, sizeof(*stack) + key->size);
+		stack->id = hash;
 		stack->nr = key->nr;
 		stack->truncated = key->truncated;
 		if (key->size)
@@ -109,6 +110,53 @@ const struct raw_origin *store_origin(struct store *store, const struct raw_orig
 		      origin, sizeof(*origin));
 }
 
+static struct stacks copy_stacks(struct store *store, struct stacks stacks)
+{
+	const struct raw_stack *kernel = stacks.kernel_stack;
+	const struct raw_user_stack *user = stacks.user_stack;
+
+	return (struct stacks){
+		kernel ? store_stack(store, kernel->frames, kernel->nr, kernel->truncated) : NULL,
+		user ? store_user_stack(store, user->frames, user->nr, user->truncated) : NULL,
+	};
+}
+
+/* Code can be sampled at any instruction, so such places are the first to give way. */
+static bool has_room_for_place(const struct store *store, enum cause cause)
+{
+	bool is_sampled = cause == CAUSE_RUNNING || cause == CAUSE_PREEMPTED;
+
+	return cause == CAUSE_LOCK || store->blames.nr < store->limit / (is_sampled ? 32 : 8);
+}
+
+const struct raw_blame *store_blame(struct store *store, const struct raw_blame *blame)
+{
+	uint64_t group = hash_number(stacks_id(blame->holder),
+				     (blame->outer ? blame->outer->group << 8 : 0) + blame->cause);
+	uint64_t whole =
+		hash_number(group ^ (uintptr_t)blame->outer,
+			    (blame->task ? blame->task->start + blame->task->id : 0) << 16 |
+				    (uint64_t)blame->type << 8 | blame->verdict);
+	uint64_t hash = hash_number(whole, stacks_id(blame->place));
+	struct raw_blame *known = set_find(&store->blames, hash, NULL, NULL), copy;
+
+	if (known)
+		return known;
+	copy = *blame;
+	if (!has_room_for_place(store, blame->cause)) {
+		copy.place = (struct stacks){ 0 };
+		hash = hash_number(whole, 0);
+	}
+	known = set_find(&store->blames, hash, NULL, NULL);
+	if (known || store->blames.nr >= store->limit / 4)
+		return known;
+	copy.task = copy.task ? store_task(store, copy.task) : NULL;
+	copy.holder = copy_stacks(store, copy.holder);
+	copy.place = copy_stacks(store, copy.place);
+	copy.group = group;
+	return set_intern(&store->blames, hash, NULL, &copy, sizeof(copy));
+}
+
 static void add_pins(struct stacks stacks, uint64_t change)
 {
 	if (stacks.kernel_stack)
@@ -140,6 +188,7 @@ void store_evict(struct store *store)
 	set_free(&store->tasks, free);
 	set_free(&store->user_locks, free);
 	set_free(&store->origins, free);
+	set_free(&store->blames, free);
 	set_filter(&store->stacks, keep_if_pinned, NULL);
 	set_filter(&store->user_stacks, keep_if_pinned, NULL);
 }

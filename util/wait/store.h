@@ -6,6 +6,7 @@
 #ifndef UTIL_WAIT_STORE_H
 #define UTIL_WAIT_STORE_H
 
+#include "util/profile/cause.h"
 #include "util/unwind/unwind.h"
 
 #define TASK_NAME_SIZE 17
@@ -25,6 +26,7 @@ struct raw_stack {
 	uint32_t nr;
 	uint32_t truncated;
 	uint64_t pins;
+	uint64_t id; /* a hash of the frames, and so the same in any store */
 	uint64_t frames[];
 };
 
@@ -33,6 +35,7 @@ struct raw_user_stack {
 	uint32_t nr;
 	uint32_t truncated;
 	uint64_t pins;
+	uint64_t id; /* a hash of the frames, and so the same in any store */
 	struct user_frame frames[];
 };
 
@@ -41,7 +44,8 @@ struct raw_lock {
 	uint64_t address;   /* the lowest, if processes share it at several */
 	struct place place; /* of a global variable */
 	bool shared;
-	bool object_is_name; /* so without an object, it has none */
+	bool has_own_futexes; /* one for each waiter, and `address` is the lowest of those */
+	bool object_is_name;  /* so without an object, it has none */
 	size_t object_size;
 	char object[]; /* a locked file's path, which semaphore it is, or a wait event */
 };
@@ -50,6 +54,30 @@ struct raw_lock {
 struct stacks {
 	const struct raw_stack *kernel_stack;
 	const struct raw_user_stack *user_stack;
+};
+
+static inline bool stacks_are_known(struct stacks stacks)
+{
+	return stacks.kernel_stack || stacks.user_stack;
+}
+
+static inline uint64_t stacks_id(struct stacks stacks)
+{
+	return (stacks.kernel_stack ? stacks.kernel_stack->id : 0) ^
+	       (stacks.user_stack ? stacks.user_stack->id : 0);
+}
+
+/* What a part of a wait is put down to. */
+struct raw_blame {
+	const struct raw_blame *outer; /* the holder whose own wait this one held up, or NULL */
+	const struct raw_task *task;
+	struct stacks holder;
+	struct stacks place; /* where the holder was meanwhile */
+	uint8_t cause;	     /* enum cause */
+	/* With CAUSE_LOCK, `place` is that of a wait with these, which the reader has yet to judge.
+	 */
+	uint8_t type, verdict;
+	uint64_t group; /* the store sets this to a hash of the holder and the cause */
 };
 
 /* A struct lock_origin, with its stack interned. */
@@ -62,7 +90,7 @@ struct raw_origin {
 /* All zeros, but for the limit, is an empty one. */
 struct store {
 	size_t limit; /* on each of these, so that memory is bounded */
-	struct set tasks, stacks, user_stacks, user_locks, origins;
+	struct set tasks, stacks, user_stacks, user_locks, origins, blames;
 };
 
 /* Interns a task, keeping the latest of its names. Returns NULL if the store is full. */
@@ -77,6 +105,11 @@ const struct raw_user_stack *store_user_stack(struct store *store, const struct 
 const struct raw_lock *store_lock(struct store *store, const struct raw_lock *lock);
 /* Returns NULL if the store is full. */
 const struct raw_origin *store_origin(struct store *store, const struct raw_origin *origin);
+/*
+ * Its task and stacks may be from anywhere, and are copied. The place is left out if room is short.
+ * Returns NULL if the store is full.
+ */
+const struct raw_blame *store_blame(struct store *store, const struct raw_blame *blame);
 
 /* Whoever needs stacks in a later interval pins them, and unpins them as often. NULL is allowed. */
 void stacks_pin(struct stacks stacks);

@@ -20,6 +20,8 @@ void tally_clear(struct tally *tally)
 	set_free(&tally->entries, NULL);
 	vec_free(&tally->blocked);
 	overlaps_clear(&tally->overlaps);
+	longest_clear(&tally->longest);
+	hand_offs_next_interval(&tally->hand_offs);
 	memset(tally->lost, 0, sizeof(tally->lost));
 	store_evict(&tally->store);
 }
@@ -30,6 +32,7 @@ void tally_free(struct tally *tally)
 		return;
 	tally_clear(tally);
 	store_free(&tally->store);
+	hand_offs_free(&tally->hand_offs);
 	free(tally);
 }
 
@@ -61,10 +64,33 @@ struct figures *tally_figures(struct tally *tally, const struct raw_key *key)
 				    .sleep_kind = key->sleep_kind,
 				    .overflow = true };
 	struct raw_entry *entry = NULL;
+	struct raw_key plain;
 
-	if (!key->overflow)
+	/* When room gets short, a wait loses its blame rather than its row. */
+	if (key->blame && tally->entries.nr >= tally->store.limit / 2) {
+		entry = entry_for(tally, key, false);
+		plain = *key;
+		plain.blame = NULL;
+		key = &plain;
+	}
+	if (!entry && !key->overflow)
 		entry = entry_for(tally, key, tally->entries.nr < tally->store.limit);
 	if (!entry)
 		entry = entry_for(tally, &overflow, true);
 	return &entry->figures;
+}
+
+void tally_join_locks(struct tally *tally)
+{
+	struct hand_offs *hand_offs = &tally->hand_offs;
+	const struct raw_long_waits *list;
+
+	hand_offs_settle(hand_offs);
+	vec_for_each(entry, &tally->in_order)
+		(*entry)->key.user_lock = hand_offs_lock(hand_offs, &(*entry)->key);
+	vec_for_each(wait, &tally->blocked)
+		wait->key.user_lock = hand_offs_lock(hand_offs, &wait->key);
+	set_for_each(list, &tally->longest.lists)
+		vec_for_each(wait, list)
+			wait->key.user_lock = hand_offs_lock(hand_offs, &wait->key);
 }

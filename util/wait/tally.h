@@ -6,6 +6,8 @@
 #define UTIL_WAIT_TALLY_H
 
 #include "util/profile/profile.h"
+#include "util/wait/hand_offs.h"
+#include "util/wait/longest.h"
 #include "util/wait/overlaps.h"
 
 struct raw_entry {
@@ -27,6 +29,8 @@ struct tally {
 	VEC(struct raw_entry *) in_order; /* as made, which is far quicker to go through */
 	VEC(struct raw_blocked) blocked;
 	struct overlaps overlaps;
+	struct longest longest;
+	struct hand_offs hand_offs;
 	uint64_t lost[NR_LOSSES]; /* waits that are in no entry */
 };
 
@@ -37,5 +41,8 @@ void tally_free(struct tally *tally);
 
 /* The figures to add a key's waits to: those of an overflow entry if the tally is full. */
 struct figures *tally_figures(struct tally *tally, const struct raw_key *key);
+/* Gives the keys of each lock whose waiters have a futex each that one lock. Nothing may be added
+ * afterwards. */
+void tally_join_locks(struct tally *tally);
 
 #endif

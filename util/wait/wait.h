@@ -1,4 +1,4 @@
-/* A single wait and a single hold, which are what every source makes and every sink takes. */
+/* A single wait, and what is seen of its holders: what the sources make and the sinks take. */
 #ifndef UTIL_WAIT_WAIT_H
 #define UTIL_WAIT_WAIT_H
 
@@ -33,9 +33,9 @@ struct raw_key {
 	uint16_t verdict;  /* enum sleep_verdict */
 	uint16_t overflow; /* there was no room for these waits' own key: only the type is known */
 	uint32_t evidence; /* enum evidence, for a type that is unsure */
-	uint32_t sleep_kind;	      /* of a LOCK_USER_SLEEP */
-	const struct raw_task *owner; /* NULL: readers, or not known */
-	struct stacks holder;
+	uint32_t sleep_kind;	       /* of a LOCK_USER_SLEEP */
+	const struct raw_task *owner;  /* NULL: readers, or not known */
+	const struct raw_blame *blame; /* NULL: not wanted, or nothing is known */
 };
 
 struct wait {
@@ -44,21 +44,43 @@ struct wait {
 	uint64_t start;
 	uint64_t ns;	   /* so far, if it is still open */
 	uint64_t reported; /* the part of that which earlier intervals have had */
-	uint32_t waiter;   /* for a kernel lock, its thread in the initial PID namespace, or 0 */
-	uint32_t owner;	   /* and the one that held the lock at the start */
+	uint32_t waiter;   /* its thread in the initial PID namespace, or 0 */
+	uint32_t owner;	   /* and the one that held a kernel lock at the start */
 	enum wait_end end;
 	/* Of an open wait in a run by owner: its thread, lock and owner now. Or NULL. */
 	const struct raw_key *blocked;
+	/* Its key with its thread and its lock, if longest_wants() it. Or NULL. */
+	const struct raw_key *whole;
+	bool is_long;	     /* the sinks' own note that it had one */
 	bool asleep;	     /* nobody was seen to be on the way to ending it */
 	struct figures *row; /* NULL, or the key's figures as an earlier call left them here */
 };
 
-/* What was seen of a lock's holder at one moment. */
-struct hold {
+/* A thread has let go of a lock that was waited for. */
+struct release {
 	uint64_t time;
-	struct stacks holder;
-	uint32_t owner; /* its thread, or 0 */
-	bool released;	/* so it had held the lock since the last release, and not from then on */
+	uint64_t lock;
+	uint64_t queue; /* another number that waits for the same lock have, or 0 */
+	struct stacks stacks;
+	const struct wait *woken; /* as far as that is known yet, or NULL if it wakes nobody */
+	uint32_t thread;	  /* 0 for an interrupt */
+	bool is_sure; /* all of that lock's are seen, so it has held it since the last */
+	bool wakes_one;
+};
+
+enum sighting_kind {
+	SEEN_ASLEEP,
+	SEEN_RUNNING,
+	SEEN_TAKING,  /* at the end of its own wait */
+	SEEN_READING, /* likewise, but others may hold the lock too */
+};
+
+/* Who owned a kernel lock at one moment, and where that thread was. */
+struct sighting {
+	uint64_t time;
+	struct stacks stacks;
+	uint32_t thread; /* or 0 */
+	enum sighting_kind kind;
 };
 
 #endif

@@ -48,10 +48,11 @@ static struct fake_map {
 	void *definition;
 	size_t defined_size, element_size, elements;
 	char *memory;
-} maps[] = { MAP(ls_cpus),	 MAP(ls_slots),	      MAP(ls_rows),	 MAP(ls_row_index),
-	     MAP(ls_stacks),	 MAP(ls_stack_index), MAP(ls_steps),	 MAP(ls_ranges),
-	     MAP(ls_tasks),	 MAP(ls_ring),	      MAP(ls_watched),	 MAP(ls_sleeps),
-	     MAP(ls_sleep_sums), MAP(ls_recipes),     MAP(ls_past_waits) };
+} maps[] = { MAP(ls_cpus),	 MAP(ls_slots),	      MAP(ls_rows),	  MAP(ls_row_index),
+	     MAP(ls_stacks),	 MAP(ls_stack_index), MAP(ls_steps),	  MAP(ls_ranges),
+	     MAP(ls_tasks),	 MAP(ls_ring),	      MAP(ls_watched),	  MAP(ls_sleeps),
+	     MAP(ls_sleep_sums), MAP(ls_recipes),     MAP(ls_past_waits), MAP(ls_owned),
+	     MAP(ls_followed) };
 
 #define NR_MAPS (sizeof(maps) / sizeof(maps[0]))
 

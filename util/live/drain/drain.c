@@ -2,12 +2,19 @@
 
 #include <string.h>
 
-static const struct raw_task *intern_task(struct drain *drain, const struct task_ref *ref,
-					  int32_t pid, uint64_t seen)
+struct raw_task drain_task(const struct task_ref *ref, int32_t pid, uint64_t seen)
 {
 	struct raw_task task = { ref->start, ref->id, ref->ns_id, pid, seen, "" };
 
 	memcpy(task.name, ref->comm, sizeof(ref->comm));
+	return task;
+}
+
+static const struct raw_task *intern_task(struct drain *drain, const struct task_ref *ref,
+					  int32_t pid, uint64_t seen)
+{
+	struct raw_task task = drain_task(ref, pid, seen);
+
 	return store_task(&drain->sinks.tally->store, &task);
 }
 
@@ -63,8 +70,8 @@ static struct user_side user_side_of(struct drain *drain, const struct wait_key 
 
 /* Without its stack, a futex wait or a nap may be for anything. -Y makes whatever it names a lock.
  */
-static enum sleep_verdict verdict_on(const struct drain *drain, enum lock_type type, bool has_stack,
-				     uint32_t call_flags)
+enum sleep_verdict drain_verdict(const struct drain *drain, enum lock_type type, bool has_stack,
+				 uint32_t call_flags)
 {
 	uint32_t bit = TYPE_BIT(type);
 
@@ -109,8 +116,8 @@ struct raw_key drain_key(struct drain *drain, const struct wait_key *key, struct
 		.user_stack = user.stack,
 		.numbers = key->numbers,
 		.type = (uint16_t)user.type,
-		.verdict = (uint16_t)verdict_on(drain, user.type, !user.stack || user.stack->nr,
-						key->user.call),
+		.verdict = (uint16_t)drain_verdict(drain, user.type, !user.stack || user.stack->nr,
+						   key->user.call),
 		.evidence = evidence_of(user.type, key->user.call),
 		.sleep_kind = user.type == LOCK_USER_SLEEP ? key->user.call >> CALL_KIND_SHIFT : 0,
 	};
@@ -190,7 +197,7 @@ static void drain_generation(struct drain *drain, uint32_t generation)
 		if (!row.seen)
 			continue;
 		if (i < OVERFLOW_ROWS)
-			key.verdict = (uint16_t)verdict_on(drain, key.type, false, 0);
+			key.verdict = (uint16_t)drain_verdict(drain, key.type, false, 0);
 		else
 			key = drain_key(drain, &row.key, drain_stacks(drain, &row.key), NULL,
 					config->key_words, row.seen);

@@ -44,6 +44,11 @@ struct key_stacks drain_stacks(struct drain *drain, const struct wait_key *key);
  * NULL if the key has all that is known of user code. */
 struct raw_key drain_key(struct drain *drain, const struct wait_key *key, struct key_stacks stacks,
 			 const struct user_side *given, uint32_t words, uint64_t seen);
+/* The task that a key refers to. `seen` is when it had that name. */
+struct raw_task drain_task(const struct task_ref *ref, int32_t pid, uint64_t seen);
+/* The verdict on a wait of that type, before any rule. `call_flags` are those of user_key.call. */
+enum sleep_verdict drain_verdict(const struct drain *drain, enum lock_type type, bool has_stack,
+				 uint32_t call_flags);
 /* Where such a key's waits are added up if they are to have no row, or else NULL. */
 struct figures *drain_left_out(struct drain *drain, const struct raw_key *key);
 /* A cgroup's path can only be had while it exists, so it is looked for soon after this. */

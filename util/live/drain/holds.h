@@ -1,4 +1,4 @@
-/* The probe's records of what the holders of locks were doing, for a run by holder. */
+/* The probe's records of who held locks, and of what threads were doing. */
 #ifndef UTIL_LIVE_DRAIN_HOLDS_H
 #define UTIL_LIVE_DRAIN_HOLDS_H
 
@@ -6,7 +6,7 @@
 
 struct holds;
 
-/* It keeps the drain, listens to its ring, and sends each hold to its sinks. */
+/* It keeps the drain, listens to its ring, and passes on each record to its sinks. */
 struct holds *holds_new(struct drain *drain);
 void holds_free(struct holds *holds);
 

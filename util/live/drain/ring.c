@@ -65,8 +65,8 @@ const struct raw_user_stack *ring_stack(struct ring *ring, const struct record *
 {
 	struct unwound stack;
 
-	if (!bytes->size && !bytes->number)
-		return NULL;
+	if (!bytes->size)
+		return bytes->number ? recipes_stack(ring->recipes, bytes->number) : NULL;
 	ring_unwind(ring, head, bytes, &stack);
 	return store_user_stack(store, stack.frames, stack.nr, stack.truncated);
 }

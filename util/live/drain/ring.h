@@ -34,6 +34,11 @@ struct ring *ring_new(const struct request *request, struct probe *probe);
 void ring_free(struct ring *ring);
 /* Reads all that is there now, and lets go of files. Returns whether there was anything. */
 bool ring_read(struct ring *ring);
+static inline bool ring_has_news(const struct ring *ring)
+{
+	return SHARED_LOAD(ring->probe->ring_control->head) != ring->probe->ring_control->tail;
+}
+
 /* Whether the last reading stopped at a record whose handler has been preempted for long. */
 static inline bool ring_is_stuck(const struct ring *ring)
 {
@@ -43,6 +48,7 @@ static inline bool ring_is_stuck(const struct ring *ring)
 /* A record that had no room for its stack gives no frames, or NULL. */
 void ring_unwind(struct ring *ring, const struct record *head, const struct stack_bytes *stack,
 		 struct unwound *result);
+/* A stack that was recognised is the ring's own, and any other is put in that store. */
 const struct raw_user_stack *ring_stack(struct ring *ring, const struct record *head,
 					const struct stack_bytes *bytes, struct store *store);
 

@@ -15,6 +15,8 @@
 struct slot_notes {
 	uint64_t user_start; /* of the wait whose user side came last through the ring */
 	struct user_side user;
+	uint64_t user_lock; /* as in struct wait */
+	enum sleep_verdict user_verdict;
 	uint64_t carried_start; /* 0 if there is no carried wait */
 	uint64_t reported;
 	struct key_stacks stacks; /* since the probe's table may be emptied meanwhile */
@@ -46,7 +48,10 @@ static void set_carried(struct slot_notes *notes, uint64_t start, struct key_sta
 	stacks_unpin((struct stacks){ .kernel_stack = notes->stacks.origin });
 	stacks_pin((struct stacks){ .kernel_stack = stacks.waiter });
 	stacks_pin((struct stacks){ .kernel_stack = stacks.origin });
-	*notes = (struct slot_notes){ notes->user_start, notes->user, start, 0, stacks, false };
+	notes->carried_start = start;
+	notes->reported = 0;
+	notes->stacks = stacks;
+	notes->dropped = false;
 }
 
 struct locked_path {
@@ -73,6 +78,38 @@ static void read_path(void *context, const struct record *head)
 	*path = (struct locked_path){ record->end, must_strdup(text) };
 }
 
+bool slots_recall(struct slots *slots, uint32_t index, uint64_t start, struct wait *wait)
+{
+	const struct slot_notes *notes = &slots->notes[index & slots->probe->config.slot_mask];
+
+	if (notes->user_start != start)
+		return false;
+	wait->key.user_stack = notes->user.stack;
+	wait->key.user_lock = notes->user.lock;
+	wait->key.type = (uint16_t)notes->user.type;
+	wait->key.verdict = (uint16_t)notes->user_verdict;
+	wait->lock = notes->user_lock;
+	return true;
+}
+
+/* A condvar or an rwlock has several futexes. A lock that is only a name may well be several. */
+static uint64_t number_of_lock(const struct user_stack_record *record, const struct raw_lock *lock)
+{
+	return lock->object_is_name || record->call.type != LOCK_FUTEX ? record->lock : lock->id;
+}
+
+static void begin_user_wait(struct slots *slots, const struct user_stack_record *record)
+{
+	struct slot_notes *notes = &slots->notes[record->slot];
+	struct wait wait = { .start = record->start, .waiter = record->thread };
+
+	notes->user_lock = number_of_lock(record, notes->user.lock);
+	notes->user_verdict = drain_verdict(slots->drain, notes->user.type, notes->user.stack->nr,
+					    record->call.flags);
+	slots_recall(slots, record->slot, record->start, &wait);
+	sinks_begin_wait(&slots->drain->sinks, &wait);
+}
+
 static void read_user_side(void *context, const struct record *head)
 {
 	const struct user_stack_record *record = (const struct user_stack_record *)head;
@@ -92,6 +129,8 @@ static void read_user_side(void *context, const struct record *head)
 		user.lock = user_lock_new(&drain->kinds, drain->ring, record, &stack,
 					  path && path->start == record->start ? path->text : NULL);
 	set_user_side(&slots->notes[record->slot], record->start, user);
+	if (user.lock)
+		begin_user_wait(slots, record);
 }
 
 static struct raw_key key_of(struct slots *slots, size_t index, const struct wait_key *key,
@@ -109,6 +148,19 @@ static struct raw_key key_of(struct slots *slots, size_t index, const struct wai
 			 arrived ? &user : NULL, words, start);
 }
 
+static void note_threads(struct journal *journal, const struct wait_key *key, struct wait *wait)
+{
+	struct raw_task waiter = drain_task(&key->thread, key->process.ns_id, wait->start);
+	struct raw_task owner = drain_task(&key->owner, NO_ID, wait->start);
+
+	wait->waiter = waiter.id;
+	if (!(TYPE_BIT(key->type) & TYPES_OWNED))
+		return;
+	wait->owner = owner.id;
+	journal_add_task(journal, &waiter);
+	journal_add_task(journal, &owner);
+}
+
 /* Sends the sinks a wait that is or was in that slot. Its start, length and end are filled in. */
 static void report(struct slots *slots, size_t index, const struct wait_key *key, struct wait *wait)
 {
@@ -116,22 +168,30 @@ static void report(struct slots *slots, size_t index, const struct wait_key *key
 	struct drain *drain = slots->drain;
 	bool carried = notes->carried_start == wait->start;
 	struct figures *left_out;
+	struct raw_key whole;
 
 	wait->key = key_of(slots, index, key, wait->start, slots->probe->config.key_words);
-	wait->lock = key->lock;
+	wait->lock =
+		notes->user_start == wait->start && notes->user.lock ? notes->user_lock : key->lock;
 	wait->reported = carried ? notes->reported : 0;
-	if (TYPE_BIT(key->type) & TYPES_OWNED) {
-		wait->waiter = key->thread.id;
-		wait->owner = key->owner.id;
+	if (drain->sinks.holders)
+		note_threads(&drain->sinks.holders->journal, key, wait);
+	left_out = carried && notes->dropped ? &drain->unwanted : drain_left_out(drain, &wait->key);
+	if (left_out) {
+		figures_add_part(left_out, wait->ns, MAX(wait->ns, wait->reported) - wait->reported,
+				 wait->end);
+		sinks_leave_out(&drain->sinks, wait);
+	} else {
+		if (longest_wants(&drain->sinks.tally->longest, wait)) {
+			whole = key_of(slots, index, key, wait->start,
+				       slots->probe->config.slot_words);
+			wait->whole = &whole;
+		}
+		sinks_add_wait(&drain->sinks, wait);
+		wait->whole = NULL;
 	}
 	if (notes->user_start == wait->start && wait->end != WAIT_ONGOING)
 		set_user_side(notes, 0, (struct user_side){ 0 });
-	left_out = carried && notes->dropped ? &drain->unwanted : drain_left_out(drain, &wait->key);
-	if (left_out)
-		figures_add_part(left_out, wait->ns, MAX(wait->ns, wait->reported) - wait->reported,
-				 wait->end);
-	else
-		sinks_add_wait(&drain->sinks, wait);
 	if (carried)
 		notes->reported = wait->ns;
 }
@@ -151,10 +211,12 @@ static void read_wait(void *slots, const struct record *head)
 	report(slots, record->slot, &record->key, &wait);
 }
 
-/* The user side of a slot's wait may still be in the ring. */
+/* The user side of a slot's wait may still be in the ring, and so may the release that woke it. */
 static void await_user_side(struct slots *slots, size_t index, const struct slot *copy)
 {
-	if (copy->key.user.stack & USER_STACK_SENT && slots->notes[index].user_start != copy->start)
+	if (copy->key.user.stack & USER_STACK_SENT &&
+	    (slots->notes[index].user_start != copy->start ||
+	     (probe_sends_releases(&slots->probe->config) && ring_has_news(slots->drain->ring))))
 		ring_read(slots->drain->ring);
 }
 
@@ -355,7 +417,7 @@ static bool find_blocker(struct slots *slots, size_t index, const struct slot *c
 	const struct probe_config *config = &slots->probe->config;
 	struct wait_key key = copy->key;
 
-	if (!(config->key_words & KEY_WORDS_OF(owner)) ||
+	if (!request_finds_owners(slots->drain->request) ||
 	    !(TYPE_BIT(key.type) & TYPES_USER ?
 		      find_user_owner(slots, index, copy, &key.owner, asleep) :
 		      find_kernel_owner(slots, copy, &key.owner, asleep)) ||

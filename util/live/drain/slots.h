@@ -21,6 +21,12 @@ void slots_adopt(struct slots *slots, const struct blocked_record *record,
 /* Says who holds the user lock of an open wait, for the next cut. */
 void slots_note_owner(struct slots *slots, const struct blocked_record *record);
 
+/*
+ * Fills in what the ring has told of the wait for a user lock that began in that slot at that time:
+ * its lock, its type and its stack. Returns false if it has told nothing.
+ */
+bool slots_recall(struct slots *slots, uint32_t index, uint64_t start, struct wait *wait);
+
 /* Moves the waits that have ended: all of them, or only the carried ones. */
 void slots_drain(struct slots *slots);
 void slots_drain_carried(struct slots *slots);

@@ -46,6 +46,8 @@ static void want_programs(struct probe *probe)
 	probe_want(probe, "ls_find_symbol", PROGRAM_QUERY);
 	if (probe->config.holders)
 		probe_want(probe, "ls_send_owner", PROGRAM_QUERY);
+	if (probe->config.causes)
+		probe_want(probe, "ls_first_states", PROGRAM_FEED);
 	probe_want(probe, "ls_blocked", PROGRAM_FEED);
 	probe_want(probe, "ls_switch", PROGRAM_ENDS_WAITS);
 }
@@ -88,6 +90,20 @@ static enum status iterate(struct drain *drain, uint64_t since, struct found *fo
 		close(fd);
 	return error ? fail_cannot("cannot list the threads that are waiting: %s",
 				   strerror(error)) :
+		       STATUS_OK;
+}
+
+static enum status find_first_states(struct drain *drain)
+{
+	int fd = probe_iterate(drain->probe, "ls_first_states"), error;
+	char states[RECORDS_A_BATCH];
+
+	while (fd >= 0 && read_exactly(fd, states, sizeof(states)))
+		ring_read(drain->ring);
+	error = errno;
+	if (fd >= 0)
+		close(fd);
+	return error ? fail_cannot("cannot list what the threads are doing: %s", strerror(error)) :
 		       STATUS_OK;
 }
 
@@ -183,6 +199,8 @@ static enum status start(struct drain *drain, uint64_t now)
 	if (request_follows_command(drain->request))
 		return STATUS_OK;
 	status = probe_attach_one(probe, "ls_switch") ?: iterate(drain, now, &found);
+	if (!status && probe->config.causes)
+		status = find_first_states(drain);
 	if (found.in_kernel.nr)
 		describe_all(drain, &found);
 	/* Then it has no wait to close, and a switch of tasks need cost nothing. */
@@ -196,7 +214,7 @@ static enum status cut(struct drain *drain)
 {
 	const struct probe_config *config = &drain->probe->config;
 
-	if (!USES_SOURCE(*config, SOURCE_USER) || !(config->key_words & KEY_WORDS_OF(owner)))
+	if (!USES_SOURCE(*config, SOURCE_USER) || !request_finds_owners(drain->request))
 		return STATUS_OK;
 	return iterate(drain, 0, &(struct found){ 0 });
 }

@@ -13,6 +13,8 @@ static void want_programs(struct probe *probe)
 {
 	if (probe->config.holders)
 		probe_want(probe, "ls_mmap_release", PROGRAM_FEED);
+	if (probe->config.held_types & TYPE_BIT(LOCK_SPINLOCK))
+		probe_want(probe, "ls_spin_release", PROGRAM_FEED);
 	probe_want(probe, "ls_lock_end", PROGRAM_ENDS_WAITS);
 	probe_want(probe, "ls_lock_begin", PROGRAM_BEGINS_WAITS);
 }

@@ -57,6 +57,7 @@ bool profile_fold(struct profile **profile, size_t limit, uint64_t *waits)
 		if (!entry_is_overflow(entry))
 			*waits = saturating_add(*waits, entry->figures.contended);
 	}
+	profile_add_longest(result, source, &(struct filters){ 0 });
 	profile_free(source);
 	*profile = result;
 	return true;

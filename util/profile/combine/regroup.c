@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "util/base/text.h"
+#include "util/profile/types.h"
 
 static bool is_lock(const struct entry *entry, const char *item)
 {
@@ -124,11 +125,35 @@ void profile_add_entry(struct profile *profile, const struct profile *source,
 		add_runs(profile, &row->runs, source, &entry->figures, &entry->runs);
 }
 
+static bool long_wait_passes(const struct long_wait *wait, const struct filters *filters)
+{
+	uint32_t space = strcmp(wait->space, "user") == 0 ? TYPES_USER : TYPES_KERNEL;
+	bool is_listed = !filters->locks.nr;
+
+	vec_for_each(lock, &filters->locks)
+		is_listed |= filter_is_lock(*lock, &(struct filtered_lock){ .address = wait->addr,
+									    .name = wait->lock });
+	return is_listed && filters_pass_stack(filters, wait->stack) &&
+	       filters_pass_type(filters, types_of_name(wait->type) & TYPES_ALL & space,
+				 wait->kind) &&
+	       (!filters->space || strcmp(wait->space, filters->space) == 0);
+}
+
+void profile_add_longest(struct profile *profile, const struct profile *source,
+			 const struct filters *filters)
+{
+	vec_for_each(wait, &source->longest)
+		if (profile->meta.longest && long_wait_passes(wait, filters))
+			long_waits_add(&profile->longest, &profile->pool, wait);
+	long_waits_trim(&profile->longest, profile->meta.longest);
+}
+
 void profile_add_rows(struct profile *profile, const struct profile *source,
 		      const struct filters *filters)
 {
 	profile_for_each_row(entry, source)
 		profile_add_entry(profile, source, *entry, filters);
+	profile_add_longest(profile, source, filters);
 }
 
 struct meta profile_meta_by(const struct profile *source, const struct keys *keys)

@@ -18,6 +18,9 @@ enum status profile_regroup(const struct profile *source, const char *source_nam
  */
 void profile_add_rows(struct profile *profile, const struct profile *source,
 		      const struct filters *filters);
+/* That includes this: adding the longest waits, as many as the profile's meta asks for. */
+void profile_add_longest(struct profile *profile, const struct profile *source,
+			 const struct filters *filters);
 /* The same for one of them. */
 void profile_add_entry(struct profile *profile, const struct profile *source,
 		       const struct entry *entry, const struct filters *filters);

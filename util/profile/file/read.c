@@ -185,6 +185,41 @@ static void read_runs(struct reading *reading, const struct node *document)
 	}
 }
 
+#define READ_TEXT(name)		 wait.name = text_at(reading, object, #name);
+#define READ_OPTIONAL_TEXT(name) wait.name = optional_text_at(reading, object, #name);
+
+static void read_long_wait(struct reading *reading, const struct node *object)
+{
+	struct long_wait wait = {
+		.ns = count_at(reading, object, "wait_ns"),
+		.addr = hex_at(reading, object, "addr"),
+		.tid = id_at(reading, object, "tid"),
+		.pid = id_at(reading, object, "pid"),
+		.holder_tid = id_at(reading, object, "holder_tid"),
+		.unfinished = flag_at(object, "unfinished"),
+		.aborted = flag_at(object, "aborted"),
+		.stack = read_stack(reading, typed(reading, object, "stack", NODE_OBJECT)),
+		.holder_stack =
+			read_stack(reading, typed(reading, object, "holder_stack", NODE_OBJECT)),
+	};
+
+	LONG_WAIT_TEXTS(READ_TEXT, READ_OPTIONAL_TEXT)
+	long_waits_add(&reading->profile->longest, &reading->profile->pool, &wait);
+}
+
+static void read_longest(struct reading *reading, const struct node *document)
+{
+	const struct node *list = optional(reading, document, "longest", NODE_ARRAY);
+	struct profile *profile = reading->profile;
+
+	node_for_each(object, list)
+		if (!reading->problem)
+			read_long_wait(reading, object);
+	/* An earlier release passes on the meta, and drops the list. */
+	profile->meta.longest = list ? MAX(profile->meta.longest, profile->longest.nr) : 0;
+	long_waits_trim(&profile->longest, profile->meta.longest);
+}
+
 static void read_meta(struct reading *reading, const struct node *meta)
 {
 	json_auto_t *raw =
@@ -221,6 +256,10 @@ static void read_head(struct reading *reading, const struct node *document)
 	read_lost(reading, typed(reading, document, "lost", NODE_OBJECT), reading->profile->lost);
 	read_runs(reading, document);
 	read_meta(reading, meta);
+	read_longest(reading, document);
+	/* It passes on these too, and drops the figures. */
+	if (!value_at(node_member(document, "totals"), "holds"))
+		reading->profile->meta.holds = false;
 	typed(reading, document, "entries", NODE_ARRAY);
 	node_for_each(row, unsure)
 		if (!reading->problem)

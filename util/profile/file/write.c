@@ -10,10 +10,12 @@
 /* With no more runs than this, the zeros cannot outgrow the rest by much. */
 #define FEW_RUNS 10
 
-void profile_write_figures(struct json_writer *out, const struct figures *figures)
+void profile_write_figures(struct json_writer *out, const struct meta *meta,
+			   const struct figures *figures)
 {
 	array_for_each(field, all_fields)
-		json_write_count(out, field->json_name, field->value(figures));
+		if (field_is_measured(field, meta))
+			json_write_count(out, field->json_name, field->value(figures));
 	json_open(out, "histogram", '[');
 	vec_for_each(bucket, &figures->histogram) {
 		json_open(out, NULL, '[');
@@ -75,30 +77,55 @@ static void write_skipped(struct json_writer *out, const char *skipped)
 	json_close(out, ']');
 }
 
-static void open_stack(struct json_writer *out, const struct entry_stack *part)
+static void open_stack(struct json_writer *out, const char *name, const struct stack *stack)
 {
-	json_open(out, NULL, '{');
+	json_open(out, name, '{');
 	json_open(out, "frames", '[');
-	for (size_t i = 0; i < part->stack->nr; i++)
-		write_frame(out, part->stack->frames[i]);
+	for (size_t i = 0; i < stack->nr; i++)
+		write_frame(out, stack->frames[i]);
 	json_close(out, ']');
-	json_write_bool(out, "truncated", part->stack->truncated);
-	write_skipped(out, part->stack->skipped);
-	write_missing(out, "missing", part->stack->missing);
-	profile_write_figures(out, &part->figures);
+	json_write_bool(out, "truncated", stack->truncated);
+	write_skipped(out, stack->skipped);
+	write_missing(out, "missing", stack->missing);
 }
 
-static void write_stack(struct json_writer *out, const struct entry_stack *part)
+static void write_stack(struct json_writer *out, const struct meta *meta,
+			const struct entry_stack *part)
 {
-	open_stack(out, part);
+	open_stack(out, NULL, part->stack);
+	profile_write_figures(out, meta, &part->figures);
 	if (part->holders.nr) {
 		json_open(out, "holders", '[');
 		vec_for_each(holder, &part->holders) {
-			open_stack(out, *holder);
+			open_stack(out, NULL, (*holder)->stack);
+			profile_write_figures(out, meta, &(*holder)->figures);
 			json_close(out, '}');
 		}
 		json_close(out, ']');
 	}
+	json_close(out, '}');
+}
+
+#define WRITE_TEXT(name) json_write_text(out, #name, wait->name);
+
+static void write_long_wait(struct json_writer *out, const struct long_wait *wait)
+{
+	json_open(out, NULL, '{');
+	json_write_count(out, "wait_ns", wait->ns);
+	LONG_WAIT_TEXTS(WRITE_TEXT, WRITE_TEXT)
+	json_write_id(out, "tid", wait->tid);
+	json_write_id(out, "pid", wait->pid);
+	json_write_id(out, "holder_tid", wait->holder_tid);
+	if (wait->addr)
+		json_write_hex(out, "addr", wait->addr);
+	else
+		json_write_text(out, "addr", NULL);
+	json_write_bool(out, "unfinished", wait->unfinished);
+	json_write_bool(out, "aborted", wait->aborted);
+	open_stack(out, "stack", wait->stack);
+	json_close(out, '}');
+	open_stack(out, "holder_stack", wait->holder_stack);
+	json_close(out, '}');
 	json_close(out, '}');
 }
 
@@ -175,12 +202,18 @@ static void write_labels(struct json_writer *out, const struct keys *keys,
 		write_lock(out, keys_have(keys, KEY_ADDR), entry);
 }
 
-static void write_figures_object(struct json_writer *out, const char *name,
-				 const struct figures *figures)
+static void write_absence(struct json_writer *out, const struct meta *meta)
 {
-	json_open(out, name, '{');
-	profile_write_figures(out, figures);
+	json_open(out, NULL, '{');
+	profile_write_figures(out, meta, &(struct figures){ 0 });
 	json_close(out, '}');
+}
+
+static void write_with_waiters(struct json_writer *out, const struct meta *meta,
+			       const struct figures *figures)
+{
+	profile_write_figures(out, meta, figures);
+	json_write_ratio(out, "waiters_avg", figures->total, meta->duration_ns);
 }
 
 /* Whether rows list only the runs that they are in, lest zeros for the rest fill the file. */
@@ -211,16 +244,16 @@ static void write_entry_runs(struct json_writer *out, const struct profile *prof
 	json_open(out, sparse ? "in_runs" : "runs", '[');
 	vec_for_each(part, &parts) {
 		for (; !sparse && next < part->run; next++)
-			write_figures_object(out, NULL, &(struct figures){ 0 });
+			write_absence(out, &profile->meta);
 		json_open(out, NULL, '{');
 		if (sparse)
 			json_write_count(out, "run", part->run);
-		profile_write_figures(out, &part->figures);
+		profile_write_figures(out, &profile->meta, &part->figures);
 		json_close(out, '}');
 		next++;
 	}
 	for (; !sparse && next < profile->runs.nr; next++)
-		write_figures_object(out, NULL, &(struct figures){ 0 });
+		write_absence(out, &profile->meta);
 	json_close(out, ']');
 	run_parts_free(&parts);
 }
@@ -234,7 +267,7 @@ static void write_parts(struct json_writer *out, const struct profile *profile,
 		json_write_text(out, "type", part->type ? types_name(part->type) : NULL);
 		if (part->type)
 			json_write_text(out, "space", types_space(part->type));
-		profile_write_figures(out, &part->figures);
+		profile_write_figures(out, &profile->meta, &part->figures);
 		if (profile->runs.nr)
 			write_entry_runs(out, profile, &part->runs, sparse);
 		json_close(out, '}');
@@ -259,14 +292,14 @@ static void write_entry(struct json_writer *out, const struct profile *profile,
 	write_gaps(out, entry);
 	if (entry->boot)
 		json_write_text(out, "boot_id", entry->boot);
-	profile_write_figures(out, &entry->figures);
+	write_with_waiters(out, &profile->meta, &entry->figures);
 	if (profile->runs.nr)
 		write_entry_runs(out, profile, &entry->runs, sparse);
 	if (entry->parts.nr)
 		write_parts(out, profile, entry, sparse);
 	json_open(out, "stacks", '[');
 	vec_for_each(part, &entry->stacks)
-		write_stack(out, *part);
+		write_stack(out, &profile->meta, *part);
 	json_close(out, ']');
 	json_close(out, '}');
 }
@@ -301,7 +334,9 @@ void profile_write_summary(struct json_writer *out, const struct profile *profil
 	json_put(meta, "histogram", json_text(HISTOGRAM_SCHEME));
 	json_write(out, "meta", meta);
 	out->indent = indent;
-	write_figures_object(out, "totals", &totals);
+	json_open(out, "totals", '{');
+	write_with_waiters(out, &profile->meta, &totals);
+	json_close(out, '}');
 	out->indent = indent;
 	write_lost(out, profile->lost);
 	figures_free(&totals);
@@ -317,7 +352,7 @@ static void write_runs(struct json_writer *out, const struct profile *profile)
 		out->indent = 2;
 		json_open(out, NULL, '{');
 		json_write_count(out, "duration_ns", profile->runs.items[i].duration);
-		profile_write_figures(out, &totals[i]);
+		profile_write_figures(out, &profile->meta, &totals[i]);
 		write_lost(out, profile->runs.items[i].lost);
 		json_close(out, '}');
 	}
@@ -339,6 +374,15 @@ void profile_write(FILE *stream, const struct profile *profile, size_t max_entri
 	profile_write_summary(&out, profile, count < profile->entries.nr);
 	if (profile->runs.nr)
 		write_runs(&out, profile);
+	if (profile->meta.longest) {
+		out.indent = step;
+		json_open(&out, "longest", '[');
+		vec_for_each(wait, &profile->longest) {
+			out.indent = 2 * step;
+			write_long_wait(&out, wait);
+		}
+		json_close(&out, ']');
+	}
 	out.indent = step;
 	/* A profile that does not list its types is from a run that looked for no such sleeps. */
 	if (profile->meta.types.nr || profile->unsure.nr) {

@@ -1,0 +1,28 @@
+#include "util/report/prose.h"
+
+#include <string.h>
+
+#include "util/base/macros.h"
+
+/* Sentences are broken at this width even on a wider terminal. */
+#define PROSE_WIDTH 100
+
+void prose_print(FILE *stream, size_t width, const char *lead, const char *text)
+{
+	size_t indent = strlen(lead), used = indent;
+
+	width = MIN(width ?: PROSE_WIDTH, PROSE_WIDTH);
+	fputs(lead, stream);
+	for (size_t length; (length = strcspn(text += strspn(text, " "), " ")); text += length) {
+		if (used > indent && used + 1 + length > width) {
+			fprintf(stream, "\n%*s", (int)indent, "");
+			used = indent;
+		} else if (used > indent) {
+			fputc(' ', stream);
+			used++;
+		}
+		fprintf(stream, "%.*s", (int)length, text);
+		used += length;
+	}
+	fputc('\n', stream);
+}
