@@ -8,6 +8,7 @@
 #include "util/base/file.h"
 #include "util/live/kernel/symbols.h"
 #include "util/live/sources/source.h"
+#include "util/probe/features.h"
 #include "util/probe/support.h"
 #include "util/symbol/cgroups.h"
 
@@ -114,6 +115,22 @@ static void check_source(struct checkup *checkup, enum source_id id, bool has_bt
 		require(checkup, source->check, problem, source->works);
 }
 
+/* A kernel whose spinlocks fire the tracepoint has an unlock of its own for that. */
+static void check_releases(struct checkup *checkup, bool has_btf)
+{
+	if (!has_btf)
+		checkup_add(checkup, "releases", FINDING_SKIPPED, "there is no BTF to look in");
+	else if (!feature_has_contended_release())
+		checkup_add(checkup, "releases", FINDING_WARNING,
+			    "the kernel has no lock:contended_release, so the holders of spinlocks are unknown, while those of other locks are found without it: boot Linux 7.3 or later");
+	else if (!feature_has_function("pv_queued_spin_unlock_traced"))
+		checkup_add(checkup, "releases", FINDING_WARNING,
+			    "the kernel has lock:contended_release, but no unlock that fires it for spinlocks, so their holders may be unknown: boot Linux 7.3 or later");
+	else
+		checkup_add(checkup, "releases", FINDING_OK,
+			    "lock:contended_release names the holders of spinlocks");
+}
+
 void checkup_kernel(struct checkup *checkup)
 {
 	bool has_btf;
@@ -130,6 +147,7 @@ void checkup_kernel(struct checkup *checkup)
 			  "the kernel describes its own types");
 	for (enum source_id id = 0; id < NR_SOURCES; id++)
 		check_source(checkup, id, has_btf);
+	check_releases(checkup, has_btf);
 	check_flags(checkup);
 	check_symbols(checkup);
 	check_cgroups(checkup);

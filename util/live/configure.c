@@ -286,7 +286,7 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 		status = status ?: resolve_functions(&request->filters, ksyms, &ranges);
 	config.nr_ranges = (uint32_t)ranges.nr;
 	if (config.holders && request_types(request) & TYPE_BIT(LOCK_SPINLOCK) &&
-	    !feature_spin_releases_problem())
+	    feature_has_contended_release())
 		config.held_types |= TYPE_BIT(LOCK_SPINLOCK);
 	config.stack_in_place = !status && config.stack_depth && feature_reads_in_place();
 	status = status ?: probe_open(&config, probe);

@@ -36,12 +36,9 @@ const char *feature_tracepoints_problem(const char *first, const char *second,
 	return found ? NULL : if_missing;
 }
 
-/* Linux 7.2 has the tracepoint, and spinlocks fire it where their unlock can be patched. */
-const char *feature_spin_releases_problem(void)
+bool feature_has_contended_release(void)
 {
-	return feature_tracepoints_problem(
-		"contended_release", "contended_release",
-		"the kernel has no lock:contended_release tracepoint, so the holders of spinlocks are unknown: boot Linux 7.2 or later");
+	return !feature_tracepoints_problem("contended_release", "contended_release", "");
 }
 
 bool feature_has_function(const char *name)

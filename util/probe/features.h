@@ -12,9 +12,8 @@
 const char *feature_tracepoints_problem(const char *first, const char *second,
 					const char *if_missing);
 
-/* NULL if the kernel tells of a contended spinlock's release, or else why not. It parses BTF too.
- */
-const char *feature_spin_releases_problem(void);
+/* Whether there is a lock:contended_release, as from Linux 7.2. It parses the BTF too. */
+bool feature_has_contended_release(void);
 
 /* Whether the kernel's BTF has that function. It parses all of that too. */
 bool feature_has_function(const char *name);

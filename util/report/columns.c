@@ -175,7 +175,7 @@ static void add_key(struct columns *columns, const struct profile *profile, enum
 	    (struct column){ "lock", "symbol", 0, key, typed ? CELL_TYPED_LOCK : CELL_LOCK });
 	add(columns, key == KEY_ADDR && !typed, type);
 	add(columns, info->field,
-	    (struct column){ info->field, info->field, key == KEY_CAUSE ? 10 : 0, key, CELL_NAME });
+	    (struct column){ info->field, info->field, 0, key, CELL_NAME });
 	add(columns, info->dso_field && (key == KEY_CALLER ? where : csv),
 	    (struct column){ info->dso_field, "dso", 0, key, CELL_DSO });
 	add(columns, where, (struct column){ "file", "file", 0, key, CELL_FILE });

@@ -106,7 +106,7 @@ size_t kernel_stack_skip_sleeping(const struct ksyms *ksyms, const uint64_t *fra
 size_t kernel_stack_skip_unlock(const struct ksyms *ksyms, const uint64_t *frames, size_t nr)
 {
 	static const char *const unlocks =
-		"*(_)@(up|up_@(read|write)|downgrade_write|rwsem_?(downgrade_)wake|?(ww_|rt_)mutex_*unlock*|rt_@(spin|read|write)_unlock|rwbase_*unlock|percpu_up_*|*spin_unlock*|trace_contended_release)?(.*)";
+		"*(_)@(up|up_@(read|write)|downgrade_write|rwsem_?(downgrade_)wake|?(ww_|rt_)mutex_*unlock*|rt_@(spin|read|write)_unlock|rwbase_*unlock|percpu_up_*|rcuwait_wake_up|*spin_unlock*|trace_contended_release)?(.*)";
 	size_t end = 0;
 
 	/* Before the first come only the tracer's frames and those that wake a thread. */

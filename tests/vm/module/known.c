@@ -30,6 +30,7 @@
 #include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/version.h>
+#include <trace/events/lock.h>
 
 #define CHAIN_BITS   12
 #define TIMER_PERIOD (200 * NSEC_PER_USEC)
@@ -61,6 +62,10 @@ static void hold_visibly(arch_spinlock_t *lock)
 static void release_visibly(arch_spinlock_t *lock)
 {
 	atomic_andnot(_Q_PENDING_VAL, &lock->val);
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(7, 2, 0)
+	/* Linux 7.2 has the tracepoint, and only later releases fire it for a spinlock. */
+	trace_contended_release(lock);
+#endif
 	arch_spin_unlock(lock);
 }
 
