@@ -59,6 +59,8 @@ struct user_key {
 #define CALL_HANDED_OVER (1U << 12) /* and so had the thread that woke it */
 /* The program has said that its LOCK_USER_SLEEP is for a lock. */
 #define CALL_ANNOUNCED (1U << 13)
+/* By holder, for any sleep: its waking was seen, so that did not come before it had begun. */
+#define CALL_SAW_WAKING (1U << 14)
 /* From this bit on, a LOCK_USER_SLEEP has its enum sleep_kind. */
 #define CALL_KIND_SHIFT 16
 

@@ -333,6 +333,8 @@ int ls_waking(__u64 *ctx)
 	waker = bpf_get_current_task_btf();
 	if (timed) {
 		slot->waking = judge_waking(ctx, cpu, slot, sleeper);
+		if (extra(holders))
+			slot->key.user.call |= CALL_SAW_WAKING;
 		if (traces_user_locks() && slot->waking == WOKEN_BY_RELEASE)
 			note_waker(slot, waker->pid);
 		if (!waking_is_wanted(slot, waker->pid) || !waker_is_holder(slot, sleeper))

@@ -121,11 +121,13 @@ static void check_releases(struct checkup *checkup, bool has_btf)
 	if (!has_btf)
 		checkup_add(checkup, "releases", FINDING_SKIPPED, "there is no BTF to look in");
 	else if (!feature_has_contended_release())
-		checkup_add(checkup, "releases", FINDING_WARNING,
-			    "the kernel has no lock:contended_release, so the holders of spinlocks are unknown, while those of other locks are found without it: boot Linux 7.3 or later");
+		checkup_add(
+			checkup, "releases", FINDING_WARNING,
+			"the kernel has no lock:contended_release, so the holders of spinlocks are unknown, while those of other locks are found without it: boot Linux 7.3 or later");
 	else if (!feature_has_function("pv_queued_spin_unlock_traced"))
-		checkup_add(checkup, "releases", FINDING_WARNING,
-			    "the kernel has lock:contended_release, but no unlock that fires it for spinlocks, so their holders may be unknown: boot Linux 7.3 or later");
+		checkup_add(
+			checkup, "releases", FINDING_WARNING,
+			"the kernel has lock:contended_release, but no unlock that fires it for spinlocks, so their holders may be unknown: boot Linux 7.3 or later");
 	else
 		checkup_add(checkup, "releases", FINDING_OK,
 			    "lock:contended_release names the holders of spinlocks");

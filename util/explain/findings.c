@@ -5,6 +5,7 @@
 #include "util/base/text.h"
 #include "util/profile/names.h"
 #include "util/profile/plain_name.h"
+#include "util/profile/types.h"
 #include "util/report/columns.h"
 
 #define FRAMES_OF_PLACE 3
@@ -84,13 +85,14 @@ static void add_blame(struct finding *finding, const struct profile *profile,
 		add_places(&finding->places[cause], entry, &(*part)->holders);
 }
 
-/* Locks of one name are one finding. Without locks, a profile has one for each type. */
+/* Locks of one name and kind are one finding. Without locks, a profile has one for each kind. */
 static char *identity_of(const struct entry *entry)
 {
-	return must_format("%s\n%" PRIx64 "\n%s\n%d", entry_lock_name(entry) ?: "",
-			   entry_lock_name(entry) ? 0 : entry->labels[KEY_ADDR].id,
-			   entry_lock_name(entry) ? entry_space(entry) : entry_kind_name(entry),
-			   entry->unsure);
+	const char *name = entry_lock_name(entry);
+
+	return must_format("%s\n%" PRIx64 "\n%s\n%" PRIx32 "\n%d", name ?: "",
+			   name ? 0 : entry->labels[KEY_ADDR].id, entry->kind ?: "",
+			   types_family(entry->types), entry->unsure);
 }
 
 static void add_row(struct findings *findings, const struct profile *profile,

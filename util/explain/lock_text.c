@@ -6,6 +6,7 @@
 #include "util/profile/plain_name.h"
 #include "util/report/columns.h"
 #include "util/report/prose.h"
+#include "util/runtime/user_stack.h"
 
 #define PARTS_TO_SHOW 3
 /* After the first, a part is left out unless it has this much of the lock's waiting. */
@@ -213,13 +214,16 @@ static const char *what_is_hidden(const struct section *section)
 	bool lacks_cause = finding->by_cause[CAUSE_UNKNOWN].total > section->total / 3;
 
 	if (!lacks_holder && !lacks_cause)
-		return NULL;
+		return holder && code_is_interpreter(holder->name,
+						     holder->largest->labels[KEY_HOLDER].dso) ?
+			       "The holder's own function. It is interpreted, so the stacks have only the interpreter's." :
+			       NULL;
 	if (text_starts_with(entry_lock_name(entry) ?: "", "polled@"))
 		return "The holder and the cause. This lock is polled: its waiters nap and try again, so no unlock is ever seen.";
 	if (entry->types & TYPES_SPINNING)
 		return "The holder. That of a spinlock is seen only in waits of 10 us or more, and on a kernel that 'lockstat doctor' finds new enough. That of an rwlock never is.";
 	if (lacks_holder && holder->largest->labels[KEY_HOLDER].missing)
-		return "The holder's code, which has no name: the last line says why.";
+		return "The holder's code, which has no name. The line on missing names, below, says why.";
 	if (!lacks_holder)
 		return "The cause. The holder was outside the scope, or was an interrupt.";
 	if (finding->lock.figures.unfinished + finding->lock.figures.aborted >

@@ -174,8 +174,7 @@ static void add_key(struct columns *columns, const struct profile *profile, enum
 	add(columns, key == KEY_ADDR,
 	    (struct column){ "lock", "symbol", 0, key, typed ? CELL_TYPED_LOCK : CELL_LOCK });
 	add(columns, key == KEY_ADDR && !typed, type);
-	add(columns, info->field,
-	    (struct column){ info->field, info->field, 0, key, CELL_NAME });
+	add(columns, info->field, (struct column){ info->field, info->field, 0, key, CELL_NAME });
 	add(columns, info->dso_field && (key == KEY_CALLER ? where : csv),
 	    (struct column){ info->dso_field, "dso", 0, key, CELL_DSO });
 	add(columns, where, (struct column){ "file", "file", 0, key, CELL_FILE });
@@ -215,21 +214,35 @@ char *stack_cell(const struct stack *stack, const char *separator)
 	return cell ?: must_strdup(NAME_NO_STACK);
 }
 
+/* The next frame from that one on that has a name and is not the C library's, or stack->nr. */
+static size_t next_to_show(const struct stack *stack, size_t index)
+{
+	while (index < stack->nr &&
+	       (!stack->frames[index]->function || (index && !stack->frames[index - 1]->kernel &&
+						    user_frame_is_c_library(stack->frames[index]))))
+		index++;
+	return index;
+}
+
 char *stack_outline(const struct stack *stack, size_t nr)
 {
 	const char *via = stack->nr && !stack->frames[0]->kernel ? stack_via(stack) : NULL;
 	char *text = via && nr > 1 ? name_fitted(via, ROOMY_NAME) : NULL;
+	size_t index = next_to_show(stack, 0), after = 0;
 
-	for (size_t i = 0; i < MIN(nr, stack->nr); i++) {
-		AUTO_FREE char *whole = path_frame_name(stack->frames[i]);
+	if (!stack->nr)
+		return must_strdup(NAME_NO_STACK);
+	for (index = index < stack->nr ? index : 0; nr-- && index < stack->nr;
+	     index = next_to_show(stack, after)) {
+		AUTO_FREE char *whole = path_frame_name(stack->frames[index]);
 		AUTO_FREE char *name = name_fitted(whole, ROOMY_NAME);
 
-		/* What starts a thread says nothing of it. */
-		if (i && !stack->frames[i - 1]->kernel && user_frame_is_c_library(stack->frames[i]))
-			break;
+		if (index > after)
+			text_append(&text, " < ", "...");
 		text_append(&text, " < ", name);
+		after = index + 1;
 	}
-	return text ?: must_strdup(NAME_NO_STACK);
+	return text;
 }
 
 char *thread_text(const char *name, int64_t id)

@@ -61,7 +61,8 @@ const char *entry_via_to_show(const struct entry *entry);
 
 /* The frames from the caller outwards with a separator between them, for the caller to free. */
 char *stack_cell(const struct stack *stack, const char *separator);
-/* That many of its functions on one line, after its `via`: "usleep < fetch_row". Likewise. */
+/* That many of its functions on one line, after its `via`: "usleep < fetch_row". Dots stand for
+ * frames that have no name. The caller frees it. */
 char *stack_outline(const struct stack *stack, size_t nr);
 
 #endif

@@ -120,6 +120,14 @@ static const char *owner_of(const char *function)
 	return after(function, "dyn ") ?: function;
 }
 
+bool code_is_interpreter(const char *function, const char *path)
+{
+	static const char *const files[] = { "python#", "libpython#", "ruby*", "libruby*",
+					     "perl*",	"libperl*",   NULL };
+
+	return strcmp(function, "Interpreter") == 0 || (path && is_listed(basename(path), files));
+}
+
 bool user_frame_is_musl(const struct frame *frame)
 {
 	const char *name = file_name(frame);

@@ -19,6 +19,8 @@ size_t user_code_name(struct dso *dso, uint64_t address, bool is_return, bool li
 bool user_frame_is_c_library(const struct frame *frame);
 /* Whether it is in a shared musl. */
 bool user_frame_is_musl(const struct frame *frame);
+/* Whether it stands for a script's or a JVM's code, whose own functions no stack has. */
+bool code_is_interpreter(const char *function, const char *path);
 /* Whether it is a pthread lock's function, so that whatever it has called is the library's too. */
 bool user_frame_is_c_lock_function(const struct frame *frame);
 /* Whether it is in the C library, or anywhere in a language's runtime or standard library. */

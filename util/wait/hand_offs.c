@@ -20,7 +20,9 @@ struct party {
 	struct member_of_set lock;
 	struct site *site;
 	uint64_t who; /* a thread, or the id of a futex */
-	/* The least of any futex of the party's lock, once that is settled. 0 for a thread. */
+	bool is_futex;
+	/* Of a futex. In the party that stands for a lock, they become the least of any of its
+	 * futexes. */
 	uint64_t id, address;
 };
 
@@ -130,6 +132,7 @@ void hand_offs_add(struct hand_offs *hand_offs, const struct release *release)
 	futex = party_at(hand_offs, lock->id, waits_at);
 	if (!waiter || !waker || !futex)
 		return;
+	futex->is_futex = true;
 	futex->id = futex->id ?: lock->id;
 	futex->address = futex->address ?: lock->address;
 	unite(&waiter->lock, &waker->lock);
@@ -141,18 +144,39 @@ static uint64_t least(uint64_t a, uint64_t b)
 	return a && b ? MIN(a, b) : a | b;
 }
 
-/* A thread is taken to use one lock of each kind. */
-void hand_offs_settle(struct hand_offs *hand_offs)
+static struct site *kind_of(struct site *site)
+{
+	return root_of(&site->kind);
+}
+
+/* A futex that is one thread's own for one kind of lock is so for any other. */
+static void find_own_futexes(struct hand_offs *hand_offs)
 {
 	const struct passing *passing;
-	struct set firsts = { 0 };
+	struct set own = { 0 };
 	struct party *party;
 
 	set_for_each(passing, &hand_offs->passings)
 		if (sites_are_joined(passing->woken_at, passing->woke_at))
-			((struct site *)root_of(&passing->woke_at->kind))->has_own_futexes = true;
+			kind_of(passing->woke_at)->has_own_futexes = true;
+	set_for_each(party, &hand_offs->parties)
+		if (party->is_futex && kind_of(party->site)->has_own_futexes)
+			set_add_once(&own, party->who, party);
+	set_for_each(party, &hand_offs->parties)
+		if (party->is_futex && set_find(&own, party->who, NULL, NULL))
+			kind_of(party->site)->has_own_futexes = true;
+	set_free(&own, NULL);
+}
+
+/* A thread is taken to use one lock of each kind. */
+void hand_offs_settle(struct hand_offs *hand_offs)
+{
+	struct set firsts = { 0 };
+	struct party *party;
+
+	find_own_futexes(hand_offs);
 	set_for_each(party, &hand_offs->parties) {
-		uint64_t hash = hash_number(party->who, (uintptr_t)root_of(&party->site->kind));
+		uint64_t hash = hash_number(party->who, (uintptr_t)kind_of(party->site));
 
 		unite(&((struct party *)set_add_once(&firsts, hash, party))->lock, &party->lock);
 	}
@@ -173,7 +197,7 @@ const struct raw_lock *hand_offs_lock(struct hand_offs *hand_offs, const struct 
 	struct raw_lock *lock;
 	struct party *party;
 
-	if (!site || !((struct site *)root_of(&site->kind))->has_own_futexes)
+	if (!site || !kind_of(site)->has_own_futexes)
 		return key->user_lock;
 	party = set_find(&hand_offs->parties, hash_number(key->user_lock->id, (uintptr_t)site),
 			 NULL, NULL);
@@ -185,7 +209,7 @@ const struct raw_lock *hand_offs_lock(struct hand_offs *hand_offs, const struct 
 	if (!lock)
 		return key->user_lock;
 	/* A thread sleeps on the same futex for locks of other kinds. */
-	lock->id = hash_number(party->id, (uintptr_t)root_of(&site->kind));
+	lock->id = hash_number(party->id, (uintptr_t)kind_of(site));
 	lock->address = party->address;
 	lock->has_own_futexes = true;
 	lock->object_size = sizeof(OWN_FUTEXES);

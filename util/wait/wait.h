@@ -51,6 +51,7 @@ struct wait {
 	const struct raw_key *blocked;
 	/* Its key with its thread and its lock, if longest_wants() it. Or NULL. */
 	const struct raw_key *whole;
+	bool woken_early;    /* as it was falling asleep, so it only ever waited for a CPU */
 	bool is_long;	     /* the sinks' own note that it had one */
 	bool asleep;	     /* nobody was seen to be on the way to ending it */
 	struct figures *row; /* NULL, or the key's figures as an earlier call left them here */

@@ -154,6 +154,8 @@ static void note_threads(struct journal *journal, const struct wait_key *key, st
 	struct raw_task owner = drain_task(&key->owner, NO_ID, wait->start);
 
 	wait->waiter = waiter.id;
+	wait->woken_early = TYPE_BIT(key->type) & TYPES_WOKEN && wait->end == WAIT_ACQUIRED &&
+			    !(key->user.call & CALL_SAW_WAKING);
 	if (!(TYPE_BIT(key->type) & TYPES_OWNED))
 		return;
 	wait->owner = owner.id;

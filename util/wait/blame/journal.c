@@ -195,6 +195,10 @@ void journal_end_wait(struct journal *journal, const struct wait *wait)
 	/* It may have been in an interrupt, and then it says nothing of its thread. */
 	if (!wait->waiter || type_only_spins(wait->key.type))
 		return;
+	/* Nothing shows who woke it. */
+	if (wait->woken_early)
+		journal_add_release(journal, &(struct release){ wait->start, wait->lock,
+								.woken = wait, .is_sure = true });
 	past = note_wait(journal, wait);
 	past->end = wait->start + wait->ns;
 	past->how_ended = (uint8_t)wait->end;
@@ -247,7 +251,8 @@ void journal_add_release(struct journal *journal, const struct release *release)
 						 .is_sure = release->is_sure },
 				 sizeof(*hold));
 		stacks_pin(hold->stacks);
-		list_hold(&journal->wakings, hold->thread, hold);
+		if (hold->thread)
+			list_hold(&journal->wakings, hold->thread, hold);
 	}
 	hold->last_waking = release->time;
 	if (is_new || hold->lock != release->lock)
