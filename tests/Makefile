@@ -211,7 +211,7 @@ stress:
 	@$(PYTHON) tests/run.py --only '$(ONLY)' stress
 
 bench:
-	@$(INSTALL_PACKAGES) build test stress viewers
+	@$(INSTALL_PACKAGES) build test stress viewers real real-quick
 	+@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload $(O)/tests/bench-helper $(addprefix $(USER_OUT)/,loads holds handoffs)
 	@PERF='$(PERF)' ROUNDS='$(ROUNDS)' $(PYTHON) -m tests.bench '$(ONLY)'
 

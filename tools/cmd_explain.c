@@ -69,13 +69,15 @@ static const struct option output_options[] = {
 
 static enum status trace(struct explaining *explaining, struct profile **profile)
 {
-	static const struct keys keys = {
-		{ KEY_ADDR, KEY_CALLER, KEY_UCALLER, KEY_TASK, KEY_HOLDER, KEY_CAUSE }, 6
-	};
+	static const struct keys keys = { { KEY_ADDR, KEY_CALLER, KEY_TASK, KEY_HOLDER, KEY_CAUSE },
+					  5 };
 	struct request *request = &explaining->request;
 	char **command = request->command;
 
 	request->keys = keys;
+	/* The scheduler's own spinlocks are waited for all the time, and seldom matter. */
+	request->spares_spinners = !request->user_stacks;
+	request->user_stacks = true;
 	request->longest = LONGEST_WAITS;
 	request->finds_deadlocks = true;
 	request->command_to_stderr = reporting_claims_stdout(&explaining->reporting);

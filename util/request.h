@@ -46,6 +46,7 @@ struct request {
 	bool finds_deadlocks; /* even if the rows are not by owner */
 	bool want_stacks;     /* even if no key or filter needs them */
 	bool user_stacks;     /* under kernel locks */
+	bool spares_spinners; /* but not under those that only spin */
 	bool lines;
 	bool self_check;
 	bool command_to_stderr;

@@ -17,6 +17,7 @@ BEGIN_SHARED_STRUCTS
 #define PATH_BYTES	 4096
 #define NAME_BYTES	 256
 #define WATCH_BITS	 (1U << 20)
+#define SPIN_WORDS	 (1U << 14)
 /* A record is never split: one that starts near the end runs on into this. */
 #define RING_SLACK (STACK_COPY_BYTES + 2 * PATH_BYTES)
 
@@ -100,7 +101,8 @@ struct wait_record {
 /* What is known of a release beside its stacks. */
 struct release_facts {
 	__u64 lock;
-	__u64 wait_start; /* these three are of the wait that it ends, if it wakes a thread */
+	__u64 wait_start; /* of the wait that it ends, as the next two are; for a spinlock, of the
+			     hold */
 	__u32 slot;
 	__u32 woken;
 	__u32 stack; /* as in a key */
@@ -219,7 +221,8 @@ enum feed {
 struct ring_control {
 	__u64 head; /* bytes ever reserved */
 	__u64 pad[7];
-	__u64 tail;	    /* bytes ever read */
+	__u64 tail; /* bytes ever read */
+	__u64 pad_of_tail[7];
 	__u64 dropped_maps; /* after any, what lockstat knows of mappings may be wrong */
 	__u64 dropped_holds;
 	__u64 dropped_states;

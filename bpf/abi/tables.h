@@ -149,8 +149,9 @@ enum waking {
 	WOKEN_BY_DISK, /* a buffer was locked for I/O, which is not contention */
 };
 
-/* Shorter waits of a spinning lock are summed in rows in any run, so that a storm stays cheap. */
-#define SHORTEST_SINGLE_SPIN 10000
+/* Shorter waits and holds of a spinlock are never looked at one by one, so that a storm is cheap.
+ */
+#define SHORTEST_SINGLE_SPIN 20000
 
 /* In `reach`: the wait in this slot is for lockstat to take, and only lockstat frees the slot. */
 #define SLOT_CARRIED (1U << 31)
@@ -289,7 +290,8 @@ enum handlers {
 enum ration {
 	RATION_OF_SLEEPS, /* copies of user stacks that were not recognised */
 	RATION_OF_PREEMPTIONS,
-	RATION_OF_OTHERS, /* a timer's samples, or the stacks of those who release spinlocks */
+	RATION_OF_KERNEL_STACKS,
+	RATION_OF_SAMPLES,
 	NR_RATIONS,
 };
 
@@ -360,17 +362,18 @@ struct probe_config {
 	__u32 nr_cgroups;
 	__u32 nr_locks;
 	__u32 nr_ranges;
-	__u32 types;	     /* a bit for each enum lock_type that is wanted, and TYPE_MUTEX_SPIN */
-	__u32 sources;	     /* a bit for each enum source_id that is in use */
-	__u16 user_stacks;   /* for kernel lock waits */
-	__u16 user_locks;    /* lockstat needs each user wait's lock, so none is summed in a row */
-	__u32 carries;	     /* some waits are left in their slots: see SLOT_CARRIED */
-	__u32 knows_arch;    /* bpf/arch/ describes this machine */
-	__u16 causes;	     /* the states of threads are followed */
-	__u16 places;	     /* with their stacks */
-	__u32 hand_offs;     /* user locks whose waiters each have a futex are to be found */
-	__u32 held_types;    /* those whose waits are split among their holders */
-	__u32 sample_period; /* in nanoseconds, on each CPU */
+	__u32 types;	   /* a bit for each enum lock_type that is wanted, and TYPE_MUTEX_SPIN */
+	__u32 sources;	   /* a bit for each enum source_id that is in use */
+	__u16 user_stacks; /* for kernel lock waits */
+	__u16 user_locks;  /* lockstat needs each user wait's lock, so none is summed in a row */
+	__u32 carries;	   /* some waits are left in their slots: see SLOT_CARRIED */
+	__u32 knows_arch;  /* bpf/arch/ describes this machine */
+	__u16 causes;	   /* the states of threads are followed */
+	__u16 places;	   /* with their stacks */
+	__u16 spares_spinners; /* `user_stacks` is not for the locks that only spin */
+	__u16 hand_offs;       /* user locks whose waiters each have a futex are to be found */
+	__u32 held_types;      /* those whose waits are split among their holders */
+	__u32 sample_period;   /* in nanoseconds, on each CPU */
 	__u64 min_wait;
 	__u8 type_of_flags[LOCK_FLAG_VALUES];
 	__u64 locks[MAX_LOCK_FILTERS];

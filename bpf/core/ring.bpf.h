@@ -40,7 +40,7 @@ struct reservation {
 	__s64 offset;
 };
 
-static long reserve_turn(__u32 turn __attribute__((unused)), struct reservation *wanted)
+static __always_inline long try_to_reserve(struct reservation *wanted)
 {
 	__u64 head = ONCE(ring_control.head);
 
@@ -52,12 +52,18 @@ static long reserve_turn(__u32 turn __attribute__((unused)), struct reservation 
 	return LOOP_STOP;
 }
 
+static long reserve_turn(__u32 turn __attribute__((unused)), struct reservation *wanted)
+{
+	return try_to_reserve(wanted);
+}
+
 /* Returns the offset of that many zeroed bytes, a multiple of 8, or -1. */
 EXTRA_FUNCTION int ring_reserve(__u32 size, __u32 limit)
 {
 	struct reservation wanted = { size, limit, -1 };
 
-	bpf_loop(RESERVE_TRIES, reserve_turn, &wanted, 0);
+	if (try_to_reserve(&wanted) == LOOP_ON)
+		bpf_loop(RESERVE_TRIES, reserve_turn, &wanted, 0);
 	return (int)ONCE(wanted.offset);
 }
 
@@ -81,6 +87,16 @@ static __always_inline void *ring_reserve_with_stack(__u32 fixed, __u32 *size, i
 	return ring_record(*offset);
 }
 
+/* An exchange would wait for the record's cache lines, which the reader has had last. */
+static __always_inline void ring_stamp(struct record *record, enum record_kind kind, __u32 size)
+{
+	barrier();
+	if (config.stores_in_order)
+		ONCE(record->stamp) = RECORD_STAMP(kind, size);
+	else
+		__sync_lock_test_and_set(&record->stamp, RECORD_STAMP(kind, size));
+}
+
 /* Every reservation must be committed, or the reader waits for it. */
 static __always_inline void ring_commit(struct record *record, struct task_struct *task,
 					enum record_kind kind, __u32 size)
@@ -88,7 +104,7 @@ static __always_inline void ring_commit(struct record *record, struct task_struc
 	record->process = task->tgid;
 	record->pid = process_id(task);
 	record->start_stack = task->mm->start_stack;
-	__sync_lock_test_and_set(&record->stamp, RECORD_STAMP(kind, size));
+	ring_stamp(record, kind, size);
 }
 
 #endif

@@ -64,7 +64,7 @@ EXTRA_FUNCTION int send_state(const struct state_record *state)
 		return 0;
 	}
 	__builtin_memcpy(&record->time, &state->time, sizeof(*state) - sizeof(state->head));
-	__sync_lock_test_and_set(&record->head.stamp, RECORD_STAMP(RECORD_STATE, sizeof(*record)));
+	ring_stamp(&record->head, RECORD_STATE, sizeof(*record));
 	return 0;
 }
 

@@ -38,7 +38,7 @@ EXTRA_FUNCTION int note_owner(struct cpu_state *cpu, struct slot *slot, __u32 fl
 	if (!config.holders)
 		return 0;
 	if (slot->key.type == LOCK_SPINLOCK && config.held_types & TYPE_BIT(LOCK_SPINLOCK))
-		watch(as_spinlock(slot->lock));
+		watch_spinlock(slot->lock, slot->start);
 	if (owner > HELD_BY_READERS) {
 		watch_owner(BPF_CORE_READ((struct task_struct *)owner, pid), slot->lock,
 			    slot->key.type);
@@ -132,7 +132,8 @@ static __always_inline void wait_open(void *ctx, struct cpu_state *cpu, int wait
 			slot->key.owner.id = 0;
 			note_owner(cpu, slot, flags);
 		}
-		if (extra(user_stacks) && !(waiter & WAITER_INTERRUPT))
+		if (extra(user_stacks) && !(waiter & WAITER_INTERRUPT) &&
+		    !(config.spares_spinners && type_only_spins(type)))
 			slot->key.user.stack = note_own_stack(cpu, index, start);
 	} else {
 		state |= SLOT_IGNORED;

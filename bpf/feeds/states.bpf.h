@@ -86,11 +86,17 @@ __noinline int plan_user_place(struct cpu_state *cpu, struct place_plan *plan)
 }
 
 /* A sleep in a system call that a signal would end is seldom made with a kernel lock held. */
-static __always_inline bool may_hold_kernel_lock(struct task_struct *task, __u32 state)
+static __always_inline bool wants_kernel_stack(struct cpu_state *cpu, __u32 state, __u64 now)
 {
-	return config.row_stacks &&
-	       (watched_lock_of(task) || state & TASK_UNINTERRUPTIBLE ||
-		(state && runs_user_code(task) && (__s64)user_registers(task)->CALL_NUMBER < 0));
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!config.row_stacks)
+		return false;
+	if (watched_lock_of(task))
+		return true;
+	return (state & TASK_UNINTERRUPTIBLE ||
+		(state && runs_user_code(task) && (__s64)user_registers(task)->CALL_NUMBER < 0)) &&
+	       take_ration(cpu, RATION_OF_KERNEL_STACKS, now, config.sample_period, SLEEP_BURST);
 }
 
 static __always_inline void leave_cpu(void *ctx, struct cpu_state *cpu, struct place_plan *plan,
@@ -112,7 +118,7 @@ static __always_inline void leave_cpu(void *ctx, struct cpu_state *cpu, struct p
 	} else if (config.places && handler_enter(cpu)) {
 		plan_user_place(cpu, plan);
 		handler_leave(cpu);
-		if (may_hold_kernel_lock(task, state) && unwind(ctx, cpu))
+		if (wants_kernel_stack(cpu, state, plan->state.time) && unwind(ctx, cpu))
 			plan->state.nr_frames = cpu->nr_frames;
 	}
 	send_own_place(cpu, plan);
@@ -193,7 +199,7 @@ int ls_sample(__u64 *ctx)
 	if (!cpu || !ONCE(control.enabled) || !(plan.lock || plan.state.scope))
 		return 0;
 	plan.state.time = bpf_ktime_get_ns();
-	if (!take_ration(cpu, RATION_OF_OTHERS, plan.state.time, config.sample_period, 1))
+	if (!take_ration(cpu, RATION_OF_SAMPLES, plan.state.time, config.sample_period, 1))
 		return 0;
 	plan.state.thread = task->pid;
 	plan.state.switches = switches_of(task);
@@ -201,7 +207,9 @@ int ls_sample(__u64 *ctx)
 	plan.state.state = STATE_RUNNING;
 	if ((config.places || (plan.lock && config.user_stacks)) && has_user_place(task))
 		plan_own_place(&plan, cpu, task, false);
-	if ((config.places || plan.lock) && config.row_stacks && unwind(ctx, cpu))
+	/* An interrupt of the kernel gets a stack of its own. */
+	if ((config.places || plan.lock) && config.row_stacks && !on_task_stack(ctx, cpu, task) &&
+	    unwind(ctx, cpu))
 		plan.state.nr_frames = cpu->nr_frames;
 	send_own_place(cpu, &plan);
 	return 0;

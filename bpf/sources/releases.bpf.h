@@ -7,10 +7,6 @@
 #include "bpf/locks/holders.bpf.h"
 #include "bpf/stacks/stacks.bpf.h"
 
-/* A stack takes a microsecond or two, so this keeps their share of a CPU to a few percent. */
-#define SPIN_STACK_PERIOD 50000
-#define SPIN_STACK_BURST  16
-
 static __always_inline bool has_waiters(__u64 lock)
 {
 	return is_watched(lock) &&
@@ -47,7 +43,7 @@ EXTRA_FUNCTION int send_released(struct cpu_state *cpu, const struct release_fac
 
 /* For a release by the current task. It fills in the rest of the facts. */
 static __always_inline void send_release(void *ctx, struct cpu_state *cpu,
-					 struct release_facts *facts, bool with_stacks)
+					 struct release_facts *facts)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	bool is_user = TYPE_BIT(facts->type % 32) & TYPES_USER;
@@ -55,11 +51,10 @@ static __always_inline void send_release(void *ctx, struct cpu_state *cpu,
 
 	__sync_fetch_and_add(&cpu->sequence, 1);
 	if (ONCE(control.enabled)) {
-		if (with_stacks && config.stack_depth && !is_user && unwind(ctx, cpu))
+		if (config.stack_depth && !is_user && unwind(ctx, cpu))
 			facts->stack = record_stack(cpu);
 		facts->flags |= in_task ? 0 : RELEASE_IN_INTERRUPT;
-		send_released(cpu, facts,
-			      with_stacks && in_task && (is_user || config.user_stacks));
+		send_released(cpu, facts, in_task && (is_user || config.user_stacks));
 		if (extra(causes) && in_task && !type_only_spins(facts->type) && !is_followed(task))
 			follow_holder(bpf_get_current_task());
 	}
@@ -79,27 +74,34 @@ int ls_mmap_release(__u64 *ctx)
 	facts.lock = address_of((void *)ctx[0], &cpu->cursor) +
 		     bpf_core_field_offset(struct mm_struct, mmap_lock);
 	if (has_waiters(facts.lock))
-		send_release(ctx, cpu, &facts, true);
+		send_release(ctx, cpu, &facts);
 	return 0;
 }
 
 /*
- * Nothing else shows who held a spinlock. The holder still has it here, so in a storm most releases
- * go without their stacks. For the locks that sleep, the wake-up tells as much on any kernel.
+ * Nothing else shows who held a spinlock. The holder still has it here, so only one that has kept a
+ * waiter for long is worth its stacks. For a lock that sleeps, the waking tells as much on any
+ * kernel.
  */
 SEC("tp_btf/contended_release")
 int ls_spin_release(__u64 *ctx)
 {
 	struct cpu_state *cpu = this_cpu(HANDLERS_OF_SPIN_RELEASES);
 	struct release_facts facts = { .type = LOCK_SPINLOCK };
+	__u64 *word, now;
 
 	if (!cpu)
 		return 0;
 	facts.lock = address_of((void *)ctx[0], &cpu->cursor);
-	if (is_watched(as_spinlock(facts.lock)))
-		send_release(ctx, cpu, &facts,
-			     take_ration(cpu, RATION_OF_OTHERS, bpf_ktime_get_ns(),
-					 SPIN_STACK_PERIOD, SPIN_STACK_BURST));
+	word = spin_word(facts.lock);
+	facts.wait_start = word ? spinning_since(word, facts.lock) : 0;
+	if (!word || !facts.wait_start)
+		return 0;
+	now = bpf_ktime_get_ns();
+	ONCE(*word) = spin_mark(facts.lock, now);
+	/* With no queue left, its waiter is one that the tracepoints do not see. */
+	if (now > facts.wait_start + SHORTEST_SINGLE_SPIN && int_at(facts.lock) & SPIN_HAS_QUEUE)
+		send_release(ctx, cpu, &facts);
 	return 0;
 }
 #endif

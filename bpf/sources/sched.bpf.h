@@ -348,7 +348,7 @@ int ls_waking(__u64 *ctx)
 		.type = slot->key.type,
 		.flags = timed && call_wakes_one(user_registers(waker)) ? RELEASE_WAKES_ONE : 0,
 	};
-	send_release(ctx, cpu, &facts, true);
+	send_release(ctx, cpu, &facts);
 	return 0;
 }
 

@@ -7,6 +7,7 @@
 #include "util/profile/plain_name.h"
 #include "util/profile/types.h"
 #include "util/report/columns.h"
+#include "util/runtime/user_stack.h"
 
 #define FRAMES_OF_PLACE 3
 #define LONGEST_NAME	60
@@ -46,17 +47,34 @@ static char *code_name(const struct label *label)
 	return name_fitted(function, LONGEST_NAME);
 }
 
-/* For a kernel lock, with the program's own code if that is known. */
-static char *waiter_name(const struct entry *entry)
+/* The program's own code under a kernel lock's frames, or NULL. */
+static const struct frame *own_code_in(const struct stack *stack)
 {
-	const struct label *caller = &entry->labels[KEY_CALLER],
-			   *user = &entry->labels[KEY_UCALLER];
-	AUTO_FREE char *inner = caller->name ? code_name(caller) : NULL;
-	AUTO_FREE char *outer = user->name ? code_name(user) : NULL;
+	for (size_t i = 0; i < stack->nr && stack->frames[0]->kernel; i++)
+		if (!stack->frames[i]->kernel && !user_frame_is_runtime(stack->frames[i]))
+			return stack->frames[i]->function ? stack->frames[i] : NULL;
+	return NULL;
+}
 
-	if (inner && outer && *outer != '[' && !(entry->types & TYPES_USER))
-		return must_format("%s (in %s)", outer, inner);
-	return inner || outer ? must_strdup(inner ?: outer) : NULL;
+static void add_waiters(struct finding *finding, const struct entry *entry)
+{
+	const struct label *label =
+		&entry->labels[entry->labels[KEY_CALLER].name ? KEY_CALLER : KEY_UCALLER];
+	AUTO_FREE char *caller = label->name ? code_name(label) : NULL;
+
+	if (!caller)
+		return;
+	if (!entry->stacks.nr)
+		add_part(&finding->waiters, must_strdup(caller), entry, &entry->figures);
+	vec_for_each(part, &entry->stacks) {
+		const struct frame *own =
+			entry->labels[KEY_CALLER].name ? own_code_in((*part)->stack) : NULL;
+		AUTO_FREE char *outer = own ? name_fitted(own->function, LONGEST_NAME) : NULL;
+
+		add_part(&finding->waiters,
+			 own ? must_format("%s (in %s)", outer, caller) : must_strdup(caller),
+			 entry, &(*part)->figures);
+	}
 }
 
 static void add_places(struct named_parts *places, const struct entry *entry,
@@ -101,7 +119,6 @@ static void add_row(struct findings *findings, const struct profile *profile,
 	AUTO_FREE char *identity = identity_of(entry);
 	uint64_t hash = hash_string(0, identity);
 	struct finding *finding = set_find(&findings->index, hash, set_same_name, identity);
-	char *waiter = waiter_name(entry);
 
 	if (!finding) {
 		finding = must_alloc(1, sizeof(*finding));
@@ -111,8 +128,7 @@ static void add_row(struct findings *findings, const struct profile *profile,
 	}
 	add_to(&finding->lock, entry, &entry->figures);
 	set_add_once(&finding->instances, hash_number(0, entry->labels[KEY_ADDR].id), finding);
-	if (waiter)
-		add_part(&finding->waiters, waiter, entry, &entry->figures);
+	add_waiters(finding, entry);
 	add_blame(finding, profile, entry);
 }
 
@@ -131,6 +147,7 @@ static const struct long_wait *longest_of(const struct profile *profile, const s
 
 	vec_for_each(wait, &profile->longest)
 		if (!entry->unsure && text_compare(wait->lock, name) == 0 &&
+		    wait->kind == entry->kind &&
 		    (name || (entry->addr && wait->addr == entry->addr)))
 			return wait;
 	return NULL;

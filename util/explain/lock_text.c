@@ -221,7 +221,7 @@ static const char *what_is_hidden(const struct section *section)
 	if (text_starts_with(entry_lock_name(entry) ?: "", "polled@"))
 		return "The holder and the cause. This lock is polled: its waiters nap and try again, so no unlock is ever seen.";
 	if (entry->types & TYPES_SPINNING)
-		return "The holder. That of a spinlock is seen only in waits of 10 us or more, and on a kernel that 'lockstat doctor' finds new enough. That of an rwlock never is.";
+		return "The holder. That of a spinlock is seen only if it keeps a waiter for 20 us, and on a kernel that 'lockstat doctor' finds new enough. That of an rwlock never is.";
 	if (lacks_holder && holder->largest->labels[KEY_HOLDER].missing)
 		return "The holder's code, which has no name. The line on missing names, below, says why.";
 	if (!lacks_holder)

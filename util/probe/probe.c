@@ -42,6 +42,7 @@ void probe_list_tables(struct probe *probe, struct probe_table tables[NR_TABLES]
 		  probe_has_ring(config) ? RING_BYTES + RING_SLACK : 0 },
 		{ "ls_watched", config->holders ? WATCH_BITS / 64 : 0, NULL, 0 },
 		{ "ls_owned", config->holders ? OWNED_WORDS : 0, NULL, 0 },
+		{ "ls_spinning", config->holders ? SPIN_WORDS : 0, NULL, 0 },
 		{ "ls_followed", config->causes ? PID_LIMIT / 64 : 0, NULL, 0 },
 		{ "ls_sleeps", probe_sleep_lines(config), &probe->sleeps, 0 },
 		{ "ls_sleep_sums",

@@ -94,7 +94,7 @@ struct probe_table {
 	size_t element_size; /* 0: as in the probe */
 };
 
-#define NR_TABLES 21
+#define NR_TABLES 22
 
 void probe_list_tables(struct probe *probe, struct probe_table tables[NR_TABLES]);
 

@@ -1,7 +1,7 @@
 #include "util/wait/sinks.h"
 
-/* A full journal takes about 50 MB. */
-#define JOURNAL_LIMIT (1U << 17)
+/* A full journal takes about 20 MB. */
+#define JOURNAL_LIMIT (3U << 14)
 
 void sinks_open(struct sinks *sinks, size_t limit, const struct sink_settings *settings)
 {

@@ -52,7 +52,7 @@ static struct fake_map {
 	     MAP(ls_stacks),	 MAP(ls_stack_index), MAP(ls_steps),	  MAP(ls_ranges),
 	     MAP(ls_tasks),	 MAP(ls_ring),	      MAP(ls_watched),	  MAP(ls_sleeps),
 	     MAP(ls_sleep_sums), MAP(ls_recipes),     MAP(ls_past_waits), MAP(ls_owned),
-	     MAP(ls_followed) };
+	     MAP(ls_spinning),	 MAP(ls_followed) };
 
 #define NR_MAPS (sizeof(maps) / sizeof(maps[0]))
 

@@ -115,6 +115,10 @@ static void read_release(void *context, const struct record *head)
 		release.queue = facts->lock + record->queue_offset;
 	if (facts->woken && !describe_waking(holds, facts, &release, &woken))
 		return;
+	/* The short holds before this one are not sent. */
+	if (facts->type == LOCK_SPINLOCK)
+		sinks_add_release(&drain->sinks, &(struct release){ facts->wait_start, facts->lock,
+								    .is_sure = true });
 	sinks_add_release(&drain->sinks, &release);
 	if (!holds->journal || !release.thread)
 		return;

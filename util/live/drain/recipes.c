@@ -190,8 +190,6 @@ static bool is_same_stack(const struct raw_user_stack *known, const struct unwou
 static void check(struct recipes *recipes, const struct raw_user_stack *known,
 		  const struct unwound *stack)
 {
-	if (recipes->probe->ring_control->tail < recipes->doubted_until)
-		return;
 	recipes->counts.checked++;
 	if (is_same_stack(known, stack))
 		return;
@@ -199,13 +197,13 @@ static void check(struct recipes *recipes, const struct raw_user_stack *known,
 	empty_book(recipes);
 }
 
-void recipes_learn(struct recipes *recipes, const struct stack_bytes *bytes,
+void recipes_learn(struct recipes *recipes, uint64_t place, const struct stack_bytes *bytes,
 		   const struct unwound *stack, struct clues *clues)
 {
 	const struct raw_user_stack *known = recipes_stack(recipes, bytes->number);
 	union draft draft;
 
-	if (known)
+	if (known && place >= recipes->doubted_until)
 		check(recipes, known, stack);
 	/* A copy of another thread's stack says nothing of its start. */
 	if (known || recipes->counts.wrong || !bytes->start.ip || !clues->complete)

@@ -31,7 +31,7 @@ struct recipes *recipes_new(struct probe *probe);
 void recipes_free(struct recipes *recipes);
 
 /* Takes the result of unwinding a record's copy. It reorders the clues. */
-void recipes_learn(struct recipes *recipes, const struct stack_bytes *bytes,
+void recipes_learn(struct recipes *recipes, uint64_t place, const struct stack_bytes *bytes,
 		   const struct unwound *stack, struct clues *clues);
 /* NULL if no stack has that number. */
 const struct raw_user_stack *recipes_stack(const struct recipes *recipes, uint32_t number);

@@ -5,6 +5,7 @@
 #include "util/base/clock.h"
 
 #define COMMIT_SLEEP (20 * NS_PER_US)
+#define TAIL_STEP    (64 * KIB)
 
 struct ring *ring_new(const struct request *request, struct probe *probe)
 {
@@ -57,7 +58,7 @@ void ring_unwind(struct ring *ring, const struct record *head, const struct stac
 			    result->frames, ring->max_frames, &result->truncated, &clues);
 	ring->unwound++;
 	ring->truncated += result->truncated;
-	recipes_learn(ring->recipes, stack, result, &clues);
+	recipes_learn(ring->recipes, ring->tail, stack, result, &clues);
 }
 
 const struct raw_user_stack *ring_stack(struct ring *ring, const struct record *head,
@@ -84,7 +85,7 @@ static uint64_t await_stamp(struct ring *ring, const struct record *record)
 		clock_sleep(COMMIT_SLEEP);
 	}
 	if (!stamp)
-		ring->stuck_at = ring->probe->ring_control->tail + 1;
+		ring->stuck_at = ring->tail + 1;
 	return stamp;
 }
 
@@ -104,8 +105,8 @@ bool ring_read(struct ring *ring)
 	/* Nothing tells where among these records the dropped one belongs. */
 	if (!trusted)
 		distrust(ring);
-	while (control->tail != head) {
-		struct record *record = (void *)(ring->probe->ring + control->tail % RING_BYTES);
+	while (ring->tail != head) {
+		struct record *record = (void *)(ring->probe->ring + ring->tail % RING_BYTES);
 		uint64_t stamp = await_stamp(ring, record), kind = RECORD_KIND(stamp);
 
 		if (!stamp)
@@ -117,9 +118,13 @@ bool ring_read(struct ring *ring)
 		else
 			ring->listeners[kind].read(ring->listeners[kind].context, record);
 		memset(record, 0, RECORD_SIZE(stamp));
-		__atomic_store_n(&control->tail, control->tail + RECORD_SIZE(stamp),
-				 __ATOMIC_RELEASE);
+		ring->tail += RECORD_SIZE(stamp);
+		/* Every handler reads this word, so each store to it costs them a cache miss. */
+		if (ring->tail - control->tail >= TAIL_STEP)
+			__atomic_store_n(&control->tail, ring->tail, __ATOMIC_RELEASE);
 	}
+	if (control->tail != ring->tail)
+		__atomic_store_n(&control->tail, ring->tail, __ATOMIC_RELEASE);
 	if (!trusted)
 		distrust(ring);
 	ring->dropped_maps = dropped_maps;

@@ -25,6 +25,7 @@ struct ring {
 
 	struct probe *probe;
 	size_t max_frames;
+	uint64_t tail;	       /* the probe is told of it only now and then */
 	uint64_t dropped_maps; /* and the changes that the kernel skipped */
 	uint64_t
 		stuck_at; /* just past the start of a record whose handler was waited for in vain */
@@ -36,13 +37,13 @@ void ring_free(struct ring *ring);
 bool ring_read(struct ring *ring);
 static inline bool ring_has_news(const struct ring *ring)
 {
-	return SHARED_LOAD(ring->probe->ring_control->head) != ring->probe->ring_control->tail;
+	return SHARED_LOAD(ring->probe->ring_control->head) != ring->tail;
 }
 
 /* Whether the last reading stopped at a record whose handler has been preempted for long. */
 static inline bool ring_is_stuck(const struct ring *ring)
 {
-	return ring->stuck_at == ring->probe->ring_control->tail + 1;
+	return ring->stuck_at == ring->tail + 1;
 }
 
 /* A record that had no room for its stack gives no frames, or NULL. */

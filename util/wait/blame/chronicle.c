@@ -5,7 +5,7 @@
 #include "util/base/vec.h"
 
 /* A list with no more items than this is not where the memory goes. */
-#define FEW_ITEMS 16
+#define FEW_ITEMS 8
 
 static uint64_t time_at(const struct chronicle *chronicle, size_t index)
 {
@@ -70,8 +70,12 @@ static bool forget_first(struct chronicles *chronicles, struct chronicle *chroni
 		return false;
 	}
 	memmove(chronicle->items, chronicle->items + gone * size, left * size);
-	chronicle->items = must_resize(chronicle->items, left, size);
-	chronicle->nr = chronicle->capacity = left;
+	chronicle->nr = left;
+	/* A list that stays busy will fill its room again. */
+	if (chronicle->capacity > 4 * left + gone) {
+		chronicle->capacity = 2 * left;
+		chronicle->items = must_resize(chronicle->items, chronicle->capacity, size);
+	}
 	return true;
 }
 

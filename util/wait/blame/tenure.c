@@ -250,7 +250,7 @@ struct tenure tenure_at(struct tenure_walk *walk, uint64_t time)
 		return (struct tenure){ tenure.from, .to = taken };
 	tenure.from = MAX(tenure.from, taken);
 	tenure.thread = walk->release ? walk->release->thread : walk->blocker;
-	if (walk->release) {
+	if (walk->release && (tenure.thread || stacks_are_known(walk->release->stacks))) {
 		tenure.holder = walk->release->stacks;
 		tenure.counted = &walk->release->counted;
 	}
