@@ -91,7 +91,7 @@ def once_released(command: Words, read: Callable[[str], float]) -> Callable[[Wor
 
 def db_bench() -> None:
     command = ["db_bench", "--benchmarks=fillrandom", "--threads=16", f"--duration={SECONDS}", "--db=rocks"]
-    compare("db_bench fillrandom, 16 threads", once_released(command, lambda text: number_before("ops/sec", text)), 95)
+    compare("db_bench fillrandom, 16 threads", once_released(command, lambda text: number_before("ops/sec ", text)), 95)
 
 
 def storm() -> None:

@@ -155,7 +155,7 @@ static void teach(struct recipes *recipes, uint64_t offset, struct clue clue)
 	struct unwound stack = { { { .offset = offset } }, 1, false };
 	struct clues clues = { { clue }, 1, true };
 
-	recipes_learn(recipes, &sent->stack, &stack, &clues);
+	recipes_learn(recipes, 0, &sent->stack, &stack, &clues);
 }
 
 /* Returns the number that the stack was recognised as. */
@@ -207,7 +207,7 @@ START_TEST(a_wrong_recipe_turns_them_all_off)
 	for (int round = 0; round < 4; round++) {
 		bytes.number = round == 1 || round == 2;
 		stack.frames[0].offset += round == 2;
-		recipes_learn(recipes, &bytes, &stack, &(struct clues){ .complete = true });
+		recipes_learn(recipes, 0, &bytes, &stack, &(struct clues){ .complete = true });
 		ck_assert_uint_eq(recipes_counts(recipes).wrong, round >= 2);
 		ck_assert_uint_eq(
 			!run.probe.recipes->cells[recipe_cell(stack_start_hash(&bytes.start), 0)],

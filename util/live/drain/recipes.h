@@ -30,7 +30,7 @@ struct recipe_counts {
 struct recipes *recipes_new(struct probe *probe);
 void recipes_free(struct recipes *recipes);
 
-/* Takes the result of unwinding a record's copy. It reorders the clues. */
+/* Takes the result of unwinding the copy at that place in the ring. It reorders the clues. */
 void recipes_learn(struct recipes *recipes, uint64_t place, const struct stack_bytes *bytes,
 		   const struct unwound *stack, struct clues *clues);
 /* NULL if no stack has that number. */

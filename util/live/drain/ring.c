@@ -102,6 +102,7 @@ bool ring_read(struct ring *ring)
 	uint64_t dropped_maps = SHARED_LOAD(control->dropped_maps) + probe_feed_skips(ring->probe);
 	bool trusted = dropped_maps == ring->dropped_maps;
 
+	ring->tail = first;
 	/* Nothing tells where among these records the dropped one belongs. */
 	if (!trusted)
 		distrust(ring);
