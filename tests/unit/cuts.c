@@ -167,10 +167,16 @@ START_TEST(a_futex_wait_is_blamed_on_the_waker_of_its_own_futex)
 	fake_resume(AT(2600, 1));
 	fake_resume(AT(2900, 2));
 	ck_assert_int_eq(collector_cut(run.collector, 3000, WAIT_UNFINISHED, &tally), STATUS_OK);
-	ck_assert_uint_eq(tally->in_order.nr, 2);
-	vec_for_each(entry, &tally->in_order)
-		ck_assert_uint_eq((*entry)->figures.total,
-				  (*entry)->key.holder.user_stack ? 600 : 900);
+	ck_assert_uint_eq(tally->in_order.nr, 3);
+	vec_for_each(entry, &tally->in_order) {
+		const struct raw_key *key = &(*entry)->key;
+
+		ck_assert_int_eq(key->blame->cause,
+				 key->blame->holder.user_stack ? 0 : CAUSE_WAKEUP);
+		ck_assert_uint_eq((*entry)->figures.total, key->blame->holder.user_stack ? 500 :
+							   key->thread->id == FAKE_ID(1) ? 100 :
+											   900);
+	}
 }
 END_TEST
 

@@ -37,6 +37,7 @@ static const struct {
 	{ "reader", add_reader_tests },
 	{ "shortcut", add_shortcut_tests },
 	{ "holders", add_holders_tests },
+	{ "causes", add_causes_tests },
 	{ "sleeper", add_sleeper_tests },
 	{ "probe", add_probe_tests },
 	{ "twins", add_twins_tests },

@@ -8,7 +8,7 @@
 #include "util/profile/fields.h"
 #include "util/profile/types.h"
 
-#define ALL_KEYS "caller,ucaller,task,addr,process,cgroup,type,lock,owner,holder"
+#define ALL_KEYS "caller,ucaller,task,addr,process,cgroup,type,lock,owner,holder,cause"
 
 static const struct selection everything;
 

@@ -8,7 +8,8 @@
 #define STEPS 3000
 #define SEEDS 12
 
-static const char *const key_lists[] = { "caller,task", "addr,owner", "task,holder", "type" };
+static const char *const key_lists[] = { "caller,task", "addr,owner", "task,holder", "type",
+					 "task,cause" };
 static uint32_t futex_words[8];
 
 struct script {
@@ -109,7 +110,7 @@ START_TEST(the_parts_add_up_to_the_waits_that_were_made)
 
 	totals = profile_totals(profile);
 	ck_assert_uint_gt(truth.contended, STEPS / 3);
-	assert_same_figures(&totals, &truth);
+	assert_same_waits(&totals, &truth);
 	ck_assert_uint_eq(profile->lost[LOST_SLOT] + profile->lost[LOST_TABLE], 0);
 	vec_for_each(entry, &profile->entries) {
 		assert_parts_add_up(&(*entry)->stacks, &(*entry)->figures);
@@ -127,7 +128,7 @@ static struct profile *without_holders(struct profile *profile)
 	struct keys keys = profile->keys;
 	struct profile *rows;
 
-	keys.nr -= keys.items[keys.nr - 1] == KEY_HOLDER;
+	keys.nr -= keys.items[keys.nr - 1] == KEY_HOLDER || keys.items[keys.nr - 1] == KEY_CAUSE;
 	rows = profile_new(&keys);
 	profile_add_rows(rows, profile, &(struct filters){ 0 });
 	profile_sort(rows, &(struct fields){ 0 });
@@ -147,8 +148,8 @@ START_TEST(the_intervals_add_up_to_the_run)
 	for (size_t row = 0; row < whole->entries.nr; row++) {
 		ck_assert_str_eq(entry_name(cut, cut->entries.items[row]),
 				 entry_name(whole, whole->entries.items[row]));
-		assert_same_figures(&cut->entries.items[row]->figures,
-				    &whole->entries.items[row]->figures);
+		assert_same_waits(&cut->entries.items[row]->figures,
+				  &whole->entries.items[row]->figures);
 	}
 	array_for_each(truth, truths)
 		figures_free(truth);

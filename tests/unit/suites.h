@@ -32,6 +32,7 @@ void add_tally_tests(TCase *tests);
 void add_reader_tests(TCase *tests);
 void add_shortcut_tests(TCase *tests);
 void add_holders_tests(TCase *tests);
+void add_causes_tests(TCase *tests);
 void add_sleeper_tests(TCase *tests);
 void add_rules_tests(TCase *tests);
 void add_probe_tests(TCase *tests);

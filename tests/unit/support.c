@@ -10,6 +10,7 @@
 #include "util/base/file.h"
 #include "util/base/text.h"
 #include "util/json/value.h"
+#include "util/profile/cause.h"
 #include "util/profile/fields.h"
 #include "util/profile/file.h"
 #include "util/profile/types.h"
@@ -89,6 +90,14 @@ void assert_same_figures(const struct figures *a, const struct figures *b)
 {
 	array_for_each(field, all_fields)
 		ck_assert_uint_eq(field->value(a), field->value(b));
+	assert_same_waits(a, b);
+}
+
+void assert_same_waits(const struct figures *a, const struct figures *b)
+{
+	array_for_each(field, all_fields)
+		if (!field->needs)
+			ck_assert_uint_eq(field->value(a), field->value(b));
 	ck_assert_uint_eq(a->histogram.nr, b->histogram.nr);
 	for (size_t i = 0; i < a->histogram.nr; i++) {
 		ck_assert_uint_eq(a->histogram.items[i].index, b->histogram.items[i].index);
@@ -132,6 +141,7 @@ static struct entry random_row(const struct keys *keys, const struct frame *call
 		[KEY_LOCK] = lock & 64 ? "big_lock" : NAME_UNNAMED,
 		[KEY_OWNER] = thread & 2 ? NAME_READERS : NAME_UNKNOWN,
 		[KEY_HOLDER] = thread & 4 ? "reload" : NAME_UNKNOWN,
+		[KEY_CAUSE] = cause_name((enum cause)thread),
 	};
 	const uint64_t ids[NR_KEYS] = {
 		[KEY_TASK] = ~thread, [KEY_ADDR] = lock, [KEY_PROCESS] = ~process

@@ -39,6 +39,8 @@ uint64_t random_next(uint64_t *state);
 struct keys keys_of(const char *list);
 void figures_add_wait(struct figures *figures, uint64_t ns, enum wait_end end);
 void assert_same_figures(const struct figures *a, const struct figures *b);
+/* The same without the figures that say something of holders. */
+void assert_same_waits(const struct figures *a, const struct figures *b);
 
 /*
  * A profile of 300 random waits, for the caller to free. A seed gives the same waits whatever the

@@ -30,7 +30,7 @@ static struct fake_task {
 } tasks[FAKE_TASKS + 1];
 
 static struct rq run_queue;
-static struct cfs_rq fair_queue = { &run_queue };
+static struct cfs_rq fair_queue = { .rq = &run_queue };
 static struct mm_struct memory = { .end_code = 1 };
 static struct mutex mutexes[4];
 static __u64 interrupt_stacks[FAKE_CPUS][STACK_WORDS];
@@ -111,6 +111,7 @@ void fake_boot(const struct probe_config *settings, uint64_t in_tracer, uint64_t
 
 		fake->task = (struct task_struct){ .stack = fake->stack,
 						   .on_cpu = true,
+						   .se.cfs_rq = &fair_queue,
 						   .pid = FAKE_ID(i),
 						   .tgid = FAKE_ID(0),
 						   .group_leader = &tasks->task,
@@ -199,10 +200,11 @@ static void switch_tasks(struct event_at at, int from, int to)
 	context[2] = (__u64)&tasks[to].task;
 	context[3] = tasks[from].task.__state;
 	run_queue.clock = at.time;
-	tasks[from].task.se.cfs_rq = &fair_queue;
-	ls_switch(context);
-	tasks[to].task.sched_info.last_arrival = at.time;
 	tasks[from].task.nvcsw++;
+	ls_switch(context);
+	if (config.causes)
+		ls_state_switch(context);
+	tasks[to].task.sched_info.last_arrival = at.time;
 	tasks[from].task.on_cpu = false;
 	tasks[to].task.on_cpu = true;
 }
@@ -215,6 +217,13 @@ void fake_sleep(struct event_at at, enum fake_state state, uint64_t call)
 	task->__state = state == FAKE_INTERRUPTIBLE ? TASK_INTERRUPTIBLE : TASK_UNINTERRUPTIBLE;
 	task->in_iowait = state == FAKE_IN_IO;
 	switch_tasks(at, at.task, 0);
+}
+
+void fake_preempt(struct event_at at, bool throttled)
+{
+	fair_queue.throttle_count = throttled;
+	switch_tasks(at, at.task, 0);
+	fair_queue.throttle_count = 0;
 }
 
 void fake_resume(struct event_at at)
@@ -239,6 +248,8 @@ void fake_wake(struct event_at at, int sleeper, bool by_futex)
 {
 	enter_call(at.task, by_futex ? SYS_FUTEX : SYS_GETPID, 0, 0);
 	ls_waking(fire(at, (__u64)&tasks[sleeper].task, 0));
+	if (config.causes)
+		ls_state_waking(fire(at, (__u64)&tasks[sleeper].task, 0));
 }
 
 uint64_t *fake_user_stack(int task, uint64_t ip)
@@ -266,12 +277,14 @@ int fake_query(const char *name, uint64_t first, uint64_t second)
 	return strcmp(name, "ls_peek") == 0 ? ls_peek(arguments) : ls_find_owner(arguments);
 }
 
-int fake_iterate(void)
+int fake_iterate(const char *name)
 {
+	bool states = strcmp(name, "ls_first_states") == 0;
 	struct bpf_iter_meta meta = { 0 };
 
 	iterator_output = memfd_create("iterator", 0);
 	for (int i = 1; i <= FAKE_TASKS; i++)
-		ls_blocked(&(struct bpf_iter__task){ &meta, &tasks[i].task });
+		(states ? ls_first_states :
+			  ls_blocked)(&(struct bpf_iter__task){ &meta, &tasks[i].task });
 	return lseek(iterator_output, 0, SEEK_SET) ? -1 : iterator_output;
 }

@@ -48,6 +48,7 @@ enum fake_state {
 /* The task leaves its CPU in a system call, whose first argument is `lock`, and later gets one. */
 void fake_sleep(struct event_at at, enum fake_state state, uint64_t call);
 void fake_futex_sleep(struct event_at at);
+void fake_preempt(struct event_at at, bool throttled);
 void fake_resume(struct event_at at);
 void fake_resume_unseen(struct event_at at); /* with no handler run */
 /* One task wakes another, in a futex call or in some other way. */
@@ -61,6 +62,6 @@ void fake_fork(struct event_at at, int child, bool first_runs, bool second_runs)
 /* What lockstat asks of the kernel. */
 int fake_query(const char *name, uint64_t first, uint64_t second);
 /* Returns a descriptor of what the iterator has written. */
-int fake_iterate(void);
+int fake_iterate(const char *name);
 
 #endif

@@ -15,9 +15,9 @@ REPLACE(int, probe_run, struct probe *probe UNUSED, const char *name, uint64_t f
 	return fake_query(name, first, second);
 }
 
-REPLACE(int, probe_iterate, struct probe *probe UNUSED, const char *name UNUSED)
+REPLACE(int, probe_iterate, struct probe *probe UNUSED, const char *name)
 {
-	return fake_iterate();
+	return fake_iterate(name);
 }
 
 REPLACE(enum status, probe_misses, const struct probe *probe UNUSED, uint64_t *begins,

@@ -41,7 +41,7 @@ struct hold_at {
 
 struct past_sighting {
 	struct sighting seen;
-	struct counted counted; /* in the first sighting of each hold */
+	struct counted counted; /* of the hold before it, if it is the first of another owner */
 };
 
 struct past_wait {

@@ -245,13 +245,12 @@ static void charge_tenure(struct split *split, const struct tenure *tenure, uint
 	charge_holder(split, tenure, from, to);
 }
 
+/* A hold is counted when it has ended, or else at the end of the run. */
 static struct counted *counted_of(struct split *split, const struct tenure *tenure)
 {
 	struct counted *counted = tenure->counted;
 
-	if (tenure->is_open && split->wait->end == WAIT_ONGOING)
-		return NULL;
-	if (!counted && tenure->is_open && tenure->thread && split->wait->end == WAIT_UNFINISHED)
+	if (tenure->is_open && tenure->thread && split->wait->end == WAIT_UNFINISHED)
 		(void)set_claim(&split->splitter->open_holds, hash_number(0, split->wait->lock),
 				counted);
 	return counted;

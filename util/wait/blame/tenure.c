@@ -146,9 +146,9 @@ static int name_owner(const struct tenure_walk *walk, size_t index, struct tenur
 		if (next->seen.time > tenure->from && !is_same_hold(next, tenure)) {
 			tenure->to = next->seen.time;
 			tenure->is_open = false;
+			tenure->counted = &next->counted;
 			break;
 		}
-		tenure->counted = tenure->counted ?: &next->counted;
 		if (next->seen.kind == SEEN_ASLEEP && stacks_are_known(next->seen.stacks))
 			tenure->asleep_at = next->seen.stacks;
 		if (rank_of(walk, &next->seen) > best) {
@@ -159,39 +159,47 @@ static int name_owner(const struct tenure_walk *walk, size_t index, struct tenur
 	return best;
 }
 
+/* NULL unless it lies in the tenure. One from before the wait may be of an earlier hold. */
+static const struct past_sighting *sighting_in(const struct tenure_walk *walk,
+					       const struct tenure *tenure, size_t index)
+{
+	const struct past_sighting *sighting = chronicle_at(walk->sightings, index);
+
+	return sighting && sighting->seen.time >= tenure->from ? sighting : NULL;
+}
+
 /*
  * Not all releases of a kernel lock are seen. So it is taken to stay with each owner that was seen
  * until the next is. `tenure` reaches from one release to another, or to an end of the wait.
  */
-static void narrow_to_owner(const struct tenure_walk *walk, uint64_t time, uint64_t released,
-			    struct tenure *tenure)
+static void narrow_to_owner(const struct tenure_walk *walk, uint64_t time, struct tenure *tenure)
 {
-	const struct chronicle *sightings = walk->sightings;
-	size_t index = chronicle_count(sightings, time), least = index - MIN(index, MAX_SIGHTINGS);
-	struct past_sighting *first = chronicle_at(sightings, index - 1), *earlier;
-	uint32_t at_start = released < walk->wait->start ? walk->wait->owner : 0;
-	bool is_seen = first && first->seen.time >= tenure->from;
-	bool is_reader = is_seen && first->seen.kind == SEEN_READING;
+	size_t index = chronicle_count(walk->sightings, time),
+	       least = index - MIN(index, MAX_SIGHTINGS);
+	const struct past_sighting *first = sighting_in(walk, tenure, index - 1), *earlier = NULL;
+	uint32_t at_start = tenure->from == walk->wait->start ? walk->wait->owner : 0;
+	bool is_reader = first && first->seen.kind == SEEN_READING;
+	struct hold *release = walk->release;
 	int rank;
 
-	tenure->thread = is_seen ? first->seen.thread : at_start;
-	for (index -= is_seen; index > least && (earlier = chronicle_at(sightings, index - 1)) &&
-			       earlier->seen.time > released && is_same_hold(earlier, tenure);)
-		index--;
-	first = chronicle_at(sightings, index);
-	if (is_seen && first &&
-	    (!at_start || at_start != tenure->thread ||
-	     (index && first[-1].seen.time >= tenure->from)))
-		tenure->from = MAX(tenure->from, first->seen.time);
+	tenure->thread = first ? first->seen.thread : at_start;
+	for (index -= !!first; index > least && (earlier = sighting_in(walk, tenure, index - 1)) &&
+			       is_same_hold(earlier, tenure);
+	     index--)
+		first = earlier;
+	if (first &&
+	    (!at_start || at_start != tenure->thread || sighting_in(walk, tenure, index - 1)))
+		tenure->from = first->seen.time;
+	tenure->counted = release ? &release->counted : NULL;
 	rank = name_owner(walk, index, tenure);
-	/* The others that were reading have let go by then. */
-	if (!walk->release || tenure->to < walk->release->time ||
-	    (tenure->thread && tenure->thread != walk->release->thread && !is_reader))
-		return;
-	tenure->thread = walk->release->thread;
-	tenure->counted = tenure->counted ?: &walk->release->counted;
-	if (rank < RANK_OF_RELEASE)
-		tenure->holder = walk->release->stacks;
+	/* Any others that were reading have let go by then. */
+	if (release && tenure->to == release->time &&
+	    (!tenure->thread || tenure->thread == release->thread || is_reader)) {
+		tenure->thread = release->thread;
+		tenure->holder = rank < RANK_OF_RELEASE ? release->stacks : tenure->holder;
+	}
+	if (!tenure->thread && !stacks_are_known(tenure->holder))
+		tenure->counted = NULL;
 }
 
 /* Until when the lock was on its way to a thread that had been woken, or 0. */
@@ -241,7 +249,7 @@ struct tenure tenure_at(struct tenure_walk *walk, uint64_t time)
 	tenure.from = MAX(tenure.from, taken);
 	if (TYPE_BIT(walk->wait->type) & TYPES_QUEUED &&
 	    !(walk->release && walk->release->is_sure)) {
-		narrow_to_owner(walk, time, time_of(start.previous), &tenure);
+		narrow_to_owner(walk, time, &tenure);
 		return tenure;
 	}
 	/* A thread that got the lock without being woken did not have it before that. */
