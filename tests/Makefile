@@ -65,7 +65,7 @@ USER_FLAGS := -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id -Wno-missing-f
 USER_CC = gcc -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
 USER_CXX = g++ -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
 USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c processes.c kernel.c) $(USER_OUT)/scene.o
-USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame naps handoffs gates flood \
+USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame causes naps handoffs gates flood \
 	shipped shipped-in-parts shipped-in-library \
 	libfirst.so libother.so late.so $(addprefix stripped/,libbare.so liblinked.so libbyid.so))
 
@@ -79,7 +79,7 @@ $(USER_OUT)/waits: $(USER_WAITS)
 $(USER_OUT)/waits-fixed: $(USER_WAITS)
 	$(USER_CC) -fno-PIE -no-pie -o $@ $^
 
-$(addprefix $(USER_OUT)/,loads holds blame naps handoffs gates flood): $(USER_OUT)/%: $(USER_SOURCE)/%.c $(USER_OUT)/scene.o
+$(addprefix $(USER_OUT)/,loads holds blame causes naps handoffs gates flood): $(USER_OUT)/%: $(USER_SOURCE)/%.c $(USER_OUT)/scene.o
 	$(USER_CC) -o $@ $^
 
 $(USER_OUT)/shipped-in-parts: LAYOUT := -Wl,--section-start=movable=0x800000

@@ -7,6 +7,9 @@
  *   sleep LOCK MS        the same, but sleep until then
  *   nest LOCK MS         the same, and make the waiter wait for the lock's inner spinlock too
  *   interrupt LOCK MS    the same, and make an interrupt on CPU 1 wait for known_irq_lock too
+ *   doze LOCK MS         take the lock, and sleep with it for MS after a waiter has arrived
+ *   read LOCK MS         the same, but sleep as if for I/O
+ *   io MS                sleep in that way with no lock
  *   keep LOCK            take the lock, and sleep with it until a signal comes
  *   wait LOCK            wait for the holder to be ready, then take the lock in known_take_LOCK()
  *   cross 0|1            take the rwsem or the mutex and, once the other is taken too, wait for it;
@@ -237,6 +240,27 @@ static void hold(const char *verb, const struct lock *lock, unsigned int ms)
 	lock->release();
 }
 
+static void wait_for_io(unsigned int ms)
+{
+	set_current_state(TASK_UNINTERRUPTIBLE);
+	io_schedule_timeout(msecs_to_jiffies(ms));
+}
+
+static noinline void rest(const struct lock *lock, unsigned int ms, bool as_for_io)
+{
+	lock->hold();
+	WRITE_ONCE(held, true);
+	while (!READ_ONCE(waiter))
+		msleep(1);
+	if (as_for_io)
+		wait_for_io(ms);
+	else
+		msleep(ms);
+	WRITE_ONCE(held, false);
+	WRITE_ONCE(waiter, NULL);
+	lock->release();
+}
+
 static noinline void keep(const struct lock *lock)
 {
 	lock->hold();
@@ -411,6 +435,10 @@ static ssize_t known_write(struct file *file, const char __user *text, size_t si
 		cross(number);
 		return size;
 	}
+	if (sscanf(line, "io %u", &number) == 1) {
+		wait_for_io(number);
+		return size;
+	}
 	if (!strcmp(line, "places")) {
 		wait_in_places();
 		return size;
@@ -428,6 +456,8 @@ static ssize_t known_write(struct file *file, const char __user *text, size_t si
 			wait(lock);
 		else if (!strcmp(verb, "keep"))
 			keep(lock);
+		else if (!strcmp(verb, "doze") || !strcmp(verb, "read"))
+			rest(lock, number, *verb == 'r');
 		else
 			hold(verb, lock, number);
 		return size;
