@@ -65,6 +65,18 @@ def sample():
     return json.loads(SAMPLE.read_text())
 
 
+def waiters(figures, duration_ns):
+    return figures["wait_total_ns"] * 10**6 // duration_ns / 10**6
+
+
+def sample_as_written():
+    """With the fields that are derived from the released ones."""
+    profile = sample()
+    for each in profile["totals"], *profile["entries"]:
+        each["waiters_avg"] = waiters(each, profile["meta"]["duration_ns"])
+    return profile
+
+
 def totals(profile):
     return [(row["name"], row["wait_total_ns"]) for row in profile["entries"]]
 

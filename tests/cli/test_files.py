@@ -3,7 +3,7 @@
 import json
 import os
 
-from tests.cli.profiles import SAMPLE, SavedCase, document, entry, figures, sample
+from tests.cli.profiles import SAMPLE, SavedCase, document, entry, figures, sample_as_written
 
 
 class Files(SavedCase):
@@ -31,12 +31,12 @@ class Files(SavedCase):
     def test_trimming_spares_save_and_totals(self):
         path = self.tmp / "saved"
         trimmed = json.loads(self.report("-E", "2", "--format", "json", "--save", path))
-        expected = sample()
+        expected = sample_as_written()
         self.assertEqual(json.loads(path.read_text()), expected)
         expected["meta"]["truncated"] = True
         del expected["entries"][2:]
         self.assertEqual(trimmed, expected)
-        self.assertEqual(json.loads(self.report("-E", "5", "--format", "json")), sample())
+        self.assertEqual(json.loads(self.report("-E", "5", "--format", "json")), sample_as_written())
 
     def test_a_trimmed_profile_does_not_pass_for_a_whole_one(self):
         path = self.write(self.report("-E", "2", "--format", "json").encode())

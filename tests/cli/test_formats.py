@@ -136,6 +136,7 @@ class Json(SavedCase):
         frame = {"function": "copy_process", "offset": 0x1F0, "kernel": True}
         stack = {"frames": [frame], "truncated": False, **waits}
         row = {"name": "rwlock:W", "space": "kernel", "type": "rwlock:W", "stacks": [stack]}
+        waits["waiters_avg"] = 0.000004
         self.assertEqual(profile["entries"], [{**row, **waits}])
         self.assertEqual(profile["totals"], waits)
         self.assertEqual(profile["meta"]["aggregate"], ["type"])

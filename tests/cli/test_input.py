@@ -4,17 +4,17 @@ import gzip
 import json
 import os
 
-from tests.cli.profiles import SAMPLE, SavedCase, document, entry, sample
+from tests.cli.profiles import SAMPLE, SavedCase, document, entry, sample, sample_as_written
 
 MISSING = object()
 
 
 class Accepted(SavedCase):
     def test_version_1_always_opens(self):
-        self.assertEqual(self.profile("-i", SAMPLE), sample())
+        self.assertEqual(self.profile("-i", SAMPLE), sample_as_written())
 
     def test_stdin(self):
-        self.assertEqual(self.profile("-i", "-", input=SAMPLE.read_bytes()), sample())
+        self.assertEqual(self.profile("-i", "-", input=SAMPLE.read_bytes()), sample_as_written())
 
     def test_as_other_programs_save_it(self):
         pretty = json.dumps(sample(), indent="\t", sort_keys=True)

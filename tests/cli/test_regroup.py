@@ -2,7 +2,7 @@
 
 import json
 
-from tests.cli.profiles import SAMPLE, SavedCase, document, entry, figures, sample, totals
+from tests.cli.profiles import SAMPLE, SavedCase, document, entry, figures, sample_as_written, totals
 
 
 class Regroup(SavedCase):
@@ -26,7 +26,7 @@ class Regroup(SavedCase):
             with self.subTest(keys):
                 profile = self.profile("-i", SAMPLE, "-a", keys)
                 self.assertEqual(totals(profile), expected)
-                self.assertEqual(profile["totals"], sample()["totals"])
+                self.assertEqual(profile["totals"], sample_as_written()["totals"])
 
     def test_rows_have_only_the_fields_of_their_keys(self):
         labels = {"caller", "comm", "tid", "pid", "addr", "lock", "process", "cgroup"}

@@ -235,9 +235,13 @@ class LiveCase(Case):
         )
         for entry in entries:
             self.assertEqual(sum(n for _, n in entry["histogram"]), entry["contended"])
-            self.assertLessEqual(entry["wait_min_ns"], entry["wait_avg_ns"], entry)
-            self.assertLessEqual(entry["wait_avg_ns"], entry["wait_max_ns"], entry)
+            self.assertLessEqual(entry["wait_min_ns"], entry["wait_max_ns"], entry)
             self.assertLessEqual(entry["wait_max_ns"], profile["meta"]["duration_ns"], entry)
+        # By holder or cause a wait's time is spread over rows, and only their sum has all of it.
+        is_split = {"holder", "cause"} & set(profile["meta"]["aggregate"])
+        for whole in [profile["totals"]] if is_split else entries:
+            self.assertLessEqual(whole["wait_min_ns"], whole["wait_avg_ns"], whole)
+            self.assertLessEqual(whole["wait_avg_ns"], whole["wait_max_ns"], whole)
 
     def assert_as_timed(self, traced_ns, timed_ns, at_least_ns):
         """A traced wait lies within the call that made it. An emulator's clock says no more."""

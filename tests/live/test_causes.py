@@ -103,7 +103,7 @@ class EachCause(CauseCase):
             path = OUT / f"block-{os.getpid()}"
             self.addCleanup(path.unlink)
             with path.open("wb") as file:
-                file.write(bytes(range(256)) * 16)
+                file.write(os.urandom(4 << 20))
                 file.flush()
                 os.fsync(file.fileno())
         self.check("io", "read_from_disk", "io", path, rest="io")
@@ -121,7 +121,7 @@ class EachCause(CauseCase):
         profile = self.play([*TABLE, "-a", "holder,cause"], CAUSES, "wakeup")
         first = profile["entries"][0]
         self.assertEqual((first["cause"], first["holder"]), ("wakeup", "[none]"))
-        self.assertLessEqual(first["wait_total_ns"], event("account", self.stderr)["wakeup"] * (1 + POINTS))
+        self.assertAlmostEqual(first["wait_total_ns"] / event("account", self.stderr)["wakeup"], 1, delta=POINTS)
 
     def limited_cgroup(self):
         """Its tasks get 5 ms of CPU time in every 50 ms."""

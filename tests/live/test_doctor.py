@@ -9,8 +9,8 @@ from tests.live.support import BY_THE_CLOCK, GUEST, LiveCase, after_mounting, ho
 from tests.live.user_support import PROGRAMS
 
 CHECKS = (
-    "privileges lockdown btf tracepoints scheduler user-locks already-blocked lock-types symbols lock-names cgroups "
-    "self-test stack-shortcut spinlocks lock-members"
+    "privileges lockdown btf tracepoints scheduler user-locks already-blocked releases lock-types symbols "
+    "lock-names cgroups self-test stack-shortcut spinlocks lock-members"
 ).split()
 TRACING = "/sys/kernel/tracing"
 
@@ -28,7 +28,9 @@ class Doctor(LiveCase):
     def test_a_healthy_machine(self):
         prefix = after_mounting(f"mountpoint -q {TRACING} || mount -t tracefs none {TRACING}")
         checks = self.checks(prefix=prefix)
-        named = " tasklist_lock\n" in Path("/proc/kallsyms").read_text()
+        symbols = Path("/proc/kallsyms").read_text()
+        named, traced = " tasklist_lock\n" in symbols, " pv_queued_spin_unlock_traced\n" in symbols
+        self.assertEqual(checks.pop("releases")["status"], "ok" if traced else "warning")
         self.assertEqual(checks.pop("lock-names")["status"], "ok" if named else "warning")
         del checks["spinlocks"]
         self.assertEqual([check for check in checks.values() if check["status"] != "ok"], [])

@@ -77,14 +77,16 @@ class IntervalCase(UserCase):
             for interval, rows in zip(intervals, entries_of(intervals, wanted))
             if rows
         ]
-        *stuck, (_, last) = spanned
+        *stuck, (ending, last) = spanned
         self.assertGreaterEqual(len(stuck), 2)
         for _, entry in stuck:
             self.assertEqual((entry["contended"], entry["unfinished"], entry["histogram"]), (0, 1, []))
         for interval, entry in stuck[1:]:
             self.assertEqual(entry["wait_total_ns"], interval["meta"]["duration_ns"])
         self.assertEqual(last["contended"], 1)
-        self.assertEqual(last["wait_max_ns"], sum(entry["wait_total_ns"] for _, entry in spanned))
+        woken = [e for e in ending["entries"] if e.get("holder") == "[none]" and e["owner_tid"] == last["owner_tid"]]
+        parts = [entry for _, entry in spanned] + woken
+        self.assertEqual(last["wait_max_ns"], sum(entry["wait_total_ns"] for entry in parts))
         self.assert_as_timed(last["wait_max_ns"], timed_ns, at_least_ns)
 
 

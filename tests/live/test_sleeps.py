@@ -35,6 +35,10 @@ class SleepCase(UserCase):
         self.locked = self.tmp / "a lock"
         os.environ["LOCKED_FILE"] = str(self.locked)
 
+    def held(self, entries):
+        """The one row that is left beside the time in which the waiter had been woken."""
+        return self.only([entry for entry in entries if entry["holder"] != "[none]"])
+
     def assert_timed(self, entries, wait, at_least_ms=100):
         self.assertEqual({entry["tid"] for entry in entries}, {wait["tid"]})
         self.assert_as_timed(total(entries), wait["ns"], at_least_ms * MS)
@@ -43,11 +47,11 @@ class SleepCase(UserCase):
 class KernelLocks(SleepCase):
     def test_a_socket_with_its_ends_and_its_holder(self):
         profile, (wait,) = self.trace_steps(LONG_WAITS, "hold=300", "socket")
-        entry, (ports,) = self.only(of_thread(profile, "socket")), events(self.stderr, "socket")
+        entry, (ports,) = self.held(of_thread(profile, "socket")), events(self.stderr, "socket")
         self.assertEqual((entry["type"], entry["lock"], entry["contended"]), ("socket-lock", "sock.sk_lock", 1))
         self.assertEqual((function(entry), entry["holder"].split("+")[0]), ("tcp_sendmsg",) * 2)
         self.assertEqual(entry["object"], f"tcp 127.0.0.1:{ports['from']} -> 127.0.0.1:{ports['to']}")
-        self.assert_timed([entry], wait, 300)
+        self.assert_timed(of_thread(profile, "socket"), wait, 300)
         self.assertTrue(GUEST or schema.problems(profile) == [])
 
     def test_a_vma_writer_behind_a_reader(self):
@@ -99,11 +103,11 @@ class KernelLocks(SleepCase):
 class Disk(SleepCase):
     def test_a_folio_lock_is_contention_and_the_disk_is_not(self):
         profile, (folio, disk) = self.trace_steps(LONG_WAITS, "hold=300", "folio", "disk")
-        entry = self.only(profile["entries"])
+        entry = self.held(profile["entries"])
         self.assertEqual((entry["type"], entry["lock"], entry["contended"]), ("folio-lock", "folio.flags", 1))
         self.assertIn("filemap_get_folio", entry["caller"])
         self.assertIn("write", entry["holder"])
-        self.assert_timed([entry], folio, 300)
+        self.assert_timed(profile["entries"], folio, 300)
         self.assertEqual(of_thread({"entries": profile["unsure"]}, "disk"), [])
         self.assertAlmostEqual(slept(profile)["sync_file_range"] / disk["ns"], 1, delta=0.02)
 
@@ -114,7 +118,7 @@ class ProcessLocks(SleepCase):
         profile, timed = self.trace_steps(["-u", "-a", "caller,task,addr,owner,holder"], "hold=200", *scenes)
         for wait in timed:
             with self.subTest(name := wait["name"]):
-                entry, is_cut = self.only(of_thread(profile, name)), name.endswith("-cut")
+                entry, is_cut = self.held(of_thread(profile, name)), name.endswith("-cut")
                 self.assertEqual((wait["error"], entry["aborted"]), (errno.EINTR, 1) if is_cut else (0, 0))
                 self.assertEqual((bare(entry), entry["owner"]), ("wait_for_keeper", "keeper"))
                 self.assertRegex(entry["holder"], r"^\[unknown\]$" if is_cut else r"^keeper_lets_go\+")
@@ -124,7 +128,7 @@ class ProcessLocks(SleepCase):
                 else:
                     self.assertEqual((entry["type"], entry["object"]), ("file-lock", str(self.locked)))
                     self.assertEqual((entry["lock"], int(entry["addr"], 16)), (entry["object"], self.locked.stat().st_ino))
-                self.assert_timed([entry], wait, 200)
+                self.assert_timed(of_thread(profile, name), wait, 200)
 
     def test_a_semaphore_that_only_counts_is_unsure_unless_it_is_asked_for(self):
         profile, (wait,) = self.trace_steps(BY_THREAD, "hold=200", "sysv-count")

@@ -34,9 +34,11 @@
 
 #define ROUNDS	   5
 #define HOLD	   (80 * NS_PER_MS)
-#define BLOCK	   4096
+#define PAGE	   4096
+#define BLOCK	   (4 << 20)
 #define LOWEST	   19
 #define QUICK_ONES 3
+#define CONTENDED  2 /* the word of a pthread mutex that has a waiter */
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t index_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -49,8 +51,8 @@ struct times {
 	uint64_t all, running, runnable;
 };
 
-static struct times held, waited;
-static uint64_t longest_hold;
+static struct times held;
+static uint64_t longest_hold, released, woken_for;
 
 static struct times times_now(void)
 {
@@ -143,9 +145,11 @@ static FRAME void ask_server(uint64_t ns)
 	__asm__ volatile("");
 }
 
+/* The reads are large, because the scheduler's statistics are off by microseconds at each waking.
+ */
 static FRAME void read_from_disk(uint64_t ns)
 {
-	static char block[BLOCK] __attribute__((aligned(BLOCK)));
+	static char block[BLOCK] __attribute__((aligned(PAGE)));
 	bool is_module = strcmp(path, "/proc/known") == 0;
 	int fd = open(path, is_module ? O_WRONLY : O_RDONLY | O_DIRECT);
 
@@ -175,6 +179,18 @@ static FRAME void *rebuild_index(void *unused)
 	return unused;
 }
 
+/* A thread that has had more than its share of a CPU looks awake to /proc long after it slept. */
+static void until_reader_waits(void)
+{
+	if (!is("wakeup")) {
+		until_asleep(reader, &table_lock);
+		return;
+	}
+	while (__atomic_load_n(&table_lock.__data.__lock, __ATOMIC_RELAXED) != CONTENDED)
+		clock_sleep(NS_PER_MS);
+	clock_sleep(NS_PER_MS);
+}
+
 static FRAME void update_table(void)
 {
 	struct times before;
@@ -186,7 +202,7 @@ static FRAME void update_table(void)
 	}
 	MUST(pthread_mutex_lock(&table_lock) == 0);
 	give(&table_is_held);
-	until_asleep(reader, &table_lock);
+	until_reader_waits();
 	before = times_now();
 	if (is("running") || is("preempted") || is("mixed"))
 		rehash(is("mixed") ? HOLD / 2 : HOLD);
@@ -198,6 +214,7 @@ static FRAME void update_table(void)
 		look_up_index();
 	ns = add_since(&held, before);
 	longest_hold = ns > longest_hold ? ns : longest_hold;
+	released = clock_now();
 	MUST(pthread_mutex_unlock(&table_lock) == 0);
 	take(&table_was_read);
 }
@@ -211,15 +228,12 @@ static FRAME void *read_table(void *unused)
 		MUST(sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 }) == 0);
 	}
 	for (int round = 0; round < ROUNDS; round++) {
-		struct times before;
-
 		take(&table_is_held);
 		/* Having had its share of the CPU, it will not get it back soon. */
 		if (is("wakeup"))
 			rehash(NS_PER_MS);
-		before = times_now();
 		MUST(pthread_mutex_lock(&table_lock) == 0);
-		add_since(&waited, before);
+		woken_for += clock_now() - released;
 		MUST(pthread_mutex_unlock(&table_lock) == 0);
 		give(&table_was_read);
 	}
@@ -247,8 +261,7 @@ static void play_rounds(void)
 	MUST(printf("{\"event\": \"account\", \"holds\": %d, \"held\": %" PRIu64
 		    ", \"longest\": %" PRIu64 ", \"running\": %" PRIu64 ", \"preempted\": %" PRIu64
 		    ", \"wakeup\": %" PRIu64 "}\n",
-		    ROUNDS, held.all, longest_hold, held.running, held.runnable,
-		    waited.runnable) > 0);
+		    ROUNDS, held.all, longest_hold, held.running, held.runnable, woken_for) > 0);
 }
 
 static FRAME void rotate_file(void)
@@ -265,7 +278,7 @@ static FRAME void append(bool rotates)
 	if (rotates)
 		rotate_file();
 	else
-		rehash(1);
+		MUST(sched_yield() == 0);
 	MUST(pthread_mutex_unlock(&table_lock) == 0);
 }
 
