@@ -149,7 +149,8 @@ class EachCause(CauseCase):
         profile = self.profile("-i", saved, "-L", "table_lock", "-a", "cause")
         account = event("account", result.stdout)
         row = self.row(profile, "preempted")
-        self.assertAlmostEqual(row["wait_total_ns"] / account["held"], 1 - account["running"] / account["held"], delta=2 * POINTS)
+        share = shares(profile["entries"], "cause")["preempted"]
+        self.assertAlmostEqual(share, 1 - account["running"] / account["held"], delta=POINTS)
         self.assertGreater(row["wait_throttled_ns"], 0.8 * row["wait_total_ns"])
 
     def test_a_kernel_mutex_whose_holder_sleeps(self):

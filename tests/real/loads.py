@@ -1,5 +1,6 @@
 """The table of real loads, and what a report should say of each."""
 
+import os
 from dataclasses import dataclass
 from typing import Callable
 
@@ -81,3 +82,5 @@ LOADS = [
     library("tcmalloc", cxx("malloc", LARGE, env=preloaded("libtcmalloc_minimal.so.4")), "tcmalloc"),
     library("home_made", cxx("home_made"), "condvar", is_unsure=True, is_quick=True),
 ]
+# LOCKSTAT_QUICK in the environment chooses the few loads that CI runs.
+CHOSEN = [load for load in LOADS if load.is_quick or not os.environ.get("LOCKSTAT_QUICK")]

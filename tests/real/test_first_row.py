@@ -1,17 +1,12 @@
-"""Each real load runs twice. Contended, its lock is the first row. Idle, it has no lock row to speak of.
+"""Each real load runs twice. Contended, its lock is the first row. Idle, it has no lock row to speak of."""
 
-LOCKSTAT_QUICK in the environment chooses the few loads that CI runs.
-"""
-
-import os
 import time
 
 from tests.live.support import Tracer
 from tests.live.user_support import UserCase
-from tests.real.loads import LOADS
+from tests.real.loads import CHOSEN
 from tests.real.programs import Stage
 
-CHOSEN = [load for load in LOADS if load.is_quick or not os.environ.get("LOCKSTAT_QUICK")]
 # Idle threads do meet at a mutex now and then, and on two CPUs its holder may then be preempted.
 IDLE_SHARE = 0.02
 # By the load's name, its contended run with the built-in rules, by lock, and without those rules.

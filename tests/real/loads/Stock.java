@@ -53,7 +53,7 @@ public class Stock {
     ((ThreadPoolExecutor) Executors.newFixedThreadPool(16)).prestartAllCoreThreads();
     for (int i = 0; i < threads; i++) {
       boolean slowly = i == 0;
-      new Thread(() -> work(monitor, slowly)).start();
+      new Thread(() -> work(monitor, slowly), slowly ? "slow" : "quick").start();
     }
     sleep(1500);
     holdMillis = 10;
