@@ -26,7 +26,7 @@ EXPECTED = {
     "recent_postgres_hot_row": ("ProcReleaseLocks", COMMITTING, "", None),
     "recent_postgres_lwlock": ("XLogFlush", "asleep", "pg_usleep < XLogFlush", None),
     "mariadb_hot_row": (STRIPPED, "asleep", SLEEP_IN_SQL, None),
-    "mariadb_lock_tables": (r"MDL_\S+", "asleep", SLEEP_IN_SQL, None),
+    "mariadb_lock_tables": ("mysql_execute_command", "asleep", SLEEP_IN_SQL, None),
     "mariadb_myisam_table": (STRIPPED, "asleep", SLEEP_IN_SQL, None),
     "rocksdb": (r"rocksdb::DBImpl::\w*WriteImpl", BUSY, "", None),
     "memcached": (STRIPPED, BUSY, "", None),

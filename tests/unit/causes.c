@@ -73,7 +73,7 @@ START_TEST(a_missing_record_makes_its_time_unknown)
 		if (i != _i)
 			became(HOLDER, records[i].time, records[i].event, records[i].state, 1,
 			       NO_CODE);
-	became(HOLDER, 100, STATE_SEEN, STATE_RUNNING, 1, NO_CODE);
+	became(HOLDER, 100, STATE_SAMPLED, STATE_RUNNING, 1, NO_CODE);
 	wait_behind_holder(10, 100);
 
 	assert_charged(CODE, CAUSE_UNKNOWN, records[_i].unknown);
@@ -91,6 +91,30 @@ START_TEST(a_thread_that_is_woken_before_it_has_left_its_cpu_never_sleeps)
 
 	assert_charged(CODE, CAUSE_PREEMPTED, 40);
 	assert_charged(CODE, CAUSE_RUNNING, 50);
+}
+END_TEST
+
+START_TEST(a_look_that_races_with_a_switch_changes_nothing)
+{
+	became(HOLDER, 5, STATE_LEAVES_CPU, STATE_ASLEEP, 1, NO_CODE);
+	became(HOLDER, 5, STATE_SEEN, STATE_RUNNING, (uint32_t)_i, NO_CODE);
+	became(HOLDER, 90, STATE_WOKEN, STATE_RUNNABLE, 1, NO_CODE);
+	became(HOLDER, 95, STATE_GETS_CPU, STATE_RUNNING, 1, NO_CODE);
+	wait_behind_holder(10, 100);
+
+	assert_charged(CODE, CAUSE_ASLEEP, 80);
+}
+END_TEST
+
+START_TEST(a_thread_that_gets_a_cpu_was_not_running_before)
+{
+	became(HOLDER, 0, STATE_SEEN, STATE_RUNNING, 1, NO_CODE);
+	if (_i)
+		became(HOLDER, 50, STATE_WOKEN, STATE_RUNNABLE, 1, NO_CODE);
+	became(HOLDER, 60, STATE_GETS_CPU, STATE_RUNNING, 1, NO_CODE);
+	wait_behind_holder(10, 100);
+
+	assert_charged(CODE, _i ? CAUSE_UNKNOWN : CAUSE_PREEMPTED, 50);
 }
 END_TEST
 
@@ -233,6 +257,8 @@ void add_causes_tests(TCase *tests)
 	tcase_add_test(tests, a_sample_from_outside_the_hold_is_not_its_place);
 	tcase_add_loop_test(tests, a_missing_record_makes_its_time_unknown, 0, 3);
 	tcase_add_test(tests, a_thread_that_is_woken_before_it_has_left_its_cpu_never_sleeps);
+	tcase_add_loop_test(tests, a_look_that_races_with_a_switch_changes_nothing, 0, 2);
+	tcase_add_loop_test(tests, a_thread_that_gets_a_cpu_was_not_running_before, 0, 2);
 	tcase_add_test(tests, the_time_on_and_off_cpus_is_taken_once);
 	tcase_add_test(tests, the_handlers_tell_each_cause);
 	tcase_add_test(tests, a_holder_behind_a_kernel_mutex_is_blamed_on_that_ones_owner);

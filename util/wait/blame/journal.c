@@ -308,12 +308,16 @@ static bool follow_on(const struct chronicle *states, const struct state_record 
 	case STATE_GETS_CPU:
 		if (is_asleep(last) && before && before->was_woken)
 			last->state = STATE_RUNNABLE;
-		is_whole &= !is_asleep(last);
+		/* A look at a thread does not tell one that runs from one that is ready to. */
+		if (was_running && !last->was_woken)
+			last->state = STATE_RUNNABLE;
+		is_whole &= !is_asleep(last) && last->state != STATE_RUNNING;
 		break;
 	case STATE_SEEN:
-		if (is_whole && (was_running || record->state != STATE_RUNNING))
+		/* Such a look can race with a switch, so the scheduler's own word counts for more.
+		 */
+		if (is_whole || record->switches == last->switches - 1)
 			return false;
-		is_whole = false;
 		break;
 	case STATE_SAMPLED:
 	case STATE_LEAVES_CPU:
