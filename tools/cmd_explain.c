@@ -138,7 +138,7 @@ enum status cmd_explain(char **argv, options_parse_fn *parse)
 		{ "Scope", scope_options, request, NULL },
 		{ NULL, input_options, &explaining.question, NULL },
 		{ "Report", output_options, &explaining.reporting, NULL },
-		{ "Locks (both kinds unless one is named)", lock_options, request, NULL },
+		{ "Locks (for explain the default is kernel,user)", lock_options, request, NULL },
 		{ "Filters", filter_options, request, NULL },
 		{ "Symbols", symbol_options, request, NULL },
 		{ "Tracing", probe_options, request, NULL },

@@ -176,6 +176,10 @@ class Explain(SavedCase):
         self.assertIn("longest 600.00 ms at 05:06:07.089Z, client (8) behind flusher (9); io in write_out", text)
         self.assertNotIn("stats_lock", text)
 
+    def test_readers_and_writers_of_one_lock_are_one_finding(self):
+        sides = [part(300, "f", "running") | {"type": name} for name in ("rwsem:R", "rwsem:W")]
+        self.assertIn("1. table_lock (rwsem): 600.00 ms in 2 waits", self.explain(with_causes(*sides)))
+
     def test_three_findings_or_with_verbose_all(self):
         locks = [part(200 + n, "f", "running", lock=f"lock{n}", addr=hex(n + 1)) for n in range(5)]
         self.assertEqual([self.explain(with_causes(*locks), *more).count("(mutex)") for more in ([], ["-v"])], [3, 5])

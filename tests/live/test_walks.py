@@ -19,6 +19,9 @@ class Walk(LiveCase):
         """The first row, over enough runs that one hiccup of the machine cannot be it."""
         return self.profile(*options, "--repeat", 3, "--", self.example, cwd=self.tmp)["entries"][0]
 
+    def explanation(self, *arguments):
+        return " ".join(self.lockstat("explain", "--", self.example, *arguments, cwd=self.tmp).stdout.split())
+
     def assert_fixed(self, options, key, name):
         """Requires that the fix takes away nine tenths of that row's waits, and of the total."""
         commands = (self.example, f"{self.example} --fixed")
@@ -35,6 +38,9 @@ class KernelLockWalk(Walk):
     def setUp(self):
         super().setUp()
         self.build("render")
+
+    def test_explain(self):
+        self.assertRegex(self.explanation(), r" 1\. mm_struct\.mmap_lock \(rwsem\): .* held by (free_buffer|new_buffer|draw) ")
 
     def test_the_lock_and_the_code_come_first(self):
         self.assertEqual(self.worst("-a", "lock")["lock"], "mm_struct.mmap_lock")
@@ -53,6 +59,13 @@ class MutexWalk(Walk):
     def setUp(self):
         super().setUp()
         self.build("prices")
+
+    def test_explain(self):
+        self.assertRegex(
+            self.explanation(),
+            r" 1\. price_lock .* waiting look_up_price .* held by refresh_price .* because asleep .* in usleep < fetch_price",
+        )
+        self.assertIn("Locks are not the problem.", self.explanation("--fixed"))
 
     def test_the_lock_and_the_code_come_first(self):
         row = self.worst("-u", "-a", "caller,lock")

@@ -127,6 +127,7 @@ static void add_row(struct findings *findings, const struct profile *profile,
 		vec_push(&findings->list, finding);
 	}
 	add_to(&finding->lock, entry, &entry->figures);
+	finding->types |= entry->types;
 	set_add_once(&finding->instances, hash_number(0, entry->labels[KEY_ADDR].id), finding);
 	add_waiters(finding, entry);
 	add_blame(finding, profile, entry);

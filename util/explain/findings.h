@@ -22,6 +22,7 @@ struct named_parts {
 
 struct finding {
 	struct named_part lock; /* whose name is only what tells it from the others */
+	uint32_t types;		/* of all its rows, such as the readers' and the writers' */
 	struct set instances;	/* the locks that have that name */
 	struct named_parts waiters, holders;
 	struct figures by_cause[NR_CAUSES];

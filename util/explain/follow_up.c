@@ -104,7 +104,8 @@ char *follow_up_on_lock(const struct report *report, const struct finding *findi
 	if (name)
 		add_option(&command, "-L", name);
 	if ((!name || entry->unsure) && !entry->later_type.name &&
-	    __builtin_popcount(entry->types) == 1 && (!report->saved_as || keys_split_types(keys)))
+	    __builtin_popcount(finding->types) == 1 &&
+	    (!report->saved_as || keys_split_types(keys)))
 		add_option(&command, "-Y", entry_kind_name(entry));
 	return finish(report, command, has_blame ? "-a holder,cause -v" : "-v");
 }

@@ -67,13 +67,16 @@ static void print_heading(const struct section *section, const struct findings *
 	AUTO_FREE char *held =
 		must_format(" It was held against a waiter for %s of the time.",
 			    text_of_percentage(MIN(figures->hold_total, duration), duration).text);
+	const char *kind = entry->kind || entry->types == finding->types ?
+				   entry_kind_name(entry) :
+				   types_name(finding->types);
 	/* A lock that is only a name may be several, whose holds overlap. */
 	bool is_one = finding->instances.nr == 1 && entry->addr;
 	AUTO_FREE char *text = must_format(
 		"%s (%s%s): %s in %" PRIu64 " wait%s, %s%s",
 		keys_name_locks(&section->report->profile->keys) ? name : "All locks of one type",
-		entry_kind_name(entry), finding->instances.nr > 1 ? many : "",
-		text_of_time(figures->total).text, figures->contended, plural(figures->contended),
+		kind, finding->instances.nr > 1 ? many : "", text_of_time(figures->total).text,
+		figures->contended, plural(figures->contended),
 		entry->unsure ?
 			"which may be for a lock or for work. Its waiters wake each other, as a lock's do." :
 			share,
