@@ -4,6 +4,7 @@
 
 #include "util/explain/follow_up.h"
 #include "util/profile/plain_name.h"
+#include "util/profile/types.h"
 #include "util/report/columns.h"
 #include "util/report/prose.h"
 #include "util/runtime/user_stack.h"
