@@ -8,6 +8,7 @@
 #define LOCKSTAT_USAGE	 "SUBCOMMAND [OPTIONS]"
 #define LOCKSTAT_SUMMARY "Shows who waits for locks on Linux, where in the code, and for how long."
 #define LOCKSTAT_EXAMPLES                                                             \
+	"  lockstat explain -p 4711                   why a process waits\n"          \
 	"  lockstat contention -a caller -d 5         the whole machine, by caller\n" \
 	"  lockstat contention -a task -- make -j8    one command, by thread\n"
 
