@@ -1,4 +1,4 @@
-#include "util/report/metric_labels.h"
+#include "util/report/export/metric_labels.h"
 
 #include <string.h>
 

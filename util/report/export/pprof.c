@@ -9,7 +9,7 @@
 #include "util/base/numbering.h"
 #include "util/output/gzip.h"
 #include "util/report/paths.h"
-#include "util/report/protobuf.h"
+#include "util/report/export/protobuf.h"
 
 /* The schema's field numbers, each under the name of its message. */
 enum {

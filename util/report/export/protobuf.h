@@ -1,6 +1,6 @@
 /* Writing protocol buffers: only the two wire types that pprof's schema uses. */
-#ifndef UTIL_REPORT_PROTOBUF_H
-#define UTIL_REPORT_PROTOBUF_H
+#ifndef UTIL_REPORT_EXPORT_PROTOBUF_H
+#define UTIL_REPORT_EXPORT_PROTOBUF_H
 
 #include "util/base/vec.h"
 

@@ -1,4 +1,4 @@
-#include "util/report/protobuf.h"
+#include "util/report/export/protobuf.h"
 
 #include <string.h>
 

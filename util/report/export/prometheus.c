@@ -7,7 +7,7 @@
 
 #include "util/base/clock.h"
 #include "util/base/text.h"
-#include "util/report/metric_labels.h"
+#include "util/report/export/metric_labels.h"
 #include "util/report/report.h"
 
 #define DEFAULT_MAX_SERIES 200
