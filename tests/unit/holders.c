@@ -150,7 +150,7 @@ static void hand_on(uint32_t first, uint64_t futexes, enum lock_type type)
 {
 	for (uint32_t turn = 0; turn < 3; turn++)
 		waited(first + 1 + turn, 30 - 10 * turn, 102 + 3 * turn, type,
-		       futexes + (futexes != LOCK) * turn, WAITS, .woken = 100 + 3 * turn,
+		       futexes + (futexes != LOCK ? turn : 0), WAITS, .woken = 100 + 3 * turn,
 		       .by = first + turn, .by_code = turn ? QUICK : SLOW);
 }
 
@@ -194,7 +194,7 @@ END_TEST
 START_TEST(shared_futexes_stay_apart_although_the_same_code_takes_them)
 {
 	for (uint32_t i = 0; i < 6; i++)
-		waited(1 + i % 2, 100 * i, 100 * i + 50, LOCK_FUTEX, 100 + i % 3, WAITS,
+		waited(1 + i % 2, 100ULL * i, 100 * i + 50, LOCK_FUTEX, 100 + i % 3, WAITS,
 		       .woken = 100 * i + 40, .by = 2 - i % 2, .by_code = SLOW);
 	ck_assert_uint_eq(count_locks(), 3);
 }
@@ -238,7 +238,7 @@ END_TEST
 START_TEST(one_release_that_wakes_many_is_one_hold)
 {
 	for (uint32_t reader = 2; reader < 6; reader++)
-		waited(reader, 10 * reader, 100, LOCK_FUTEX, 100 + reader, WAITS, .woken = 100,
+		waited(reader, 10ULL * reader, 100, LOCK_FUTEX, 100 + reader, WAITS, .woken = 100,
 		       .by = 1, .by_code = SLOW);
 
 	ck_assert_uint_eq(charged(SLOW, ANY_CAUSE).holds, 1);
@@ -254,7 +254,7 @@ START_TEST(a_convoy_is_sampled_and_keeps_its_shares_and_its_holds)
 
 	/* Of every 10 ms, one holder has 9 and the other 1. */
 	for (uint32_t i = 0; i < waits; i++) {
-		uint64_t end = span + i / 2 * 10 + (i % 2 ? 10 : 9);
+		uint64_t end = span + i / 2 * 10ULL + (i % 2 ? 10 : 9);
 
 		waited(1 + i % threads, end - span + 1, end, LOCK_PTHREAD_MUTEX, .at = WAITS,
 		       .woken = end, .by = 1000 + i % 2, .by_code = i % 2 ? QUICK : SLOW);

@@ -60,9 +60,9 @@ struct meta {
 	struct meta_filters filters;
 	char *stopped;	  /* see cut.h */
 	char *stacks_of;  /* "holder", or NULL for the waiters' */
+	uint64_t longest; /* how many single waits were to be listed */
 	bool holds;	  /* they were timed */
 	bool causes;	  /* it was by cause, so a holder's stacks are where it spent the time */
-	uint64_t longest; /* how many single waits were to be listed */
 	bool truncated;	  /* -E left rows out when it was written */
 	VEC(struct meta_blocked) blocked;
 	struct meta_interval {

@@ -58,10 +58,11 @@ static struct times times_now(void)
 {
 	FILE *file = fopen("/proc/thread-self/schedstat", "r");
 	struct timespec running;
-	char line[128], *rest;
+	char line[128] = "", *rest;
 
 	MUST(file && fgets(line, sizeof(line), file) && fclose(file) == 0);
-	MUST(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &running) == 0 && (rest = strchr(line, ' ')));
+	MUST(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &running) == 0);
+	rest = strchrnul(line, ' ');
 	return (struct times){ clock_now(),
 			       (uint64_t)running.tv_sec * NS_PER_S + (uint64_t)running.tv_nsec,
 			       strtoull(rest, NULL, 10) };

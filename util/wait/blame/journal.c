@@ -53,7 +53,7 @@ void journal_open(struct journal *journal, size_t limit, struct hand_offs *hand_
 		.waits = { sizeof(struct past_wait), limit, .release = forget_wait },
 		.states = { sizeof(struct past_state), 4 * limit, .release = forget_state },
 		.hand_offs = hand_offs,
-		.store.limit = 2 * MAX_STACKS,
+		.store.limit = (size_t)2 * MAX_STACKS,
 	};
 }
 

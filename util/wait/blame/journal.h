@@ -30,8 +30,8 @@ struct hold {
 	struct site *site;
 	struct counted counted;
 	uint32_t thread;
-	uint32_t references : 31;
-	uint32_t is_sure : 1; /* as in struct release */
+	uint32_t references;
+	bool is_sure; /* as in struct release */
 };
 
 struct hold_at {
