@@ -17,7 +17,8 @@ class Help(SavedCase):
                 result = self.lockstat(*args)
                 self.assertEqual(result.stderr, "")
                 self.assertRegex(result.stdout, r"\AUsage: lockstat ")
-                self.assertIn("Examples:\n  lockstat contention", result.stdout)
+                first = "explain" if len(args) == 1 else "contention"
+                self.assertIn(f"Examples:\n  lockstat {first}", result.stdout)
                 self.assertLessEqual(max(map(len, result.stdout.splitlines())), 100)
 
     def test_help_lists_every_option(self):

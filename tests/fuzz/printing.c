@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "util/explain/text.h"
 #include "util/profile/file.h"
 #include "util/report/notes.h"
 #include "util/report/report.h"
@@ -45,8 +46,8 @@ char *printed(void (*print)(FILE *stream, const void *data), const void *data)
 void print_every_format(struct profile *profile)
 {
 	static const struct format *const formats[] = {
-		&format_text,	&format_separated, &format_csv,
-		&format_folded, &format_html,	   &format_prometheus,
+		&format_text, &format_separated,  &format_csv,	       &format_folded,
+		&format_html, &format_prometheus, &format_explanation,
 	};
 	struct report report = { .profile = profile,
 				 .format = &format_json,

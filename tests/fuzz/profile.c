@@ -163,12 +163,24 @@ void fuzz_one(struct input input)
 	HEAD("\"aggregate\":[\"cgroup\"],\"filters\":{\"types\":[\"mutex\"]},\"truncated\":false") \
 	"\"entries\":[{\"type\":\"rwsem\",\"cgroup\":\"/\"," \
 	WAITS(9223372036854775807, 9223372036854775807) "}]}"
+#define HOLDS  "\"holds\":2,\"hold_total_ns\":8,\"hold_max_ns\":5,\"wait_throttled_ns\":1"
+#define FRAMES "\"frames\":[{\"function\":\"f\",\"offset\":1,\"kernel\":true}]"
+#define CAUSES \
+	HEAD("\"aggregate\":[\"addr\",\"caller\",\"holder\",\"cause\"],\"holds\":true,\"causes\":true," \
+	     "\"longest\":2,\"cpu_time\":{\"running_ns\":3,\"runnable_ns\":2,\"throttled_ns\":1}") \
+	"\"totals\":{" WAITS(1, 9) "," HOLDS "},\"longest\":[{\"wait_ns\":9,\"time\":\"1T2Z\"," \
+	"\"comm\":\"a\",\"tid\":7,\"pid\":7,\"type\":\"mutex\",\"space\":\"kernel\",\"lock\":\"m\"," \
+	"\"addr\":\"0x10\",\"caller\":\"f+0x1\",\"holder\":\"g\",\"holder_comm\":\"b\",\"holder_tid\":8," \
+	"\"cause\":\"io\",\"stack\":{" FRAMES "},\"holder_stack\":{" FRAMES "}}]," \
+	"\"entries\":[{\"type\":\"mutex\",\"caller\":\"f+0x1\",\"addr\":\"0x10\",\"lock\":\"m\"," \
+	"\"holder\":\"g\",\"cause\":\"preempted\"," WAITS(1, 9) "," HOLDS ",\"stacks\":[{" FRAMES "," \
+	WAITS(1, 9) "," HOLDS ",\"holders\":[{" FRAMES "," WAITS(1, 9) "," HOLDS "}]}]}]}"
 /* clang-format on */
 
 void fuzz_seeds(void)
 {
 	static const char *const texts[] = { USER_LOCK, RUNS(10, 2) NEXT_PART RUNS(45, 9),
-					     SATURATED };
+					     SATURATED, CAUSES };
 
 	for (uint8_t action = 0; action < (uint8_t)NR_ACTIONS; action++) {
 		array_for_each(text, texts) {
