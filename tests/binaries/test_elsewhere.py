@@ -18,7 +18,7 @@ STEPS = ["mutex", "read", "write"]
 
 def without_figures(value):
     """All that two runs of one program have in common."""
-    varying = ("wait_", "histogram", "task_id", "tid", "pid", "lock_id", "addr")
+    varying = ("wait_", "waiters_", "hold_", "histogram", "task_id", "tid", "pid", "lock_id", "addr")
     if isinstance(value, dict):
         return {k: without_figures(v) for k, v in value.items() if k == "address" or not k.startswith(varying)}
     if isinstance(value, list):

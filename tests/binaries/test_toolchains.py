@@ -118,7 +118,7 @@ class Languages(BuildCase):
         for options in [], ["--lines"]:
             program = self.build("-g", compiler="g++", source=source)
             profile, _ = self.trace_command(["-u", "-a", "ucaller,holder", *options], program)
-            entry = self.only(profile["entries"])
+            entry = self.held(profile["entries"])
             self.assertEqual((entry["ucaller"], entry["holder"]), ("core::worker", "alloc::reload"))
 
     def test_rusts_own_crates_are_skipped_live_and_when_named_later(self):

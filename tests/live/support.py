@@ -224,6 +224,10 @@ class LiveCase(Case):
         self.assertEqual(len(entries), 1, entries)
         return entries[0]
 
+    def held(self, entries):
+        """The one row that is left beside the time in which the waiter had been woken."""
+        return self.only([entry for entry in entries if entry["holder"] != "[none]"])
+
     def assert_consistent(self, profile):
         """What must hold of any profile."""
         entries = profile["entries"]

@@ -35,10 +35,6 @@ class SleepCase(UserCase):
         self.locked = self.tmp / "a lock"
         os.environ["LOCKED_FILE"] = str(self.locked)
 
-    def held(self, entries):
-        """The one row that is left beside the time in which the waiter had been woken."""
-        return self.only([entry for entry in entries if entry["holder"] != "[none]"])
-
     def assert_timed(self, entries, wait, at_least_ms=100):
         self.assertEqual({entry["tid"] for entry in entries}, {wait["tid"]})
         self.assert_as_timed(total(entries), wait["ns"], at_least_ms * MS)

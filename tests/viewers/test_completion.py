@@ -95,7 +95,7 @@ class InShell:
             ("lockstat con --fail-o", "", ["--fail-on-loss"]),
             ("lockstat con -a uc", "", ["-a", "ucaller"]),
             ("lockstat con -qatask,ho", "", ["-qatask,holder"]),
-            ("lockstat con --key=contended,wait_t", "", ["--key=contended,wait_total"]),
+            ("lockstat con --key=contended,wait_to", "", ["--key=contended,wait_total"]),
             ("lockstat con --format=h", "", ["--format=html"]),
             ("lockstat con --locks kernel,u", "", ["kernel,user"]),
             ("lockstat con -Y rwsem:R,spi", "", ["rwsem:R,spinlock"]),

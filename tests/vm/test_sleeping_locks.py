@@ -54,9 +54,10 @@ class SleepingLocks(GuestCase):
         profile = tracer.stop()
         for name, expected in SLEEPING.items():
             with self.subTest(name):
-                entry = self.only([e for e in rows(profile, f"known_take_{name}") if e["type"] == expected[1]])
+                parts = [e for e in rows(profile, f"known_take_{name}") if e["type"] == expected[1]]
+                entry = self.held(parts)
                 self.assertEqual((entry["lock"], entry["type"]), expected)
-                self.assert_as_timed(entry["wait_total_ns"], timed[name], 200 * MS)
+                self.assert_as_timed(sum(part["wait_total_ns"] for part in parts), timed[name], 200 * MS)
                 if name != "percpu_after_r":
                     self.assertEqual(entry["contended"], 1)
                     self.assertRegex(entry["holder"], r"^(release_|keep|known_write)")
