@@ -55,7 +55,8 @@ class SleepingLocks(GuestCase):
         for name, expected in SLEEPING.items():
             with self.subTest(name):
                 parts = [e for e in rows(profile, f"known_take_{name}") if e["type"] == expected[1]]
-                entry = self.held(parts)
+                # That writer also waits for an RCU grace period, which has no holder.
+                entry = parts[0] if name == "percpu_after_r" else self.held(parts)
                 self.assertEqual((entry["lock"], entry["type"]), expected)
                 self.assert_as_timed(sum(part["wait_total_ns"] for part in parts), timed[name], 200 * MS)
                 if name != "percpu_after_r":

@@ -54,18 +54,28 @@ struct times {
 static struct times held;
 static uint64_t longest_hold, released, woken_for;
 
-static struct times times_now(void)
+static uint64_t time_runnable(void)
 {
 	FILE *file = fopen("/proc/thread-self/schedstat", "r");
-	struct timespec running;
-	char line[128] = "", *rest;
+	char line[128] = "";
 
 	MUST(file && fgets(line, sizeof(line), file) && fclose(file) == 0);
-	MUST(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &running) == 0);
-	rest = strchrnul(line, ' ');
-	return (struct times){ clock_now(),
-			       (uint64_t)running.tv_sec * NS_PER_S + (uint64_t)running.tv_nsec,
-			       strtoull(rest, NULL, 10) };
+	return strtoull(strchrnul(line, ' '), NULL, 10);
+}
+
+/* The three agree only if the thread kept its CPU while it read them. */
+static struct times times_now(void)
+{
+	struct timespec running;
+	struct times now;
+
+	do {
+		now.runnable = time_runnable();
+		MUST(clock_gettime(CLOCK_THREAD_CPUTIME_ID, &running) == 0);
+		now.running = (uint64_t)running.tv_sec * NS_PER_S + (uint64_t)running.tv_nsec;
+		now.all = clock_now();
+	} while (time_runnable() != now.runnable);
+	return now;
 }
 
 static uint64_t add_since(struct times *sum, struct times start)
