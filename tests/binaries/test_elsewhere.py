@@ -16,13 +16,13 @@ from tests.schema import problems
 STEPS = ["mutex", "read", "write"]
 
 
-def without_figures(value):
+def without_figures(value, *more):
     """All that two runs of one program have in common."""
-    varying = ("wait_", "waiters_", "hold_", "histogram", "task_id", "tid", "pid", "lock_id", "addr")
+    varying = ("wait_", "waiters_", "hold_", "histogram", "task_id", "tid", "pid", "lock_id", "addr", *more)
     if isinstance(value, dict):
-        return {k: without_figures(v) for k, v in value.items() if k == "address" or not k.startswith(varying)}
+        return {k: without_figures(v, *more) for k, v in value.items() if k == "address" or not k.startswith(varying)}
     if isinstance(value, list):
-        items = [without_figures(item) for item in value]
+        items = [without_figures(item, *more) for item in value]
         return items if items and "kernel" in items[0] else sorted(items, key=json.dumps)
     return value
 
@@ -53,7 +53,10 @@ class Folders(StrippedCase):
                 self.assertNotRegex(json.dumps(bare), "take_table|table_lock")
                 later = self.read("--symbols", f"{self.tmp / 'debug'},{self.symbols}", *more)
                 self.assertRegex(json.dumps(later), "table_lock|make_wait|main")
-                self.assertEqual(without_figures(later["entries"]), without_figures(live["entries"]))
+                # By holder, a wait is counted under its largest part, and in some runs that is the wake-up.
+                moving = ["contended"] if "holder" in keys else []
+                self.assertEqual(without_figures(later["entries"], *moving), without_figures(live["entries"], *moving))
+                self.assertEqual(later["totals"]["contended"], live["totals"]["contended"])
                 self.assertEqual(later["totals"], bare["totals"])
                 self.assertEqual(problems(bare) + problems(later), [])
 

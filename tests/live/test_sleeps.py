@@ -143,6 +143,8 @@ class ProcessLocks(SleepCase):
     def send_on(self, process):
         process.stdin.close()
         eventually(lambda: re.search(rf"-> *FLOCK .* {process.pid} ", Path("/proc/locks").read_text()))
+        # It is in the lock's queue a moment before it sleeps.
+        eventually(lambda: not Path(f"/proc/{process.pid}/syscall").read_text().startswith("running"))
 
     def test_a_cycle_is_a_deadlock_and_a_queue_leads_to_the_true_owner(self):
         first, second, third, fourth = (self.locker(*files) for files in ("ab", "ba", "ca", "da"))
