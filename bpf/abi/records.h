@@ -144,6 +144,8 @@ enum state_event {
 	STATE_LEAVES_CPU,
 	STATE_WOKEN,
 	STATE_GETS_CPU,
+	STATE_RELEASES, /* lockstat makes this one from a release, at which the thread was running
+			 */
 };
 
 /* It is known only to a handler that runs in the thread itself. */

@@ -73,7 +73,7 @@ START_TEST(a_missing_record_makes_its_time_unknown)
 		if (i != _i)
 			became(HOLDER, records[i].time, records[i].event, records[i].state, 1,
 			       NO_CODE);
-	became(HOLDER, 100, STATE_SAMPLED, STATE_RUNNING, 1, NO_CODE);
+	became(HOLDER, 100, STATE_RELEASES, STATE_RUNNING, 1, NO_CODE);
 	wait_behind_holder(10, 100);
 
 	assert_charged(CODE, CAUSE_UNKNOWN, records[_i].unknown);

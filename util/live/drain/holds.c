@@ -129,6 +129,7 @@ static void read_release(void *context, const struct record *head)
 				  &(struct state_record){ .time = record->time,
 							  .thread = release.thread,
 							  .switches = record->switches,
+							  .event = STATE_RELEASES,
 							  .state = STATE_RUNNING },
 				  (struct stacks){ 0 });
 }

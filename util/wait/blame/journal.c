@@ -319,6 +319,11 @@ static bool follow_on(const struct chronicle *states, const struct state_record 
 		if (is_whole || record->switches == last->switches - 1)
 			return false;
 		break;
+	case STATE_RELEASES:
+		if (is_whole && was_running)
+			return false;
+		is_whole = false;
+		break;
 	case STATE_SAMPLED:
 	case STATE_LEAVES_CPU:
 		is_whole &= was_running;
