@@ -20,6 +20,11 @@ HOST_ONLY = "host only: "
 TIMEOUT = 300
 
 
+def words(text):
+    """The text on one line, wherever it was broken."""
+    return " ".join(text.split())
+
+
 class Case(unittest.TestCase):
     """A test with a scratch directory, self.tmp."""
 

@@ -8,6 +8,7 @@ from tests import schema
 from tests.cli.profiles import SAMPLE, SavedCase, blocked, document, entry, figures, stack
 from tests.cli.runs import MS
 from tests.cli.test_released import RELEASED, documents
+from tests.support import words
 
 KEYS = "addr,caller,holder,cause"
 ESCAPE = "\x1b[2J\nforged"
@@ -57,10 +58,6 @@ def table(**more):
         part(8, "count+0x3", "running", [8], lock="stats_lock", addr="0x2000"),
         **more,
     )
-
-
-def words(text):
-    return " ".join(text.split())
 
 
 class Figures(SavedCase):

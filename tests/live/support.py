@@ -61,10 +61,13 @@ def count(entries):
     return sum(entry["contended"] for entry in entries)
 
 
+def events(output, name):
+    return [json.loads(line) for line in output.splitlines() if line.startswith(f'{{"event": "{name}"')]
+
+
 def timed_waits(output):
     """The waits that a workload timed itself, from its output."""
-    events = [json.loads(line) for line in output.splitlines() if line.startswith('{"event"')]
-    return [waiter for event in events if event["event"] == "done" for waiter in event["waiters"]]
+    return [waiter for event in events(output, "done") for waiter in event["waiters"]]
 
 
 def after_mounting(script):

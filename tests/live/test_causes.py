@@ -9,9 +9,9 @@ from datetime import datetime
 from pathlib import Path
 
 from tests import schema
-from tests.live.support import BY_THE_CLOCK, GUEST, MS, MUTEX, Workload, host_only, load_module
+from tests.live.support import BY_THE_CLOCK, GUEST, MS, MUTEX, Workload, events, host_only, load_module
 from tests.live.user_support import PROGRAMS, UserCase, functions
-from tests.support import OUT, TIMEOUT
+from tests.support import OUT, TIMEOUT, words
 
 CAUSES = PROGRAMS / "causes"
 CGROUPS = Path("/sys/fs/cgroup")
@@ -20,7 +20,7 @@ POINTS = 0.1
 
 
 def event(name, output):
-    (found,) = (json.loads(line) for line in output.splitlines() if line.startswith(f'{{"event": "{name}"'))
+    (found,) = events(output, name)
     return found
 
 
@@ -39,10 +39,6 @@ def place_shares(entry):
         for name in set(functions(stack["frames"])):
             found[name] += stack["wait_total_ns"] / entry["wait_total_ns"]
     return found
-
-
-def words(text):
-    return " ".join(text.split())
 
 
 class CauseCase(UserCase):

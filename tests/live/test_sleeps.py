@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 from tests import schema
-from tests.live.support import ANY_KERNEL, GUEST, MS, REALTIME, count, eventually, function, host_only
+from tests.live.support import ANY_KERNEL, GUEST, MS, REALTIME, count, events, eventually, function, host_only
 from tests.live.user_support import BY_THREAD, PROGRAMS, UserCase, bare, of_thread
 
 HANDOFFS = PROGRAMS / "handoffs"
@@ -23,10 +23,6 @@ def total(entries):
 
 def slept(profile):
     return {sleep["call"]: sleep["total_ns"] for sleep in profile["meta"].get("sleeps", [])}
-
-
-def events(output, name):
-    return [json.loads(line) for line in output.splitlines() if line.startswith(f'{{"event": "{name}"')]
 
 
 class SleepCase(UserCase):

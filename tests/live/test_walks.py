@@ -4,7 +4,7 @@ import json
 import subprocess
 
 from tests.live.support import BY_THE_CLOCK, LiveCase, function, host_only
-from tests.support import ROOT, TIMEOUT
+from tests.support import ROOT, TIMEOUT, words
 
 EXAMPLES = ROOT / "tools" / "Documentation" / "examples"
 
@@ -20,7 +20,7 @@ class Walk(LiveCase):
         return self.profile(*options, "--repeat", 3, "--", self.example, cwd=self.tmp)["entries"][0]
 
     def explanation(self, *arguments):
-        return " ".join(self.lockstat("explain", "--", self.example, *arguments, cwd=self.tmp).stdout.split())
+        return words(self.lockstat("explain", "--", self.example, *arguments, cwd=self.tmp).stdout)
 
     def assert_fixed(self, options, key, name):
         """Requires that the fix takes away nine tenths of that row's waits, and of the total."""

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "tools/options/input.h"
-#include "util/explain/text.h"
 #include "util/report/notes.h"
 
 #define HANDLER(name) OPTION_HANDLER(name, struct reporting, reporting)
@@ -166,8 +165,7 @@ enum status reporting_deliver(struct reporting *reporting, struct profile *profi
 	notes_on_loss(profile);
 	notes_on_deadlock(profile);
 	notes_on_gaps(profile, report_wants_stacks(&reporting->report));
-	/* An explanation says as much itself. */
-	if (!printed && reporting->report.format != &format_explanation)
+	if (!printed && !reporting->report.format->explains_emptiness)
 		notes_on_emptiness(profile);
 	return saved ?: printed;
 }

@@ -243,13 +243,14 @@ void finding_print(FILE *stream, const struct report *report, const struct findi
 	const struct section section = { stream, report, finding, finding->lock.figures.total,
 					 gaps };
 	AUTO_FREE char *command = follow_up_on_lock(report, finding);
+	const char *hidden = what_is_hidden(&section);
 
 	print_heading(&section, findings, index);
 	print_waiters(&section);
 	print_holders(&section);
 	print_causes(&section);
 	print_longest(&section);
-	if (what_is_hidden(&section))
-		print_line(&section, "hidden", must_strdup(what_is_hidden(&section)));
+	if (hidden)
+		print_line(&section, "hidden", must_strdup(hidden));
 	fprintf(stream, "   %-9s%s\n", "more", command);
 }

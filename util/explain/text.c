@@ -190,5 +190,9 @@ static void print_explanation(FILE *stream, const struct report *report)
 }
 
 const struct format format_explanation = {
-	.name = "text", .print = print_explanation, .has_longest = true, .is_for_people = true
+	.name = "text",
+	.print = print_explanation,
+	.has_longest = true,
+	.is_for_people = true,
+	.explains_emptiness = true,
 };

@@ -26,7 +26,8 @@ struct format {
 	bool wants_task; /* to put at the root of each waiter's stack, whatever the keys */
 	bool has_histograms;
 	bool has_longest;
-	bool is_for_people; /* so a command's output can go beside it */
+	bool is_for_people;	 /* so a command's output can go beside it */
+	bool explains_emptiness; /* so no note need say why there are no rows */
 	bool is_binary;
 	bool hides_addresses; /* so its file need not be private */
 };
