@@ -30,7 +30,7 @@ static const char examples[] =
 	"  lockstat explain -p 4711 -d 60 --save stall.json\n"
 	"  lockstat explain -i stall.json             a saved profile\n";
 
-static const struct format *const formats[] = { &format_explanation, &format_json };
+static const struct format *const formats[] = { &format_explanation, &format_json, &format_html };
 
 static void list_formats(struct strings *words)
 {
@@ -60,7 +60,7 @@ static const struct option output_options[] = {
 	{ 'v', "verbose", NULL,
 	  "show every lock that matters, with all its\nwaiters, holders and places",
 	  .apply = be_verbose },
-	{ 0, "format", "FORMAT", "text (default), or json for the profile", .apply = set_format,
+	{ 0, "format", "FORMAT", "text (default), html, or json for the profile", .apply = set_format,
 	  &explain_formats },
 	{ 0, "output", "FILE", "write the report to a file", PATH(reporting, output_path) },
 	{ 0, "save", "FILE", "also write the whole profile, as JSON", PATH(reporting, save_path) },
