@@ -40,6 +40,8 @@ static void complete_request(struct contention *contention)
 
 	format_complete_keys(report->format, &contention->request.keys);
 	contention->request.want_stacks = report_wants_stacks(report);
+	if (report->format == &format_html)
+		contention->request.time_step = DEFAULT_TIME_STEP;
 }
 
 static enum status check_figures(const struct contention *contention, const struct meta *meta,

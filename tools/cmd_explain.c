@@ -60,8 +60,8 @@ static const struct option output_options[] = {
 	{ 'v', "verbose", NULL,
 	  "show every lock that matters, with all its\nwaiters, holders and places",
 	  .apply = be_verbose },
-	{ 0, "format", "FORMAT", "text (default), html, or json for the profile", .apply = set_format,
-	  &explain_formats },
+	{ 0, "format", "FORMAT", "text (default), html, or json for the profile",
+	  .apply = set_format, &explain_formats },
 	{ 0, "output", "FILE", "write the report to a file", PATH(reporting, output_path) },
 	{ 0, "save", "FILE", "also write the whole profile, as JSON", PATH(reporting, save_path) },
 	{ 0 },
@@ -155,6 +155,7 @@ enum status cmd_explain(char **argv, options_parse_fn *parse)
 	enum status status;
 
 	request->locks = LOCKS_BOTH;
+	request->time_step = DEFAULT_TIME_STEP;
 	explaining.reporting.report.format = &format_explanation;
 	status = parse(&line, argv);
 	request->command = line.command;

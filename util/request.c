@@ -39,7 +39,12 @@ bool request_blames(const struct request *request)
 
 bool request_needs_causes(const struct request *request)
 {
-	return keys_have(&request->keys, KEY_CAUSE) || request->longest;
+	return keys_have(&request->keys, KEY_CAUSE) || request_names_waits(request);
+}
+
+bool request_names_waits(const struct request *request)
+{
+	return request->longest || (request->tape.room && !request->reads_file);
 }
 
 bool request_lists_blocked(const struct request *request)
@@ -84,6 +89,7 @@ static const char *option_needing_symbols(const struct request *request)
 	if (request_blames(request) && request->locks != LOCKS_USER)
 		return keys_have(&request->keys, KEY_HOLDER) ? "-a holder" :
 		       request->longest			     ? "--longest" :
+		       request->tape.room		     ? "--timeline" :
 							       "-a cause";
 	/* Where user code is traced too, a name may well be one of its own. */
 	if (request_sees_user_code(request))
@@ -101,9 +107,10 @@ static const char *option_needing_symbols(const struct request *request)
 bool request_needs_symbols(const struct request *request)
 {
 	return request->locks != LOCKS_USER &&
-	       (option_needing_symbols(request) || request->vmlinux || request->kallsyms ||
-		request->filters.locks.nr || request_needs_kernel_stacks(request) ||
-		keys_name_locks(&request->keys) || keys_have(&request->keys, KEY_OWNER));
+	       (option_needing_symbols(request) || request->tape.room || request->vmlinux ||
+		request->kallsyms || request->filters.locks.nr ||
+		request_needs_kernel_stacks(request) || keys_name_locks(&request->keys) ||
+		keys_have(&request->keys, KEY_OWNER));
 }
 
 const char *request_vmlinux(const struct request *request, const char *build_id)

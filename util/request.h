@@ -3,6 +3,7 @@
 #define UTIL_REQUEST_H
 
 #include "util/profile/filter.h"
+#include "util/profile/single/tape.h"
 #include "util/runtime/rules.h"
 #include "util/symbol/ksyms.h"
 #include "util/symbol/search/search.h"
@@ -12,6 +13,8 @@
 #define DEFAULT_MAX_STACK   32
 #define LIMIT_MAX_STACK	    110
 #define LIMIT_LONGEST	    1000
+/* The probe's rows are collected at each step, so a shorter one would cost more. */
+#define DEFAULT_TIME_STEP UINT64_C(50000000)
 
 /* A wait is in scope if it matches any item of each list that has items. */
 struct scope {
@@ -41,12 +44,15 @@ struct request {
 	char **command;	    /* not owned; NULL for none */
 	uint64_t duration;  /* 0 for no limit */
 	uint64_t interval;  /* 0 for a run that is not cut into any */
+	uint64_t time_step; /* the first of the waiting over time, or 0 to keep none */
+	struct tape_settings tape;
 	size_t max_entries, max_stack;
 	size_t longest;	      /* how many single waits to list */
 	bool finds_deadlocks; /* even if the rows are not by owner */
 	bool want_stacks;     /* even if no key or filter needs them */
 	bool user_stacks;     /* under kernel locks */
 	bool spares_spinners; /* but not under those that only spin */
+	bool reads_file;      /* which has no holders, so its timeline goes without them */
 	bool lines;
 	bool self_check;
 	bool command_to_stderr;
@@ -61,6 +67,8 @@ uint32_t request_types(const struct request *request);
 /* Whether waits are put down to their holders, and whether to what those were doing as well. */
 bool request_blames(const struct request *request);
 bool request_needs_causes(const struct request *request);
+/* Whether some waits are named one by one, with their threads, locks and holders' places. */
+bool request_names_waits(const struct request *request);
 /* Whether the report says who blocks whom at its end, and whether that is looked up at all. */
 bool request_lists_blocked(const struct request *request);
 bool request_finds_owners(const struct request *request);

@@ -342,6 +342,13 @@ enum task_scope {
 	SCOPE_DESCENDANTS,
 };
 
+/* Which waits are sent one by one for a timeline, though no holder is to be found for them. */
+enum singles {
+	SINGLES_NONE,
+	SINGLES_LONG, /* from SHORTEST_SINGLE_SPIN up */
+	SINGLES_ALL,
+};
+
 /* Fixed before loading, so that the verifier removes the code for whatever is off. */
 struct probe_config {
 	__u32 nr_cpus;
@@ -366,7 +373,8 @@ struct probe_config {
 	__u32 sources;	   /* a bit for each enum source_id that is in use */
 	__u16 user_stacks; /* for kernel lock waits */
 	__u16 user_locks;  /* lockstat needs each user wait's lock, so none is summed in a row */
-	__u32 carries;	   /* some waits are left in their slots: see SLOT_CARRIED */
+	__u16 carries;	   /* some waits are left in their slots: see SLOT_CARRIED */
+	__u16 singles;	   /* enum singles; only with `holders` */
 	__u32 knows_arch;  /* bpf/arch/ describes this machine */
 	__u16 causes;	   /* the states of threads are followed */
 	__u16 places;	   /* with their stacks */
@@ -442,6 +450,7 @@ struct probe_control {
 	__u64 landmarks[NR_LANDMARKS]; /* their addresses, or 0 */
 	char symbol[32];	       /* for ls_find_symbol */
 	__u64 clock_offset;	       /* of lockstat's time namespace */
+	__u64 boot_ahead;	       /* CLOCK_BOOTTIME less the handlers' clock */
 	__u64 disk_ends[DISK_ENDS];    /* see waited_for_disk() */
 	struct announcer announcers[MAX_ANNOUNCERS];
 	__u64 since; /* when the run began, or 0 to have the iterator find owners */

@@ -22,12 +22,17 @@ int ls_set_up(void *ctx __attribute__((unused)))
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__u64 boot, now;
 	__s32 nr;
 
 	control.stack_size = address_of((void *)bpf_task_pt_regs(task), &control.peeked) -
 			     (__u64)BPF_CORE_READ(task, stack);
 	control.known_function = (__u64)BPF_CORE_READ(task, restart_block.fn);
 	control.clock_offset = clock_offset(task);
+	/* In this order, the two clocks differ by nothing unless the machine has been suspended. */
+	boot = bpf_ktime_get_boot_ns();
+	now = bpf_ktime_get_ns();
+	control.boot_ahead = boot > now ? boot - now : 0;
 	control.ns_level = BPF_CORE_READ(pid, level);
 	return (int)read_upid(pid, control.ns_level, &nr, &control.ns);
 }

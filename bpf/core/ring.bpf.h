@@ -20,6 +20,8 @@
 /* A wait without its cause is still counted, so the states of threads give way to all else. */
 #define RING_FOR_STATES (RING_BYTES / 2)
 #define RING_FOR_PLACES (RING_BYTES / 4)
+/* And a short wait that only a timeline wants by itself is as well off in a row. */
+#define RING_FOR_TIMELINE (RING_BYTES / 4)
 
 SHARED_ARRAY(ls_ring, sizeof(__u64));
 

@@ -133,25 +133,30 @@ static __always_inline __u32 claim_slot(struct cpu_state *cpu, __u32 waiter)
 	return ONCE(cpu->found) - 1;
 }
 
-/* Whether lockstat needs the wait by itself. */
-static __always_inline bool is_to_be_split(const struct slot *slot, __u64 done_state)
+/* How full the ring may be for a wait to be sent by itself, or 0 if a row will do for it. */
+static __always_inline __u32 ring_share_of(const struct slot *slot, __u64 done_state)
 {
-	if (!(extra(held_types) & TYPE_BIT(slot->key.type % 32)))
-		return false;
-	return !type_only_spins(slot->key.type) ||
-	       done_state >> SLOT_DURATION_SHIFT >= SHORTEST_SINGLE_SPIN;
+	bool is_held = extra(held_types) & TYPE_BIT(slot->key.type % 32);
+	bool is_long = done_state >> SLOT_DURATION_SHIFT >= SHORTEST_SINGLE_SPIN;
+
+	if ((sees_user_code() && slot->key.user.stack & USER_STACK_SENT) ||
+	    (is_held && !type_only_spins(slot->key.type)) ||
+	    (is_long && (is_held || extra(singles))))
+		return RING_FOR_WAITS;
+	return extra(singles) == SINGLES_ALL ? RING_FOR_TIMELINE : 0;
 }
 
 /* Passes on the wait that had ended in a slot that has just been claimed, if there was one. */
 static __always_inline void settle_slot(struct cpu_state *cpu, struct slot *slot, __u32 index)
 {
 	__u64 state = ONCE(cpu->displaced);
+	__u32 share;
 
 	if ((state & SLOT_PHASE) != SLOT_DONE)
 		return;
-	if ((sees_user_code() && slot->key.user.stack & USER_STACK_SENT) ||
-	    is_to_be_split(slot, state)) {
-		if (send_wait(slot, index, state))
+	share = ring_share_of(slot, state);
+	if (share) {
+		if (send_wait(slot, index, state, share))
 			return;
 		if (slot->key.user.stack & USER_STACK_SENT)
 			slot->key.user.stack =

@@ -207,13 +207,13 @@ EXTRA_FUNCTION int note_own_stack(struct cpu_state *cpu, __u32 slot, __u64 start
 }
 
 /* Returns whether there was room. */
-EXTRA_FUNCTION int send_wait(struct slot *slot, __u32 index, __u64 done_state)
+EXTRA_FUNCTION int send_wait(struct slot *slot, __u32 index, __u64 done_state, __u32 share)
 {
 	struct wait_record *record;
 
 	if (!(sees_user_code() || extra(holders)) || !slot)
 		return false;
-	record = ring_record(ring_reserve(sizeof(*record), RING_FOR_WAITS));
+	record = ring_record(ring_reserve(sizeof(*record), share));
 	if (!record)
 		return false;
 	record->key = slot->key;

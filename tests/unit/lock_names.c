@@ -2,7 +2,7 @@
 #include "tests/unit/support.h"
 
 #include "util/base/text.h"
-#include "util/reader.h"
+#include "util/reader/read.h"
 #include "util/symbol/kallsyms.h"
 #include "util/symbol/lock/names.h"
 

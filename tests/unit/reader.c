@@ -7,7 +7,7 @@
 #include "util/base/text.h"
 #include "util/profile/fields.h"
 #include "util/profile/types.h"
-#include "util/reader.h"
+#include "util/reader/read.h"
 #include "util/report/columns.h"
 
 #define HEAP_LOCK 0xffff888000001000

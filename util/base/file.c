@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "util/base/alloc.h"
@@ -73,17 +74,35 @@ bool file_read_number(const char *path, long *value)
 	return end != text;
 }
 
-int file_temporary(void)
+const char *file_temporary_directory(void)
 {
 	const char *directory = getenv("TMPDIR");
-	AUTO_FREE char *path =
-		must_format("%s/lockstat-XXXXXX", directory && *directory ? directory : "/var/tmp");
+
+	return directory && *directory ? directory : "/var/tmp";
+}
+
+int file_temporary(const char *directory)
+{
+	AUTO_FREE char *path = must_format("%s/lockstat-XXXXXX", directory);
 	int fd = mkostemp(path, O_CLOEXEC);
 
 	/* If that fails there is a file left behind, and nothing worse. */
 	if (fd >= 0)
 		unlink(path);
 	return fd;
+}
+
+uint64_t file_room_in(const char *directory)
+{
+	struct statvfs disk;
+	uint64_t available, kept;
+
+	/* Some file systems tell no size, and then only writing shows whether there is room. */
+	if (statvfs(directory, &disk) || !disk.f_blocks)
+		return UINT64_MAX;
+	available = (uint64_t)disk.f_bavail * disk.f_frsize;
+	kept = MIN((uint64_t)disk.f_blocks * disk.f_frsize / 20, 256 * MIB);
+	return available - MIN(available, kept);
 }
 
 void close_if_open(int *fd)

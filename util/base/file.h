@@ -18,8 +18,12 @@ char *file_read_rest(int fd, const void *start, size_t used, size_t limit, size_
 char *file_read_line(const char *path);
 bool file_read_number(const char *path, long *value);
 
-/* A new file in TMPDIR that has no name, or -1 with errno set. */
-int file_temporary(void);
+/* TMPDIR, or else a directory that is likely to be on a disk. */
+const char *file_temporary_directory(void);
+/* A new file there that has no name, or -1 with errno set. */
+int file_temporary(const char *directory);
+/* How much may be written to that directory's file system, so that some room is left for others. */
+uint64_t file_room_in(const char *directory);
 /* Closes a descriptor unless it is -1, and leaves it so. */
 void close_if_open(int *fd);
 /* Returns false with errno set. */

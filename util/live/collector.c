@@ -30,7 +30,9 @@ struct collector {
 	struct sleeps sleeps;
 	struct counts at_start, at_cut;
 	uint64_t swept;
+	uint64_t step_end;	 /* of the waiting over time */
 	uint64_t dropped_states; /* as the journal knows it */
+	uint64_t gaps[NR_GAPS];	 /* as the tape knows them */
 	struct state_times times;
 };
 
@@ -38,13 +40,17 @@ static struct sink_settings sink_settings(const struct request *request,
 					  const struct probe_config *config)
 {
 	const struct keys *keys = &request->keys;
+	bool tapes = request->tape.room;
 
 	return (struct sink_settings){
 		.held_types = config->held_types,
-		.detail = { keys_have(keys, KEY_HOLDER), keys_have(keys, KEY_CAUSE),
-			    keys_have(keys, KEY_OWNER) },
+		.detail = { tapes || keys_have(keys, KEY_HOLDER),
+			    tapes || keys_have(keys, KEY_CAUSE),
+			    tapes || keys_have(keys, KEY_OWNER) },
 		.longest = request->longest,
-		.longest_by_lock = request->filters.locks.nr != 0,
+		.time_step = request->time_step,
+		.tape = request->tape,
+		.filters_locks = request->filters.locks.nr != 0,
 		.joins_locks = config->hand_offs,
 		.lists_blocked = request_lists_blocked(request),
 	};
@@ -127,6 +133,23 @@ static bool drain_the_rest(struct drain *drain, bool is_last)
 	return in_time && !(drain->ring && ring_is_stuck(drain->ring));
 }
 
+static void note_gaps(struct collector *collector, uint64_t now)
+{
+	const struct probe *probe = collector->drain.probe;
+	const uint64_t gaps[NR_GAPS] = {
+		[GAP_WAITS] = tables_counters(probe).no_slot,
+		[GAP_HOLDS] = SHARED_LOAD(probe->ring_control->dropped_holds),
+		[GAP_STATES] = SHARED_LOAD(probe->ring_control->dropped_states),
+	};
+
+	for (enum gap gap = 0; gap < NR_GAPS; gap++) {
+		taping_add_gap(&collector->drain.sinks.tally->taping, gap,
+			       gaps[gap] - collector->gaps[gap],
+			       (struct time_span){ collector->swept, now });
+		collector->gaps[gap] = gaps[gap];
+	}
+}
+
 /* `until` is the time up to which all has been drained. */
 static void settle(struct collector *collector, uint64_t now, uint64_t until)
 {
@@ -136,7 +159,26 @@ static void settle(struct collector *collector, uint64_t now, uint64_t until)
 	if (dropped != collector->dropped_states)
 		drain->sinks.holders->journal.states_lost_at = now;
 	collector->dropped_states = dropped;
+	if (drain->request->tape.room)
+		note_gaps(collector, now);
 	sinks_settle(&drain->sinks, until);
+}
+
+static void begin_step(struct collector *collector, uint64_t now)
+{
+	struct sinks *sinks = &collector->drain.sinks;
+
+	sinks->summed = (struct time_span){ now, now };
+	collector->step_end = sinks->settings.time_step ?
+				      over_time_step_end(&sinks->tally->over_time, now) :
+				      UINT64_MAX;
+}
+
+static void begin_interval(struct collector *collector, uint64_t now)
+{
+	collector->swept = now;
+	collector->drain.sinks.tally->over_time.start = now;
+	begin_step(collector, now);
 }
 
 void collector_forget(struct collector *collector)
@@ -161,7 +203,7 @@ enum status collector_start(struct collector *collector, uint64_t now)
 	struct drain *drain = &collector->drain;
 	enum status status = read_counts(drain, &collector->at_start);
 
-	collector->swept = now;
+	begin_interval(collector, now);
 	SHARED_STORE(drain->probe->control->enabled, true);
 	for_each_source(id, drain->probe->config)
 		if (!status && all_sources[id]->start)
@@ -175,8 +217,14 @@ bool collector_tend(struct collector *collector, uint64_t now)
 	const struct holders *holders = drain->sinks.holders;
 	bool busy = drain_is_due(drain->probe);
 
-	if (busy)
+	drain->sinks.summed.to = now;
+	if (now >= collector->step_end) {
+		slots_end_step(drain->slots);
+		if (drain_the_rest(drain, false))
+			begin_step(collector, now);
+	} else if (busy) {
 		drain_rows(drain, false);
+	}
 	slots_drain_carried(collector->drain.slots);
 	if (drain->ring)
 		busy |= ring_read(drain->ring);
@@ -187,6 +235,9 @@ bool collector_tend(struct collector *collector, uint64_t now)
 		if (drain_the_rest(drain, false))
 			settle(collector, now, now);
 		collector->swept = now;
+		/* Without steps, only the tape asks when a sum's waits were. */
+		if (!drain->request->time_step)
+			begin_step(collector, now);
 	}
 	return busy;
 }
@@ -204,6 +255,7 @@ enum status collector_cut(struct collector *collector, uint64_t now, enum wait_e
 			status = all_sources[id]->cut(drain);
 	if (status)
 		return status;
+	drain->sinks.summed.to = now;
 	slots_cut(collector->drain.slots, now, end, collector->at_cut.missed_ends);
 	if (probe_times_sleeps(&drain->probe->config))
 		sleeps_cut(&collector->sleeps, drain->probe, now, is_last);
@@ -309,6 +361,7 @@ void collector_next_interval(struct collector *collector, uint64_t now)
 	if (drain->sinks.holders)
 		journal_thin(&drain->sinks.holders->journal, now);
 	tally_clear(drain->sinks.tally);
+	begin_interval(collector, now);
 	if (drain->cgroups)
 		cgroups_keep_none(drain->cgroups);
 	tables_renew_stacks(drain->probe);

@@ -116,15 +116,19 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.holders = request_blames(request),
 		.held_types = request_blames(request) ? TYPES_HELD : 0,
 		.causes = request_needs_causes(request),
-		.places = request->longest || (keys_have(&request->keys, KEY_CAUSE) &&
-					       keys_have(&request->keys, KEY_HOLDER)),
+		.singles = !request->tape.room	 ? SINGLES_NONE :
+			   request->tape.trigger ? SINGLES_LONG :
+						   SINGLES_ALL,
+		.places = request_names_waits(request) || (keys_have(&request->keys, KEY_CAUSE) &&
+							   keys_have(&request->keys, KEY_HOLDER)),
 		.sample_period = MAX(nr_cpus * SAMPLE_PERIOD_A_CPU, SHORTEST_SAMPLE_PERIOD),
 		.intervals = request->interval != 0,
 		.min_wait = request->filters.min_wait,
 		.stores_in_order = ARCH_STORES_IN_ORDER,
 		.knows_arch = ARCH_TRACES_USER_CODE,
 	};
-	config->carries = config->intervals || USES_SOURCE(*config, SOURCE_BLOCKED);
+	config->carries =
+		config->intervals || request->time_step || USES_SOURCE(*config, SOURCE_BLOCKED);
 	if (probe_sees_user_code(config))
 		config->key_words |= KEY_WORDS_OF(user);
 	/* The reader applies -L to user locks. */
@@ -132,15 +136,17 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		config->key_words |= LOCK_WORDS;
 	config->slot_words = config->key_words;
 	/* For saying who blocks whom. */
-	if (request_lists_blocked(request) || request->longest)
+	if (request_lists_blocked(request) || request_names_waits(request))
 		config->slot_words |= key_words(&blocked_keys);
+	if (request->tape.room)
+		config->slot_words |= all_keys[KEY_PROCESS].words;
 	if (config->holders)
 		config->slot_words |= KEY_WORDS_OF(lock) | KEY_WORDS_OF(thread) |
 				      KEY_WORDS_OF(process.ns_id) | KEY_WORDS_OF(owner);
 	config->user_locks =
 		USES_SOURCE(*config, SOURCE_USER) && config->slot_words & KEY_WORDS_OF(lock);
-	config->hand_offs =
-		config->user_locks && (config->key_words & KEY_WORDS_OF(lock) || request->longest);
+	config->hand_offs = config->user_locks && (config->key_words & KEY_WORDS_OF(lock) ||
+						   request_names_waits(request));
 	for (uint32_t flags = 0; flags < LOCK_FLAG_VALUES; flags++)
 		config->type_of_flags[flags] = (uint8_t)lock_type_of_flags(flags);
 	return configure_scope(request, config);

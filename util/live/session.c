@@ -20,7 +20,7 @@
 #include "util/live/run/targets.h"
 #include "util/probe/support.h"
 #include "util/profile/cut.h"
-#include "util/reader.h"
+#include "util/reader/read.h"
 
 /* The loop looks at the probe often while there is work, and backs off when there is none. */
 #define SHORTEST_NAP (2 * NS_PER_MS)
@@ -249,6 +249,12 @@ static enum status cut(struct session *session, enum wait_end end, struct profil
 	reader.filters_locks = !session->probe->config.nr_locks;
 	*profile = reader_read(&reader, tally);
 	describe(session, duration, &(*profile)->meta);
+	series_end_at(&(*profile)->over_time, duration);
+	if ((*profile)->tape)
+		(*profile)->tape->clocks =
+			(struct tape_clocks){ session->started, session->started + duration,
+					      reader.epoch, session->probe->control->boot_ahead,
+					      .is_monotonic = true };
 	if (end == WAIT_ONGOING)
 		collector_next_interval(session->collector, now);
 	session->started = now;

@@ -223,7 +223,7 @@ static enum status spill(struct order *order)
 		heap_push((*run)->spilled ? &order->heap : &in_memory, *run);
 	vec_free(&all);
 	if (order->file < 0)
-		order->file = file_temporary();
+		order->file = file_temporary(file_temporary_directory());
 	else if (!order->heap.nr && lseek(order->file, 0, SEEK_SET) == 0)
 		order->file_size = 0;
 	if (order->file < 0)

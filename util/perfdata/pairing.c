@@ -10,7 +10,8 @@
 #define IDLE_TASK   (UINT64_C(1) << 32)
 
 struct open_wait {
-	struct wait is;	 /* which keeps its row while the waits here have one key */
+	struct wait is; /* which keeps its row while the waits here have one key */
+	struct raw_key whole;
 	__u64 state;	 /* a slot's flags */
 	uint64_t cookie; /* of its user frames if they are deferred, or 0 */
 	uint16_t cpu;
@@ -103,9 +104,10 @@ static void count(struct pairing *pairing, struct open_wait *wait, uint64_t time
 	} else if (time - wait->is.start >= pairing->rules.min_wait) {
 		wait->is.ns = MIN(time - wait->is.start, INT64_MAX);
 		wait->is.end = end;
+		wait->is.whole = pairing->rules.sinks->settings.tape.room ? &wait->whole : NULL;
 		if (wait->cookie)
-			deferred_add(pairing->rules.deferred, pairing->rules.sinks->tally,
-				     wait->cookie, &wait->is);
+			deferred_add(pairing->rules.deferred, pairing->rules.sinks, wait->cookie,
+				     &wait->is);
 		else
 			sinks_add_wait(pairing->rules.sinks, &wait->is);
 	}
@@ -165,6 +167,10 @@ void pairing_begin(struct pairing *pairing, uint64_t time, const struct begin_ev
 	if (!type_is_wanted(rules->types, key.type, begin->flags) ||
 	    !rules->describe(rules->context, begin, &key))
 		wait->state |= SLOT_IGNORED;
+	if (rules->sinks->settings.tape.room && !(wait->state & SLOT_IGNORED)) {
+		wait->whole = key;
+		rules->complete(rules->context, begin, &wait->whole);
+	}
 	if (memcmp(&key, &wait->is.key, sizeof(key)) != 0) {
 		wait->is.key = key;
 		wait->is.row = NULL;
@@ -192,10 +198,12 @@ void pairing_end(struct pairing *pairing, uint64_t time, const struct end_event 
 	}
 }
 
-void pairing_loss(struct pairing *pairing, const struct loss_event *loss)
+void pairing_loss(struct pairing *pairing, uint64_t time, const struct loss_event *loss)
 {
 	uint64_t *until = &pairing->loss_until[loss->head.cpu];
 
+	taping_add_gap(&pairing->rules.sinks->tally->taping, GAP_INPUT, 1,
+		       (struct time_span){ MIN(time, loss->until), loss->until });
 	*until = MAX(*until, loss->until);
 	pairing->any_loss_until = MAX(pairing->any_loss_until, loss->until);
 }

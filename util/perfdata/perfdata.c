@@ -1,14 +1,18 @@
 #include "util/perfdata/perfdata.h"
 
+#include "util/base/clock.h"
 #include "util/base/names.h"
 #include "util/base/text.h"
 #include "util/perfdata/decoding.h"
 #include "util/perfdata/kernel.h"
 #include "util/perfdata/suitability.h"
 #include "util/perfdata/waits.h"
-#include "util/reader.h"
+#include "util/reader/read.h"
 
-struct reading {
+/* A file has every wait, so its steps can be finer than those of a live run. */
+#define TIME_STEP NS_PER_MS
+
+struct perf_reading {
 	struct request *request; /* a copy, which has its own list of cgroups */
 	struct source source;
 	struct recording recording;
@@ -16,16 +20,17 @@ struct reading {
 	struct cgroups *cgroups;
 	struct ksyms *ksyms;
 	struct waits waits;
+	const struct decoder *decoder;
 };
 
 static enum status prepare(void *context)
 {
-	struct reading *reading = context;
+	struct perf_reading *reading = context;
 
 	return suitability_check(&reading->recording, reading->request);
 }
 
-static enum status load_symbols(struct reading *reading, uint64_t ip)
+static enum status load_symbols(struct perf_reading *reading, uint64_t ip)
 {
 	const struct request *request = reading->request;
 	AUTO_FREE char *problem = NULL;
@@ -45,7 +50,7 @@ static bool has_cgroup(const char *path, const void *cgroups)
 	return cgroups_have(cgroups, path);
 }
 
-static void split_cgroups(struct reading *reading)
+static void split_cgroups(struct perf_reading *reading)
 {
 	struct scope *scope = &reading->request->scope;
 
@@ -56,7 +61,7 @@ static void split_cgroups(struct reading *reading)
 
 static enum status start(void *context, uint64_t ip)
 {
-	struct reading *reading = context;
+	struct perf_reading *reading = context;
 	const struct recording *recording = &reading->recording;
 	const struct request *request = reading->request;
 	struct waits *waits = &reading->waits;
@@ -82,10 +87,16 @@ static enum status start(void *context, uint64_t ip)
 
 static void deliver(void *context, uint64_t time, const void *event)
 {
-	waits_apply(&((struct reading *)context)->waits, time, event);
+	struct perf_reading *reading = context;
+	struct over_time *over_time = &reading->sinks.tally->over_time;
+
+	/* By now the earliest record has been seen, since events are delivered in order. */
+	if (time && !over_time->start)
+		over_time->start = reading->decoder->first_time;
+	waits_apply(&reading->waits, time, event);
 }
 
-static void describe(const struct reading *reading, const struct decoder *decoder,
+static void describe(const struct perf_reading *reading, const struct decoder *decoder,
 		     uint64_t left_out, struct profile *profile)
 {
 	const struct recording *recording = &reading->recording;
@@ -105,12 +116,18 @@ static void describe(const struct reading *reading, const struct decoder *decode
 						    source_was_stopped(&reading->source),
 				       .left_out = left_out },
 		});
+	series_end_at(&profile->over_time, profile->meta.duration_ns);
+	if (profile->tape)
+		profile->tape->clocks = (struct tape_clocks){
+			decoder->first_time, decoder->last_time,
+			.epoch = recording->wall_clock ? recording->wall_clock - recording->sample_clock : 0
+		};
 	request_describe(reading->request, &profile->meta);
 	if (recording->follows_tasks || recording_lacks_cpus(recording))
 		profile->meta.scope.all_cpus = false;
 }
 
-static void warn_of_gaps(const struct reading *reading)
+static void warn_of_gaps(const struct perf_reading *reading)
 {
 	const struct recording *recording = &reading->recording;
 
@@ -127,15 +144,15 @@ static void warn_of_gaps(const struct reading *reading)
 			recording->name, recording->cpus.nr, recording->nr_cpus);
 }
 
-static enum status read_waits(struct reading *reading, struct profile **profile)
+static enum status read_waits(struct perf_reading *reading, struct profile **profile)
 {
 	const struct request *request = reading->request;
 	struct decoder decoder = {
 		.recording = &reading->recording,
 		.tally = reading->sinks.tally,
 		.cgroups = reading->cgroups,
-		.kernel_stacks =
-			request_needs_kernel_stacks(request) || keys_name_locks(&request->keys),
+		.kernel_stacks = request_needs_kernel_stacks(request) ||
+				 keys_name_locks(&request->keys) || request->tape.room,
 		.user_stacks = request_needs_user_frames(request),
 		.prepare = prepare,
 		.start = start,
@@ -143,9 +160,12 @@ static enum status read_waits(struct reading *reading, struct profile **profile)
 		.context = reading,
 	};
 	struct reader reader = reader_for(request, reading->ksyms, reading->cgroups);
-	enum status status = decode_all(&decoder, &reading->source);
+	enum status status;
 	uint64_t left_out;
 
+	reading->decoder = &decoder;
+	status = decode_all(&decoder, &reading->source);
+	reading->decoder = NULL;
 	if (status)
 		return status;
 	vec_for_each(path, &request->scope.cgroups)
@@ -155,6 +175,7 @@ static enum status read_waits(struct reading *reading, struct profile **profile)
 				reading->recording.name, *path);
 	left_out = waits_finish(&reading->waits, decoder.complete_until);
 	reading->sinks.tally->lost[LOST_INPUT] = decoder.lost_records;
+	sinks_settle(&reading->sinks, UINT64_MAX);
 	reader.starts_in_lock = true;
 	*profile = reader_read(&reader, reading->sinks.tally);
 	describe(reading, &decoder, left_out, *profile);
@@ -167,14 +188,17 @@ enum status perfdata_read(const char *name, int fd, const void *start,
 			  const struct request *request, struct profile **profile)
 {
 	struct request own = *request;
-	struct reading reading = { .request = &own };
+	struct perf_reading reading = { .request = &own };
 	enum status status = source_open(&reading.source, name, fd, start, PERFDATA_MAGIC_BYTES);
 
 	if (status)
 		return status;
-	sinks_open(&reading.sinks, request_tally_limit(request), &(struct sink_settings){ 0 });
+	sinks_open(&reading.sinks, request_tally_limit(request),
+		   &(struct sink_settings){ .time_step = request->time_step ? TIME_STEP : 0,
+					    .tape = request->tape });
 	reading.cgroups = cgroups_at("");
 	reading.ksyms = ksyms_new();
+	own.reads_file = true;
 	own.scope.cgroups = (struct strings){ 0 };
 	split_cgroups(&reading);
 	reading.waits = (struct waits){ .request = &own,

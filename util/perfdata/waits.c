@@ -29,6 +29,20 @@ static bool cgroup_in_scope(const struct waits *waits, uint64_t cgroup)
 	return !waits->request->scope.cgroups.nr;
 }
 
+static void note_thread(struct waits *waits, struct recorded_thread *thread, struct raw_key *key)
+{
+	key->thread = thread->interned =
+		thread->interned ?: store_task(&waits->sinks->tally->store, &thread->task);
+	key->overflow |= !key->thread;
+}
+
+static void note_process(struct waits *waits, struct recorded_process *process, struct raw_key *key)
+{
+	key->process = process->interned =
+		process->interned ?: store_task(&waits->sinks->tally->store, &process->task);
+	key->overflow |= !key->process;
+}
+
 static bool describe_thread(struct waits *waits, const struct begin_event *begin,
 			    struct raw_key *key)
 {
@@ -40,17 +54,10 @@ static bool describe_thread(struct waits *waits, const struct begin_event *begin
 	    !lists(&scope->tids, (uint64_t)thread->task.tid) ||
 	    !moment_in_scope(waits, begin->head.cpu, thread))
 		return false;
-	if (waits->by_task) {
-		key->thread = thread->interned =
-			thread->interned ?: store_task(&waits->sinks->tally->store, &thread->task);
-		key->overflow |= !key->thread;
-	}
-	if (waits->by_process) {
-		key->process = process->interned =
-			process->interned ?:
-					    store_task(&waits->sinks->tally->store, &process->task);
-		key->overflow |= !key->process;
-	}
+	if (waits->by_task)
+		note_thread(waits, thread, key);
+	if (waits->by_process)
+		note_process(waits, process, key);
 	if (waits->tasks.code)
 		key->user_stack = user_code_stack(waits->tasks.code, process->key, begin,
 						  waits->sinks->tally);
@@ -68,6 +75,17 @@ static bool describe(void *context, const struct begin_event *begin, struct raw_
 	key->numbers.cgroup = waits->by_cgroup ? begin->cgroup : 0;
 	return lists(&waits->locks, begin->lock) && cgroup_in_scope(waits, begin->cgroup) &&
 	       describe_thread(waits, begin, key);
+}
+
+static void complete(void *context, const struct begin_event *begin, struct raw_key *whole)
+{
+	struct waits *waits = context;
+	struct recorded_thread *thread = tasks_thread(&waits->tasks, &begin->head);
+
+	whole->kernel_stack = begin->stack;
+	whole->lock = begin->lock;
+	note_thread(waits, thread, whole);
+	note_process(waits, thread->process, whole);
 }
 
 void waits_start(struct waits *waits, bool lacks_cpus)
@@ -88,6 +106,7 @@ void waits_start(struct waits *waits, bool lacks_cpus)
 		.min_wait = request->filters.min_wait,
 		.lacks_cpus = lacks_cpus,
 		.describe = describe,
+		.complete = complete,
 		.context = waits,
 	});
 }
@@ -97,7 +116,7 @@ static void add_user_chain(struct waits *waits, const struct begin_event *chain)
 	struct tally *tally = waits->sinks->tally;
 
 	if (deferred_has(&waits->deferred, chain->lock))
-		deferred_resolve(&waits->deferred, tally, chain->lock,
+		deferred_resolve(&waits->deferred, waits->sinks, chain->lock,
 				 user_code_stack(waits->tasks.code,
 						 tasks_process(&waits->tasks, &chain->head), chain,
 						 tally));
@@ -115,7 +134,7 @@ void waits_apply(struct waits *waits, uint64_t time, const struct event *event)
 		pairing_end(waits->pairing, time, (const struct end_event *)event);
 		break;
 	case EVENT_LOSS:
-		pairing_loss(waits->pairing, (const struct loss_event *)event);
+		pairing_loss(waits->pairing, time, (const struct loss_event *)event);
 		break;
 	case EVENT_USER_CHAIN:
 		add_user_chain(waits, (const struct begin_event *)event);
@@ -131,13 +150,13 @@ uint64_t waits_finish(struct waits *waits, uint64_t time)
 {
 	uint64_t left_out = pairing_finish(waits->pairing, time);
 
-	deferred_give_up(&waits->deferred, waits->sinks->tally);
+	deferred_give_up(&waits->deferred, waits->sinks);
 	return left_out;
 }
 
 void waits_free(struct waits *waits)
 {
-	deferred_give_up(&waits->deferred, waits->sinks->tally);
+	deferred_give_up(&waits->deferred, waits->sinks);
 	pairing_free(waits->pairing);
 	free(waits->comms);
 	tasks_free(&waits->tasks);

@@ -62,6 +62,8 @@ void profile_drop_rows(struct profile *profile)
 	vec_free(&profile->entries);
 	vec_free(&profile->unsure);
 	vec_free(&profile->longest);
+	vec_free(&profile->over_time);
+	tape_free(profile->tape);
 	set_free(&profile->pool.stacks, free);
 	set_free(&profile->pool.frames, free);
 }

@@ -7,9 +7,11 @@
 
 #include "util/profile/figures.h"
 #include "util/profile/keys.h"
-#include "util/profile/longest.h"
+#include "util/profile/single/longest.h"
 #include "util/profile/meta.h"
 #include "util/profile/run_log.h"
+#include "util/profile/series.h"
+#include "util/profile/single/tape.h"
 #include "util/profile/stack.h"
 
 /* The names of the rows that hold waits whose own row is not known. */
@@ -139,6 +141,8 @@ struct profile {
 	struct entries entries;
 	struct entries unsure; /* sleeps that may not be contention, which no total or gate has */
 	struct long_waits longest; /* the longest first, and at most meta.longest */
+	struct series over_time;   /* of all `entries` together, if the run kept that */
+	struct tape *tape;	   /* NULL unless the run was to have a timeline */
 	VEC(struct run) runs;	   /* none unless it was repeated or merged */
 	bool is_merged; /* so its rows need not list the runs that they are absent from */
 

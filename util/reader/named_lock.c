@@ -88,6 +88,8 @@ struct named_locks *named_locks_new(struct named_stacks *stacks, const struct ta
 	set_for_each(list, &tally->longest.lists)
 		vec_for_each(wait, list)
 			add_use(locks, &wait->key, 0);
+	vec_for_each(waiter, &tally->taping.waiters)
+		add_use(locks, &(*waiter)->key, (*waiter)->sums.waits);
 	set_for_each(overlap, &tally->overlaps.found)
 		takers_join(&locks->takers, overlap->lock->id, user_taker(locks, overlap, 0),
 			    user_taker(locks, overlap, 1));

@@ -239,6 +239,15 @@ static void rename_entry(struct renaming *renaming, const struct entry *entry)
 	vec_free(&pieces);
 }
 
+static uint64_t total_wait(const struct profile *profile)
+{
+	struct figures totals = profile_totals(profile);
+	uint64_t total = totals.total;
+
+	figures_free(&totals);
+	return total;
+}
+
 static void rename_all(struct renaming *renaming, const struct profile *source, bool with_runs)
 {
 	struct profile *profile = profile_new_like(source, &source->keys);
@@ -253,6 +262,9 @@ static void rename_all(struct renaming *renaming, const struct profile *source, 
 	profile_for_each_row(entry, source)
 		rename_entry(renaming, *entry);
 	profile_add_longest(profile, source, &(struct filters){ 0 });
+	/* It has the waits of `entries`, and new rules may have moved some out of those or in. */
+	if (total_wait(profile) == total_wait(source))
+		series_copy(&profile->over_time, &source->over_time);
 	takers_free(&renaming->takers);
 	named_stacks_free(&renaming->stacks);
 }

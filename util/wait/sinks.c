@@ -7,7 +7,11 @@ void sinks_open(struct sinks *sinks, size_t limit, const struct sink_settings *s
 {
 	*sinks = (struct sinks){ *settings, tally_new(limit), NULL };
 	sinks->tally->longest.wanted = settings->longest;
-	sinks->tally->longest.by_lock = settings->longest_by_lock;
+	sinks->tally->longest.by_lock = settings->filters_locks;
+	sinks->tally->over_time =
+		(struct over_time){ settings->time_step, .by_lock = settings->filters_locks };
+	sinks->tally->taping = (struct taping){ settings->tape.room, settings->tape.trigger,
+						.spool.directory = settings->tape.directory };
 	if (settings->held_types)
 		sinks->holders = holders_new(sinks->tally, settings->detail, JOURNAL_LIMIT);
 }
@@ -50,6 +54,21 @@ static void note_taking(struct journal *journal, const struct wait *wait)
 							reads ? SEEN_READING : SEEN_TAKING });
 }
 
+/* For a wait that has no holders. That a spinlock's holder was running is known all the same. */
+static void tape_alone(struct sinks *sinks, const struct wait *wait)
+{
+	struct taping *taping = &sinks->tally->taping;
+	uint32_t holder = sinks->holders ? taping_holder(taping, NULL, wait->key.type) : 0;
+
+	if (!taping_begin_wait(taping, wait, holder))
+		return;
+	if (holder)
+		spool_add(&taping->spool, (struct mark){ .ns = wait->ns - wait->reported,
+							 .holder = holder & 0xffffff,
+							 .kind = MARK_PART });
+	taping_end_wait(taping, wait, holder);
+}
+
 void sinks_add_wait(struct sinks *sinks, struct wait *wait)
 {
 	const struct raw_key *key = &wait->key;
@@ -63,7 +82,15 @@ void sinks_add_wait(struct sinks *sinks, struct wait *wait)
 	if (sinks->settings.lists_blocked && wait->blocked && !wait->blocked->overflow)
 		vec_push(&tally->blocked,
 			 (struct raw_blocked){ *wait->blocked, wait->ns, wait->asleep, 0 });
-	wait->is_long = wait->whole;
+	if (sinks->settings.time_step)
+		over_time_add(
+			&tally->over_time, key,
+			(struct time_span){ wait->start + wait->reported, wait->start + wait->ns },
+			wait->ns - wait->reported);
+	wait->taped = sinks->settings.tape.room ? taping_waiter(&tally->taping, wait->whole) : NULL;
+	if (wait->taped && !is_held)
+		tape_alone(sinks, wait);
+	wait->is_long = wait->whole && longest_wants(&tally->longest, wait);
 	if (wait->is_long)
 		longest_add(&tally->longest, wait);
 	if (is_held) {
@@ -78,6 +105,17 @@ void sinks_add_wait(struct sinks *sinks, struct wait *wait)
 	}
 }
 
+void sinks_add_sum(struct sinks *sinks, const struct raw_key *key, const struct figures *figures)
+{
+	struct tally *tally = sinks->tally;
+
+	figures_add(tally_figures(tally, key), figures);
+	if (sinks->settings.time_step)
+		over_time_add(&tally->over_time, key, sinks->summed, figures->total);
+	if (sinks->settings.tape.room)
+		taping_add_sum(&tally->taping, key, figures, sinks->summed);
+}
+
 void sinks_add_release(struct sinks *sinks, const struct release *release)
 {
 	if (sinks->settings.joins_locks && release->woken)
@@ -90,6 +128,9 @@ void sinks_settle(struct sinks *sinks, uint64_t time)
 {
 	if (sinks->holders)
 		holders_settle(sinks->holders, time);
-	if (time == UINT64_MAX && sinks->settings.joins_locks)
+	if (time != UINT64_MAX)
+		return;
+	if (sinks->settings.joins_locks)
 		tally_join_locks(sinks->tally);
+	spool_finish(&sinks->tally->taping.spool);
 }

@@ -9,8 +9,10 @@ struct sink_settings {
 	uint32_t held_types; /* whose waits can be split; with none, there are no holders */
 	struct blame_detail detail;
 	size_t longest;
-	bool longest_by_lock;
-	bool joins_locks; /* those whose waiters each have a futex */
+	uint64_t time_step; /* the first of the waiting over time */
+	struct tape_settings tape;
+	bool filters_locks; /* the reader will */
+	bool joins_locks;   /* those whose waiters each have a futex */
 	bool lists_blocked;
 };
 
@@ -19,13 +21,22 @@ struct sinks {
 	struct sink_settings settings;
 	struct tally *tally;
 	struct holders *holders; /* or NULL */
+	struct time_span summed; /* the source keeps this around the waits of its next sums */
 };
 
 void sinks_open(struct sinks *sinks, size_t limit, const struct sink_settings *settings);
 void sinks_close(struct sinks *sinks);
 
+/* Whether a wait needs its `whole` key. */
+static inline bool sinks_want_whole(const struct sinks *sinks, const struct wait *wait)
+{
+	return sinks->settings.tape.room || longest_wants(&sinks->tally->longest, wait);
+}
+
 /* The one place where a wait is reported, whether it has ended or is open at a cut. */
 void sinks_add_wait(struct sinks *sinks, struct wait *wait);
+/* For waits that a source has added up itself. */
+void sinks_add_sum(struct sinks *sinks, const struct raw_key *key, const struct figures *figures);
 /* For one that is to have no row. It may still be why a holder kept others waiting. */
 void sinks_leave_out(struct sinks *sinks, const struct wait *wait);
 /* For a wait for a user lock that has just begun. */

@@ -21,6 +21,12 @@ struct raw_task {
 	char name[TASK_NAME_SIZE];
 };
 
+/* Opaque, because the id in the initial namespace is not lockstat's to show. */
+static inline uint64_t raw_task_id(const struct raw_task *task)
+{
+	return hash_number(task->start, task->id);
+}
+
 /* Return addresses from the innermost outwards, the tracer's and the lock's own included. */
 struct raw_stack {
 	uint32_t nr;

@@ -21,6 +21,8 @@ void tally_clear(struct tally *tally)
 	vec_free(&tally->blocked);
 	overlaps_clear(&tally->overlaps);
 	longest_clear(&tally->longest);
+	over_time_clear(&tally->over_time);
+	taping_clear(&tally->taping);
 	hand_offs_next_interval(&tally->hand_offs);
 	memset(tally->lost, 0, sizeof(tally->lost));
 	store_evict(&tally->store);
@@ -84,12 +86,17 @@ void tally_join_locks(struct tally *tally)
 {
 	struct hand_offs *hand_offs = &tally->hand_offs;
 	const struct raw_long_waits *list;
+	struct raw_series *series;
 
 	hand_offs_settle(hand_offs);
 	vec_for_each(entry, &tally->in_order)
 		(*entry)->key.user_lock = hand_offs_lock(hand_offs, &(*entry)->key);
 	vec_for_each(wait, &tally->blocked)
 		wait->key.user_lock = hand_offs_lock(hand_offs, &wait->key);
+	vec_for_each(waiter, &tally->taping.waiters)
+		(*waiter)->key.user_lock = hand_offs_lock(hand_offs, &(*waiter)->key);
+	set_for_each(series, &tally->over_time.all)
+		series->key.user_lock = hand_offs_lock(hand_offs, &series->key);
 	set_for_each(list, &tally->longest.lists)
 		vec_for_each(wait, list)
 			wait->key.user_lock = hand_offs_lock(hand_offs, &wait->key);

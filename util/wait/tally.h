@@ -8,7 +8,9 @@
 #include "util/profile/profile.h"
 #include "util/wait/hand_offs.h"
 #include "util/wait/longest.h"
+#include "util/wait/over_time.h"
 #include "util/wait/overlaps.h"
+#include "util/wait/taping.h"
 
 struct raw_entry {
 	struct raw_key key;
@@ -30,6 +32,8 @@ struct tally {
 	VEC(struct raw_blocked) blocked;
 	struct overlaps overlaps;
 	struct longest longest;
+	struct over_time over_time;
+	struct taping taping;
 	struct hand_offs hand_offs;
 	uint64_t lost[NR_LOSSES]; /* waits that are in no entry */
 };

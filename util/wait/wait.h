@@ -38,6 +38,23 @@ struct raw_key {
 	const struct raw_blame *blame; /* NULL: not wanted, or nothing is known */
 };
 
+/* The part of a key by which the reader judges and filters it. */
+static inline struct raw_key raw_key_for_verdict(const struct raw_key *key, bool with_lock)
+{
+	return (struct raw_key){ .kernel_stack = key->kernel_stack,
+				 .user_stack = key->user_stack,
+				 .user_lock = with_lock ? key->user_lock : NULL,
+				 .origin = with_lock ? key->origin : NULL,
+				 .lock = with_lock ? key->lock : 0,
+				 .type = key->type,
+				 .verdict = key->verdict,
+				 .overflow = key->overflow };
+}
+
+struct time_span {
+	uint64_t from, to;
+};
+
 struct wait {
 	struct raw_key key;
 	uint64_t lock; /* any number that is the same in all of one lock's waits and holds */
@@ -49,12 +66,13 @@ struct wait {
 	enum wait_end end;
 	/* Of an open wait in a run by owner: its thread, lock and owner now. Or NULL. */
 	const struct raw_key *blocked;
-	/* Its key with its thread and its lock, if longest_wants() it. Or NULL. */
+	/* Its key with its thread and its lock, if sinks_want_whole() it. Or NULL. */
 	const struct raw_key *whole;
-	bool woken_early;    /* as it was falling asleep, so it only ever waited for a CPU */
-	bool is_long;	     /* the sinks' own note that it had one */
-	bool asleep;	     /* nobody was seen to be on the way to ending it */
-	struct figures *row; /* NULL, or the key's figures as an earlier call left them here */
+	bool woken_early;	  /* as it was falling asleep, so it only ever waited for a CPU */
+	bool is_long;		  /* the sinks' own note that it may be among the longest */
+	bool asleep;		  /* nobody was seen to be on the way to ending it */
+	struct raw_waiter *taped; /* the sinks' own, in a run that has a timeline */
+	struct figures *row;	  /* NULL, or the key's figures as an earlier call left them here */
 };
 
 /* A thread has let go of a lock that was waited for. */

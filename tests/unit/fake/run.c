@@ -4,7 +4,7 @@
 #include "util/base/text.h"
 #include "util/live/configure.h"
 #include "util/profile/fields.h"
-#include "util/reader.h"
+#include "util/reader/read.h"
 
 struct fake_run run;
 static struct profile *latest;

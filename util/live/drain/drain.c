@@ -156,8 +156,10 @@ struct raw_key drain_key(struct drain *drain, const struct wait_key *key, struct
 	return raw;
 }
 
-static void add_row(struct figures *sum, const struct row *row, uint32_t band)
+static void add_row(struct drain *drain, const struct raw_key *key, const struct row *row,
+		    uint32_t band)
 {
+	struct figures *left_out = drain_left_out(drain, key);
 	struct bucket buckets[BAND_BUCKETS];
 	struct figures figures = {
 		.aborted = row->aborted,
@@ -171,7 +173,10 @@ static void add_row(struct figures *sum, const struct row *row, uint32_t band)
 		buckets[i] = (struct bucket){ band * BAND_BUCKETS + i, row->buckets[i] };
 		figures.contended += row->buckets[i];
 	}
-	figures_add(sum, &figures);
+	if (left_out)
+		figures_add(left_out, &figures);
+	else
+		sinks_add_sum(&drain->sinks, key, &figures);
 }
 
 bool drain_is_due(const struct probe *probe)
@@ -201,8 +206,7 @@ static void drain_generation(struct drain *drain, uint32_t generation)
 		else
 			key = drain_key(drain, &row.key, drain_stacks(drain, &row.key), NULL,
 					config->key_words, row.seen);
-		add_row(drain_left_out(drain, &key) ?: tally_figures(drain->sinks.tally, &key),
-			&row, i < OVERFLOW_ROWS ? i % BANDS : row.key.band);
+		add_row(drain, &key, &row, i < OVERFLOW_ROWS ? i % BANDS : row.key.band);
 		memset(rows, 0, size);
 	}
 	if (used)

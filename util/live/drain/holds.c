@@ -32,9 +32,9 @@ static const struct raw_stack *sleeping_stack(struct holds *holds, const struct 
 	return nr ? store_stack(holds->store, frames, (uint32_t)nr, truncated) : NULL;
 }
 
-static void note_holder(struct holds *holds, const struct hold_record *record)
+static void note_holder(struct holds *holds, const struct hold_record *record, int32_t pid)
 {
-	struct raw_task task = drain_task(&record->holder, NO_ID, record->time);
+	struct raw_task task = drain_task(&record->holder, pid, record->time);
 
 	journal_add_task(holds->journal, &task);
 }
@@ -51,7 +51,7 @@ static void read_owner(void *context, const struct record *head)
 			sleeping_stack(holds, record),
 			ring_stack(holds->drain->ring, head, &record->user, holds->store),
 		};
-	note_holder(holds, record);
+	note_holder(holds, record, NO_ID);
 	journal_add_sighting(holds->journal, record->facts.lock, seen);
 }
 
@@ -122,7 +122,7 @@ static void read_release(void *context, const struct record *head)
 	sinks_add_release(&drain->sinks, &release);
 	if (!holds->journal || !release.thread)
 		return;
-	note_holder(holds, record);
+	note_holder(holds, record, head->pid);
 	/* It shows whether any of the thread's states is missing since its last. */
 	if (drain->probe->config.causes && facts->type != LOCK_SPINLOCK)
 		journal_add_state(holds->journal,

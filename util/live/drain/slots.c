@@ -184,7 +184,7 @@ static void report(struct slots *slots, size_t index, const struct wait_key *key
 				 wait->end);
 		sinks_leave_out(&drain->sinks, wait);
 	} else {
-		if (longest_wants(&drain->sinks.tally->longest, wait)) {
+		if (sinks_want_whole(&drain->sinks, wait)) {
 			whole = key_of(slots, index, key, wait->start,
 				       slots->probe->config.slot_words);
 			wait->whole = &whole;
@@ -429,6 +429,40 @@ static bool find_blocker(struct slots *slots, size_t index, const struct slot *c
 	return true;
 }
 
+/* The wait must be seen to be open after this, or the probe may have taken it already. */
+static void claim_wait(struct slots *slots, size_t index)
+{
+	struct slot *slot = &slots->probe->slots[index];
+
+	if (!(__atomic_fetch_or(&slot->reach, SLOT_CARRIED, __ATOMIC_SEQ_CST) & SLOT_CARRIED))
+		vec_push(&slots->carried, index);
+}
+
+static void carry_wait(struct slots *slots, size_t index, const struct slot *copy)
+{
+	if (slots->notes[index].carried_start != copy->start)
+		set_carried(&slots->notes[index], copy->start,
+			    drain_stacks(slots->drain, &copy->key));
+}
+
+void slots_end_step(struct slots *slots)
+{
+	tables_wait_for_handlers(slots->probe);
+	for (size_t i = 0; i <= slots->probe->config.slot_mask; i++) {
+		struct slot *slot = &slots->probe->slots[i], copy;
+
+		/* One whose user stack has been sent will come by itself in any case. */
+		if (is_wanted_and_open(SHARED_LOAD(slot->state)) &&
+		    !(SHARED_LOAD(slot->key.user.stack) & USER_STACK_SENT)) {
+			claim_wait(slots, i);
+			if (copy_open_wait(slot, &copy))
+				carry_wait(slots, i, &copy);
+		}
+		drain_if_ended(slots, i);
+	}
+	release_carried(slots);
+}
+
 /* Returns whether it was open. */
 static bool cut_wait(struct slots *slots, size_t index, uint64_t now, enum wait_end end,
 		     bool ends_were_missed)
@@ -439,19 +473,16 @@ static bool cut_wait(struct slots *slots, size_t index, uint64_t now, enum wait_
 
 	if (!is_wanted_and_open(SHARED_LOAD(slot->state)))
 		return false;
-	/* The wait must be seen to be open after this, or the probe may have taken it already. */
-	if (end == WAIT_ONGOING &&
-	    !(__atomic_fetch_or(&slot->reach, SLOT_CARRIED, __ATOMIC_SEQ_CST) & SLOT_CARRIED))
-		vec_push(&slots->carried, index);
+	if (end == WAIT_ONGOING)
+		claim_wait(slots, index);
 	if (!copy_open_wait(slot, &copy))
 		return false;
 	if (ends_were_missed && is_phantom(slots->probe, slot, &copy))
 		ignore(slot, copy.state);
 	if (!still_open(slot, &copy) || SHARED_LOAD(slot->state) & SLOT_IGNORED)
 		return false;
-	if (end == WAIT_ONGOING && slots->notes[index].carried_start != copy.start)
-		set_carried(&slots->notes[index], copy.start,
-			    drain_stacks(slots->drain, &copy.key));
+	if (end == WAIT_ONGOING)
+		carry_wait(slots, index, &copy);
 	if (copy.start + slots->probe->config.min_wait > now)
 		return true;
 	wait = (struct wait){ .start = copy.start, .ns = now - copy.start, .end = end };

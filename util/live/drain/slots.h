@@ -30,6 +30,8 @@ bool slots_recall(struct slots *slots, uint32_t index, uint64_t start, struct wa
 /* Moves the waits that have ended: all of them, or only the carried ones. */
 void slots_drain(struct slots *slots);
 void slots_drain_carried(struct slots *slots);
+/* Moves them all, and carries the open ones, so that no row has a wait from before this moment. */
+void slots_end_step(struct slots *slots);
 /*
  * Moves every wait that has ended, adds the others' time up to `now`, and leaves those in the
  * probe. `end` is WAIT_ONGOING at the end of an interval, and WAIT_UNFINISHED at that of the run.

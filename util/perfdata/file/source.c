@@ -150,7 +150,7 @@ enum status source_make_seekable(struct source *source)
 
 	if (source->seekable)
 		return STATUS_OK;
-	spool = source->spool = file_temporary();
+	spool = source->spool = file_temporary(file_temporary_directory());
 	while (spool >= 0 && !source_peek(source, 1).failed) {
 		struct cursor bytes = source_take(source, source->unread.left);
 

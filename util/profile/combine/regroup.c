@@ -359,6 +359,8 @@ enum status profile_regroup(const struct profile *source, const char *source_nam
 			filters_stack_option(filters));
 	}
 	profile_add_rows(profile, source, filters);
+	if (!filters_drop_waits(filters) && !filters->space)
+		series_copy(&profile->over_time, &source->over_time);
 	*result = profile;
 	return STATUS_OK;
 }

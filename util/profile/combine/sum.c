@@ -49,8 +49,11 @@ void profile_add_interval(struct profile *sum, const struct profile *interval)
 				(*holder)->figures.unfinished = 0;
 		}
 	}
+	if (interval->over_time.step)
+		series_add(&sum->over_time, &interval->over_time, sum->meta.duration_ns);
 	meta_unset(&sum->meta, blocked);
 	meta_add(&sum->meta, &interval->meta);
+	series_end_at(&sum->over_time, sum->meta.duration_ns);
 	meta_unset(&sum->meta, interval);
 	meta_update(&sum->meta, &(struct meta){ .blocked = interval->meta.blocked });
 	lost_add(sum->lost, interval->lost);

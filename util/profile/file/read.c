@@ -220,6 +220,23 @@ static void read_longest(struct reading *reading, const struct node *document)
 	long_waits_trim(&profile->longest, profile->meta.longest);
 }
 
+static void read_over_time(struct reading *reading, const struct node *document)
+{
+	const struct node *object = optional(reading, document, "over_time", NODE_OBJECT);
+	const struct node *list = object ? typed(reading, object, "wait_ns", NODE_ARRAY) : NULL;
+	struct series *series = &reading->profile->over_time;
+
+	if (!list)
+		return;
+	series->step = count_at(reading, object, "step_ns");
+	node_for_each(number, list)
+		vec_push(series, count_of(reading, number, "wait_ns"));
+	if (!series->step || series->step > INT64_MAX / MAX_STEPS * 2)
+		complain(reading, "step_ns", "is out of range");
+	if (series->nr > MAX_STEPS)
+		complain(reading, "wait_ns", "has too many steps");
+}
+
 static void read_meta(struct reading *reading, const struct node *meta)
 {
 	json_auto_t *raw =
@@ -257,6 +274,7 @@ static void read_head(struct reading *reading, const struct node *document)
 	read_runs(reading, document);
 	read_meta(reading, meta);
 	read_longest(reading, document);
+	read_over_time(reading, document);
 	/* It passes on these too, and drops the figures. */
 	if (!value_at(node_member(document, "totals"), "holds"))
 		reading->profile->meta.holds = false;

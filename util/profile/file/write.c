@@ -360,6 +360,17 @@ static void write_runs(struct json_writer *out, const struct profile *profile)
 	run_totals_free(profile, totals);
 }
 
+static void write_over_time(struct json_writer *out, const struct series *series)
+{
+	json_open(out, "over_time", '{');
+	json_write_count(out, "step_ns", series->step);
+	json_open(out, "wait_ns", '[');
+	vec_for_each(ns, series)
+		json_write_count(out, NULL, *ns);
+	json_close(out, ']');
+	json_close(out, '}');
+}
+
 void profile_write(FILE *stream, const struct profile *profile, size_t max_entries, bool one_line)
 {
 	unsigned int step = !one_line;
@@ -383,6 +394,9 @@ void profile_write(FILE *stream, const struct profile *profile, size_t max_entri
 		}
 		json_close(&out, ']');
 	}
+	out.indent = step;
+	if (profile->over_time.step)
+		write_over_time(&out, &profile->over_time);
 	out.indent = step;
 	/* A profile that does not list its types is from a run that looked for no such sleeps. */
 	if (profile->meta.types.nr || profile->unsure.nr) {

@@ -18,14 +18,14 @@
  */
 static const unsigned int bound_bits[] = { 10, 13, 16, 19, 22, 25, 28, 31 };
 
-struct series {
+struct labelled {
 	char *labels;		 /* first, for set_same_name() */
 	const struct entry *row; /* in one interval's list, any of those that it sums */
 	struct figures figures;	 /* `unfinished` is of the last interval alone */
 };
 
 struct series_list {
-	VEC_MEMBERS(struct series *);
+	VEC_MEMBERS(struct labelled *);
 	struct set index;
 };
 
@@ -39,17 +39,17 @@ struct metrics {
 	size_t deadlocked;
 };
 
-static struct series *find_series(const struct series_list *list, const char *labels)
+static struct labelled *find_series(const struct series_list *list, const char *labels)
 {
 	return set_find(&list->index, hash_string(0, labels), set_same_name, labels);
 }
 
-static struct series *series_in(struct series_list *list, const char *labels)
+static struct labelled *series_in(struct series_list *list, const char *labels)
 {
-	struct series *series = find_series(list, labels);
+	struct labelled *series = find_series(list, labels);
 
 	if (!series) {
-		series = must_copy(&(struct series){ .labels = must_strdup(labels) },
+		series = must_copy(&(struct labelled){ .labels = must_strdup(labels) },
 				   sizeof(*series));
 		set_add(&list->index, hash_string(0, labels), series);
 		vec_push(list, series);
@@ -83,7 +83,7 @@ static void metrics_free(void *metrics)
 
 static int longest_first(const void *left, const void *right)
 {
-	const struct series *a = *(struct series *const *)left, *b = *(struct series *const *)right;
+	const struct labelled *a = *(struct labelled *const *)left, *b = *(struct labelled *const *)right;
 
 	return COMPARE(b->figures.total, a->figures.total) ?: strcmp(a->labels, b->labels);
 }
@@ -95,7 +95,7 @@ static struct series_list rank(const struct profile *profile)
 
 	vec_for_each(entry, &profile->entries) {
 		AUTO_FREE char *labels = metric_labels(&profile->keys, *entry, true);
-		struct series *series = series_in(&ranked, labels);
+		struct labelled *series = series_in(&ranked, labels);
 
 		series->row = *entry;
 		figures_add(&series->figures, &(*entry)->figures);
@@ -105,8 +105,8 @@ static struct series_list rank(const struct profile *profile)
 }
 
 /* No series ever gives up its place: its counts would have to go somewhere, and look like news. */
-static struct series *series_for(struct metrics *metrics, const struct keys *keys,
-				 const struct series *part)
+static struct labelled *series_for(struct metrics *metrics, const struct keys *keys,
+				 const struct labelled *part)
 {
 	AUTO_FREE char *other = metric_labels(keys, part->row, false);
 
@@ -165,7 +165,7 @@ static void print_single(FILE *stream, const char *name, const char *type, const
 	fprintf(stream, "lockstat_%s %" PRIu64 "\n", name, count);
 }
 
-static void print_bucket(FILE *stream, const struct series *series, const char *bound,
+static void print_bucket(FILE *stream, const struct labelled *series, const char *bound,
 			 uint64_t count)
 {
 	AUTO_FREE char *labels = must_format("%s,le=\"%s\"", series->labels, bound);
@@ -173,7 +173,7 @@ static void print_bucket(FILE *stream, const struct series *series, const char *
 	print_count(stream, "wait_seconds_bucket", labels, count);
 }
 
-static void print_histogram(FILE *stream, const struct series *series)
+static void print_histogram(FILE *stream, const struct labelled *series)
 {
 	const struct figures *figures = &series->figures;
 

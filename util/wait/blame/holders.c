@@ -1,5 +1,7 @@
 #include "util/wait/blame/holders.h"
 
+#include "util/wait/blame/taped.h"
+
 /* Of the waits that have timed out, and whose threads are still trying. */
 #define MAX_KEPT (1U << 14)
 
@@ -84,6 +86,8 @@ static bool settle(struct holders *holders, const struct wait *wait, uint64_t ti
 		return false;
 	if (holders_split_waits(holders))
 		add_parts(holders, wait);
+	if (wait->taped)
+		tape_split_wait(&holders->splitter, wait);
 	kept = wait->is_long ? longest_find(&holders->splitter.tally->longest, wait) : NULL;
 	if (kept)
 		kept->key.blame = splitter_blame(&holders->splitter, wait);

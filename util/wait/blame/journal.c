@@ -99,11 +99,17 @@ void journal_thin(struct journal *journal, uint64_t now)
 void journal_add_task(struct journal *journal, const struct raw_task *task)
 {
 	struct raw_task *known;
+	int32_t pid;
 
 	if (!task->id)
 		return;
-	(void)set_claim(&journal->tasks, hash_number(0, task->id), known);
+	/* A lock's owner is seen without its process. */
+	pid = set_claim(&journal->tasks, hash_number(0, task->id), known) ||
+			      known->start != task->start ?
+		      task->pid :
+		      MAX(known->pid, task->pid);
 	*known = *task;
+	known->pid = pid;
 }
 
 const struct raw_task *journal_task(const struct journal *journal, uint32_t thread)

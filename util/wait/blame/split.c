@@ -256,6 +256,16 @@ static struct counted *counted_of(struct split *split, const struct tenure *tenu
 	return counted;
 }
 
+static void add_piece(struct split *split, uint64_t from, uint64_t to, enum hold_piece kind)
+{
+	struct splitter *splitter = split->splitter;
+
+	if (split->wait->taped && from < to)
+		vec_push(&splitter->pieces,
+			 (struct piece){
+				 { from, to }, charges_main(&splitter->of_tenure)->blame, kind });
+}
+
 /* Several waits span one hold, so each adds only the part that the others have not. */
 static void count_hold(struct split *split, const struct tenure *tenure)
 {
@@ -264,11 +274,18 @@ static void count_hold(struct split *split, const struct tenure *tenure)
 	struct counted *counted = counted_of(split, tenure);
 	struct raw_key key = wait->key;
 
+	if (tenure->is_open && tenure->thread && wait->end == WAIT_ONGOING && !counted)
+		add_piece(split, from, to, PIECE_ONGOING);
 	if (!counted || from >= to || (from >= counted->from && to <= counted->to))
 		return;
 	before = counted->ns;
 	if (!before)
 		counted->from = counted->to = from;
+	add_piece(split, from, MIN(to, counted->from), PIECE_BEFORE);
+	add_piece(split, MAX(from, counted->to), to,
+		  tenure->is_open ? PIECE_UNFINISHED :
+		  before	  ? PIECE_AFTER :
+				    PIECE_FIRST);
 	counted->ns += MIN(to, counted->from) - MIN(from, counted->from);
 	counted->ns += MAX(to, counted->to) - MAX(from, counted->to);
 	counted->from = MIN(counted->from, from);
@@ -329,13 +346,12 @@ static void sample_range(struct split *split, const struct past_wait *past, uint
 	}
 }
 
-static void split_wait(struct split *split, uint64_t from)
+static void split_wait(struct split *split, uint64_t from, uint64_t to)
 {
 	const struct wait *wait = split->wait;
 	struct splitter *splitter = split->splitter;
-	uint64_t to = wait->start + wait->ns;
 	const struct past_wait alone = { .start = wait->start,
-					 .end = to,
+					 .end = wait->start + wait->ns,
 					 .first_try = wait->start,
 					 .lock = wait->lock,
 					 .owner = wait->owner,
@@ -368,16 +384,33 @@ void splitter_refresh(struct splitter *splitter)
 const struct charges *splitter_split(struct splitter *splitter, const struct wait *wait,
 				     struct blame_detail detail)
 {
+	splitter->pieces.nr = 0;
 	split_wait(&(struct split){ splitter, wait, .detail = detail },
-		   wait->start + wait->reported);
+		   wait->start + wait->reported, wait->start + wait->ns);
 	return &splitter->charges;
+}
+
+static const struct raw_blame *blame_between(struct splitter *splitter, const struct wait *wait,
+					     uint64_t from, uint64_t to)
+{
+	split_wait(&(struct split){ splitter, wait, { true, true, true }, .is_single = true }, from,
+		   to);
+	return charges_main(&splitter->charges)->blame;
 }
 
 const struct raw_blame *splitter_blame(struct splitter *splitter, const struct wait *wait)
 {
-	split_wait(&(struct split){ splitter, wait, { true, true, true }, .is_single = true },
-		   wait->start);
-	return charges_main(&splitter->charges)->blame;
+	return blame_between(splitter, wait, wait->start, wait->start + wait->ns);
+}
+
+const struct raw_blame *splitter_blame_hold(struct splitter *splitter, const struct wait *wait,
+					    struct time_span span)
+{
+	const struct raw_blame *blame = blame_between(splitter, wait, span.from, span.to);
+
+	while (blame && blame->outer)
+		blame = blame->outer;
+	return blame;
 }
 
 static void free_sample(void *place)
@@ -392,4 +425,5 @@ void splitter_clear(struct splitter *splitter)
 	set_free(&splitter->open_holds, free);
 	vec_free(&splitter->charges);
 	vec_free(&splitter->of_tenure);
+	vec_free(&splitter->pieces);
 }

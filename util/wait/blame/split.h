@@ -16,13 +16,21 @@ struct blame_detail {
 	bool threads;
 };
 
+/* A part of a hold that no earlier wait has shown. */
+struct piece {
+	struct time_span span;
+	const struct raw_blame *blame;
+	enum hold_piece kind;
+};
+
 /* The caller fills in the first two members. */
 struct splitter {
 	struct journal *journal;
 	struct tally *tally;
 	struct charges charges, of_tenure;
-	struct set samples;    /* the latest place at which each holder was seen on a CPU */
-	struct set open_holds; /* struct counted, of the locks that are still held at the end */
+	VEC(struct piece) pieces; /* that the last splitter_split() found, if there is a tape */
+	struct set samples;	  /* the latest place at which each holder was seen on a CPU */
+	struct set open_holds;	  /* struct counted, of the locks that are still held at the end */
 	int64_t spare_steps;
 };
 
@@ -36,6 +44,10 @@ const struct charges *splitter_split(struct splitter *splitter, const struct wai
 				     struct blame_detail detail);
 /* The blame for most of the whole wait, in full detail, and from nothing but its own time. */
 const struct raw_blame *splitter_blame(struct splitter *splitter, const struct wait *wait);
+/* The same for a part of the wait in which the lock had one holder, who is blamed even if it
+ * waited. */
+const struct raw_blame *splitter_blame_hold(struct splitter *splitter, const struct wait *wait,
+					    struct time_span span);
 /* Leaves it ready for use. */
 void splitter_clear(struct splitter *splitter);
 

@@ -1,7 +1,7 @@
 /* A profile's list of its longest single waits. All that an item points to is in the profile's
  * pool. */
-#ifndef UTIL_PROFILE_LONGEST_H
-#define UTIL_PROFILE_LONGEST_H
+#ifndef UTIL_PROFILE_SINGLE_LONGEST_H
+#define UTIL_PROFILE_SINGLE_LONGEST_H
 
 #include "util/base/vec.h"
 #include "util/profile/stack.h"

@@ -1,4 +1,4 @@
-#include "util/profile/longest.h"
+#include "util/profile/single/longest.h"
 
 #include "util/base/text.h"
 
