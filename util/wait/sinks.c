@@ -5,7 +5,7 @@
 
 void sinks_open(struct sinks *sinks, size_t limit, const struct sink_settings *settings)
 {
-	*sinks = (struct sinks){ *settings, tally_new(limit), NULL };
+	*sinks = (struct sinks){ *settings, .tally = tally_new(limit) };
 	sinks->tally->longest.wanted = settings->longest;
 	sinks->tally->longest.by_lock = settings->filters_locks;
 	sinks->tally->over_time =

@@ -80,6 +80,7 @@ static struct task_struct *bpf_get_current_task_btf(void);
 static long bpf_task_pt_regs(struct task_struct *task);
 static __u32 bpf_get_smp_processor_id(void);
 static __u64 bpf_ktime_get_ns(void);
+#define bpf_ktime_get_boot_ns bpf_ktime_get_ns
 static long bpf_get_stack(void *context, __u64 *frames, __u32 size, __u64 flags);
 
 #endif
