@@ -167,15 +167,15 @@ enum status cmd_compare(char **argv, options_parse_fn *parse)
 	};
 	struct request *request = &comparison.request;
 	struct option_group groups[] = {
-		{ "Gate", gate_options, &comparison.gating, NULL },
-		{ "Runs", repeat_options, &comparison.repeats, NULL },
-		{ "Locks", lock_options, request, NULL },
-		{ "Rows", key_options, request, NULL },
-		{ "Filters", filter_options, request, NULL },
-		{ "Report", diff_report_options, &comparison.gating, NULL },
-		{ NULL, side_options, &comparison, NULL },
-		{ "Symbols", symbol_options, request, NULL },
-		{ "Tracing", probe_options, request, NULL },
+		{ "Gate", gate_options, .target = &comparison.gating },
+		{ "Runs", repeat_options, .target = &comparison.repeats },
+		{ "Locks", lock_options, .target = request },
+		{ "Rows", key_options, .target = request },
+		{ "Filters", filter_options, .target = request },
+		{ "Report", diff_report_options, .target = &comparison.gating },
+		{ NULL, side_options, .target = &comparison },
+		{ "Symbols", symbol_options, .target = request },
+		{ "Tracing", probe_options, .target = request },
 		{ 0 },
 	};
 	struct command_line line = {

@@ -10,10 +10,13 @@
 #include "tools/options/report_options.h"
 #include "tools/options/symbol_options.h"
 #include "tools/options/trace_options.h"
+#include "tools/options/trigger.h"
 
 struct contention {
 	struct request request;
 	struct reporting reporting;
+	struct timeline_file timeline;
+	struct recorder_settings recorder;
 	struct repeats repeats;
 	struct budgets budgets;
 	struct input_question question;
@@ -31,6 +34,7 @@ static const char examples[] =
 	"  lockstat contention -a ucaller -p 4711     its code that waits for kernel locks\n"
 	"  lockstat contention -p 4711 -v -E 3        a process's worst callers, with stacks\n"
 	"  lockstat contention -u -a holder,cause -p 4711   who held its locks, and why\n"
+	"  lockstat contention -u -p 4711 -d 5 --timeline waits.pftrace\n"
 	"  lockstat contention -a caller,addr -Y mutex --min-wait 1ms -d 1m\n"
 	"  lockstat contention --format json -d 5 | jq '.entries[0]'\n";
 
@@ -59,7 +63,8 @@ static enum status trace(struct contention *contention, struct profile **profile
 	char **command = request->command;
 
 	complete_request(contention);
-	request->command_to_stderr = reporting_claims_stdout(&contention->reporting);
+	request->command_to_stderr = reporting_claims_stdout(&contention->reporting) ||
+				     output_is_stdout(contention->timeline.output);
 	if (trace_options_check_waits(request) || check_figures(contention, &measures, NULL))
 		return STATUS_USAGE;
 	if (!request->interval)
@@ -114,11 +119,17 @@ static enum status check(struct contention *contention, const struct command_lin
 	return status ?: trace_options_check(request);
 }
 
-static enum status run(struct contention *contention)
+static enum status run(struct contention *contention, const struct command_line *line)
 {
 	struct profile *profile = NULL;
-	enum status status = reporting_prepare(&contention->reporting);
+	enum status status;
 
+	if (options_given(line, trigger_options))
+		return trigger_trace(&contention->recorder, line, &contention->timeline,
+				     &contention->reporting, &contention->request);
+	status = reporting_prepare(&contention->reporting) ?:
+			 timeline_prepare(&contention->timeline, line, &contention->reporting,
+					  contention->question.path, &contention->request);
 	if (status)
 		return status;
 	contention->reporting.report.lists_longest = contention->request.longest;
@@ -130,7 +141,7 @@ static enum status run(struct contention *contention)
 					      reporting_save(&contention->reporting, profile) :
 					      reporting_deliver(&contention->reporting, profile);
 
-		status = written ?: status;
+		status = timeline_deliver(&contention->timeline, profile) ?: written ?: status;
 		status = budgets_judge(&contention->budgets, profile, status);
 	}
 	profile_leave_for_exit(profile);
@@ -140,22 +151,25 @@ static enum status run(struct contention *contention)
 enum status cmd_contention(char **argv, options_parse_fn *parse)
 {
 	struct contention contention = { .request = trace_options_defaults(),
-					 .reporting = reporting_defaults() };
+					 .reporting = reporting_defaults(),
+					 .recorder = trigger_defaults() };
 	struct request *request = &contention.request;
 	struct option_group groups[] = {
-		{ "Locks", lock_options, request, NULL },
-		{ "Rows", key_options, request, NULL },
-		{ NULL, longest_options, request, NULL },
-		{ "Scope", scope_options, request, NULL },
-		{ NULL, interval_options, request, NULL },
-		{ NULL, input_options, &contention.question, NULL },
-		{ "Filters", filter_options, request, NULL },
-		{ "Report", report_options, &contention.reporting, NULL },
-		{ "Repeating", repeat_options, &contention.repeats, NULL },
-		{ "Budgets", budget_options, &contention.budgets, NULL },
-		{ "Symbols", symbol_options, request, NULL },
-		{ "Tracing", probe_options, request, NULL },
-		{ "Accepted from perf, and not needed", perf_options, request, NULL },
+		{ "Locks", lock_options, .target = request },
+		{ "Rows", key_options, .target = request },
+		{ NULL, longest_options, .target = request },
+		{ "Scope", scope_options, .target = request },
+		{ NULL, interval_options, .target = request },
+		{ NULL, input_options, .target = &contention.question },
+		{ "Filters", filter_options, .target = request },
+		{ "Report", report_options, .target = &contention.reporting },
+		{ "Repeating", repeat_options, .target = &contention.repeats },
+		{ "Budgets", budget_options, .target = &contention.budgets },
+		{ "Timeline", timeline_options, .target = &contention.timeline },
+		{ "Flight recorder", trigger_options, .target = &contention.recorder },
+		{ "Symbols", symbol_options, .target = request },
+		{ "Tracing", probe_options, .target = request },
+		{ "Accepted from perf, and not needed", perf_options, .target = request },
 		{ 0 },
 	};
 	struct command_line line = {
@@ -170,8 +184,9 @@ enum status cmd_contention(char **argv, options_parse_fn *parse)
 
 	request->command = line.command;
 	if (!status && !line.help_shown)
-		status = check(&contention, &line) ?: run(&contention);
+		status = check(&contention, &line) ?: run(&contention, &line);
 	reporting_free(&contention.reporting);
+	timeline_file_free(&contention.timeline);
 	vec_free(&contention.budgets);
 	request_free(request);
 	return status;

@@ -53,9 +53,9 @@ enum status cmd_diff(char **argv, options_parse_fn *parse)
 	struct gating gating = gating_defaults();
 	struct keys keys = { 0 };
 	struct option_group groups[] = {
-		{ "Gate", gate_options, &gating, NULL },
-		{ "Rows", match_options, &keys, NULL },
-		{ "Report", diff_report_options, &gating, NULL },
+		{ "Gate", gate_options, .target = &gating },
+		{ "Rows", match_options, .target = &keys },
+		{ "Report", diff_report_options, .target = &gating },
 		{ 0 },
 	};
 	struct command_line line = {

@@ -5,17 +5,18 @@
 #include "tools/options/report_options.h"
 #include "tools/options/symbol_options.h"
 #include "tools/options/trace_options.h"
+#include "tools/options/trigger.h"
 #include "util/base/clock.h"
 #include "util/base/text.h"
 #include "util/explain/text.h"
 
 #define DEFAULT_SECONDS 5
-/* Enough that each lock worth showing is likely to have its own among them. */
-#define LONGEST_WAITS 50
 
 struct explaining {
 	struct request request;
 	struct reporting reporting;
+	struct timeline_file timeline;
+	struct recorder_settings recorder;
 	struct input_question question;
 };
 
@@ -67,20 +68,22 @@ static const struct option output_options[] = {
 	{ 0 },
 };
 
-static enum status trace(struct explaining *explaining, struct profile **profile)
+static void ask_for_user_frames(struct request *request)
 {
-	static const struct keys keys = { { KEY_ADDR, KEY_CALLER, KEY_TASK, KEY_HOLDER, KEY_CAUSE },
-					  5 };
-	struct request *request = &explaining->request;
-	char **command = request->command;
-
-	request->keys = keys;
 	/* The scheduler's own spinlocks are waited for all the time, and seldom matter. */
 	request->spares_spinners = !request->user_stacks;
 	request->user_stacks = true;
-	request->longest = LONGEST_WAITS;
-	request->finds_deadlocks = true;
-	request->command_to_stderr = reporting_claims_stdout(&explaining->reporting);
+}
+
+static enum status trace(struct explaining *explaining, struct profile **profile)
+{
+	struct request *request = &explaining->request;
+	char **command = request->command;
+
+	trace_options_ask_for_all(request);
+	ask_for_user_frames(request);
+	request->command_to_stderr = reporting_claims_stdout(&explaining->reporting) ||
+				     output_is_stdout(explaining->timeline.output);
 	if (!request->duration && !command)
 		request->duration = DEFAULT_SECONDS * NS_PER_S;
 	return trace_options_check_waits(request) ?:
@@ -111,20 +114,31 @@ static const char *saved_as(const struct explaining *explaining)
 	return text_compare(path, "-") ? path : NULL;
 }
 
-static enum status run(struct explaining *explaining)
+static enum status run(struct explaining *explaining, const struct command_line *line)
 {
 	struct reporting *reporting = &explaining->reporting;
 	struct profile *profile = NULL;
-	enum status status = reporting_prepare(reporting);
+	struct request *request = &explaining->request;
+	enum status status;
 
+	if (options_given(line, trigger_options)) {
+		ask_for_user_frames(request);
+		return trigger_trace(&explaining->recorder, line, &explaining->timeline, reporting,
+				     request);
+	}
+	status = reporting_prepare(reporting) ?:
+			 timeline_prepare(&explaining->timeline, line, reporting,
+					  explaining->question.path, request);
 	if (status)
 		return status;
 	reporting->report.saved_as = saved_as(explaining);
 	status = explaining->question.path ? read_file(explaining, &profile) :
 					     trace(explaining, &profile);
 	/* A command that failed still gets its report. */
-	if (profile)
+	if (profile) {
 		status = reporting_deliver(reporting, profile) ?: status;
+		status = timeline_deliver(&explaining->timeline, profile) ?: status;
+	}
 	profile_leave_for_exit(profile);
 	return status;
 }
@@ -132,16 +146,20 @@ static enum status run(struct explaining *explaining)
 enum status cmd_explain(char **argv, options_parse_fn *parse)
 {
 	struct explaining explaining = { .request = trace_options_defaults(),
-					 .reporting = reporting_defaults() };
+					 .reporting = reporting_defaults(),
+					 .recorder = trigger_defaults() };
 	struct request *request = &explaining.request;
 	struct option_group groups[] = {
-		{ "Scope", scope_options, request, NULL },
-		{ NULL, input_options, &explaining.question, NULL },
-		{ "Report", output_options, &explaining.reporting, NULL },
-		{ "Locks (for explain the default is kernel,user)", lock_options, request, NULL },
-		{ "Filters", filter_options, request, NULL },
-		{ "Symbols", symbol_options, request, NULL },
-		{ "Tracing", probe_options, request, NULL },
+		{ "Scope", scope_options, .target = request },
+		{ NULL, input_options, .target = &explaining.question },
+		{ "Report", output_options, .target = &explaining.reporting },
+		{ "Locks (for explain the default is kernel,user)", lock_options,
+		  .target = request },
+		{ "Filters", filter_options, .target = request },
+		{ "Timeline", timeline_options, .target = &explaining.timeline },
+		{ "Flight recorder", trigger_options, .target = &explaining.recorder },
+		{ "Symbols", symbol_options, .target = request },
+		{ "Tracing", probe_options, .target = request },
 		{ 0 },
 	};
 	struct command_line line = {
@@ -162,8 +180,9 @@ enum status cmd_explain(char **argv, options_parse_fn *parse)
 	if (!status && !line.help_shown)
 		status = input_ask(&explaining.question, &line) ?:
 				 trace_options_check(request)	?:
-								  run(&explaining);
+								  run(&explaining, &line);
 	reporting_free(&explaining.reporting);
+	timeline_file_free(&explaining.timeline);
 	request_free(request);
 	return status;
 }

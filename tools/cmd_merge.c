@@ -94,9 +94,9 @@ enum status cmd_merge(char **argv, options_parse_fn *parse)
 	struct reporting reporting = reporting_defaults();
 	struct keys keys = { 0 };
 	struct option_group groups[] = {
-		{ "Rows", merge_options, &keys, NULL },
-		{ "Output", save_options, &reporting, NULL },
-		{ NULL, unlisted_options, &keys, NULL },
+		{ "Rows", merge_options, .target = &keys },
+		{ "Output", save_options, .target = &reporting },
+		{ NULL, unlisted_options, .target = &keys },
 		{ 0 },
 	};
 	struct command_line line = {

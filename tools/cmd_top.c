@@ -97,14 +97,14 @@ enum status cmd_top(char **argv, options_parse_fn *parse)
 	struct top top = { .request = trace_options_defaults() };
 	struct request *request = &top.request;
 	struct option_group groups[] = {
-		{ "Locks", lock_options, request, NULL },
-		{ "Rows", key_options, request, NULL },
-		{ "Scope", scope_options, request, NULL },
-		{ NULL, interval_options, request, NULL },
-		{ NULL, input_options, &top.question, NULL },
-		{ "Filters", filter_options, request, NULL },
-		{ "Symbols", symbol_options, request, NULL },
-		{ "Tracing", probe_options, request, NULL },
+		{ "Locks", lock_options, .target = request },
+		{ "Rows", key_options, .target = request },
+		{ "Scope", scope_options, .target = request },
+		{ NULL, interval_options, .target = request },
+		{ NULL, input_options, .target = &top.question },
+		{ "Filters", filter_options, .target = request },
+		{ "Symbols", symbol_options, .target = request },
+		{ "Tracing", probe_options, .target = request },
 		{ 0 },
 	};
 	struct command_line line = {

@@ -172,6 +172,9 @@ static enum status read_saved(struct input *input, struct request *request,
 	struct profile *saved = NULL;
 	enum status status = refuse(option ? option->name : NULL, "a saved profile");
 
+	if (!status && request->tape.room)
+		return fail_usage(
+			"a saved profile holds rows, not single waits, so it has no timeline: give --timeline when recording");
 	if (!status && request->lines && !request->search)
 		return fail_usage(
 			"a saved profile has only the lines that it was recorded with: for --lines, say where the debug files are with --symbols or --debuginfod");

@@ -92,6 +92,7 @@ static enum status apply(struct parser *parser, struct match match, const char *
 		return fail_usage("%s needs a value: %s %s%s", spelling, spelling, option->value,
 				  hint ?: "");
 	match.group->first_given = match.group->first_given ?: option;
+	match.group->given |= UINT64_C(1) << (option - match.group->options);
 	return option->apply(option, (char *)match.group->target + option->offset,
 			     value ?: option->implied);
 }
@@ -182,4 +183,13 @@ const struct option *options_given(const struct command_line *line, const struct
 		if (group->options == table)
 			return group->first_given;
 	return NULL;
+}
+
+bool options_have(const struct command_line *line, const char *name)
+{
+	for (const struct option_group *group = line->groups; group->options; group++)
+		for (size_t i = 0; group->options[i].name; i++)
+			if (group->given >> i & 1 && strcmp(group->options[i].name, name) == 0)
+				return true;
+	return false;
 }

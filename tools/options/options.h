@@ -50,7 +50,8 @@ struct option_group {
 	const char *title;
 	const struct option *options; /* ends with an option that has no name */
 	void *target;
-	const struct option *first_given; /* set by parsing */
+	const struct option *first_given; /* these two are set by parsing */
+	uint64_t given;			  /* a bit for each option */
 };
 
 struct command_line {
@@ -87,6 +88,8 @@ void options_examine(struct command_line *line, char **argv, struct last_word *l
 char options_letter(const struct command_line *line, const struct option *option);
 /* The first option of that table to have been given, or NULL. */
 const struct option *options_given(const struct command_line *line, const struct option *table);
+/* Whether the option with that long name has been. */
+bool options_have(const struct command_line *line, const char *name);
 
 /* handlers.c */
 option_handler store_flag, store_text, store_path, store_time, store_keys, store_fields,

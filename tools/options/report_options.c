@@ -85,12 +85,17 @@ struct reporting reporting_defaults(void)
 	return (struct reporting){ .report = { .format = &format_text, .max_rows = SIZE_MAX } };
 }
 
+void reporting_set_log_level(const struct reporting *reporting)
+{
+	log_set_level(reporting->report.quiet ? LOG_ALWAYS : (enum log_level)reporting->verbosity);
+}
+
 enum status reporting_prepare(struct reporting *reporting)
 {
 	struct report *report = &reporting->report;
 	enum status status;
 
-	log_set_level(report->quiet ? LOG_ALWAYS : (enum log_level)reporting->verbosity);
+	reporting_set_log_level(reporting);
 	if (report->separator && report->format != &format_text)
 		return fail_usage("-x is a format of its own: leave out -x or --format %s",
 				  report->format->name);

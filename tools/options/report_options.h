@@ -24,6 +24,7 @@ extern const struct option save_options[];
 extern const struct option verbose_options[];
 
 struct reporting reporting_defaults(void);
+void reporting_set_log_level(const struct reporting *reporting);
 /* Checks the options together, sets the log level, and finds out if the files can be written. */
 enum status reporting_prepare(struct reporting *reporting);
 /* Refuses to show what a profile lacks. `meta` and `name` are as for field_check(). */

@@ -267,6 +267,20 @@ struct request trace_options_defaults(void)
 				 .max_stack = DEFAULT_MAX_STACK };
 }
 
+/* Enough that each lock worth showing is likely to have its own among them. */
+#define LONGEST_WAITS 50
+
+void trace_options_ask_for_all(struct request *request)
+{
+	struct keys keys = { { KEY_ADDR, KEY_CALLER, KEY_TASK, KEY_HOLDER, KEY_CAUSE }, 5 };
+
+	for (size_t i = 0; i < request->keys.nr; i++)
+		keys_add(&keys, request->keys.items[i]);
+	request->keys = keys;
+	request->longest = request->longest ?: LONGEST_WAITS;
+	request->finds_deadlocks = true;
+}
+
 enum status trace_options_check_types(const struct request *request)
 {
 	vec_for_each(name, &request->filters.type_names) {

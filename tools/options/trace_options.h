@@ -19,6 +19,8 @@ extern const struct keys recorded_keys;
 
 /* A request with the defaults, before any option. */
 struct request trace_options_defaults(void);
+/* Adds the keys and the rest that `explain` needs of a profile. */
+void trace_options_ask_for_all(struct request *request);
 /* Checks what no single option can, and reads the rules. */
 enum status trace_options_check(struct request *request);
 /* Refuses a -Y that could never match while tracing. */

@@ -1,5 +1,6 @@
 #include "util/base/parse.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "util/base/clock.h"
@@ -97,4 +98,20 @@ bool parse_time(const char *text, uint64_t bare_unit_ns, uint64_t *ns)
 		part = (part + (uint64_t)(fraction[digits] - '0') * unit) / 10;
 	return !__builtin_mul_overflow(whole, unit, ns) && !__builtin_add_overflow(*ns, part, ns) &&
 	       *ns <= INT64_MAX / 2;
+}
+
+bool parse_size(const char *text, uint64_t *bytes)
+{
+	static const char units[] = "KMGT";
+	const char *unit;
+
+	if (!take_number(&text, 10, bytes))
+		return false;
+	text += text[0] == ' ' && text[1];
+	unit = *text ? strchr(units, toupper((unsigned char)*text)) : NULL;
+	if (!unit)
+		return !*text || strcmp(text, "B") == 0;
+	text++;
+	return (!*text || strcasecmp(text, "B") == 0 || strcasecmp(text, "iB") == 0) &&
+	       !__builtin_mul_overflow(*bytes, UINT64_C(1) << 10 * (unit - units + 1), bytes);
 }

@@ -149,6 +149,10 @@ enum status session_start(struct session *session)
 		return STATUS_OK;
 	if (stopped)
 		log_loss("a signal stopped lockstat before the run began, so nothing was traced");
+	else if (request->tape.trigger)
+		log_note("watching for waits of %s or more%s",
+			 text_of_time(request->tape.trigger).text,
+			 request->duration ? "" : "; press Ctrl-C to stop");
 	else if (request->duration)
 		log_note("tracing for %s", text_of_time(request->duration).text);
 	else

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "util/base/alloc.h"
+#include "util/base/file.h"
 #include "util/base/parse.h"
 #include "util/base/stall.h"
 #include "util/base/text.h"
@@ -138,6 +139,16 @@ bool output_is_stdout(const struct output *output)
 bool output_is_file(const struct output *output)
 {
 	return output->path;
+}
+
+char *output_directory(const struct output *output)
+{
+	AUTO_FREE char *copy = output->path ? must_strdup(output->path) : NULL;
+	const char *own = copy ? dirname(copy) : NULL;
+
+	return must_strdup(own && faccessat(AT_FDCWD, own, W_OK, AT_EACCESS) == 0 ?
+				   own :
+				   file_temporary_directory());
 }
 
 bool output_is_terminal(const struct output *output)

@@ -17,6 +17,8 @@ enum status output_open(const char *path, struct output **result);
 bool output_is_stdout(const struct output *output);
 /* Whether each output_write() replaces what the last one wrote. */
 bool output_is_file(const struct output *output);
+/* Where temporary files that go with it belong, for the caller to free. */
+char *output_directory(const struct output *output);
 bool output_is_terminal(const struct output *output);
 /* How wide the terminal is that it goes to, or what COLUMNS says for stdout; or 0. */
 size_t output_width(const struct output *output);

@@ -118,10 +118,12 @@ static void describe(const struct perf_reading *reading, const struct decoder *d
 		});
 	series_end_at(&profile->over_time, profile->meta.duration_ns);
 	if (profile->tape)
-		profile->tape->clocks = (struct tape_clocks){
-			decoder->first_time, decoder->last_time,
-			.epoch = recording->wall_clock ? recording->wall_clock - recording->sample_clock : 0
-		};
+		profile->tape->clocks =
+			(struct tape_clocks){ decoder->first_time, decoder->last_time,
+					      .epoch = recording->wall_clock ?
+							       recording->wall_clock -
+								       recording->sample_clock :
+							       0 };
 	request_describe(reading->request, &profile->meta);
 	if (recording->follows_tasks || recording_lacks_cpus(recording))
 		profile->meta.scope.all_cpus = false;

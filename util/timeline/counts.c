@@ -25,8 +25,7 @@ void counts_add(struct counts *counts, const struct tape *tape, const struct mar
 		return;
 	counter = &tracks_of_lock(&drawing->tracks, &tape->waiters.items[wait->waiter])->waiters;
 	vec_push(&counts->pending, (struct count_change){ from, counter, false, true });
-	vec_push(&counts->pending,
-		 (struct count_change){ to, counter, true, has_ended });
+	vec_push(&counts->pending, (struct count_change){ to, counter, true, has_ended });
 }
 
 static int compare_changes(const void *left, const void *right)

@@ -59,8 +59,8 @@ static void put_holder(struct perfetto *trace, struct message *fields,
 static bool claim(struct drawing *drawing, const void *subject, enum detail detail,
 		  struct message **fields)
 {
-	return set_claim(&drawing->details, hash_number(0, (uintptr_t)subject * NR_DETAILS + detail),
-			 *fields);
+	return set_claim(&drawing->details,
+			 hash_number(0, (uintptr_t)subject * NR_DETAILS + detail), *fields);
 }
 
 const struct message *details_of_waiter(struct drawing *drawing, const struct tape_waiter *waiter,
@@ -87,7 +87,8 @@ const struct message *details_of_holder(struct drawing *drawing, const struct ta
 		return fields;
 	}
 	if (detail == DETAIL_OF_HOLD) {
-		AUTO_FREE char *name = must_format("%s: %s", holder->name, cause_name(holder->cause));
+		AUTO_FREE char *name =
+			must_format("%s: %s", holder->name, cause_name(holder->cause));
 
 		perfetto_put_name(trace, fields, "hold", name);
 	}

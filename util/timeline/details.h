@@ -18,7 +18,7 @@ struct drawing {
 	struct perfetto trace;
 	struct tracks tracks;
 	uint64_t from, to;
-	struct set details; /* struct message */
+	struct set details;    /* struct message */
 	struct message fields; /* of the event that is being made */
 };
 

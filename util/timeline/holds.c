@@ -15,7 +15,9 @@ static int compare_pieces(const void *left, const void *right)
 {
 	const struct hold_slice *a = left, *b = right;
 
-	return COMPARE(a->from, b->from) ?: COMPARE(a->lock_id, b->lock_id) ?: COMPARE(b->to, a->to);
+	return COMPARE(a->from, b->from)	       ?:
+		       COMPARE(a->lock_id, b->lock_id) ?:
+							 COMPARE(b->to, a->to);
 }
 
 static bool is_open(const struct hold_slice *hold)
@@ -27,8 +29,10 @@ static bool is_open(const struct hold_slice *hold)
 static bool continues(const struct hold_slice *hold, const struct hold_slice *piece)
 {
 	if (hold->kind == PIECE_ONGOING)
-		return piece->kind == PIECE_ONGOING && piece->holder->thread.id == hold->holder->thread.id;
-	return hold->to == piece->from && (hold->kind == PIECE_BEFORE || piece->kind == PIECE_AFTER);
+		return piece->kind == PIECE_ONGOING &&
+		       piece->holder->thread.id == hold->holder->thread.id;
+	return hold->to == piece->from &&
+	       (hold->kind == PIECE_BEFORE || piece->kind == PIECE_AFTER);
 }
 
 /* Leaves each hold in its first piece, and makes the others empty. */
@@ -36,7 +40,7 @@ static void join_pieces(struct hold_slices *slices)
 {
 	struct latest {
 		struct hold_slice *hold;
-	} *latest;
+	} * latest;
 	struct set by_lock = { 0 };
 
 	vec_for_each(piece, &slices->pending) {
@@ -83,7 +87,8 @@ static void draw_all_but(struct hold_slices *slices, size_t kept)
 	join_pieces(slices);
 	for (size_t i = 0; i < drawn; i++)
 		draw_hold(slices->drawing, &slices->pending.items[i]);
-	vec_keep(&slices->pending, hold, hold >= slices->pending.items + drawn && hold->from < hold->to);
+	vec_keep(&slices->pending, hold,
+		 hold >= slices->pending.items + drawn && hold->from < hold->to);
 }
 
 void hold_slices_add(struct hold_slices *slices, const struct tape *tape, const struct mark *piece,
@@ -94,8 +99,8 @@ void hold_slices_add(struct hold_slices *slices, const struct tape *tape, const 
 	if (piece->detail == PIECE_ONGOING && !is_last_tape)
 		return;
 	vec_push(&slices->pending,
-		 (struct hold_slice){ waiter->lock_id, piece->start, piece->start + piece->ns, waiter,
-				      &tape->holders.items[piece->holder], piece->detail });
+		 (struct hold_slice){ waiter->lock_id, piece->start, piece->start + piece->ns,
+				      waiter, &tape->holders.items[piece->holder], piece->detail });
 	if (slices->pending.nr == MAX_PENDING)
 		draw_all_but(slices, MAX_PENDING / 4);
 }

@@ -24,7 +24,8 @@ struct perfetto {
 	struct message new_texts; /* that the next event needs */
 	struct numbering texts[NR_TEXT_TABLES];
 	uint64_t time_offset;
-	uint64_t sequence; /* these three differ from trace to trace, so that traces can be joined */
+	uint64_t
+		sequence; /* these three differ from trace to trace, so that traces can be joined */
 	uint64_t last_track, last_flow;
 };
 

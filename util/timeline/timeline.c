@@ -14,7 +14,8 @@ struct writing {
 	struct lead_in lead_in;
 	struct undrawn unmarked; /* of this tape's waits, so far */
 	uint64_t latest_end;
-	struct numbers ends_before; /* for each block of each tape, the latest end before it, plus one */
+	struct numbers
+		ends_before; /* for each block of each tape, the latest end before it, plus one */
 };
 
 static bool read_block(struct writing *writing, const struct tape *tape, size_t block)

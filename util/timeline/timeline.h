@@ -1,4 +1,5 @@
-/* A timeline of a run's waits and holds, as a Perfetto trace. timeline.md describes its contents. */
+/* A timeline of a run's waits and holds, as a Perfetto trace. timeline.md describes its contents.
+ */
 #ifndef UTIL_TIMELINE_TIMELINE_H
 #define UTIL_TIMELINE_TIMELINE_H
 

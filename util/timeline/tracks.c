@@ -4,6 +4,10 @@
 
 #include "util/base/text.h"
 
+struct lane {
+	uint64_t track, until;
+};
+
 struct known_thread {
 	struct tape_thread is;
 	uint64_t track; /* 0 until something is drawn on it */
@@ -115,8 +119,9 @@ uint64_t tracks_of_thread(struct tracks *tracks, const struct tape_thread *threa
 struct lock_group *tracks_of_lock(struct tracks *tracks, const struct tape_waiter *waiter)
 {
 	const struct known_lock *lock =
-		waiter->lock ? set_find(&tracks->locks, hash_number(0, waiter->lock_id), NULL, NULL) :
-			       NULL;
+		waiter->lock ?
+			set_find(&tracks->locks, hash_number(0, waiter->lock_id), NULL, NULL) :
+			NULL;
 	size_t rank = lock ? lock->rank : BUSY_LOCKS;
 	struct lock_group *group = &tracks->groups[rank];
 	AUTO_FREE char *name = NULL;
@@ -128,7 +133,8 @@ struct lock_group *tracks_of_lock(struct tracks *tracks, const struct tape_waite
 		name = must_format("Lock %02zu: %s", rank + 1, lock->waiter->lock);
 	group->holds = (struct lanes){ perfetto_track(tracks->trace, 0, name ?: "Other locks"),
 				       .name = "holds" };
-	group->waiters.track = perfetto_counter_track(tracks->trace, group->holds.parent, "waiters");
+	group->waiters.track =
+		perfetto_counter_track(tracks->trace, group->holds.parent, "waiters");
 	return group;
 }
 
@@ -140,8 +146,8 @@ void lanes_add(struct lanes *lanes, struct perfetto *trace, uint64_t from, uint6
 	while (i < lanes->all.nr && lanes->all.items[i].until > from)
 		i++;
 	if (i == lanes->all.nr)
-		vec_push(&lanes->all,
-			 (struct lane){ .track = perfetto_track(trace, lanes->parent, lanes->name) });
+		vec_push(&lanes->all, (struct lane){ .track = perfetto_track(trace, lanes->parent,
+									     lanes->name) });
 	lanes->all.items[i].until = to;
 	perfetto_begin(trace, lanes->all.items[i].track, from, fields);
 	perfetto_end(trace, lanes->all.items[i].track, to);

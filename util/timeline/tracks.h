@@ -14,7 +14,7 @@
 struct lanes {
 	uint64_t parent;
 	const char *name;
-	VEC(struct lane { uint64_t track, until; }) all;
+	VEC(struct lane) all;
 };
 
 struct counter {

@@ -25,24 +25,26 @@ static void put_details(struct wait_slices *slices, struct message *fields, cons
 {
 	struct drawing *drawing = slices->drawing;
 
-	message_put_fields(fields,
-			   details_of_waiter(drawing, &tape->waiters.items[wait->waiter], DETAIL_OF_WAIT));
+	message_put_fields(fields, details_of_waiter(drawing, &tape->waiters.items[wait->waiter],
+						     DETAIL_OF_WAIT));
 	if (wait->holder)
-		message_put_fields(fields, details_of_holder(drawing, &tape->holders.items[wait->holder],
-							     DETAIL_OF_BLAME));
+		message_put_fields(fields,
+				   details_of_holder(drawing, &tape->holders.items[wait->holder],
+						     DETAIL_OF_BLAME));
 	for (enum cause cause = 0; cause < NR_CAUSES; cause++)
 		if (whole->by_cause[cause])
 			perfetto_put_value(fields, slices->cause_arguments[cause],
 					   whole->by_cause[cause]);
 	if (whole->from > wait->start)
-		perfetto_put_number(&drawing->trace, fields, "earlier_ns", whole->from - wait->start);
+		perfetto_put_number(&drawing->trace, fields, "earlier_ns",
+				    whole->from - wait->start);
 	if (wait->detail != WAIT_ACQUIRED)
 		perfetto_put_text(&drawing->trace, fields, "end",
 				  wait->detail == WAIT_ABORTED ? "aborted" : "unfinished");
 }
 
-static void draw_arrow(struct wait_slices *slices, const struct tape *tape, const struct mark *unlock,
-		       struct arrow_end woken)
+static void draw_arrow(struct wait_slices *slices, const struct tape *tape,
+		       const struct mark *unlock, struct arrow_end woken)
 {
 	const struct tape_holder *holder = &tape->holders.items[unlock->holder];
 	struct drawing *drawing = slices->drawing;
@@ -80,7 +82,8 @@ void wait_slices_add(struct wait_slices *slices, const struct tape *tape, const 
 	track = tracks_of_thread(&drawing->tracks, thread);
 	put_details(slices, fields, tape, wait, whole);
 	perfetto_begin(&drawing->trace, track, whole->from, fields);
-	draw_arrow(slices, tape, &lead_in->unlock, (struct arrow_end){ track, end, &slices->woken });
+	draw_arrow(slices, tape, &lead_in->unlock,
+		   (struct arrow_end){ track, end, &slices->woken });
 	perfetto_end(&drawing->trace, track, end);
 }
 

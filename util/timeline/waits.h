@@ -1,4 +1,5 @@
-/* Drawing each wait as a slice on its thread's track, with an arrow from the unlock that ended it. */
+/* Drawing each wait as a slice on its thread's track, with an arrow from the unlock that ended it.
+ */
 #ifndef UTIL_TIMELINE_WAITS_H
 #define UTIL_TIMELINE_WAITS_H
 

@@ -110,7 +110,8 @@ void taping_add_sum(struct taping *taping, const struct raw_key *key, const stru
 	struct raw_waiter *waiter = taping_waiter(taping, key);
 
 	note_stall(taping, &waiter->sums,
-		   (struct long_stall){ span.to - MIN(span.to, figures->max), .ns = figures->max }, 0);
+		   (struct long_stall){ span.to - MIN(span.to, figures->max), .ns = figures->max },
+		   0);
 	waiter->sums.waits += figures->contended;
 	waiter->sums.ns += figures->total;
 	if (!has_room(taping, span.from, false))

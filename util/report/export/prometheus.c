@@ -83,7 +83,8 @@ static void metrics_free(void *metrics)
 
 static int longest_first(const void *left, const void *right)
 {
-	const struct labelled *a = *(struct labelled *const *)left, *b = *(struct labelled *const *)right;
+	const struct labelled *a = *(struct labelled *const *)left,
+			      *b = *(struct labelled *const *)right;
 
 	return COMPARE(b->figures.total, a->figures.total) ?: strcmp(a->labels, b->labels);
 }
@@ -106,7 +107,7 @@ static struct series_list rank(const struct profile *profile)
 
 /* No series ever gives up its place: its counts would have to go somewhere, and look like news. */
 static struct labelled *series_for(struct metrics *metrics, const struct keys *keys,
-				 const struct labelled *part)
+				   const struct labelled *part)
 {
 	AUTO_FREE char *other = metric_labels(keys, part->row, false);
 
