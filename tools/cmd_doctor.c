@@ -62,7 +62,7 @@ static enum status examine(const struct doctor *doctor)
 enum status cmd_doctor(char **argv, options_parse_fn *parse)
 {
 	struct doctor doctor = { 0 };
-	struct option_group groups[] = { { "Options", options, &doctor, NULL }, { 0 } };
+	struct option_group groups[] = { { "Options", options, .target = &doctor }, { 0 } };
 	struct command_line line = {
 		.subcommand = "doctor",
 		.usage = "[OPTIONS]",

@@ -21,7 +21,7 @@
 #define RING_FOR_STATES (RING_BYTES / 2)
 #define RING_FOR_PLACES (RING_BYTES / 4)
 /* And a short wait that only a timeline wants by itself is as well off in a row. */
-#define RING_FOR_TIMELINE (RING_BYTES / 4)
+#define RING_FOR_TIMELINE (RING_BYTES / 8 * 3)
 
 SHARED_ARRAY(ls_ring, sizeof(__u64));
 

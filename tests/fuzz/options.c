@@ -12,6 +12,7 @@
 #include "tools/options/report_options.h"
 #include "tools/options/symbol_options.h"
 #include "tools/options/trace_options.h"
+#include "tools/options/trigger.h"
 #include "util/base/file.h"
 #include "util/base/parse.h"
 #include "util/profile/combine/regroup.h"
@@ -69,17 +70,21 @@ static void as_contention(char **argv)
 	struct reporting reporting = reporting_defaults();
 	struct repeats repeats = { 0 };
 	struct budgets budgets = { 0 };
+	struct timeline_file timeline = { 0 };
+	struct recorder_settings recorder = trigger_defaults();
 	struct option_group groups[] = {
-		{ NULL, lock_options, &request, NULL },
-		{ NULL, key_options, &request, NULL },
-		{ NULL, scope_options, &request, NULL },
-		{ NULL, filter_options, &request, NULL },
-		{ NULL, report_options, &reporting, NULL },
-		{ NULL, repeat_options, &repeats, NULL },
-		{ NULL, budget_options, &budgets, NULL },
-		{ NULL, symbol_options, &request, NULL },
-		{ NULL, probe_options, &request, NULL },
-		{ NULL, perf_options, &request, NULL },
+		{ NULL, lock_options, .target = &request },
+		{ NULL, key_options, .target = &request },
+		{ NULL, scope_options, .target = &request },
+		{ NULL, filter_options, .target = &request },
+		{ NULL, report_options, .target = &reporting },
+		{ NULL, repeat_options, .target = &repeats },
+		{ NULL, budget_options, .target = &budgets },
+		{ NULL, timeline_options, .target = &timeline },
+		{ NULL, trigger_options, .target = &recorder },
+		{ NULL, symbol_options, .target = &request },
+		{ NULL, probe_options, .target = &request },
+		{ NULL, perf_options, .target = &request },
 		{ 0 },
 	};
 
@@ -98,9 +103,9 @@ static void as_diff(char **argv)
 	struct reporting reporting = reporting_defaults();
 	struct gating gating = gating_defaults();
 	struct option_group groups[] = {
-		{ NULL, gate_options, &gating, NULL },
-		{ NULL, diff_report_options, &gating, NULL },
-		{ NULL, save_options, &reporting, NULL },
+		{ NULL, gate_options, .target = &gating },
+		{ NULL, diff_report_options, .target = &gating },
+		{ NULL, save_options, .target = &reporting },
 		{ 0 },
 	};
 	bool parsed = parse(groups, false, argv);

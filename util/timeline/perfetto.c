@@ -88,11 +88,11 @@ static void write_batch(struct perfetto *trace)
 	trace->packets.nr = 0;
 }
 
-static size_t open_packet(struct perfetto *trace)
+static size_t open_packet(struct perfetto *trace, uint64_t sequence)
 {
 	size_t packet = message_open_child(&trace->packets, TRACE_PACKET);
 
-	message_put_number(&trace->packets, PACKET_SEQUENCE, trace->sequence);
+	message_put_number(&trace->packets, PACKET_SEQUENCE, sequence);
 	return packet;
 }
 
@@ -122,7 +122,7 @@ void perfetto_open(struct perfetto *trace, FILE *stream, const struct tape_clock
 	*trace = (struct perfetto){ stream, .time_offset = clocks->boot_ahead,
 				    .sequence = salt >> 44 | 1U << 20,
 				    .last_track = (salt & 0x7ff) << 24, .last_flow = salt << 32 };
-	packet = open_packet(trace);
+	packet = open_packet(trace, trace->sequence);
 	message_put_number(out, PACKET_FLAGS, CLEARS_TEXTS);
 	child = message_open_child(out, PACKET_CLOCKS);
 	put_clock(out, TIME_SINCE_BOOT, clocks->from + clocks->boot_ahead);
@@ -147,7 +147,8 @@ void perfetto_close(struct perfetto *trace)
 /* It releases the fields, which say what kind of track it is. */
 static uint64_t add_track(struct perfetto *trace, struct message *fields)
 {
-	size_t packet = open_packet(trace);
+	/* In the events' own sequence, a thread would be taken for the writer of them all. */
+	size_t packet = open_packet(trace, trace->sequence ^ 1);
 
 	message_put_number(fields, TRACK_ID, ++trace->last_track);
 	message_put_child(&trace->packets, PACKET_TRACK, fields);
@@ -265,7 +266,7 @@ struct event {
 static void add_event(struct perfetto *trace, const struct event *event)
 {
 	struct message *out = &trace->packets;
-	size_t packet = open_packet(trace), child;
+	size_t packet = open_packet(trace, trace->sequence), child;
 
 	message_put_always(out, PACKET_TIME, event->time + trace->time_offset);
 	if (event->fields)
