@@ -171,6 +171,7 @@ test-real-quick:
 test-viewers:
 	@$(INSTALL_PACKAGES) build test viewers
 	@tests/fetch-prometheus > /dev/null
+	@tests/fetch-perfetto > /dev/null
 	+@$(SUBMAKE) test-programs
 	@$(PYTHON) tests/run.py --only '$(ONLY)' viewers
 

@@ -8,6 +8,7 @@ import subprocess
 from tests.cli import perf_data as perf
 from tests.cli.perf_data import BUILD_ID, TEXT, WAITER, PerfCase, Recording, address, kallsyms, stack
 from tests.support import OUT
+from tests.traces import Trace
 
 MOVED = TEXT + 0x4000000
 MODULE = 0xFFFFFFFFC0100000
@@ -218,6 +219,10 @@ class User(PerfCase):
         rows = self.rows(recording, "-a", "ucaller", warnings=["frame-pointer", "1 wait without a stack"])
         self.assertEqual(rows, [("[kernel]", 1, 1), ("[no stack]", 1, 2), ("plugin_enter", 1, 20), ("wait_in_first", 3, 140)])
         self.assertEqual(self.rows(recording, "-a", "type"), [("mutex", 6, 163)])
+        timeline = ["-a", "ucaller", "--timeline", self.tmp / "timeline"]
+        self.assertEqual(self.rows(recording, *timeline, warnings=["frame-pointer", "1 wait without a stack"]), rows)
+        waits = Trace(self.tmp / "timeline").of("wait")
+        self.assertEqual([wait.ns for wait in waits if "wait_in_first" in wait.args["stack"]], [100, 10, 30])
 
     def test_a_missing_file_is_said_to_be_and_can_be_given_with_symbols(self):
         recording = self.recording(build_id(FIRST))

@@ -44,6 +44,7 @@ static const struct {
 	{ "meta", add_meta_tests },
 	{ "properties", add_properties_tests },
 	{ "cuts", add_cuts_tests },
+	{ "over_time", add_over_time_tests },
 	{ "sleeps", add_sleeps_tests },
 	{ "pairing", add_pairing_tests },
 };

@@ -102,6 +102,21 @@ START_TEST(reads_ranges)
 }
 END_TEST
 
+START_TEST(reads_sizes)
+{
+	static const char *const good[] = { "2097152", "2097152B", "2048K", "2M", "2 MB", "2mib" };
+	static const char *const bad[] = {
+		"", "M", "2 ", "2X", "2MBs", "-2M", "1.5G", "16777216T"
+	};
+	uint64_t bytes;
+
+	array_for_each(text, good)
+		ck_assert_msg(parse_size(*text, &bytes) && bytes == 2 << 20, "%s", *text);
+	array_for_each(text, bad)
+		ck_assert_msg(!parse_size(*text, &bytes), "%s", *text);
+}
+END_TEST
+
 void add_parse_tests(TCase *tests)
 {
 	tcase_add_test(tests, reads_times_exactly);
@@ -109,4 +124,5 @@ void add_parse_tests(TCase *tests)
 	tcase_add_test(tests, refuses_other_times);
 	tcase_add_test(tests, reads_whole_numbers);
 	tcase_add_test(tests, reads_ranges);
+	tcase_add_test(tests, reads_sizes);
 }

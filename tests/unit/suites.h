@@ -39,6 +39,7 @@ void add_probe_tests(TCase *tests);
 void add_twins_tests(TCase *tests);
 void add_pairing_tests(TCase *tests);
 void add_cuts_tests(TCase *tests);
+void add_over_time_tests(TCase *tests);
 void add_sleeps_tests(TCase *tests);
 void add_properties_tests(TCase *tests);
 void add_meta_tests(TCase *tests);

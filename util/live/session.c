@@ -150,7 +150,7 @@ enum status session_start(struct session *session)
 	if (stopped)
 		log_loss("a signal stopped lockstat before the run began, so nothing was traced");
 	else if (request->tape.trigger)
-		log_note("watching for waits of %s or more%s",
+		log_note("tracing, and saving what leads up to any wait of %s or more%s",
 			 text_of_time(request->tape.trigger).text,
 			 request->duration ? "" : "; press Ctrl-C to stop");
 	else if (request->duration)

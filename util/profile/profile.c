@@ -62,21 +62,24 @@ void profile_drop_rows(struct profile *profile)
 	vec_free(&profile->entries);
 	vec_free(&profile->unsure);
 	vec_free(&profile->longest);
-	vec_free(&profile->over_time);
-	tape_free(profile->tape);
 	set_free(&profile->pool.stacks, free);
 	set_free(&profile->pool.frames, free);
 }
 
 void profile_free(struct profile *profile)
 {
-	if (!profile)
-		return;
-	profile_drop_rows(profile);
-	vec_free(&profile->runs);
-	pool_free(&profile->pool);
-	meta_free(&profile->meta);
-	free(profile);
+	while (profile) {
+		struct profile *next = profile->if_last;
+
+		profile_drop_rows(profile);
+		vec_free(&profile->runs);
+		vec_free(&profile->over_time);
+		tape_free(profile->tape);
+		pool_free(&profile->pool);
+		meta_free(&profile->meta);
+		free(profile);
+		profile = next;
+	}
 }
 
 void profile_leave_for_exit(struct profile *profile)

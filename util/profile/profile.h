@@ -143,8 +143,13 @@ struct profile {
 	struct long_waits longest; /* the longest first, and at most meta.longest */
 	struct series over_time;   /* of all `entries` together, if the run kept that */
 	struct tape *tape;	   /* NULL unless the run was to have a timeline */
-	VEC(struct run) runs;	   /* none unless it was repeated or merged */
-	bool is_merged; /* so its rows need not list the runs that they are absent from */
+	/*
+	 * Of an interval that has a tape, or NULL: what would be added to it if the run ended here.
+	 * That counts the waits that are still going on, and has stacks from this profile's pool.
+	 */
+	struct profile *if_last;
+	VEC(struct run) runs; /* none unless it was repeated or merged */
+	bool is_merged;	      /* so its rows need not list the runs that they are absent from */
 
 	struct stack_pool pool;
 	struct set entry_index;

@@ -128,6 +128,28 @@ static void read_over_time(struct reading *reading, const struct over_time *over
 			series_add(sum, &raw->series, 0);
 }
 
+/* Their time is in the interval's rows already, and so is the fact that they are unfinished. */
+static void read_open_waits(struct reading *reading, const struct taping *taping)
+{
+	struct profile *interval = reading->profile;
+
+	reading->profile = interval->if_last = profile_new(&interval->keys);
+	vec_for_each(open, &taping->open_waits) {
+		struct raw_entry raw = { .key = open->waiter->key };
+
+		if (!raw.key.thread)
+			continue;
+		raw.key.blame = open->blame;
+		figures_add_part(&raw.figures, open->ns, 0, WAIT_ACQUIRED);
+		read_entry(reading, &raw);
+		figures_free(&raw.figures);
+		singles_read_long_wait(
+			reading,
+			&(struct raw_long_wait){ raw.key, open->start, open->ns, WAIT_UNFINISHED });
+	}
+	reading->profile = interval;
+}
+
 struct profile *reader_read(const struct reader *reader, const struct tally *tally)
 {
 	struct reading reading = { .reader = reader, .profile = profile_new(reader->keys) };
@@ -144,6 +166,8 @@ struct profile *reader_read(const struct reader *reader, const struct tally *tal
 	singles_read_longest(&reading, &tally->longest);
 	if (tally->taping.room)
 		singles_read_tape(&reading, &tally->taping);
+	if (tally->taping.open_waits.nr)
+		read_open_waits(&reading, &tally->taping);
 	reading.profile->meta.longest = reader->longest;
 	meta_measure_by(&reading.profile->meta, reader->keys);
 	if (keys_show_holder_stacks(reader->keys))

@@ -49,18 +49,21 @@ static void add_long_wait(struct reading *reading, const struct raw_long_wait *w
 	free_names(&entry);
 }
 
+void singles_read_long_wait(struct reading *reading, const struct raw_long_wait *wait)
+{
+	struct verdict_on_wait found = reading_judge(reading, &wait->key);
+
+	if (found.verdict == SLEPT_FOR_LOCK && reading_wants(reading, &wait->key))
+		add_long_wait(reading, wait, found);
+}
+
 void singles_read_longest(struct reading *reading, const struct longest *longest)
 {
 	struct raw_long_waits waits = longest_in_order(longest);
 	struct long_waits *list = &reading->profile->longest;
 
-	for (size_t i = 0; i < waits.nr && list->nr < reading->reader->longest; i++) {
-		const struct raw_key *raw = &waits.items[i].key;
-		struct verdict_on_wait found = reading_judge(reading, raw);
-
-		if (found.verdict == SLEPT_FOR_LOCK && reading_wants(reading, raw))
-			add_long_wait(reading, &waits.items[i], found);
-	}
+	for (size_t i = 0; i < waits.nr && list->nr < reading->reader->longest; i++)
+		singles_read_long_wait(reading, &waits.items[i]);
 	long_waits_trim(list, list->nr);
 	vec_free(&waits);
 }

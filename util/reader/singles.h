@@ -4,6 +4,8 @@
 
 #include "util/reader.h"
 
+/* Adds it to the profile's longest waits, if it counts as contention. */
+void singles_read_long_wait(struct reading *reading, const struct raw_long_wait *wait);
 void singles_read_longest(struct reading *reading, const struct longest *longest);
 void singles_read_tape(struct reading *reading, const struct taping *taping);
 

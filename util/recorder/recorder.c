@@ -50,7 +50,7 @@ static void tell_of_unsaved(const struct recorder *recorder)
 	log_line(
 		LOG_ALWAYS, "",
 		"%" PRIu64
-		" stall%s of up to %s came too soon after the last dump to be saved: see --dump-every",
+		" wait%s of up to %s passed the trigger too soon after the last dump to be saved: see --dump-every",
 		recorder->nr_untold, plural(recorder->nr_untold),
 		text_of_time(recorder->worst_untold).text);
 }
@@ -58,14 +58,12 @@ static void tell_of_unsaved(const struct recorder *recorder)
 static void start_dump(struct recorder *recorder, const struct found_stall *stall, uint64_t now)
 {
 	AUTO_FREE char *text = found_stall_text(stall);
-	AUTO_FREE char *others =
-		recorder->nr_untold > 1 ?
-			must_format("; one of %" PRIu64 " new stalls of up to %s",
-				    recorder->nr_untold,
-				    text_of_time(MAX(recorder->worst_untold, stall->is.ns)).text) :
-			NULL;
+	uint64_t more = recorder->nr_untold - 1;
+	AUTO_FREE char *others = must_format(
+		"; %" PRIu64 " more wait%s passed the trigger, and the longest of all took %s",
+		more, plural(more), text_of_time(MAX(recorder->worst_untold, stall->is.ns)).text);
 
-	recorder->line = must_format("stall of %s%s", text, others ?: "");
+	recorder->line = must_format("stall of %s%s", text, more ? others : "");
 	recorder->next_dump = now + recorder->settings->pause;
 	dump_start(&recorder->dump, &recorder->settings->place, &recorder->window, stall);
 }

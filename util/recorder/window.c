@@ -1,6 +1,7 @@
 #include "util/recorder/window.h"
 
 #include "util/base/text.h"
+#include "util/profile/combine/regroup.h"
 #include "util/profile/combine/sum.h"
 #include "util/profile/fields.h"
 #include "util/report/columns.h"
@@ -65,10 +66,13 @@ struct found_stall window_worst_stall(const struct window *window, uint64_t afte
 
 struct profile *window_profile(const struct window *window)
 {
-	struct profile *sum = profile_new(&window->intervals.items[0]->keys);
+	const struct profile *last = window->intervals.items[window->intervals.nr - 1];
+	struct profile *sum = profile_new(&last->keys);
 
 	vec_for_each(interval, &window->intervals)
 		profile_add_interval(sum, *interval);
+	if (last->if_last)
+		profile_add_rows(sum, last->if_last, &(struct filters){ 0 });
 	profile_sort(sum, &(struct fields){ 0 });
 	return sum;
 }

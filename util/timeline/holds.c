@@ -28,8 +28,8 @@ static bool is_open(const struct hold_slice *hold)
 /* Each waiter tells of a hold that is still going on, and of an ended one only what is new. */
 static bool continues(const struct hold_slice *hold, const struct hold_slice *piece)
 {
-	if (hold->kind == PIECE_ONGOING)
-		return piece->kind == PIECE_ONGOING &&
+	if (hold->kind == PIECE_ONGOING || piece->kind == PIECE_ONGOING)
+		return piece->from < hold->to &&
 		       piece->holder->thread.id == hold->holder->thread.id;
 	return hold->to == piece->from &&
 	       (hold->kind == PIECE_BEFORE || piece->kind == PIECE_AFTER);

@@ -124,17 +124,17 @@ struct lock_group *tracks_of_lock(struct tracks *tracks, const struct tape_waite
 			NULL;
 	size_t rank = lock ? lock->rank : BUSY_LOCKS;
 	struct lock_group *group = &tracks->groups[rank];
-	AUTO_FREE char *name = NULL;
+	AUTO_FREE char *name = NULL, *counter = NULL;
 
 	if (group->holds.parent)
 		return group;
-	/* Viewers sort tracks by name. */
-	if (lock && rank < BUSY_LOCKS)
-		name = must_format("Lock %02zu: %s", rank + 1, lock->waiter->lock);
-	group->holds = (struct lanes){ perfetto_track(tracks->trace, 0, name ?: "Other locks"),
-				       .name = "holds" };
-	group->waiters.track =
-		perfetto_counter_track(tracks->trace, group->holds.parent, "waiters");
+	/* Viewers sort tracks by name, and some do not show a counter in its group. */
+	name = lock && rank < BUSY_LOCKS ?
+		       must_format("Lock %02zu: %s", rank + 1, lock->waiter->lock) :
+		       must_strdup("Other locks");
+	counter = must_format("%s waiters", name);
+	group->holds = (struct lanes){ perfetto_track(tracks->trace, 0, name), .name = "holds" };
+	group->waiters.track = perfetto_counter_track(tracks->trace, group->holds.parent, counter);
 	return group;
 }
 

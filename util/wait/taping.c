@@ -36,7 +36,6 @@ struct raw_waiter *taping_waiter(struct taping *taping, const struct raw_key *ke
 
 	own.owner = NULL;
 	own.held_by_readers = false;
-	own.numbers = (struct key_numbers){ 0 };
 	waiter = find_waiter(taping, &own, taping->waiters.nr < MAX_WAITERS);
 	if (waiter)
 		return waiter;
@@ -89,6 +88,12 @@ bool taping_begin_wait(struct taping *taping, const struct wait *wait, uint32_t 
 		taping, sums,
 		(struct long_stall){ wait->start, wait->ns, holder, wait->end >= WAIT_UNFINISHED },
 		wait->reported);
+	if (!is_counted)
+		vec_push(&taping->open_waits,
+			 (struct raw_open_wait){ wait->taped,
+						 holder ? taping->holders.items[holder - 1]->blame :
+							  NULL,
+						 wait->start, wait->ns });
 	sums->waits += is_counted;
 	sums->ns += span.to - span.from;
 	if (wait->taped->key.thread && !wait->taped->key.overflow)
@@ -133,6 +138,7 @@ void taping_clear(struct taping *taping)
 	spool_clear(&taping->spool);
 	vec_free(&taping->waiters);
 	vec_free(&taping->holders);
+	vec_free(&taping->open_waits);
 	set_free(&taping->known_waiters, free);
 	set_free(&taping->known_holders, free);
 	taping->full_at = 0;

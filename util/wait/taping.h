@@ -20,6 +20,13 @@ struct raw_holder {
 	uint32_t number;
 };
 
+/* A wait that is still going on as an interval ends. */
+struct raw_open_wait {
+	const struct raw_waiter *waiter;
+	const struct raw_blame *blame; /* for most of its time */
+	uint64_t start, ns;
+};
+
 /*
  * The caller fills in the first two members and the spool's directory. With no room, it keeps
  * nothing. It points into a store, so it must be cleared when that evicts.
@@ -30,6 +37,7 @@ struct taping {
 	struct spool spool;
 	VEC(struct raw_waiter *) waiters;
 	VEC(struct raw_holder *) holders; /* those from number 1 on */
+	VEC(struct raw_open_wait) open_waits;
 	struct set known_waiters, known_holders;
 	uint64_t full_at;
 };

@@ -10,11 +10,12 @@
  *   lock       it waits for index_lock, which a third thread holds while it naps
  *   wakeup     it lets go at once, and the waiter has a low priority and a hog on its CPU
  *
- * These three have no account:
+ * These four have no account:
  *
  *   stall      threads take turns at table_lock all the time, and once one keeps it for 300 ms
- *   flock PATH one slow and three quick threads take turns at that file's lock
- *   stuck      the holder never lets go, until stdin ends
+ *   rare       two threads take it now and then, and for each line of stdin a third keeps it for
+ * 300 ms flock PATH one slow and three quick threads take turns at that file's lock stuck      the
+ * holder never lets go, until stdin ends
  */
 #include <err.h>
 #include <fcntl.h>
@@ -277,8 +278,9 @@ static void play_rounds(void)
 
 static FRAME void rotate_file(void)
 {
-	MUST(printf("{\"event\": \"stall\", \"tid\": %d, \"time_ns\": %" PRIu64 "}\n", gettid(),
-		    clock_time_of_day()) > 0);
+	MUST(dprintf(STDOUT_FILENO,
+		     "{\"event\": \"stall\", \"tid\": %d, \"time_ns\": %" PRIu64 "}\n", gettid(),
+		     clock_time_of_day()) > 0);
 	clock_sleep(300 * NS_PER_MS);
 	__asm__ volatile("");
 }
@@ -298,6 +300,34 @@ static void *keep_appending(void *unused)
 	while (!over)
 		append(false);
 	return unused;
+}
+
+static FRAME void answer_request(void)
+{
+	MUST(pthread_mutex_lock(&table_lock) == 0);
+	clock_sleep(HOLD / 80);
+	MUST(pthread_mutex_unlock(&table_lock) == 0);
+}
+
+static void *keep_answering(void *unused)
+{
+	name_self("server");
+	for (; !over; clock_sleep(HOLD / 16))
+		answer_request();
+	return unused;
+}
+
+static void play_rare(void)
+{
+	const pthread_t threads[] = { start(keep_answering), start(keep_answering) };
+
+	name_self("rotator");
+	for (int c; (c = getchar()) != EOF;)
+		if (c == '\n')
+			append(true);
+	over = true;
+	for (size_t i = 0; i < sizeof(threads) / sizeof(threads[0]); i++)
+		MUST(pthread_join(threads[i], NULL) == 0);
 }
 
 static FRAME void slow_holder(int fd)
@@ -381,6 +411,8 @@ int main(int argc, char **argv)
 		MUST(sem_init(semaphores[i], 0, 0) == 0);
 	if (is("stall") || is("flock"))
 		play_among_quick_ones();
+	else if (is("rare"))
+		play_rare();
 	else if (is("stuck"))
 		play_stuck();
 	else
