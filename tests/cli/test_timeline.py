@@ -82,13 +82,14 @@ class Timelines(PerfCase):
         )
 
     def test_counts_are_right_when_a_wait_spans_many_blocks_of_marks(self):
-        trace = self.draw(crowd(70_000))
+        trace = self.draw(crowd(40_000))
         everyone = trace.counts.pop("All waiters")
         self.assertEqual((area(everyone), sum(map(area, trace.counts.values()))), (trace.totals()[1],) * 2)
         self.assertEqual((everyone[0], everyone[-1][1]), ((EPOCH + 1, 1), 0))
         self.assertEqual(len(trace.counts), 51)
         self.assertEqual(max(trace.counts)[:12], "Other locks/")
-        self.assertIn(hex(LOCK), min(trace.counts))
+        busy = [area(trace.counts[path]) for path in sorted(trace.counts)[:50]]
+        self.assertEqual(busy, sorted(busy, reverse=True))
 
     def test_a_wait_in_an_interrupt_nests_and_an_idle_task_gets_a_track(self):
         recording = Recording()

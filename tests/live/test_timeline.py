@@ -13,9 +13,9 @@ TIME_OF_DAY, SINCE_BOOT = 1, 6
 
 
 class TimelineCase(UserCase):
-    def draw(self, options, *command, prefix=()):
+    def draw(self, options, *command, **more):
         path = self.tmp / "waits.pftrace"
-        result = self.lockstat("contention", "--format", "json", "--timeline", path, *options, "--", *command, prefix=prefix)
+        result = self.lockstat("contention", "--format", "json", "--timeline", path, *options, "--", *command, **more)
         self.stderr, profile, trace = result.stderr, json.loads(result.stdout), Trace(path)
         self.assertEqual(trace.totals(), totals(profile))
         return trace, profile
@@ -71,7 +71,7 @@ class AgainstTheReport(TimelineCase):
         shifted = ["unshare", "--time", "--monotonic", 5000, "--boottime", 7000, "--fork"]
         for prefix in (), shifted:
             before = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
-            trace, _ = self.draw(["-u"], CAUSES_PROGRAM, "stall", prefix=prefix)
+            trace, _ = self.draw(["-u"], CAUSES_PROGRAM, "rare", prefix=prefix, input=b"\n")
             self.assertTrue(before < trace.clocks[SINCE_BOOT] < time.clock_gettime_ns(time.CLOCK_BOOTTIME))
             (stall,) = events(self.stderr, "stall")
             stalled_at = stall["time_ns"] - trace.clocks[TIME_OF_DAY] + trace.clocks[SINCE_BOOT]
@@ -84,8 +84,9 @@ class AgainstTheReport(TimelineCase):
 
     def test_what_comes_while_lockstat_is_stopped_is_counted_and_marked(self):
         script = 'kill -STOP $PPID; "$@"; kill -CONT $PPID'
-        trace, _ = self.draw(["--max-disk", "1M"], "sh", "-c", script, "sh", WORKLOAD, "mutex-storm", "--seconds", 1.5)
+        trace, _ = self.draw([], "sh", "-c", script, "sh", WORKLOAD, "mutex-storm", "--seconds", 1.5)
         self.assertGreater(trace.undrawn()[0], 0)
+        self.assertIn("records of causes lost", [gap.name for gap in trace.of("lost")])
         self.assertIn(f"the timeline lacks {trace.undrawn()[0]} of the report's waits", self.stderr)
 
     def test_a_disk_that_fills_costs_the_timeline_and_not_the_report(self):

@@ -5,6 +5,7 @@ import re
 import tempfile
 import time
 from collections import Counter
+from pathlib import Path
 
 from tests.live.support import MS, WORKLOAD, events
 from tests.live.test_perf_data import EVENTS, RecordingCase
@@ -27,7 +28,7 @@ def argument(name, of="slice"):
 
 
 class WithPerfetto:
-    def load(self, data):
+    def open_trace(self, data):
         global processor, scratch
         if not processor:
             scratch = tempfile.TemporaryDirectory(prefix="lockstat-test-")
@@ -56,7 +57,7 @@ class Live(WithPerfetto, RecordingCase):
     def draw(self, *args):
         path = self.tmp / "waits.pftrace"
         self.result = self.lockstat("contention", "--format", "json", "--timeline", path, *args)
-        self.load(path.read_bytes())
+        self.open_trace(path.read_bytes())
         profile = json.loads(self.result.stdout)
         self.assert_same_totals(profile)
         return profile
@@ -100,7 +101,7 @@ class Live(WithPerfetto, RecordingCase):
         self.run_perf("record", "-g", "-N", "-k", "mono", *EVENTS, "--no-bpf-event", "-o", self.data, "--", *traced)
         self.draw("-i", self.data)
         ((start, ns),) = self.rows(longest)
-        self.load(live.read_bytes())
+        self.open_trace(live.read_bytes())
         ((live_start, live_ns),) = self.rows(longest)
         asleep = time.clock_gettime_ns(time.CLOCK_BOOTTIME) - time.monotonic_ns()
         self.assertAlmostEqual(live_start - asleep, start, delta=5 * MS)
@@ -114,7 +115,7 @@ class Live(WithPerfetto, RecordingCase):
         profile = self.draw("-u", "--", PROGRAMS / "causes", "asleep")
         after = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
         track = field(1, field(10, 1) + field(60, field(1, 1) + field(2, b"requests")))
-        self.load(track + other_event(1, before) + other_event(2, after) + (self.tmp / "waits.pftrace").read_bytes())
+        self.open_trace(track + other_event(1, before) + other_event(2, after) + (self.tmp / "waits.pftrace").read_bytes())
         self.assert_same_totals(profile)
         inside = """select count(*) from slice wait, slice request where wait.category = 'wait'
             and request.name = 'request' and wait.ts between request.ts and request.ts + request.dur"""
@@ -128,8 +129,7 @@ class Dumps(WithPerfetto, RecorderCase):
         stall = self.stall()
         line = self.next_line()
         profile, _, path = self.saved(line)
-        with open(re.sub(r"json$", "pftrace", path), "rb") as file:
-            self.load(file.read())
+        self.open_trace(Path(path).with_suffix(".pftrace").read_bytes())
         self.assert_same_totals(profile)
         ((name, tid, place),) = self.rows(
             f"select name, {argument('holder_tid')}, {argument('cause_stack')} from slice where category = 'hold' and dur > {250 * MS}"

@@ -322,6 +322,7 @@ static void play_rare(void)
 	const pthread_t threads[] = { start(keep_answering), start(keep_answering) };
 
 	name_self("rotator");
+	clock_sleep(HOLD);
 	for (int c; (c = getchar()) != EOF;)
 		if (c == '\n')
 			append(true);
