@@ -36,7 +36,7 @@ class RecorderCase(UserCase):
     def stop(self):
         """Returns the rest of what it has logged."""
         self.recorder.send_signal(signal.SIGINT)
-        rest = [line for line in self.recorder.stderr if "warning:" not in line]
+        rest = [line for line in self.recorder.stderr if "warning:" not in line and "unsure" not in line]
         self.assertEqual((self.recorder.wait(TIMEOUT), self.recorder.stdout.read()), (0, ""))
         return rest
 

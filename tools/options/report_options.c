@@ -128,7 +128,7 @@ enum status reporting_check(const struct reporting *reporting, const struct meta
 
 	if (report->lists_longest && !report->format->has_longest && !reporting->save)
 		return fail_usage(
-			"--longest is listed in the text and JSON formats: use one of those, or add --save FILE");
+			"--longest is listed in the text, HTML and JSON formats: use one of those, or add --save FILE");
 	return fields_check(&report->fields, meta, name) ?: fields_check(&report->sort, meta, name);
 }
 

@@ -37,6 +37,8 @@ static bool await_dump(struct recorder *recorder)
 static void count_stalls(struct recorder *recorder, const struct tape *tape)
 {
 	vec_for_each(waiter, &tape->waiters) {
+		if (waiter->standing == STANDING_UNSURE)
+			recorder->nr_unsure += waiter->sums.nr_stalls;
 		if (waiter->standing != STANDING_CONTENDED || !waiter->sums.nr_stalls)
 			continue;
 		recorder->nr_stalls += waiter->sums.nr_stalls;
@@ -117,5 +119,10 @@ void recorder_close(struct recorder *recorder)
 	else if (recorder->duration)
 		log_note("no wait passed %s in %s", text_of_time(settings->trigger).text,
 			 text_of_time(recorder->duration).text);
+	if (recorder->nr_unsure)
+		log_note(
+			"%" PRIu64
+			" unsure sleep%s passed the trigger, and did not count: -Y or --lock-frame makes such a sleep a wait for a lock",
+			recorder->nr_unsure, plural(recorder->nr_unsure));
 	window_free(&recorder->window);
 }

@@ -24,6 +24,7 @@ struct recorder {
 	uint64_t worst_untold;
 	bool has_lingered; /* for a stall to end */
 	uint64_t nr_stalls, nr_saved, duration;
+	uint64_t nr_unsure; /* sleeps that passed the trigger, and may not be contention */
 };
 
 /* Takes over the interval, which must have a tape. */
