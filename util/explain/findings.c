@@ -10,12 +10,12 @@
 #include "util/runtime/user_stack.h"
 
 #define FRAMES_OF_PLACE 3
-#define LONGEST_NAME	60
 
 static void add_to(struct named_part *part, const struct entry *entry,
 		   const struct figures *figures)
 {
-	part->largest = part->largest ?: entry;
+	if (!part->largest || entry->figures.total > part->largest->figures.total)
+		part->largest = entry;
 	figures_add(&part->figures, figures);
 }
 
@@ -44,7 +44,7 @@ static char *code_name(const struct label *label)
 	if (name_is_address(label->name) && label->dso)
 		return must_format("%s+%s", basename(label->dso), label->name);
 	function = name_of_function(label->name);
-	return name_fitted(function, LONGEST_NAME);
+	return name_fitted(function, LONGEST_FUNCTION_NAME);
 }
 
 /* The program's own code under a kernel lock's frames, or NULL. */
@@ -69,7 +69,8 @@ static void add_waiters(struct finding *finding, const struct entry *entry)
 	vec_for_each(part, &entry->stacks) {
 		const struct frame *own =
 			entry->labels[KEY_CALLER].name ? own_code_in((*part)->stack) : NULL;
-		AUTO_FREE char *outer = own ? name_fitted(own->function, LONGEST_NAME) : NULL;
+		AUTO_FREE char *outer =
+			own ? name_fitted(own->function, LONGEST_FUNCTION_NAME) : NULL;
 
 		add_part(&finding->waiters,
 			 own ? must_format("%s (in %s)", outer, caller) : must_strdup(caller),
@@ -114,8 +115,9 @@ static char *identity_of(const struct entry *entry)
 }
 
 static void add_row(struct findings *findings, const struct profile *profile,
-		    const struct entry *entry)
+		    struct entry *const *row)
 {
+	const struct entry *entry = *row;
 	AUTO_FREE char *identity = identity_of(entry);
 	uint64_t hash = hash_string(0, identity);
 	struct finding *finding = set_find(&findings->index, hash, set_same_name, identity);
@@ -128,6 +130,8 @@ static void add_row(struct findings *findings, const struct profile *profile,
 	}
 	add_to(&finding->lock, entry, &entry->figures);
 	finding->types |= entry->types;
+	if (!entry->unsure)
+		vec_push(&finding->rows, (uint64_t)(row - profile->entries.items));
 	set_add_once(&finding->instances, hash_number(0, entry->labels[KEY_ADDR].id), finding);
 	add_waiters(finding, entry);
 	add_blame(finding, profile, entry);
@@ -163,7 +167,7 @@ struct findings findings_of(const struct profile *profile)
 		uint64_t thread = (*entry)->labels[KEY_TASK].id;
 
 		if (!(*entry)->unsure || (*entry)->evidence == EVIDENCE_HANDED_OVER)
-			add_row(&findings, profile, *entry);
+			add_row(&findings, profile, entry);
 		if (!(*entry)->unsure && thread)
 			set_add_once(&threads, hash_number(0, thread), *entry);
 	}
@@ -201,6 +205,7 @@ static void free_finding(void *item)
 {
 	struct finding *finding = item;
 
+	vec_free(&finding->rows);
 	set_free(&finding->instances, NULL);
 	free_parts(&finding->waiters);
 	free_parts(&finding->holders);

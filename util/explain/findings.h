@@ -8,6 +8,9 @@
 #include "util/profile/cause.h"
 #include "util/profile/profile.h"
 
+/* A function's name is shortened to this many characters. */
+#define LONGEST_FUNCTION_NAME 60
+
 struct named_part {
 	char *name; /* first, for set_same_name() */
 	struct figures figures;
@@ -23,6 +26,7 @@ struct named_parts {
 struct finding {
 	struct named_part lock; /* whose name is only what tells it from the others */
 	uint32_t types;		/* of all its rows, such as the readers' and the writers' */
+	struct numbers rows;	/* their places among the profile's entries, unless it is unsure */
 	struct set instances;	/* the locks that have that name */
 	struct named_parts waiters, holders;
 	struct figures by_cause[NR_CAUSES];
@@ -37,7 +41,7 @@ struct findings {
 	size_t threads;	       /* that waited for those, or 0 if that is not known */
 };
 
-/* The profile must be sorted. Unsure rows count where their waits are handed over. */
+/* Unsure rows count where their waits are handed over. */
 struct findings findings_of(const struct profile *profile);
 void findings_free(struct findings *findings);
 

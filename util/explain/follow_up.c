@@ -135,3 +135,11 @@ char *follow_up_explanation(const struct report *report)
 	add_scope(&command, &report->profile->meta);
 	return command;
 }
+
+char *follow_up_page(const struct report *report)
+{
+	char *command = must_strdup("lockstat explain --format html --output explained.html");
+
+	add_scope(&command, &report->profile->meta);
+	return command;
+}

@@ -10,7 +10,8 @@
 char *follow_up_on_lock(const struct report *report, const struct finding *finding);
 char *follow_up_on_deadlock(const struct report *report);
 char *follow_up_on_all(const struct report *report);
-/* This one always traces. */
+/* These always trace. The second writes the HTML report. */
 char *follow_up_explanation(const struct report *report);
+char *follow_up_page(const struct report *report);
 
 #endif

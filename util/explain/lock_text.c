@@ -6,7 +6,6 @@
 #include "util/profile/plain_name.h"
 #include "util/profile/types.h"
 #include "util/report/columns.h"
-#include "util/report/prose.h"
 #include "util/runtime/user_stack.h"
 
 #define PARTS_TO_SHOW 3
@@ -16,7 +15,7 @@
 #define LONGEST_LOCK_NAME  80
 
 struct section {
-	FILE *stream;
+	struct lock_text *text;
 	const struct report *report;
 	const struct finding *finding;
 	uint64_t total;
@@ -34,13 +33,10 @@ struct short_text text_of_percentage(uint64_t part, uint64_t whole)
 	return out;
 }
 
-/* Takes over the text. The title is "" on any line but the first of a list. */
-static void print_line(const struct section *section, const char *title, char *text)
+/* Takes over the text. */
+static void add_line(const struct section *section, const char *title, char *text)
 {
-	AUTO_FREE char *lead = must_format("   %-9s", title);
-
-	prose_print(section->stream, section->report->width, lead, text);
-	free(text);
+	vec_push(&section->text->lines, (struct lock_line){ title, text, NR_CAUSES });
 }
 
 static bool is_shown(const struct section *section, const struct named_parts *parts, size_t index)
@@ -51,8 +47,7 @@ static bool is_shown(const struct section *section, const struct named_parts *pa
 		 parts->items[index]->figures.total >= section->total / SMALL_PART_ONE_IN));
 }
 
-static void print_heading(const struct section *section, const struct findings *findings,
-			  size_t index)
+static void add_heading(const struct section *section, const struct findings *findings)
 {
 	const struct finding *finding = section->finding;
 	const struct entry *entry = finding->lock.largest;
@@ -60,7 +55,6 @@ static void print_heading(const struct section *section, const struct findings *
 	uint64_t duration = section->report->profile->meta.duration_ns;
 	AUTO_FREE char *name =
 		name_fitted(finding_lock_name(finding) ?: "Locks with no name", LONGEST_LOCK_NAME);
-	AUTO_FREE char *lead = must_format("%zu. ", index + 1);
 	AUTO_FREE char *many = must_format(", %zu locks", finding->instances.nr);
 	AUTO_FREE char *share =
 		must_format("%s of the waiting.",
@@ -73,22 +67,22 @@ static void print_heading(const struct section *section, const struct findings *
 				   types_name(finding->types);
 	/* A lock that is only a name may be several, whose holds overlap. */
 	bool is_one = finding->instances.nr == 1 && entry->addr;
-	AUTO_FREE char *text = must_format(
-		"%s (%s%s): %s in %" PRIu64 " wait%s, %s%s",
+
+	section->text->name = must_format(
+		"%s (%s%s)",
 		keys_name_locks(&section->report->profile->keys) ? name : "All locks of one type",
-		kind, finding->instances.nr > 1 ? many : "", text_of_time(figures->total).text,
+		kind, finding->instances.nr > 1 ? many : "");
+	section->text->summary = must_format(
+		"%s in %" PRIu64 " wait%s, %s%s", text_of_time(figures->total).text,
 		figures->contended, plural(figures->contended),
 		entry->unsure ?
 			"which may be for a lock or for work. Its waiters wake each other, as a lock's do." :
 			share,
 		is_one && figures->holds ? held : "");
-
-	fputc('\n', section->stream);
-	prose_print(section->stream, section->report->width, lead, text);
 	gaps_add(section->gaps, entry, false);
 }
 
-static void print_waiters(const struct section *section)
+static void add_waiters(const struct section *section)
 {
 	const struct named_parts *waiters = &section->finding->waiters;
 	char *text = NULL;
@@ -102,10 +96,10 @@ static void print_waiters(const struct section *section)
 		gaps_add(section->gaps, waiters->items[i]->largest, false);
 	}
 	if (text)
-		print_line(section, "waiting", text);
+		add_line(section, "waiting", text);
 }
 
-static void print_holders(const struct section *section)
+static void add_holders(const struct section *section)
 {
 	const struct named_parts *holders = &section->finding->holders;
 
@@ -113,10 +107,10 @@ static void print_holders(const struct section *section)
 		const struct named_part *part = holders->items[i];
 		AUTO_FREE char *holds = part->figures.holds ? holds_text(&part->figures) : NULL;
 
-		print_line(section, i ? "" : "held by",
-			   must_format("%s %s%s%s", part->name,
-				       text_of_percentage(part->figures.total, section->total).text,
-				       holds ? ", with " : "", holds ?: ""));
+		add_line(section, i ? "" : "held by",
+			 must_format("%s %s%s%s", part->name,
+				     text_of_percentage(part->figures.total, section->total).text,
+				     holds ? ", with " : "", holds ?: ""));
 		gaps_add(section->gaps, part->largest, false);
 	}
 }
@@ -143,7 +137,7 @@ static char *places_text(const struct section *section, enum cause cause)
 	return text;
 }
 
-static char *cause_text(const struct section *section, enum cause cause)
+const char *cause_meaning(enum cause cause)
 {
 	static const char *const meanings[NR_CAUSES] = {
 		[CAUSE_UNKNOWN] = "what the holder was doing is not known",
@@ -155,6 +149,12 @@ static char *cause_text(const struct section *section, enum cause cause)
 		[CAUSE_ASLEEP] = "the holder was sleeping",
 		[CAUSE_WAKEUP] = "a waiter had been woken and had no CPU yet",
 	};
+
+	return meanings[cause];
+}
+
+static char *cause_text(const struct section *section, enum cause cause)
+{
 	const struct figures *figures = &section->finding->by_cause[cause];
 	AUTO_FREE char *places = places_text(section, cause);
 	AUTO_FREE char *throttled =
@@ -162,11 +162,11 @@ static char *cause_text(const struct section *section, enum cause cause)
 			    text_of_percentage(figures->throttled, section->total).text);
 
 	return must_format("%s %s: %s%s%s", cause_name(cause),
-			   text_of_percentage(figures->total, section->total).text, meanings[cause],
-			   places, figures->throttled ? throttled : "");
+			   text_of_percentage(figures->total, section->total).text,
+			   cause_meaning(cause), places, figures->throttled ? throttled : "");
 }
 
-static void print_causes(const struct section *section)
+static void add_causes(const struct section *section)
 {
 	const struct figures *by_cause = section->finding->by_cause;
 	bool is_done[NR_CAUSES] = { 0 };
@@ -181,11 +181,13 @@ static void print_causes(const struct section *section)
 		is_done[next] = true;
 		if (by_cause[next].total &&
 		    by_cause[next].total >= section->total / SMALL_CAUSE_ONE_IN)
-			print_line(section, turn ? "" : "because", cause_text(section, next));
+			vec_push(&section->text->lines,
+				 (struct lock_line){ turn ? "" : "because",
+						     cause_text(section, next), next });
 	}
 }
 
-static void print_longest(const struct section *section)
+static void add_longest(const struct section *section)
 {
 	const struct long_wait *wait = section->finding->longest;
 	AUTO_FREE char *waiter = wait ? thread_text(wait->comm, wait->tid) : NULL;
@@ -194,17 +196,17 @@ static void print_longest(const struct section *section)
 	const char *time = wait ? strchr(wait->time, 'T') : NULL;
 
 	if (!wait) {
-		print_line(section, "longest",
-			   must_strdup(text_of_time(section->finding->lock.figures.max).text));
+		add_line(section, "longest",
+			 must_strdup(text_of_time(section->finding->lock.figures.max).text));
 		return;
 	}
-	print_line(section, "longest",
-		   must_format("%s%s at %s, %s%s%s; %s%s%s", text_of_time(wait->ns).text,
-			       wait->unfinished ? " so far" : "", time ? time + 1 : wait->time,
-			       waiter, wait->holder_comm ? " behind " : "",
-			       wait->holder_comm ? holder : "", wait->cause,
-			       wait->holder_stack->nr ? " in " : "",
-			       wait->holder_stack->nr ? place : ""));
+	add_line(section, "longest",
+		 must_format("%s%s at %s, %s%s%s; %s%s%s", text_of_time(wait->ns).text,
+			     wait->unfinished ? " so far" : "", time ? time + 1 : wait->time,
+			     waiter, wait->holder_comm ? " behind " : "",
+			     wait->holder_comm ? holder : "", wait->cause,
+			     wait->holder_stack->nr ? " in " : "",
+			     wait->holder_stack->nr ? place : ""));
 }
 
 /* Why most of the time has no holder or no cause, or NULL if it has both. */
@@ -236,21 +238,31 @@ static const char *what_is_hidden(const struct section *section)
 	return "The holder's code. The holder was outside the scope, or it never woke a waiter and was never sampled.";
 }
 
-void finding_print(FILE *stream, const struct report *report, const struct findings *findings,
-		   size_t index, struct gaps *gaps)
+struct lock_text lock_text_of(const struct report *report, const struct findings *findings,
+			      const struct finding *finding, struct gaps *gaps)
 {
-	const struct finding *finding = findings->list.items[index];
-	const struct section section = { stream, report, finding, finding->lock.figures.total,
+	struct lock_text text = { .finding = finding,
+				  .command = follow_up_on_lock(report, finding) };
+	const struct section section = { &text, report, finding, finding->lock.figures.total,
 					 gaps };
-	AUTO_FREE char *command = follow_up_on_lock(report, finding);
 	const char *hidden = what_is_hidden(&section);
 
-	print_heading(&section, findings, index);
-	print_waiters(&section);
-	print_holders(&section);
-	print_causes(&section);
-	print_longest(&section);
+	add_heading(&section, findings);
+	add_waiters(&section);
+	add_holders(&section);
+	add_causes(&section);
+	add_longest(&section);
 	if (hidden)
-		print_line(&section, "hidden", must_strdup(hidden));
-	fprintf(stream, "   %-9s%s\n", "more", command);
+		add_line(&section, "hidden", must_strdup(hidden));
+	return text;
+}
+
+void lock_text_free(struct lock_text *text)
+{
+	vec_for_each(line, &text->lines)
+		free(line->text);
+	vec_free(&text->lines);
+	free(text->name);
+	free(text->summary);
+	free(text->command);
 }

@@ -5,22 +5,22 @@
 
 #define OTHERS_TO_PRINT 10
 
-static void print_wait(FILE *stream, const struct meta_blocked *wait)
+char *blocked_text(const struct meta_blocked *wait)
 {
 	AUTO_FREE char *waiter = thread_text(wait->comm, wait->tid.value);
 	AUTO_FREE char *owner = thread_text(wait->owner, wait->owner_tid.value);
 	const char *lock = wait->lock ?: wait->addr, *kind = wait->kind ?: wait->type;
 
-	fprintf(stream, "  %s has waited %s for %s (%s), held by %s\n", waiter,
-		text_of_time(wait->wait_ns).text, lock ?: NAME_UNKNOWN, kind ?: NAME_UNKNOWN,
-		owner);
+	return must_format("%s has waited %s for %s (%s), held by %s", waiter,
+			   text_of_time(wait->wait_ns).text, lock ?: NAME_UNKNOWN,
+			   kind ?: NAME_UNKNOWN, owner);
 }
 
-void blocked_print_deadlocks(FILE *stream, const struct meta *meta)
+static void print_wait(FILE *stream, const struct meta_blocked *wait)
 {
-	vec_for_each(wait, &meta->blocked)
-		if (wait->deadlock.value)
-			print_wait(stream, wait);
+	AUTO_FREE char *text = blocked_text(wait);
+
+	fprintf(stream, "  %s\n", text);
 }
 
 void blocked_print(FILE *stream, const struct meta *meta)

@@ -6,7 +6,7 @@
 
 /* Every deadlock, and the longest of the other waits, a line each. */
 void blocked_print(FILE *stream, const struct meta *meta);
-/* Only the lines of the deadlocks. */
-void blocked_print_deadlocks(FILE *stream, const struct meta *meta);
+/* One of those lines, for the caller to free. */
+char *blocked_text(const struct meta_blocked *wait);
 
 #endif

@@ -210,7 +210,7 @@ char *stack_cell(const struct stack *stack, const char *separator)
 		text_append(&cell, separator, frame);
 	}
 	if (stack->truncated)
-		text_append(&cell, separator, "[truncated]");
+		text_append(&cell, separator, NAME_TRUNCATED);
 	return cell ?: must_strdup(NAME_NO_STACK);
 }
 

@@ -58,28 +58,35 @@ void gaps_add(struct gaps *gaps, const struct entry *entry, bool with_stacks)
 			add_stack(gaps, (*part)->stack);
 }
 
-void gaps_print(FILE *stream, struct gaps *gaps)
+static char *reason_text(const struct gaps *gaps, enum missing reason)
 {
-	const char *before = !gaps->has_lines ? "Missing names: " :
-			     gaps->has_names  ? "Missing names and lines: " :
-						"Missing lines: ";
+	size_t files = gaps->by_reason[reason].files;
+	AUTO_FREE char *first =
+		files ? must_format(", in %s", basename(gaps->by_reason[reason].first_file)) : NULL;
+	AUTO_FREE char *others =
+		files > 1 ? must_format(" and %zu other file%s", files - 1, plural(files - 1)) :
+			    NULL;
+
+	return must_format("%zu %s%s%s (%s)", gaps->by_reason[reason].names,
+			   all_missing[reason].text, first ?: "", others ?: "",
+			   all_missing[reason].advice);
+}
+
+char *gaps_finish(struct gaps *gaps)
+{
+	const char *what = !gaps->has_lines ? "names" :
+			   gaps->has_names  ? "names and lines" :
+					      "lines";
+	AUTO_FREE char *list = NULL;
 
 	for (enum missing reason = 0; reason < NR_MISSING; reason++) {
-		size_t files = gaps->by_reason[reason].files;
+		AUTO_FREE char *item =
+			gaps->by_reason[reason].names ? reason_text(gaps, reason) : NULL;
 
-		if (!gaps->by_reason[reason].names)
-			continue;
-		fprintf(stream, "%s%zu %s", before, gaps->by_reason[reason].names,
-			all_missing[reason].text);
-		if (files)
-			fprintf(stream, ", in %s", basename(gaps->by_reason[reason].first_file));
-		if (files > 1)
-			fprintf(stream, " and %zu other file%s", files - 1, plural(files - 1));
-		fprintf(stream, " (%s)", all_missing[reason].advice);
-		before = "; ";
+		if (item)
+			text_append(&list, "; ", item);
 	}
-	if (gaps->seen.nr)
-		fputc('\n', stream);
 	set_free(&gaps->seen, NULL);
 	set_free(&gaps->files, NULL);
+	return list ? must_format("Missing %s: %s", what, list) : NULL;
 }

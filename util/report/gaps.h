@@ -2,8 +2,6 @@
 #ifndef UTIL_REPORT_GAPS_H
 #define UTIL_REPORT_GAPS_H
 
-#include <stdio.h>
-
 #include "util/base/vec.h"
 #include "util/profile/profile.h"
 
@@ -21,7 +19,8 @@ struct gaps {
 
 /* Counts what is missing from a row that is shown, each name once. */
 void gaps_add(struct gaps *gaps, const struct entry *entry, bool with_stacks);
-/* Prints the line if there is anything to say, and empties the counts. */
-void gaps_print(FILE *stream, struct gaps *gaps);
+/* Empties the counts, and returns the line for the caller to free, or NULL if nothing is missing.
+ */
+char *gaps_finish(struct gaps *gaps);
 
 #endif

@@ -107,27 +107,30 @@ void notes_on_deadlock(const struct profile *profile)
 			threads, threads == 1 ? " is" : "s are");
 }
 
-static void note_on_stacks(const struct profile *profile)
+const char *notes_stacks_text(const struct profile *profile)
 {
 	bool of_holders = keys_show_holder_stacks(&profile->keys);
 
 	if (!profile_has_stacks(profile))
-		log_warning("the profile has no %s",
-			    of_holders ? "stacks of holders to show: record it again" :
-					 "stacks to show: record it with -v or -a caller");
-	else if (profile->entries.nr && !profile->meta.stacks_of == of_holders)
-		log_warning(
-			"these are the stacks of the %s, since the profile has no others: 'lockstat record -a holder' keeps both",
-			of_holders ? "waiters" : "holders");
+		return of_holders ?
+			       "the profile has no stacks of holders to show: record it again" :
+			       "the profile has no stacks to show: record it with -v or -a caller";
+	if (!profile->entries.nr || !profile->meta.stacks_of != of_holders)
+		return NULL;
+	return of_holders ?
+		       "these are the stacks of the waiters, since the profile has no others: 'lockstat record -a holder' keeps both" :
+		       "these are the stacks of the holders, since the profile has no others: 'lockstat record -a holder' keeps both";
 }
 
 void notes_on_gaps(const struct profile *profile, bool stacks_wanted)
 {
+	const char *on_stacks = stacks_wanted ? notes_stacks_text(profile) : NULL;
+
 	if (profile->meta.truncated)
 		log_loss(
 			"the profile was trimmed by -E, so rows and their waits are missing: record it with --save, which keeps them all");
-	if (stacks_wanted)
-		note_on_stacks(profile);
+	if (on_stacks)
+		log_warning("%s", on_stacks);
 }
 
 static bool runs_sleep(const struct strings *command)
@@ -142,7 +145,7 @@ static bool own_rules_may_hide_waits(const struct meta *meta)
 	return meta->idle.contended && (meta->rules.files.nr || meta->rules.idle_frames.nr);
 }
 
-void notes_on_emptiness(const struct profile *profile)
+char *notes_emptiness_text(const struct profile *profile)
 {
 	const struct meta_scope *scope = &profile->meta.scope;
 	bool command = scope->command.nr;
@@ -154,31 +157,41 @@ void notes_on_emptiness(const struct profile *profile)
 	bool filtered = meta_is_filtered(&profile->meta), program = command || scope->pids.nr;
 
 	if (cut_before_start(profile))
-		return;
+		return NULL;
 	if (runs_sleep(&scope->command))
-		log_note(
+		return must_strdup(
 			"only sleep itself was traced: for the whole machine, use -d TIME or add --all-cpus");
-	else if ((profile->entries.nr || profile->unsure.nr) && program && !user && !filtered &&
-		 profile_has_little(profile))
-		log_note(
+	if ((profile->entries.nr || profile->unsure.nr) && program && !user && !filtered &&
+	    profile_has_little(profile))
+		return must_strdup(
 			"kernel locks took little time: -u shows the program's own, such as pthread mutexes");
-	else if (profile->entries.nr || profile->unsure.nr)
-		return;
-	else if (own_rules_may_hide_waits(&profile->meta))
-		log_note("no waits: all were left out as idle; try without your own rules");
-	else if (!filtered && profile->meta.perf_data.given)
-		log_note(
+	if (profile->entries.nr || profile->unsure.nr)
+		return NULL;
+	if (own_rules_may_hide_waits(&profile->meta))
+		return must_strdup(
+			"no waits: all were left out as idle; try without your own rules");
+	if (!filtered && profile->meta.perf_data.given)
+		return must_strdup(
 			"no waits: the recording has no whole one in this scope; record for longer, or under load");
-	else if (filtered)
-		log_note("no waits: none passed the filters; try without them");
-	else if (program)
-		log_note("no waits: the %s never waited for %s; %s--all-cpus takes in other tasks",
-			 command ? "command" : "process", lock,
-			 user ? "" : "-u shows its own locks, and ");
-	else if (!scope->all_cpus)
-		log_note(
+	if (filtered)
+		return must_strdup("no waits: none passed the filters; try without them");
+	if (program)
+		return must_format(
+			"no waits: the %s never waited for %s; %s--all-cpus takes in other tasks",
+			command ? "command" : "process", lock,
+			user ? "" : "-u shows its own locks, and ");
+	if (!scope->all_cpus)
+		return must_format(
 			"no waits: nothing in the scope waited for %s; widen it, or trace for longer",
 			lock);
-	else
-		log_note("no waits: nothing waited for %s; trace for longer, or under load", lock);
+	return must_format("no waits: nothing waited for %s; trace for longer, or under load",
+			   lock);
+}
+
+void notes_on_emptiness(const struct profile *profile)
+{
+	AUTO_FREE char *text = notes_emptiness_text(profile);
+
+	if (text)
+		log_note("%s", text);
 }

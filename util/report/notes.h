@@ -12,4 +12,9 @@ void notes_on_gaps(const struct profile *profile, bool stacks_wanted);
 void notes_on_emptiness(const struct profile *profile);
 void notes_on_deadlock(const struct profile *profile);
 
+/* The words of two of those notes, or NULL if there is nothing to say. The caller frees the first.
+ */
+char *notes_emptiness_text(const struct profile *profile);
+const char *notes_stacks_text(const struct profile *profile);
+
 #endif

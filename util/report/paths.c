@@ -1,7 +1,7 @@
 #include "util/report/paths.h"
 
 static const struct frame no_stack = { .function = NAME_NO_STACK };
-static const struct frame truncated = { .function = "[truncated]" };
+static const struct frame truncated = { .function = NAME_TRUNCATED };
 
 static void follow(struct path *path, const struct stack *stack, const struct figures *figures)
 {
@@ -31,6 +31,40 @@ void paths_visit(const struct report *report, void (*visit)(const struct path *p
 		vec_for_each(part, &entry->stacks) {
 			follow(&path, (*part)->stack, &(*part)->figures);
 			visit(&path, context);
+		}
+	}
+	vec_free(&path.frames);
+}
+
+bool paths_have_holders(const struct report *report)
+{
+	for (size_t row = 0; row < report_rows(report) && !report->profile->meta.stacks_of; row++)
+		vec_for_each(part, &report->profile->entries.items[row]->stacks)
+			if ((*part)->holders.nr)
+				return true;
+	return false;
+}
+
+void paths_visit_holders(const struct report *report,
+			 void (*visit)(const struct path *path, void *context), void *context)
+{
+	struct path path = { 0 };
+
+	for (; path.row < report_rows(report); path.row++) {
+		path.entry = report->profile->entries.items[path.row];
+		if (!path.entry->stacks.nr) {
+			follow(&path, NULL, &path.entry->figures);
+			visit(&path, context);
+		}
+		vec_for_each(part, &path.entry->stacks) {
+			if (!(*part)->holders.nr) {
+				follow(&path, NULL, &(*part)->figures);
+				visit(&path, context);
+			}
+			vec_for_each(holder, &(*part)->holders) {
+				follow(&path, (*holder)->stack, &(*holder)->figures);
+				visit(&path, context);
+			}
 		}
 	}
 	vec_free(&path.frames);

@@ -1,46 +1,19 @@
 /* The report for people: the rows, and all that a reader needs to know beside them. */
 #include "util/base/text.h"
-#include "util/profile/types.h"
 #include "util/report/blocked.h"
+#include "util/report/left_out.h"
 #include "util/report/longest.h"
 #include "util/report/prose.h"
 #include "util/report/text_table.h"
 
 #define CALLS_TO_PRINT 3
 
-static void print_left_out(FILE *stream, const char *verdict, const struct figures *figures,
-			   const char *how, uint32_t types)
+/* Takes over the text, which may be NULL. */
+static void print_line(FILE *stream, char *text)
 {
-	AUTO_STRINGS names = { 0 };
-	AUTO_FREE char *list = NULL;
-
-	if (figures_are_empty(figures))
-		return;
-	types_add_names(types, &names);
-	list = strings_joined(&names, ",");
-	fprintf(stream, "Left out as %s: ", verdict);
-	text_print_sum(stream, figures);
-	fprintf(stream, " (%s-Y %s shows them)\n", how, list);
-}
-
-/* A saved profile has only their sum. */
-static void print_idle(FILE *stream, const struct meta *meta)
-{
-	struct figures figures = { .contended = meta->idle.contended, .total = meta->idle.total };
-
-	print_left_out(stream, "idle", &figures, "tracing with ", meta_idle_types(meta));
-}
-
-static void print_unsure_sum(FILE *stream, const struct profile *profile)
-{
-	struct profile view = profile_of_unsure(profile);
-	struct figures totals = profile_totals(&view);
-	uint32_t types = 0;
-
-	vec_for_each(entry, &view.entries)
-		types |= (*entry)->types;
-	print_left_out(stream, "unsure", &totals, "", types);
-	figures_free(&totals);
+	if (text)
+		fprintf(stream, "%s\n", text);
+	free(text);
 }
 
 /* Where the time went, if it was not into locks. */
@@ -73,8 +46,8 @@ static void print_footer(FILE *stream, const struct report *report)
 			profile->entries.nr);
 	fputc('\n', stream);
 	if (!profile_is_mostly_unsure(profile))
-		print_unsure_sum(stream, profile);
-	print_idle(stream, &profile->meta);
+		print_line(stream, left_out_as_unsure(profile));
+	print_line(stream, left_out_as_idle(&profile->meta));
 	if (profile_has_little(profile))
 		print_sleeps(stream, &profile->meta);
 	figures_free(&totals);
@@ -128,7 +101,7 @@ static void print_text(FILE *stream, const struct report *report)
 		fputc('\n', stream);
 		prose_print(stream, report->width, "", *note);
 	}
-	gaps_print(stream, &gaps);
+	print_line(stream, gaps_finish(&gaps));
 	blocked_print(stream, &report->profile->meta);
 }
 

@@ -5,21 +5,48 @@
  * @typedef {{contended: number, unfinished: number, aborted: number, wait_total_ns: number,
  *     wait_max_ns: number, wait_p50_ns: number, wait_p99_ns: number,
  *     histogram: [number, number][]}} Figures
- * @typedef {Figures & {name: string, cells: string[], via: ?string, evidence: ?string}} Row
- * @typedef {{title: string, kind: "name" | "count" | "time", figure: ?string}} Heading
- * @typedef {{kind: "kernel" | "user" | "task" | "other", name: string, dso: ?string}} Box
+ * @typedef {Figures & {cells: string[], whole?: string[], cause?: number, via?: string,
+ *     evidence?: string}} Row `whole` has its cells before they were shortened
+ * @typedef {{title: string, kind: "name" | "word" | "count" | "time", figure?: string,
+ *     is_extra?: boolean}} Heading
+ * @typedef {{key?: string, headings: Heading[], rows: Row[], sum_of_row?: number[]}} Rows the first
+ *     table is by all keys, and each of its rows is part of one row of any other table
+ * @typedef {{kind: "kernel" | "user" | "task" | "cause" | "other", name: string, brief?: string,
+ *     dso: ?string}} Box
  * @typedef {{row: number, ns: number, waits: number, boxes: number[]}} Stack outermost box first
- * @typedef {object} Report what html.c writes
+ * @typedef {{name: string, meaning: string, remedy: ?string}} Cause
+ * @typedef {{name: string, key: ?string, meaning: string}} Term
+ * @typedef {{purpose: string, command: string}} Offer
+ * @typedef {Figures & {name: string, summary: string, command: string, by_cause: number[],
+ *     rows: number[], lines: {title: string, text: string, cause?: number}[]}} Finding
+ * @typedef {{deadlock: ?string, deadlocked: string[], on_deadlock?: Offer, headline: string,
+ *     locks: Finding[], other_time_heading: string, other_time: {time: string, text: string}[],
+ *     gaps: ?string}} Explanation
+ * @typedef {{thread: ?string, code: string, boxes: number[]}} Side innermost box first
+ * @typedef {{ns: number, time: string, lock: string, type: string, cause: string,
+ *     unfinished: boolean, aborted: boolean, waiter: Side, holder: Side}} LongWait
+ * @typedef {object} Report what html_data/ writes
  * @property {Record<string, any>} meta as in a saved profile, where any field may be missing or odd
  * @property {Figures} totals
  * @property {Record<string, number>} lost
- * @property {Heading[]} headings those of a row's cells, and then those of its figures
+ * @property {Explanation} explanation
+ * @property {Cause[]} causes
+ * @property {Record<"cut" | "emptiness" | "idle" | "unsure" | "gaps" | "stacks", ?string>} notes
+ * @property {{parts: string[], command: string}} lacks
+ * @property {Term[]} glossary
+ * @property {{step_ns: number, wait_ns: number[]}} [over_time]
+ * @property {Heading[]} figures
  * @property {string} sorted_by
- * @property {Row[]} rows
  * @property {number} all_rows how many there were before -E
- * @property {{heading: string, legend: string, rows: Row[], all_rows: number}} unsure
+ * @property {Rows[]} tables
+ * @property {Rows & {heading: string, legend: string, all_rows: number}} unsure
+ * @property {{waiters?: Stack[], holders?: Stack[]}} stacks
+ * @property {LongWait[]} longest
  * @property {Box[]} boxes
- * @property {Stack[]} stacks
+ * @typedef {object} Choice some of the waits, for the graphs to show
+ * @property {string} name
+ * @property {Figures} figures
+ * @property {number[]} rows their places in the first table
  */
 
 /** @type {(id: string) => HTMLElement} */
@@ -35,6 +62,62 @@ function element(tag, className, ...children) {
 	made.append(...children);
 	return made;
 }
+
+/**
+ * Fills an element, which is hidden if there is no text.
+ * @type {(id: string, text: ?string) => void}
+ */
+function showText(id, text) {
+	byId(id).textContent = text;
+	byId(id).hidden = !text;
+}
+
+const NARROW = matchMedia("(max-width: 700px)");
+const MOST_NAME_COLUMNS = 5;
+
+/**
+ * Where a table has no room for its columns, each of its rows becomes a card.
+ * @type {() => void}
+ */
+function fitTables() {
+	for (const table of document.querySelectorAll("table"))
+		table.classList.toggle("cards", NARROW.matches || table.querySelectorAll("#headings :is(.name, .word)").length > MOST_NAME_COLUMNS);
+}
+
+/**
+ * In a card, a cell is shown with its title.
+ * @type {(heading: Heading, text: string, hint?: string) => HTMLElement}
+ */
+function tableCell({ title, kind }, text, hint = "") {
+	const cell = element("td", kind, text);
+	cell.dataset.title = title;
+	cell.title = hint;
+	return cell;
+}
+
+/** @type {(event: MouseEvent, ...children: Node[]) => void} */
+function showTip({ clientX, clientY }, ...children) {
+	const tip = byId("tip");
+	tip.hidden = false;
+	tip.replaceChildren(...children);
+	const below = clientY + 18;
+	tip.style.left = `${Math.max(0, Math.min(clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
+	tip.style.top = `${below + tip.offsetHeight > innerHeight ? clientY - tip.offsetHeight - 8 : below}px`;
+}
+
+/** @type {() => void} */
+function hideTip() {
+	byId("tip").hidden = true;
+}
+
+/**
+ * Makes a sentence of a message that was written to follow "lockstat: ".
+ * @type {(message: ?string) => ?string}
+ */
+const sentence = (message) => message && `${message[0].toUpperCase()}${message.slice(1)}.`;
+
+/** @type {(box: Box) => string} */
+const briefName = ({ name, brief }) => brief ?? name;
 
 /** @type {[number, string][]} */
 const TIME_UNITS = [[1e9, "s"], [1e6, "ms"], [1e3, "us"]];

@@ -7,8 +7,8 @@ const NARROWEST_LABEL = 30;
 // Beyond any stack that lockstat records, and within the height that browsers allow a canvas.
 const DEEPEST_BOX = 400;
 
-/** @type {Box} */
-const ROOT_BOX = { kind: "other", name: "all", dso: null };
+/** @type {Record<string, string>} */
+const FLAME_TITLES = { waiters: "Where the waiters were", holders: "Where the holders were" };
 
 /**
  * Where a node is drawn. A `rest` stands for those of its children that are too narrow to draw.
@@ -16,43 +16,79 @@ const ROOT_BOX = { kind: "other", name: "all", dso: null };
  */
 
 class Flame {
-	/** @param {Box[]} boxes */
-	constructor(boxes) {
-		this.boxes = boxes;
+	/** @param {Report} report */
+	constructor(report) {
+		this.report = report;
 		this.canvas = /** @type {HTMLCanvasElement} */ (byId("flame"));
-		/** @type {Stack[]} */
-		this.stacks = [];
+		/** @type {Box} */
+		this.rootBox = { kind: "other", name: "all", dso: null };
+		/** @type {?Set<number>} the rows that are shown, unless all are */
+		this.rows = null;
 		this.root = this.focus = treeOf([], false);
-		this.matched = matchBoxes(boxes, "");
+		/** @type {?boolean[]} whether each box matches, while there is a search */
+		this.matched = null;
 		/** @type {Place[]} */
 		this.places = [];
 
 		this.canvas.addEventListener("click", (event) => this.click(this.placeAt(event)));
-		this.canvas.addEventListener("mousemove", (event) => this.showTip(event));
-		this.canvas.addEventListener("mouseleave", () => (byId("tip").hidden = true));
+		this.canvas.addEventListener("mousemove", (event) => this.describe(event));
+		this.canvas.addEventListener("mouseleave", hideTip);
 		this.canvas.addEventListener("keydown", (event) => this.step(event));
 		byId("reset").addEventListener("click", () => this.zoom(this.root));
-		byId("invert").addEventListener("change", () => this.show(this.stacks));
+		byId("invert").addEventListener("input", () => this.rebuild());
+		byId("sides").addEventListener("input", () => this.rebuild());
 		byId("search").addEventListener("input", () => {
-			this.matched = matchBoxes(boxes, inputById("search").value);
+			this.search();
 			this.draw();
 		});
 		addEventListener("resize", () => this.draw());
 		matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
 	}
 
-	/** @type {(stacks: Stack[]) => void} */
-	show(stacks) {
-		this.stacks = stacks;
-		this.root = treeOf(stacks, inputById("invert").checked);
+	/** @type {(rows: ?number[], rootName: string) => void} */
+	show(rows, rootName) {
+		this.rows = rows && new Set(rows);
+		this.rootBox.name = rootName;
+		this.rebuild();
+	}
+
+	/** @type {(side: string) => Stack[]} */
+	stacksOf(side) {
+		const stacks = this.report.stacks[/** @type {"waiters" | "holders"} */ (side)] ?? [];
+		return stacks.filter(({ row }) => this.rows?.has(row) ?? true);
+	}
+
+	/** @type {() => void} */
+	rebuild() {
+		const inverted = inputById("invert").checked;
+		byId("flame-title").textContent = FLAME_TITLES[chosenIn("sides")];
+		byId("calls").textContent = inverted ? "was called by those below it" : "calls those below it";
+		this.root = treeOf(this.stacksOf(chosenIn("sides")), inverted);
+		this.search();
 		this.zoom(this.root);
+	}
+
+	/** @type {() => void} */
+	search() {
+		const query = parseQuery(inputById("search").value);
+		this.matched = query?.matches ? this.report.boxes.map((box) => boxMatches(box, query)) : null;
+		byId("matched").textContent = query && (this.matched ? this.matchesText(this.matched) : NOT_A_PATTERN);
+	}
+
+	/** @type {(matched: boolean[]) => string} */
+	matchesText(matched) {
+		const ns = matchedTime(this.root.stacks, matched);
+		if (ns)
+			return `matched ${timeText(ns)} (${shareText(ns, this.report.totals.wait_total_ns)})`;
+		const side = Object.keys(this.report.stacks).find((each) => matchedTime(this.stacksOf(each), matched));
+		return side ? `no frame matches here, but some of the ${side}' do` : "no frame matches";
 	}
 
 	/** @type {(node: TreeNode) => void} */
 	zoom(node) {
 		this.focus = node;
-		byId("tip").hidden = true;
-		byId("zoom").textContent = `${this.boxOf(node).name}: ${this.figuresText([node])}`;
+		hideTip();
+		byId("zoom").textContent = `${briefName(this.boxOf(node))}: ${this.figuresText([node])}`;
 		byId("reset").toggleAttribute("disabled", node === this.root);
 		this.draw();
 	}
@@ -81,14 +117,14 @@ class Flame {
 
 	/** @type {(node: TreeNode) => Box} */
 	boxOf(node) {
-		return this.boxes[node.box] ?? ROOT_BOX;
+		return this.report.boxes[node.box] ?? this.rootBox;
 	}
 
 	/** @type {(nodes: TreeNode[]) => string} */
 	figuresText(nodes) {
 		const ns = nodes.reduce((sum, node) => sum + node.ns, 0);
 		const waits = nodes.reduce((sum, node) => sum + node.waits, 0);
-		return `${timeText(ns)} (${shareText(ns, this.root.ns)}), ${counted(waits, "wait")}`;
+		return `${timeText(ns)} (${shareText(ns, this.report.totals.wait_total_ns)} of all waiting), ${counted(waits, "wait")}`;
 	}
 
 	/** @type {(event: MouseEvent) => Place | undefined} */
@@ -98,18 +134,13 @@ class Flame {
 	}
 
 	/** @type {(event: MouseEvent) => void} */
-	showTip(event) {
+	describe(event) {
 		const place = this.placeAt(event);
-		const tip = byId("tip");
-		tip.hidden = !place;
 		if (!place)
-			return;
+			return hideTip();
 		const { name, dso } = place.rest ? { name: counted(place.rest.length, "narrow frame"), dso: null } : this.boxOf(place.node);
-		tip.replaceChildren(element("strong", "", name), element("div", "quiet", dso ?? ""),
+		showTip(event, element("strong", "", name), element("div", "quiet", dso ?? ""),
 			element("div", "", this.figuresText(place.rest ?? [place.node])));
-		const below = event.clientY + 18;
-		tip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tip.offsetWidth - 20))}px`;
-		tip.style.top = `${below + tip.offsetHeight > innerHeight ? event.clientY - tip.offsetHeight - 8 : below}px`;
 	}
 
 	/** @type {(fullWidth: number) => Place[]} */
@@ -140,19 +171,19 @@ class Flame {
 	/** @type {(place: Place) => boolean} */
 	isMatch({ node, rest }) {
 		if (!rest)
-			return this.matched[node.box];
+			return Boolean(this.matched?.[node.box]);
 		return rest.some(({ stacks }) => stacks.some(({ boxes }) =>
-			boxes.some((box, depth) => depth >= node.depth && this.matched[box])));
+			boxes.some((box, depth) => depth >= node.depth && this.matched?.[box])));
 	}
 
 	/** @type {() => (place: Place) => string} */
 	palette() {
 		const style = getComputedStyle(this.canvas);
-		const names = ["kernel", "user", "task", "match", "saturation", "lightness"];
+		const names = ["kernel", "user", "task", "cause", "match", "saturation", "lightness"];
 		const theme = Object.fromEntries(names.map((name) => [name, Number(style.getPropertyValue(`--${name}`))]));
-		const searching = inputById("search").value !== "";
+		const searching = this.matched !== null;
 		return (place) => {
-			const { kind } = place.rest ? ROOT_BOX : this.boxOf(place.node);
+			const { kind } = place.rest ? this.rootBox : this.boxOf(place.node);
 			// Neighbours differ a little, and a function looks the same wherever it is.
 			const shade = ((place.node.box + 1) * 7) % 11 - 5;
 			if (searching && this.isMatch(place))
@@ -165,7 +196,7 @@ class Flame {
 
 	/** @type {(pen: CanvasRenderingContext2D, place: Place, letterWidth: number) => void} */
 	drawLabel(pen, { node, x, width, depth, rest }, letterWidth) {
-		const name = rest ? `${countText(rest.length)} more` : this.boxOf(node).name;
+		const name = rest ? `${countText(rest.length)} more` : briefName(this.boxOf(node));
 		const room = Math.floor((width - 8) / letterWidth);
 		const label = name.length > room ? `${name.slice(0, room - 1)}…` : name;
 		pen.fillText(label, x + 4, (depth + 0.5) * BOX_HEIGHT, width - 8);
@@ -198,12 +229,5 @@ class Flame {
 		const letterWidth = pen.measureText("m").width;
 		for (const place of this.places.filter(({ width }) => width >= NARROWEST_LABEL))
 			this.drawLabel(pen, place, letterWidth);
-		this.showMatches();
-	}
-
-	/** @type {() => void} */
-	showMatches() {
-		const ns = inputById("search").value ? matchedTime(this.root, this.matched) : null;
-		byId("matched").textContent = ns === null ? "" : `matched ${timeText(ns)} (${shareText(ns, this.root.ns)})`;
 	}
 }

@@ -1,7 +1,7 @@
 
 // A column for each doubling of the wait, on one scale for every row, so that rows compare.
 
-const HISTOGRAM_HEIGHT = 86;
+const ROOMY_COLUMNS = 12;
 
 /** @type {(ns: number) => number} */
 const doublingOf = (ns) => Math.floor(Math.log2(Math.max(ns, 1)));
@@ -16,12 +16,15 @@ function showHistogram(figures, scale) {
 		counts[doublingOf(lower) - first] += count;
 
 	const highest = Math.max(1, ...counts);
+	byId("percentiles").textContent = figures.contended ?
+		`median ${timeText(figures.wait_p50_ns)}, 99th percentile ${timeText(figures.wait_p99_ns)}` :
+		"This time is part of waits that are counted in other rows.";
+	byId("histogram").classList.toggle("crowded", counts.length > ROOMY_COLUMNS);
 	byId("histogram").replaceChildren(...counts.map((count, i) => {
 		const lower = first + i ? 2 ** (first + i) : 0;
-		const column = element("div", "column");
 		const slot = element("div", "", element("span", "count-of-waits", count ? countText(count) : ""),
-			column, element("span", "quiet", timeText(lower, true)));
-		column.style.height = `${count && Math.max(1, (HISTOGRAM_HEIGHT * count) / highest)}px`;
+			element("div", count ? "column" : ""), element("span", "quiet", timeText(lower, true)));
+		slot.style.setProperty("--part", String(count / highest));
 		slot.title = `${timeText(lower)} to ${timeText(2 ** (first + i + 1))}: ${counted(count, "wait")}`;
 		return slot;
 	}));

@@ -1,40 +1,53 @@
 
-// Ties the parts together: the row chosen in the table decides what the two graphs show.
+// Ties the parts together: the row or the finding that is chosen decides what the graphs show.
 
-/** @type {(report: Report) => void} */
+/**
+ * Returns the function that narrows the graphs to some of the waits, or with null shows them all.
+ * @type {(report: Report) => (choice: ?Choice) => void}
+ */
 function showWaits(report) {
+	const { totals, all_rows, tables: [{ rows }] } = report;
+	const sides = Object.keys(report.stacks);
 	byId("waits").hidden = false;
-	if (report.meta.stacks_of === "holder")
-		byId("flame-title").textContent = "Wait time by the holder's stack";
-	const flame = new Flame(report.boxes);
+	showText("stacks-note", sentence(report.notes.stacks));
+	offerKeys(report);
+	offerChoices("sides", sides, sides[0]);
+	rememberFields();
 
-	/** @type {(row: ?Row) => void} */
-	const select = (row) => {
-		const figures = row ?? report.totals;
-		byId("selection").textContent = `${row ? row.name : "all rows"}${row?.via ? `, via ${row.via}` : ""}: ` +
-			`median ${timeText(figures.wait_p50_ns)}, 99th percentile ${timeText(figures.wait_p99_ns)}`;
-		byId("select-all").hidden = !row;
-		showHistogram(figures, report.totals);
-		flame.show(report.stacks.filter((stack) => !row || report.rows[stack.row] === row));
+	/** @type {(choice: ?Choice) => void} */
+	const choose = (choice) => {
+		const everything = rows.length < all_rows ? `${countText(rows.length)} of ${counted(all_rows, "row")}` : "all";
+		table.unmark();
+		byId("selection").textContent = choice ? `Only ${choice.name}` : "All rows";
+		byId("select-all").hidden = !choice;
+		showCauses(report, timesByCause(report, choice?.rows ?? [...rows.keys()]));
+		showHistogram(choice?.figures ?? totals, totals);
+		flame.show(choice?.rows ?? null, choice ? "chosen" : everything);
 	};
-	new Table(report, select);
-	select(null);
-
-	addEventListener("keydown", (event) => {
-		if (event.target instanceof HTMLInputElement)
-			return;
-		if (event.key === "Escape")
-			flame.zoom(flame.root);
-		if (event.key === "/") {
-			event.preventDefault();
-			byId("search").focus();
-		}
-	});
+	const flame = new Flame(report);
+	const table = new Table(report, choose);
+	byId("select-all").addEventListener("click", () => choose(null));
+	listenForShortcuts(() => flame.zoom(flame.root));
+	choose(null);
+	return choose;
 }
 
-/** @type {Report} */
-const pageReport = JSON.parse(byId("data").textContent ?? "");
-showSummary(pageReport);
-showUnsure(pageReport);
-if (pageReport.rows.length)
-	showWaits(pageReport);
+/** @type {(report: Report) => void} */
+function showReport(report) {
+	const choose = report.all_rows ? showWaits(report) : null;
+	showSummary(report);
+	showFindings(report, (choice) => {
+		choose?.(choice);
+		byId("details").scrollIntoView();
+		byId("flame").focus({ preventScroll: true });
+	});
+	showOverTime(report);
+	showLongest(report);
+	showUnsure(report);
+	if (!choose)
+		showGlossary(report, report.tables[0]);
+	fitTables();
+	NARROW.addEventListener("change", fitTables);
+}
+
+showReport(JSON.parse(byId("data").textContent ?? ""));

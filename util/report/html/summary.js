@@ -1,5 +1,5 @@
 
-// The top of the page: what was traced, the totals, and all that makes them less than the truth.
+// What was traced, the totals, and all that makes them less than the truth.
 
 /** @type {Record<string, (count: number) => string>} */
 const LOSSES = {
@@ -16,7 +16,7 @@ function metaText(value) {
 	if (Array.isArray(value))
 		return value.map(metaText).join(" ");
 	if (value && typeof value === "object")
-		return Object.entries(value).map(([name, item]) => `${name}: ${metaText(item)}`).join("; ");
+		return Object.entries(value).map(([name, item]) => (item === true ? name : `${name}: ${metaText(item)}`)).join("; ");
 	return String(value ?? "");
 }
 
@@ -24,8 +24,8 @@ function metaText(value) {
 function showFacts(meta) {
 	const scope = meta.scope?.all_cpus ? "the whole machine" : metaText(meta.scope);
 	const facts = [
-		["", meta.start], ["Linux ", meta.kernel], ["CPUs: ", meta.cpus], ["locks: ", meta.locks],
-		["by ", meta.aggregate], ["filtered by ", meta.filters], ["exit status ", meta.exit_status],
+		["", meta.start], ["Linux ", meta.kernel], ["CPUs: ", meta.cpus], ["locks: ", [meta.locks].flat().map(metaText).join(", ")],
+		["by ", [meta.aggregate].flat().map(metaText).join(", ")], ["filtered by ", meta.filters], ["exit status ", meta.exit_status],
 	];
 	document.title = `lockstat: ${scope}`;
 	byId("scope").textContent = scope;
@@ -36,7 +36,8 @@ function showFacts(meta) {
 }
 
 /** @type {(report: Report) => void} */
-function showTotals({ meta, totals, lost }) {
+function showTotals({ meta, totals, lost, all_rows }) {
+	byId("totals").hidden = !all_rows;
 	const tiles = [
 		["total wait", timeText(totals.wait_total_ns)],
 		["waits", countText(totals.contended)],
@@ -50,34 +51,30 @@ function showTotals({ meta, totals, lost }) {
 		byId("totals").append(element("div", "", element("dt", "", title), element("dd", "", value)));
 }
 
-/** @type {(level: "" | "warning" | "alarm", text: string) => void} */
+/**
+ * Warnings come before the findings, and the other notices after them.
+ * @type {(level: "" | "warning", text: ?string) => void}
+ */
 function notice(level, text) {
-	byId("notices").append(element("p", `notice ${level}`, text));
+	if (text)
+		byId(level ? "warnings" : "notices").append(element("p", `notice ${level || "quiet"}`, text));
 }
 
 /** @type {(report: Report) => void} */
-function showNotices({ meta, lost, rows, all_rows, unsure }) {
-	const losses = Object.keys(LOSSES).filter((cause) => lost[cause]);
-	if (losses.length)
-		notice("warning", losses.map((cause) => LOSSES[cause](lost[cause])).join(" "));
-	if (meta.perf_data?.cut_short)
-		notice("warning", "The perf.data file was cut short.");
+function showNotices({ meta, lost, notes, tables: [{ rows }], all_rows, unsure }) {
+	notice("warning", notes.cut && `Read this report with care: ${notes.cut}.`);
+	notice("warning", Object.keys(LOSSES).filter((cause) => lost[cause]).map((cause) => LOSSES[cause](lost[cause])).join(" "));
 	if (meta.perf_data?.left_out)
 		notice("warning", `Left out ${counted(Number(metaText(meta.perf_data.left_out)), "wait")} with no recorded end.`);
 	if (meta.truncated)
 		notice("warning", "The profile was trimmed by -E, so rows and their waits are missing.");
 	if (rows.length < all_rows)
-		notice("", `-E kept ${countText(rows.length)} of ${counted(all_rows, "row")} for the table and the flame graph.`);
-	if (meta.idle?.contended) {
-		const [waits, ns] = [meta.idle.contended, meta.idle.wait_total_ns].map((value) => Number(metaText(value)));
-		notice("", `Left out as idle: ${counted(waits, "wait")}, ${timeText(ns)}.`);
-	}
+		notice("", `-E kept ${countText(rows.length)} of ${counted(all_rows, "row")} for the table and the flame graph. Their shares are still of all the waiting.`);
+	notice("", sentence(notes.idle));
 	if (unsure.rows.length)
-		notice("warning", "Unsure sleeps took longer than the waits that are certainly for locks. The first of them are at the end of this page.");
-	else if (unsure.all_rows)
-		notice("", `Left out as unsure: ${counted(unsure.all_rows, "row")} of sleeps that may be contention, which the JSON report has.`);
-	else if (!all_rows)
-		notice("", "No lock contention seen.");
+		notice("warning", "Unsure sleeps took longer than the waits that are certainly for locks. The first of them are near the end of this page.");
+	else
+		notice("", sentence(notes.unsure));
 	for (const note of Array.isArray(meta.notes) ? meta.notes : [])
 		notice("", metaText(note));
 }
@@ -88,17 +85,14 @@ const taskText = (name, tid) => metaText(name ?? "[unknown]") + (tid ? ` (${meta
 /** @type {(blocked: unknown) => void} */
 function showBlocked(blocked) {
 	const waits = Array.isArray(blocked) ? blocked.filter(Boolean) : [];
-	const deadlocked = waits.filter((wait) => wait.deadlock).length;
-	if (deadlocked)
-		notice("alarm", `Deadlock: ${counted(deadlocked, "thread")} in a cycle of waits.`);
 	byId("blocked").hidden = !waits.length;
 	for (const wait of waits) {
 		byId("blocked-rows").append(element("tr", wait.deadlock ? "alarm" : "",
-			element("td", "name", taskText(wait.comm, wait.tid)),
-			element("td", "time", timeText(Number(metaText(wait.wait_ns)))),
-			element("td", "name", metaText(wait.lock ?? wait.addr)),
-			element("td", "name", metaText(wait.kind ?? wait.type)),
-			element("td", "name", taskText(wait.owner, wait.owner_tid)),
+			tableCell({ title: "waited", kind: "time" }, timeText(Number(metaText(wait.wait_ns)))),
+			tableCell({ title: "waiter", kind: "name" }, taskText(wait.comm, wait.tid)),
+			tableCell({ title: "lock", kind: "name" }, metaText(wait.lock ?? wait.addr)),
+			tableCell({ title: "type", kind: "word" }, metaText(wait.kind ?? wait.type)),
+			tableCell({ title: "held by", kind: "name" }, taskText(wait.owner, wait.owner_tid)),
 			element("td", "", wait.deadlock ? `deadlock ${metaText(wait.deadlock)}` : "")));
 	}
 }

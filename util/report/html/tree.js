@@ -55,26 +55,9 @@ function treeOf(stacks, inverted) {
 }
 
 /**
- * Whether each box matches. A pattern that is half typed, and so not valid, is taken as text.
- * @type {(boxes: Box[], query: string) => boolean[]}
- */
-function matchBoxes(boxes, query) {
-	const lowered = query.toLowerCase();
-	/** @type {(text: string) => boolean} */
-	let matches = (text) => text.toLowerCase().includes(lowered);
-	if (/^\/.+\/$/.test(query)) {
-		try {
-			const pattern = new RegExp(query.slice(1, -1));
-			matches = (text) => pattern.test(text);
-		} catch {}
-	}
-	return boxes.map(({ name, dso }) => query !== "" && (matches(name) || (dso !== null && matches(dso))));
-}
-
-/**
  * The time of the stacks with a match in them, each once however many it has.
- * @type {(node: TreeNode, matched: boolean[]) => number}
+ * @type {(stacks: Stack[], matched: boolean[]) => number}
  */
-function matchedTime(node, matched) {
-	return node.stacks.reduce((sum, { ns, boxes }) => sum + (boxes.some((box) => matched[box]) ? ns : 0), 0);
+function matchedTime(stacks, matched) {
+	return stacks.reduce((sum, { ns, boxes }) => sum + (boxes.some((box) => matched[box]) ? ns : 0), 0);
 }

@@ -1,22 +1,20 @@
 
 // The first few rows that may or may not be contention. They are in no total and no graph.
 
-/** @type {(row: Row) => HTMLElement} */
-const unsureLine = (row) => element("tr", "",
-	element("td", "time", timeText(row.wait_total_ns)),
-	element("td", "count", countText(row.contended)),
-	element("td", "name", row.evidence ?? ""),
-	...row.cells.map((cell) => Object.assign(element("td", "name", cell), { title: cell })),
-	element("td", "name", row.via ?? ""));
-
 /** @type {(report: Report) => void} */
-function showUnsure({ unsure, headings }) {
-	const names = headings.filter(({ kind }) => kind === "name").map(({ title }) => title);
+function showUnsure({ unsure }) {
+	/** @type {Heading[]} */
+	const headings = [
+		{ title: "total wait", kind: "time" }, { title: "waits", kind: "count" }, { title: "evidence", kind: "word" },
+		...unsure.headings, { title: "via", kind: "name" },
+	];
+	/** @type {(row: Row) => string[]} */
+	const textsOf = (row) => [timeText(row.wait_total_ns), countText(row.contended), row.evidence ?? "", ...row.cells, row.via ?? ""];
 	byId("unsure").hidden = !unsure.rows.length;
 	byId("unsure-title").textContent = unsure.heading;
 	byId("unsure-count").textContent = `${countText(unsure.rows.length)} of ${counted(unsure.all_rows, "row")}`;
 	byId("unsure-legend").textContent = unsure.rows.some((row) => row.evidence) ? unsure.legend : "";
-	byId("unsure-headings").append(element("th", "time", "total wait"), element("th", "count", "contended"),
-		...["evidence", ...names, "via"].map((title) => element("th", "name", title)));
-	byId("unsure-rows").append(...unsure.rows.map(unsureLine));
+	byId("unsure-headings").append(...headings.map(({ title, kind }) => element("th", kind, title)));
+	for (const row of unsure.rows)
+		byId("unsure-rows").append(element("tr", "", ...textsOf(row).map((text, i) => tableCell(headings[i], text))));
 }
