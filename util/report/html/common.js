@@ -14,7 +14,7 @@
  * @typedef {{kind: "kernel" | "user" | "task" | "cause" | "other", name: string, brief?: string,
  *     dso: ?string}} Box
  * @typedef {{row: number, ns: number, waits: number, boxes: number[]}} Stack outermost box first
- * @typedef {{name: string, meaning: string, remedy: ?string}} Cause
+ * @typedef {{name: string, meaning: string, remedy: ?string, ns: number}} Cause
  * @typedef {{name: string, key: ?string, meaning: string}} Term
  * @typedef {{purpose: string, command: string}} Offer
  * @typedef {Figures & {name: string, summary: string, command: string, by_cause: number[],
@@ -34,7 +34,7 @@
  * @property {Record<"cut" | "emptiness" | "idle" | "unsure" | "gaps" | "stacks", ?string>} notes
  * @property {{parts: string[], command: string}} lacks
  * @property {Term[]} glossary
- * @property {{step_ns: number, wait_ns: number[]}} [over_time]
+ * @property {{step_ns: number, wait_ns: number[]}} over_time which may have no steps
  * @property {Heading[]} figures
  * @property {string} sorted_by
  * @property {number} all_rows how many there were before -E
@@ -46,6 +46,7 @@
  * @typedef {object} Choice some of the waits, for the graphs to show
  * @property {string} name
  * @property {Figures} figures
+ * @property {number[]} by_cause
  * @property {number[]} rows their places in the first table
  */
 
@@ -81,7 +82,7 @@ const MOST_NAME_COLUMNS = 5;
  */
 function fitTables() {
 	for (const table of document.querySelectorAll("table"))
-		table.classList.toggle("cards", NARROW.matches || table.querySelectorAll("#headings :is(.name, .word)").length > MOST_NAME_COLUMNS);
+		table.classList.toggle("cards", NARROW.matches || table.querySelectorAll("th.name, th.word").length > MOST_NAME_COLUMNS);
 }
 
 /**

@@ -17,7 +17,7 @@ function findingCard({ causes }, finding, index, choose) {
 	lines.append(element("dt", "", "more"), element("dd", "", element("code", "command", finding.command)));
 	if (finding.rows.length) {
 		const button = element("button", "", "Show its stacks");
-		button.addEventListener("click", () => choose({ name: finding.name, figures: finding, rows: finding.rows }));
+		button.addEventListener("click", () => choose({ ...finding, figures: finding }));
 		heading.append(button);
 	}
 	return element("article", "", heading, finding.by_cause.some(Boolean) ? stackedBar(causes, finding.by_cause, true) : "", lines);

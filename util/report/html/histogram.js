@@ -1,7 +1,14 @@
 
 // A column for each doubling of the wait, on one scale for every row, so that rows compare.
 
-const ROOMY_COLUMNS = 12;
+// In a narrower column than this, the labels would run into each other.
+const ROOMY_COLUMN = 44;
+
+/** @type {() => void} */
+function fitHistogram() {
+	const histogram = byId("histogram");
+	histogram.classList.toggle("crowded", histogram.clientWidth < ROOMY_COLUMN * histogram.children.length);
+}
 
 /** @type {(ns: number) => number} */
 const doublingOf = (ns) => Math.floor(Math.log2(Math.max(ns, 1)));
@@ -19,7 +26,6 @@ function showHistogram(figures, scale) {
 	byId("percentiles").textContent = figures.contended ?
 		`median ${timeText(figures.wait_p50_ns)}, 99th percentile ${timeText(figures.wait_p99_ns)}` :
 		"This time is part of waits that are counted in other rows.";
-	byId("histogram").classList.toggle("crowded", counts.length > ROOMY_COLUMNS);
 	byId("histogram").replaceChildren(...counts.map((count, i) => {
 		const lower = first + i ? 2 ** (first + i) : 0;
 		const slot = element("div", "", element("span", "count-of-waits", count ? countText(count) : ""),
@@ -28,4 +34,5 @@ function showHistogram(figures, scale) {
 		slot.title = `${timeText(lower)} to ${timeText(2 ** (first + i + 1))}: ${counted(count, "wait")}`;
 		return slot;
 	}));
+	fitHistogram();
 }

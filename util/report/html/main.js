@@ -20,13 +20,14 @@ function showWaits(report) {
 		table.unmark();
 		byId("selection").textContent = choice ? `Only ${choice.name}` : "All rows";
 		byId("select-all").hidden = !choice;
-		showCauses(report, timesByCause(report, choice?.rows ?? [...rows.keys()]));
+		showCauses(report, choice?.by_cause ?? report.causes.map(({ ns }) => ns));
 		showHistogram(choice?.figures ?? totals, totals);
 		flame.show(choice?.rows ?? null, choice ? "chosen" : everything);
 	};
 	const flame = new Flame(report);
 	const table = new Table(report, choose);
 	byId("select-all").addEventListener("click", () => choose(null));
+	addEventListener("resize", fitHistogram);
 	listenForShortcuts(() => flame.zoom(flame.root));
 	choose(null);
 	return choose;

@@ -43,7 +43,7 @@ function stepColumn(step, top) {
 
 /** @type {(report: Report) => void} */
 function showOverTime({ over_time, meta }) {
-	if (!over_time?.wait_ns.some(Boolean))
+	if (!over_time.wait_ns.some(Boolean))
 		return;
 	const steps = stepsOf(over_time, Number(metaText(meta.duration_ns)));
 	const peak = steps.reduce((most, step) => (step.threads > most.threads ? step : most));

@@ -72,7 +72,7 @@ function showNotices({ meta, lost, notes, tables: [{ rows }], all_rows, unsure }
 		notice("", `-E kept ${countText(rows.length)} of ${counted(all_rows, "row")} for the table and the flame graph. Their shares are still of all the waiting.`);
 	notice("", sentence(notes.idle));
 	if (unsure.rows.length)
-		notice("warning", "Unsure sleeps took longer than the waits that are certainly for locks. The first of them are near the end of this page.");
+		notice("", "Unsure sleeps took longer than the waits that are certainly for locks. They are in no total or graph below, and the first of them are near the end of this page.");
 	else
 		notice("", sentence(notes.unsure));
 	for (const note of Array.isArray(meta.notes) ? meta.notes : [])

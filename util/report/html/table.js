@@ -41,8 +41,8 @@ class Table {
 		this.sorted = [];
 		/** @type {Row[]} those that pass the filter */
 		this.passed = [];
-		/** @type {Column | undefined} */
-		this.sortedBy = undefined;
+		/** @type {Column} */
+		this.sortedBy = SHARE_COLUMN;
 		this.descending = true;
 		/** @type {?Row} */
 		this.selected = null;
@@ -72,7 +72,7 @@ class Table {
 		this.parts = new Map(rows.map((row) => [row, []]));
 		tables[0].rows.forEach((_, place) => this.parts.get(rows[sum_of_row?.[place] ?? place])?.push(place));
 		this.sorted = rows;
-		this.sortedBy = figures.find(({ figure }) => figure === sorted_by);
+		this.sortedBy = figures.find(({ figure }) => figure === sorted_by) ?? SHARE_COLUMN;
 		this.descending = true;
 		showGlossary(this.report, this.table);
 		this.drawAll();
@@ -97,7 +97,7 @@ class Table {
 
 	/** @type {(row: Row) => string} */
 	nameOf({ cells, via }) {
-		const names = this.table.headings.map(({ title }, i) => cells[i] && `${title} ${cells[i]}`);
+		const names = this.table.headings.map(({ title }, i) => (["", "-"].includes(cells[i]) ? "" : `${title} ${cells[i]}`));
 		return [...names, via && `via ${via}`].filter(Boolean).join(", ");
 	}
 
@@ -111,7 +111,8 @@ class Table {
 	toggle(row, line) {
 		if (row === this.selected)
 			return this.onChoose(null);
-		this.onChoose({ name: this.nameOf(row), figures: row, rows: this.parts.get(row) ?? [] });
+		const rows = this.parts.get(row) ?? [];
+		this.onChoose({ name: this.nameOf(row), figures: row, by_cause: timesByCause(this.report, rows), rows });
 		this.selected = row;
 		line.setAttribute("aria-current", "true");
 	}

@@ -3,7 +3,7 @@
 #include "util/explain/explanation.h"
 #include "util/profile/file.h"
 
-static void write_causes(struct json_writer *out)
+static void write_causes(struct json_writer *out, const struct profile *profile)
 {
 	static const char *const remedies[NR_CAUSES] = {
 		[CAUSE_RUNNING] = "Do less work under the lock.",
@@ -14,13 +14,19 @@ static void write_causes(struct json_writer *out)
 		[CAUSE_ASLEEP] = "Move the call that sleeps out of the lock.",
 		[CAUSE_WAKEUP] = "Add CPUs, or take the lock less often.",
 	};
+	uint64_t totals[NR_CAUSES] = { 0 };
 
+	vec_for_each(entry, &profile->entries)
+		if ((*entry)->labels[KEY_CAUSE].name)
+			totals[cause_of_name((*entry)->labels[KEY_CAUSE].name)] +=
+				(*entry)->figures.total;
 	json_open(out, "causes", '[');
 	for (enum cause cause = 0; cause < NR_CAUSES; cause++) {
 		json_open(out, NULL, '{');
 		json_write_text(out, "name", cause_name(cause));
 		json_write_text(out, "meaning", cause_meaning(cause));
 		json_write_text(out, "remedy", remedies[cause]);
+		json_write_count(out, "ns", totals[cause]);
 		json_close(out, '}');
 	}
 	json_close(out, ']');
@@ -105,6 +111,6 @@ void html_write_findings(struct json_writer *out, const struct report *report)
 	write_other_time(out, &explanation);
 	json_write_text(out, "gaps", explanation.gaps);
 	json_close(out, '}');
-	write_causes(out);
+	write_causes(out, report->profile);
 	explanation_free(&explanation);
 }

@@ -53,6 +53,7 @@ static void write_lacks(struct json_writer *out, const struct report *report)
 		{ keys_name_locks(&profile->keys), "which locks were waited for" },
 		{ keys_have(&profile->keys, KEY_HOLDER), "which code held them" },
 		{ keys_have(&profile->keys, KEY_CAUSE), "what the holders were doing" },
+		{ profile->over_time.step, "the waiting over time" },
 		{ profile->meta.longest || profile->longest.nr, "the longest single waits" },
 	};
 
@@ -63,6 +64,17 @@ static void write_lacks(struct json_writer *out, const struct report *report)
 			json_write_text(out, NULL, part->what);
 	json_close(out, ']');
 	write_note(out, "command", follow_up_page(report));
+	json_close(out, '}');
+}
+
+static void write_over_time(struct json_writer *out, const struct series *series)
+{
+	json_open(out, "over_time", '{');
+	json_write_count(out, "step_ns", series->step);
+	json_open(out, "wait_ns", '[');
+	vec_for_each(ns, series)
+		json_write_count(out, NULL, *ns);
+	json_close(out, ']');
 	json_close(out, '}');
 }
 
@@ -77,6 +89,7 @@ static void print_html(FILE *stream, const struct report *report)
 	html_write_findings(&out, report);
 	write_notes(&out, report);
 	write_lacks(&out, report);
+	write_over_time(&out, &report->profile->over_time);
 	html_write_glossary(&out, report);
 	html_write_rows(&out, report);
 	html_write_stacks(&out, report);
