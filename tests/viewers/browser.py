@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from tests.support import TIMEOUT
+from tests.viewers.page import HEIGHT, WIDTH, Page
 
 # Root cannot have the sandbox. No name resolves, so the browser's own services reach nothing.
 FLAGS = (
@@ -15,9 +16,11 @@ FLAGS = (
     "--disable-background-networking --disable-component-update --disable-dev-shm-usage "
     "--no-proxy-server"
 ).split() + ["--host-resolver-rules=MAP * ~NOTFOUND"]
+# Chromium acts on these keys, beyond telling the page of them, only if it is given their codes.
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
 
 
-class Browser:
+class Browser(Page):
     def __init__(self, directory):
         # Chromium wants its pipes as descriptors 3 and 4.
         launch = ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 </dev/null >/dev/null', "sh"]
@@ -33,9 +36,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", flatten=True, **target)
         for domain in ("Page", "Runtime", "Network", "Log"):
             self.call(f"{domain}.enable")
-        self.call(
-            "Emulation.setDeviceMetricsOverride", width=1360, height=1400, deviceScaleFactor=1, mobile=False
-        )
+        self.resize()
 
     def close(self):
         self.session = {}
@@ -82,42 +83,40 @@ class Browser:
         assert "exceptionDetails" not in reply, reply
         return reply["result"].get("value")
 
-    def texts(self, selector):
-        """The text of each element that the selector matches and that is shown."""
-        found = f"[...document.querySelectorAll({json.dumps(selector)})]"
-        return self.evaluate(f"{found}.filter(e => e.checkVisibility()).map(e => e.textContent)")
+    def back(self):
+        history = self.call("Page.getNavigationHistory")
+        self.events = []
+        self.call("Page.navigateToHistoryEntry", entryId=history["entries"][history["currentIndex"] - 1]["id"])
+        while not self.seen("Page.loadEventFired"):
+            self.receive()
 
-    def text(self, selector):
-        return "".join(self.texts(selector))
-
-    def point(self, selector, across=0.5, down=None):
-        """Moves the mouse to a fraction of an element's width, and some pixels from its top."""
-        box = self.evaluate(
-            f"{{ const e = document.querySelector({json.dumps(selector)});"
-            "e.scrollIntoView({block: 'nearest'}); e.getBoundingClientRect().toJSON() }"
-        )
-        at = {"x": box["x"] + across * box["width"], "y": box["y"] + (down or box["height"] / 2)}
-        self.call("Input.dispatchMouseEvent", type="mouseMoved", **at)
-        return at
-
-    def click(self, *where):
-        at = self.point(*where)
-        for kind in ("mousePressed", "mouseReleased"):
-            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **at)
+    def mouse(self, x, y, click=False):
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", x=x, y=y)
+        for kind in ("mousePressed", "mouseReleased") if click else ():
+            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, x=x, y=y)
 
     def press(self, key):
+        text = "\r" if key == "Enter" else key if len(key) == 1 else ""
         for kind in ("keyDown", "keyUp"):
-            self.call("Input.dispatchKeyEvent", type=kind, key=key)
+            self.call("Input.dispatchKeyEvent", type=kind, key=key, text=text, windowsVirtualKeyCode=KEY_CODES.get(key, 0))
 
-    def type(self, selector, text):
-        """Replaces what is in a field."""
-        self.click(selector, 0.1)
-        self.evaluate("document.activeElement.select()")
+    def insert(self, text):
         self.call("Input.insertText", text=text)
+
+    def resize(self, width=WIDTH, height=HEIGHT):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.settle()
 
     def prefer(self, scheme):
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
-        self.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        self.settle()
+
+    def fetched(self):
+        return [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]
+
+    def errors(self):
+        logged = [event for event in self.seen("Log.entryAdded") if event["entry"]["level"] == "error"]
+        return self.seen("Runtime.exceptionThrown") + logged
 
     def screenshot(self, path):
         Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
