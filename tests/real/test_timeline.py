@@ -4,7 +4,7 @@ import json
 import time
 
 from tests.live.user_support import UserCase
-from tests.real.loads import CHOSEN
+from tests.real.loads import CHOSEN, LOADS
 from tests.real.programs import Stage
 from tests.traces import Trace, totals
 
@@ -27,10 +27,11 @@ class RealTimelines(UserCase):
         self.assertIn("no wait passed", self.run_on(load, False, "-d", 1.2, "--trigger", "500ms").stderr)
 
     def test_an_unsure_sleep_sets_it_off_only_once_it_is_called_a_lock(self):
-        (load,) = (load for load in CHOSEN if load.name == "python_lock")
-        for options, said in ([], "unsure sleeps passed the trigger"), (["-Y", "sem"], "; saved "):
-            self.assertIn(said, self.run_on(load, True, "-d", 0.5, "--trigger", "500us", *options).stderr)
-            self.assertEqual(len(list(self.tmp.glob("*.pftrace"))), len(options) // 2)
+        (load,) = (load for load in LOADS if load.name == "python_lock")
+        plain, as_lock = (self.run_on(load, True, "-d", 0.5, "--trigger", "500us", *more).stderr for more in ([], ["-Y", "sem"]))
+        self.assertIn("unsure sleeps passed the trigger", plain)
+        self.assertNotIn("(sem)", plain)
+        self.assertRegex(as_lock, r"stall of .*\(sem\).*; saved ")
 
 
 for each in CHOSEN:
