@@ -33,7 +33,7 @@ def keeping_up() -> None:
                 "not drawn": int(undrawn[1]) if undrawn else 0,
                 "lost": profile["lost"]["total"],
                 "bytes a wait": path.stat().st_size / waits,
-                "ns a wait, after": (elapsed - seconds) * 1e9 / waits,
+                "writing, ns": (elapsed - seconds) * 1e9 / waits,
                 "peak MB": int(messages.split()[-1]) / 1024,
             }
 

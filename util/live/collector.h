@@ -20,7 +20,7 @@ void collector_adopt(int pid, void *collector);
 void collector_forget(struct collector *collector);
 /* Enables the probe, and finds the waits that are open already. The caller disables it. */
 enum status collector_start(struct collector *collector, uint64_t now);
-/* Keeps the tables from filling. Returns whether there was anything to do. */
+/* Keeps the tables from filling. Returns whether to come back soon. */
 bool collector_tend(struct collector *collector, uint64_t now);
 /*
  * Completes the tally up to that moment, the open waits included. `end` is WAIT_ONGOING at the end

@@ -6,6 +6,9 @@
 
 #define COMMIT_SLEEP (20 * NS_PER_US)
 #define TAIL_STEP    (64 * KIB)
+/* So little can wait: waking up to read it would cost more than the reading. */
+#define LIGHT_TRAFFIC (RING_BYTES / 64)
+#define FEW_STACKS    16
 
 struct ring *ring_new(const struct request *request, struct probe *probe)
 {
@@ -100,7 +103,8 @@ bool ring_read(struct ring *ring)
 	struct ring_control *control = ring->probe->ring_control;
 	uint64_t first = control->tail, head = SHARED_LOAD(control->head);
 	uint64_t dropped_maps = SHARED_LOAD(control->dropped_maps) + probe_feed_skips(ring->probe);
-	bool trusted = dropped_maps == ring->dropped_maps;
+	bool trusted = dropped_maps == ring->dropped_maps, has_new_code = false;
+	uint64_t unwound = ring->unwound;
 
 	ring->tail = first;
 	/* Nothing tells where among these records the dropped one belongs. */
@@ -114,6 +118,7 @@ bool ring_read(struct ring *ring)
 			break;
 		if (kind == RECORD_EXEC)
 			announcers_check(&ring->announcers, record->pid);
+		has_new_code |= kind == RECORD_MAP || kind == RECORD_EXEC || kind == RECORD_FORK;
 		if (kind >= RECORD_MAP && kind <= RECORD_EXIT)
 			mappings_read(ring->processes, record, ring->probe);
 		else
@@ -131,5 +136,6 @@ bool ring_read(struct ring *ring)
 	ring->dropped_maps = dropped_maps;
 	recipes_tend(ring->recipes);
 	processes_settle(ring->processes, &ring->wants);
-	return control->tail != first;
+	return has_new_code || ring->unwound - unwound > FEW_STACKS ||
+	       ring->tail - first >= LIGHT_TRAFFIC;
 }

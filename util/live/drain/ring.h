@@ -33,7 +33,7 @@ struct ring {
 
 struct ring *ring_new(const struct request *request, struct probe *probe);
 void ring_free(struct ring *ring);
-/* Reads all that is there now, and lets go of files. Returns whether there was anything. */
+/* Reads all that is there now, and lets go of files. Returns whether to come back soon. */
 bool ring_read(struct ring *ring);
 static inline bool ring_has_news(const struct ring *ring)
 {
