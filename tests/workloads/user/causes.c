@@ -13,7 +13,7 @@
  * These four have no account:
  *
  *   stall      threads take turns at table_lock all the time, and once one keeps it for 300 ms
- *   rare       two threads take it now and then, and for each line of stdin a third keeps it for
+ *   rare       two threads take turns at it, and for each line of stdin a third keeps it for
  * 300 ms flock PATH one slow and three quick threads take turns at that file's lock stuck      the
  * holder never lets go, until stdin ends
  */
@@ -305,14 +305,14 @@ static void *keep_appending(void *unused)
 static FRAME void answer_request(void)
 {
 	MUST(pthread_mutex_lock(&table_lock) == 0);
-	clock_sleep(HOLD / 80);
+	clock_sleep(HOLD / 10);
 	MUST(pthread_mutex_unlock(&table_lock) == 0);
 }
 
 static void *keep_answering(void *unused)
 {
 	name_self("server");
-	for (; !over; clock_sleep(HOLD / 16))
+	for (; !over; clock_sleep(HOLD / 20))
 		answer_request();
 	return unused;
 }
