@@ -13,9 +13,9 @@
  * These four have no account:
  *
  *   stall      threads take turns at table_lock all the time, and once one keeps it for 300 ms
- *   rare       two threads take turns at it, and for each line of stdin a third keeps it for
- * 300 ms flock PATH one slow and three quick threads take turns at that file's lock stuck      the
- * holder never lets go, until stdin ends
+ *   rare       two threads take turns, and for each line of stdin a third keeps it for 300 ms
+ *   flock PATH one slow and three quick threads take turns at that file's lock
+ *   stuck      the holder never lets go, until stdin ends
  */
 #include <err.h>
 #include <fcntl.h>
