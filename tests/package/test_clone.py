@@ -150,6 +150,8 @@ class Clone(PackageCase):
             for link in re.findall(r"\]\(([^):#]+)[)#]", page.read_text()):
                 target = root / link[1:] if link.startswith("/") else page.parent / link
                 self.assertTrue(target.exists(), f"{page.name} links to {link}")
+        picture = "images/timeline.png"
+        self.assertEqual((prefix / "share/doc/lockstat" / picture).read_bytes(), (self.tree / "tools/Documentation" / picture).read_bytes())
 
         self.make("uninstall", f"O={self.tmp / 'unbuilt'}", DESTDIR=str(root), PREFIX="/opt/x")
         self.assertEqual(files_under(root), others)
