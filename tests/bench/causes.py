@@ -17,7 +17,7 @@ UNTRACED, PLAIN, EXPLAIN = "no tracer", "contention --locks kernel,user", "expla
 CONTENDERS: dict[str, Words] = {
     UNTRACED: [],
     PLAIN: [LOCKSTAT, *PLAIN.split()],
-    EXPLAIN: [LOCKSTAT.resolve(), EXPLAIN, "-d", "1h"],
+    EXPLAIN: [LOCKSTAT, EXPLAIN, "-d", "1h"],
 }
 
 
