@@ -44,7 +44,7 @@ HANDLER(set_pause)
 
 const struct option trigger_options[] = {
 	{ 0, "trigger", "TIME",
-	  "report nothing, but when a wait passes TIME,\nsave the last seconds as a profile and a timeline",
+	  "report nothing, but when a wait passes TIME,\nsave a profile and a timeline of it",
 	  .apply = set_trigger },
 	{ 0, "window", "TIME", "how much to save (default 5s more than\nthe trigger)",
 	  .apply = set_window },
