@@ -25,6 +25,7 @@ void profile_write_summary(struct json_writer *out, const struct profile *profil
 /* Those that a profile with that meta has measured. */
 void profile_write_figures(struct json_writer *out, const struct meta *meta,
 			   const struct figures *figures);
+void profile_write_over_time(struct json_writer *out, const struct series *series);
 json_t *profile_keys_json(const struct keys *keys);
 
 /*

@@ -360,7 +360,7 @@ static void write_runs(struct json_writer *out, const struct profile *profile)
 	run_totals_free(profile, totals);
 }
 
-static void write_over_time(struct json_writer *out, const struct series *series)
+void profile_write_over_time(struct json_writer *out, const struct series *series)
 {
 	json_open(out, "over_time", '{');
 	json_write_count(out, "step_ns", series->step);
@@ -396,7 +396,7 @@ void profile_write(FILE *stream, const struct profile *profile, size_t max_entri
 	}
 	out.indent = step;
 	if (profile->over_time.step)
-		write_over_time(&out, &profile->over_time);
+		profile_write_over_time(&out, &profile->over_time);
 	out.indent = step;
 	/* A profile that does not list its types is from a run that looked for no such sleeps. */
 	if (profile->meta.types.nr || profile->unsure.nr) {

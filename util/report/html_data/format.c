@@ -67,17 +67,6 @@ static void write_lacks(struct json_writer *out, const struct report *report)
 	json_close(out, '}');
 }
 
-static void write_over_time(struct json_writer *out, const struct series *series)
-{
-	json_open(out, "over_time", '{');
-	json_write_count(out, "step_ns", series->step);
-	json_open(out, "wait_ns", '[');
-	vec_for_each(ns, series)
-		json_write_count(out, NULL, *ns);
-	json_close(out, ']');
-	json_close(out, '}');
-}
-
 static void print_html(FILE *stream, const struct report *report)
 {
 	AUTO_FREE char *json = NULL;
@@ -89,7 +78,7 @@ static void print_html(FILE *stream, const struct report *report)
 	html_write_findings(&out, report);
 	write_notes(&out, report);
 	write_lacks(&out, report);
-	write_over_time(&out, &report->profile->over_time);
+	profile_write_over_time(&out, &report->profile->over_time);
 	html_write_glossary(&out, report);
 	html_write_rows(&out, report);
 	html_write_stacks(&out, report);
