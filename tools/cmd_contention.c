@@ -63,8 +63,7 @@ static enum status trace(struct contention *contention, struct profile **profile
 	char **command = request->command;
 
 	complete_request(contention);
-	request->command_to_stderr = reporting_claims_stdout(&contention->reporting) ||
-				     output_is_stdout(contention->timeline.output);
+	request->command_to_stderr |= reporting_claims_stdout(&contention->reporting);
 	if (trace_options_check_waits(request) || check_figures(contention, &measures, NULL))
 		return STATUS_USAGE;
 	if (!request->interval)

@@ -82,8 +82,7 @@ static enum status trace(struct explaining *explaining, struct profile **profile
 
 	trace_options_ask_for_all(request);
 	ask_for_user_frames(request);
-	request->command_to_stderr = reporting_claims_stdout(&explaining->reporting) ||
-				     output_is_stdout(explaining->timeline.output);
+	request->command_to_stderr |= reporting_claims_stdout(&explaining->reporting);
 	if (!request->duration && !command)
 		request->duration = DEFAULT_SECONDS * NS_PER_S;
 	return trace_options_check_waits(request) ?:

@@ -60,8 +60,7 @@ static enum status run(struct record *record, const struct command_line *line)
 					   request);
 	if (status)
 		return status;
-	request->command_to_stderr = reporting_claims_stdout(&record->reporting) ||
-				     output_is_stdout(record->timeline.output);
+	request->command_to_stderr |= reporting_claims_stdout(&record->reporting);
 	status = repeat_trace(request, &record->repeats, &command, 1, &profile);
 	/* A command that failed still gets its profile. */
 	if (profile) {

@@ -63,6 +63,7 @@ enum status timeline_prepare(struct timeline_file *file, const struct command_li
 		status = input_spare(input, file->output);
 	if (status)
 		return status;
+	request->command_to_stderr |= output_is_stdout(file->output);
 	file->directory = output_directory(file->output);
 	/* The marks are still there while the trace is written, and that is the smaller of the two.
 	 */

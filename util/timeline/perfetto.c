@@ -297,12 +297,6 @@ void perfetto_end(struct perfetto *trace, uint64_t track, uint64_t time)
 	add_event(trace, &(struct event){ SLICE_ENDS, track, .time = time });
 }
 
-void perfetto_instant(struct perfetto *trace, uint64_t track, uint64_t time,
-		      const struct message *fields)
-{
-	add_event(trace, &(struct event){ INSTANT, track, time, .fields = fields });
-}
-
 void perfetto_count(struct perfetto *trace, uint64_t track, uint64_t time, uint64_t count)
 {
 	add_event(trace, &(struct event){ COUNTER, track, time, NULL, EVENT_COUNT, count });

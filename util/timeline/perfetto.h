@@ -53,8 +53,6 @@ void perfetto_put_value(struct message *fields, uint64_t argument, uint64_t numb
 void perfetto_begin(struct perfetto *trace, uint64_t track, uint64_t time,
 		    const struct message *fields);
 void perfetto_end(struct perfetto *trace, uint64_t track, uint64_t time);
-void perfetto_instant(struct perfetto *trace, uint64_t track, uint64_t time,
-		      const struct message *fields);
 void perfetto_count(struct perfetto *trace, uint64_t track, uint64_t time, uint64_t count);
 
 struct arrow_end {
