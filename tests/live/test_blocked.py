@@ -4,7 +4,7 @@ import time
 
 from tests.live.support import KINDS, MS, REALTIME, function, rows
 from tests.live.test_sleeps import SleepCase, slept
-from tests.live.user_support import bare, of_thread
+from tests.live.user_support import bare, of_thread, of_thread_in
 
 LOCKS = {"mutex": "pipe_inode_info.mutex", "rwsem-read": "inode.i_rwsem", "rwsem-write": "inode.i_rwsem"}
 
@@ -61,7 +61,8 @@ class AlreadyBlocked(SleepCase):
         profile = tracer.stop()
         for workload in workloads:
             workload.finish()
-        socket, file = self.only(of_thread(profile, "socket")), self.only(of_thread(profile, "flock"))
+        socket = self.only(of_thread_in(profile, "socket", "tcp_sendmsg"))
+        file = self.only(of_thread(profile, "flock"))
         self.assertEqual((socket["type"], function(socket), socket["unfinished"]), ("socket-lock", "tcp_sendmsg", 1))
         self.assertRegex(socket["object"], r"^tcp 127\.0\.0\.1:\d+ -> ")
         self.assertEqual((bare(file), file["object"], file["owner"]), ("wait_for_keeper", str(self.locked), "keeper"))

@@ -117,7 +117,11 @@ class EachCause(CauseCase):
         profile = self.play([*TABLE, "-a", "holder,cause"], CAUSES, "wakeup")
         first = profile["entries"][0]
         self.assertEqual((first["cause"], first["holder"]), ("wakeup", "[none]"))
-        self.assertAlmostEqual(first["wait_total_ns"] / event("account", self.stderr)["wakeup"], 1, delta=POINTS)
+        # The two accounts differ only by the rounds in which the waiter was preempted inside its call.
+        account = event("account", self.stderr)
+        self.assertGreater(account["wakeup_undisturbed"], 0)
+        self.assertGreaterEqual(first["wait_total_ns"], (1 - POINTS) * account["wakeup_undisturbed"])
+        self.assertLessEqual(first["wait_total_ns"], (1 + POINTS) * account["wakeup"])
 
     def limited_cgroup(self):
         """Its tasks get 5 ms of CPU time in every 50 ms."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests import schema
 from tests.live.support import ANY_KERNEL, GUEST, MS, REALTIME, count, events, eventually, function, host_only
-from tests.live.user_support import BY_THREAD, PROGRAMS, UserCase, bare, of_thread
+from tests.live.user_support import BY_THREAD, PROGRAMS, UserCase, bare, of_thread, of_thread_in
 
 HANDOFFS = PROGRAMS / "handoffs"
 LONG_WAITS = ["-a", "caller,task,addr,holder", "--min-wait", "20ms"]
@@ -39,11 +39,12 @@ class SleepCase(UserCase):
 class KernelLocks(SleepCase):
     def test_a_socket_with_its_ends_and_its_holder(self):
         profile, (wait,) = self.trace_steps(LONG_WAITS, "hold=300", "socket")
-        entry, (ports,) = self.held(of_thread(profile, "socket")), events(self.stderr, "socket")
+        entries = of_thread_in(profile, "socket", "tcp_sendmsg")
+        entry, (ports,) = self.held(entries), events(self.stderr, "socket")
         self.assertEqual((entry["type"], entry["lock"], entry["contended"]), ("socket-lock", "sock.sk_lock", 1))
         self.assertEqual((function(entry), entry["holder"].split("+")[0]), ("tcp_sendmsg",) * 2)
         self.assertEqual(entry["object"], f"tcp 127.0.0.1:{ports['from']} -> 127.0.0.1:{ports['to']}")
-        self.assert_timed(of_thread(profile, "socket"), wait, 300)
+        self.assert_timed(entries, wait, 300)
         self.assertTrue(GUEST or schema.problems(profile) == [])
 
     def test_a_vma_writer_behind_a_reader(self):
@@ -55,7 +56,7 @@ class KernelLocks(SleepCase):
         else:
             self.assertEqual(entry["type"], "rwlock-rt:W" if REALTIME else "rwsem:W")
         self.assertIn("madvise", entry["caller"])
-        self.assert_timed(of_thread(profile, "vma"), wait, 5)
+        self.assert_timed(of_thread_in(profile, "vma", function(entry)), wait, 5)
 
     def test_a_percpu_writer_is_counted_once(self):
         profile, timed = self.trace_steps(["-Y", "pcpu-sem", "-a", "caller,addr"], "hold=100", *["percpu"] * 4)

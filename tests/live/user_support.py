@@ -2,7 +2,7 @@
 
 import json
 
-from tests.live.support import LiveCase, Workload, after_mounting, timed_waits
+from tests.live.support import LiveCase, Workload, after_mounting, function, timed_waits
 from tests.support import OUT, ROOT
 
 PROGRAMS = (OUT / "tests" / "user").resolve()
@@ -19,6 +19,11 @@ def bare(entry):
 
 def of_thread(profile, name):
     return [entry for entry in profile["entries"] if entry["comm"] == name]
+
+
+def of_thread_in(profile, name, kernel_function):
+    """Outside the call that it times, a thread meets kernel locks too: as it naps, faults and exits."""
+    return [entry for entry in of_thread(profile, name) if function(entry) == kernel_function]
 
 
 def functions(frames):

@@ -53,7 +53,7 @@ struct times {
 };
 
 static struct times held;
-static uint64_t longest_hold, released, woken_for;
+static uint64_t longest_hold, released, woken_for, woken_for_undisturbed;
 
 static uint64_t time_runnable(void)
 {
@@ -231,8 +231,29 @@ static FRAME void update_table(void)
 	take(&table_was_read);
 }
 
+static struct rusage switches_now(void)
+{
+	struct rusage usage;
+
+	MUST(getrusage(RUSAGE_THREAD, &usage) == 0);
+	return usage;
+}
+
+/* A waiter that is preempted on its way into or out of the lock spends time that is no wait. */
+static void account_for_wakeup(struct rusage before)
+{
+	uint64_t ns = clock_now() - released;
+	struct rusage after = switches_now();
+
+	woken_for += ns;
+	if (after.ru_nvcsw == before.ru_nvcsw + 1 && after.ru_nivcsw == before.ru_nivcsw)
+		woken_for_undisturbed += ns;
+}
+
 static FRAME void *read_table(void *unused)
 {
+	struct rusage before;
+
 	name_self("reader");
 	reader = gettid();
 	if (is("wakeup")) {
@@ -244,8 +265,9 @@ static FRAME void *read_table(void *unused)
 		/* Having had its share of the CPU, it will not get it back soon. */
 		if (is("wakeup"))
 			rehash(NS_PER_MS);
+		before = switches_now();
 		MUST(pthread_mutex_lock(&table_lock) == 0);
-		woken_for += clock_now() - released;
+		account_for_wakeup(before);
 		MUST(pthread_mutex_unlock(&table_lock) == 0);
 		give(&table_was_read);
 	}
@@ -272,8 +294,9 @@ static void play_rounds(void)
 		MUST(pthread_join(threads[nr], NULL) == 0);
 	MUST(printf("{\"event\": \"account\", \"holds\": %d, \"held\": %" PRIu64
 		    ", \"longest\": %" PRIu64 ", \"running\": %" PRIu64 ", \"preempted\": %" PRIu64
-		    ", \"wakeup\": %" PRIu64 "}\n",
-		    ROUNDS, held.all, longest_hold, held.running, held.runnable, woken_for) > 0);
+		    ", \"wakeup\": %" PRIu64 ", \"wakeup_undisturbed\": %" PRIu64 "}\n",
+		    ROUNDS, held.all, longest_hold, held.running, held.runnable, woken_for,
+		    woken_for_undisturbed) > 0);
 }
 
 static FRAME void rotate_file(void)
