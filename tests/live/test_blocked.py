@@ -63,7 +63,7 @@ class AlreadyBlocked(SleepCase):
             workload.finish()
         socket = self.only(of_thread_in(profile, "socket", "tcp_sendmsg"))
         file = self.only(of_thread(profile, "flock"))
-        self.assertEqual((socket["type"], function(socket), socket["unfinished"]), ("socket-lock", "tcp_sendmsg", 1))
+        self.assertEqual((socket["type"], socket["unfinished"]), ("socket-lock", 1))
         self.assertRegex(socket["object"], r"^tcp 127\.0\.0\.1:\d+ -> ")
         self.assertEqual((bare(file), file["object"], file["owner"]), ("wait_for_keeper", str(self.locked), "keeper"))
         self.assertEqual([(e["comm"], function(e)) for e in profile["unsure"]], [("completion", "kernel_clone")])

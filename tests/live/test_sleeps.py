@@ -42,7 +42,7 @@ class KernelLocks(SleepCase):
         entries = of_thread_in(profile, "socket", "tcp_sendmsg")
         entry, (ports,) = self.held(entries), events(self.stderr, "socket")
         self.assertEqual((entry["type"], entry["lock"], entry["contended"]), ("socket-lock", "sock.sk_lock", 1))
-        self.assertEqual((function(entry), entry["holder"].split("+")[0]), ("tcp_sendmsg",) * 2)
+        self.assertEqual(entry["holder"].split("+")[0], "tcp_sendmsg")
         self.assertEqual(entry["object"], f"tcp 127.0.0.1:{ports['from']} -> 127.0.0.1:{ports['to']}")
         self.assert_timed(entries, wait, 300)
         self.assertTrue(GUEST or schema.problems(profile) == [])

@@ -231,28 +231,20 @@ static FRAME void update_table(void)
 	take(&table_was_read);
 }
 
-static struct rusage switches_now(void)
-{
-	struct rusage usage;
-
-	MUST(getrusage(RUSAGE_THREAD, &usage) == 0);
-	return usage;
-}
-
 /* A waiter that is preempted on its way into or out of the lock spends time that is no wait. */
-static void account_for_wakeup(struct rusage before)
+static void account_for_wakeup(struct switches before)
 {
 	uint64_t ns = clock_now() - released;
-	struct rusage after = switches_now();
+	struct switches after = switches_so_far();
 
 	woken_for += ns;
-	if (after.ru_nvcsw == before.ru_nvcsw + 1 && after.ru_nivcsw == before.ru_nivcsw)
+	if (after.sleeps == before.sleeps + 1 && after.preemptions == before.preemptions)
 		woken_for_undisturbed += ns;
 }
 
 static FRAME void *read_table(void *unused)
 {
-	struct rusage before;
+	struct switches before;
 
 	name_self("reader");
 	reader = gettid();
@@ -265,7 +257,7 @@ static FRAME void *read_table(void *unused)
 		/* Having had its share of the CPU, it will not get it back soon. */
 		if (is("wakeup"))
 			rehash(NS_PER_MS);
-		before = switches_now();
+		before = switches_so_far();
 		MUST(pthread_mutex_lock(&table_lock) == 0);
 		account_for_wakeup(before);
 		MUST(pthread_mutex_unlock(&table_lock) == 0);

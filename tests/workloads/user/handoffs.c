@@ -22,7 +22,6 @@
 #include <sys/prctl.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -46,14 +45,6 @@ static atomic_long operations, sleeps;
 static uint64_t quickest; /* of the batches of operations */
 static volatile int sink;
 
-static long sleeps_so_far(void)
-{
-	struct rusage usage;
-
-	MUST(getrusage(RUSAGE_THREAD, &usage) == 0);
-	return usage.ru_nvcsw;
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): the deep stack is the point */
 static FRAME int take_turns(int depth, size_t player)
 {
@@ -63,9 +54,9 @@ static FRAME int take_turns(int depth, size_t player)
 	frame[0] = (char)depth;
 	if (depth)
 		return take_turns(depth - 1, player) + frame[0];
-	for (before = sleeps_so_far(); !stop; count++)
+	for (before = switches_so_far().sleeps; !stop; count++)
 		MUST(sem_wait(&turns[player]) == 0 && sem_post(&turns[player ^ 1]) == 0);
-	sleeps += sleeps_so_far() - before;
+	sleeps += switches_so_far().sleeps - before;
 	operations += count;
 	return 0;
 }
@@ -178,7 +169,7 @@ static FRAME void doze(void)
 	uint32_t word = 0;
 
 	/* On a slow machine the time can be up before the thread is asleep. */
-	for (long before = sleeps_so_far(); sleeps_so_far() == before;)
+	for (long before = switches_so_far().sleeps; switches_so_far().sleeps == before;)
 		syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &timeout);
 }
 

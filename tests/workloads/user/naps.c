@@ -9,7 +9,6 @@
 #include <linux/futex.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,28 +23,20 @@
 
 static atomic_int slept;
 
-static long sleeps_so_far(void)
-{
-	struct rusage usage;
-
-	MUST(getrusage(RUSAGE_THREAD, &usage) == 0);
-	return usage.ru_nvcsw;
-}
-
 static FRAME void *nap(void *longest)
 {
 	const struct timespec timeout = clock_span(NAP_NS);
 	uint32_t word = 0;
 
 	for (int round = 0; round < ROUNDS; round++) {
-		long before = sleeps_so_far();
+		long before = switches_so_far().sleeps;
 		uint64_t start = clock_now(), ns;
 
 		MUST(syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, 0, &timeout) < 0 &&
 		     errno == ETIMEDOUT);
 		ns = clock_now() - start;
 		/* On a slow machine the time can be up before the thread is asleep. */
-		slept += sleeps_so_far() > before;
+		slept += switches_so_far().sleeps > before;
 		if (ns > *(uint64_t *)longest)
 			*(uint64_t *)longest = ns;
 		clock_sleep(BETWEEN_NAPS_NS);

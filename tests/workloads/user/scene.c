@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -33,6 +34,14 @@ void must(bool condition, const char *text)
 {
 	if (!condition)
 		err(1, "%s", text);
+}
+
+struct switches switches_so_far(void)
+{
+	struct rusage usage;
+
+	MUST(getrusage(RUSAGE_THREAD, &usage) == 0);
+	return (struct switches){ .sleeps = usage.ru_nvcsw, .preemptions = usage.ru_nivcsw };
 }
 
 void hold_mutex(void *mutex)

@@ -26,7 +26,13 @@ struct scene {
 	long call; /* the system call that the waiter sleeps in, or 0 for a futex's */
 };
 
+/* How often the calling thread has left its CPU. */
+struct switches {
+	long sleeps, preemptions;
+};
+
 void must(bool condition, const char *text);
+struct switches switches_so_far(void);
 void hold_mutex(void *mutex);
 void release_mutex(void *mutex);
 
