@@ -17,6 +17,10 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 # lockstat prints its own man pages. After a cross build, name one that runs on this machine.
 HOST_LOCKSTAT ?= $(O)/lockstat
 
+# An architecture has a port if bpf/arch/ has a file of its name, as the compiler gives that.
+PORTS := $(patsubst bpf/arch/%.bpf.h,%,$(sort $(wildcard bpf/arch/*.bpf.h)))
+PORT := $(or $(filter $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2> /dev/null))),$(PORTS)),generic)
+
 LIBRARIES := libbpf libelf libdw libtraceevent libzstd liblzma zlib jansson ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-strings \
 	-Wstrict-prototypes -Wmissing-prototypes -Wpointer-arith -Werror=switch $(if $(WERROR),-Werror)
@@ -27,7 +31,7 @@ PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(O)/bpf $(WARNINGS) $(LIBRARY_C
 PROJECT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm
 # The probes read a key as words, whatever its members are.
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -ffreestanding -fno-strict-aliasing -std=gnu11 -I. \
-	-Wall -Wextra -Wshadow \
+	-I$(O)/bpf -Wall -Wextra -Wshadow \
 	-fdebug-prefix-map=$(CURDIR)=. $(if $(WERROR),-Werror) $(shell $(PKG_CONFIG) --cflags libbpf)
 
 # $(call objects,DIR/) lists the objects that DIR/Build names, and those of the directories it names.
@@ -64,6 +68,7 @@ all: $(O)/lockstat
 static: $(O)/static/lockstat
 
 $(eval $(call record,compile,CC CPPFLAGS CFLAGS WERROR PKG_CONFIG))
+$(eval $(call record,machine,CC CPPFLAGS PORT PORTS))
 $(eval $(call record,bpf,CLANG BPFTOOL WERROR))
 $(eval $(call record,link,LDFLAGS LDLIBS OBJECTS))
 
@@ -85,23 +90,33 @@ $(O)/%.o: %.c Makefile $(O)/compile.used | $(SKELETONS)
 
 # Named here, or make would delete them as intermediate files.
 $(SKELETONS) $(bpf-y:%=$(O)/%):
-$(O)/util/wait/sleep_kind.o: $(O)/bpf/system_calls.h
-$(O)/bpf/system_calls.h: Makefile $(O)/compile.used
+
+# What the sources need to know of the machine that they are built for.
+GENERATED := $(addprefix $(O)/bpf/,call_numbers.h system_calls.h port.bpf.h ports.h)
+$(GENERATED): Makefile $(O)/machine.used
+$(O)/bpf/call_numbers.h:
+	@$(CHECK_TOOLS)
 	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) -dM -E -include sys/syscall.h -x c /dev/null > $@.all
-	sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/SYSTEM_CALL(\1)/p' $@.all | LC_ALL=C sort > $@
+	grep '^#define __NR' $@.all | LC_ALL=C sort > $@
+$(O)/bpf/system_calls.h: $(O)/bpf/call_numbers.h
+	sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/SYSTEM_CALL(\1)/p' $(O)/bpf/call_numbers.h > $@
+$(O)/bpf/port.bpf.h: | $(O)/bpf/call_numbers.h
+	echo '#include "bpf/arch/$(PORT).bpf.h"' > $@
+$(O)/bpf/ports.h: | $(O)/bpf/call_numbers.h
+	printf '#define %s\n' 'PORTS(ROW) $(PORTS:%=ROW(arch_%))' 'NATIVE_PORT arch_$(PORT)' > $@
 
 # The compiler does not know of the files that the assembler embeds. Removing one changes the folder.
 $(O)/util/runtime/rules.o: util/runtime/builtin.rules
 $(O)/util/report/html.o: $(wildcard util/report/html util/report/html/*)
 
-# A probe is the first thing built, so its rule checks for all.
+# The first things that are built check for all.
 CHECK_TOOLS = $(PKG_CONFIG) --exists $(LIBRARIES) && command -v $(firstword $(CC)) > /dev/null && \
 	command -v $(firstword $(CLANG)) > /dev/null && command -v $(BPFTOOL) > /dev/null || { \
 	echo "A tool or library is missing: run tools/scripts/install-packages build" >&2; exit 1; }
 
 # Linking drops the DWARF, which the kernel has no use for, and keeps the BTF.
-$(O)/%.bpf.o: %.bpf.c Makefile $(O)/bpf.used
+$(O)/%.bpf.o: %.bpf.c Makefile $(O)/bpf.used | $(GENERATED)
 	@$(CHECK_TOOLS)
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_CFLAGS) -MMD -MP -MT $@ -MF $(@:.o=.d) -c -o $@.unlinked $<
@@ -121,7 +136,7 @@ uninstall:
 	@$(INSTALL_FILES) uninstall
 
 deb: $(O)/lockstat
-	@tools/scripts/make-deb $(O)
+	@tools/scripts/make-deb $(O) $(HOST_LOCKSTAT)
 
 clean:
 	rm -rf $(O)

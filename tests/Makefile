@@ -6,7 +6,10 @@ PYTHON ?= /usr/bin/python3 -B
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE = $(MAKE) --no-print-directory -s $(JOBS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-VM_KERNELS ?= 6.1 6.12 6.12-rt 7.2
+FOR_ARM64 = tools/scripts/cross arm64 $(SUBMAKE) O=$(O)/arm64 HOST_LOCKSTAT=$(O)/lockstat
+VM_KERNELS ?= 6.1 6.12 6.12-rt 7.2 6.1-arm64
+HAS_ARM64_GUEST = $(filter %-arm64,$(VM_KERNELS))
+SOURCE_BUILT = $(filter 64k-%,$(VM_KERNELS))
 FUZZ_TARGETS := profile elf go kernel process options perf_data
 SECONDS ?= 600
 export LOCKSTAT_OUT := $(abspath $(O))
@@ -17,7 +20,7 @@ BENCH_OBJECTS := $(addprefix $(O)/,$(call objects,tests/bench/))
 FUZZ_SUPPORT := $(O)/tests/fuzz/support.o $(O)/tests/fuzz/printing.o
 FUZZ_OBJECTS := $(FUZZ_TARGETS:%=$(O)/tests/fuzz/%.o) $(FUZZ_SUPPORT)
 
-WITH_SUBMAKE := demo test test-binaries test-real test-real-quick test-viewers guest-modules test-vm test-lockdep test-package test-debootstrap stress bench fuzz lint
+WITH_SUBMAKE := demo arm64 test test-binaries test-real test-real-quick test-viewers guest-modules test-vm test-lockdep test-package test-debootstrap stress bench fuzz lint
 .PHONY: $(WITH_SUBMAKE) test-all format objects unit-programs test-programs static-checks
 
 # Two makes must not write one file at once. The second make is still parallel.
@@ -61,9 +64,10 @@ $(FUZZ_TARGETS:%=$(O)/%): $(O)/%: $(O)/tests/fuzz/%.o $(FUZZ_SUPPORT) \
 # CFLAGS say.
 USER_SOURCE := tests/workloads/user
 USER_OUT := $(O)/tests/user
-USER_FLAGS := -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id -Wno-missing-field-initializers
-USER_CC = gcc -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
-USER_CXX = g++ -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
+USER_FLAGS := -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id -Wno-missing-field-initializers \
+	$(if $(filter aarch64,$(PORT)),-mbranch-protection=standard)
+USER_CC = $(CROSS_COMPILE)gcc -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
+USER_CXX = $(CROSS_COMPILE)g++ -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
 USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c processes.c kernel.c) $(USER_OUT)/scene.o
 USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame causes naps handoffs gates flood \
 	shipped shipped-in-parts shipped-in-library \
@@ -109,8 +113,8 @@ $(addprefix $(USER_OUT)/,libbare.so liblinked.so libbyid.so):
 # The debug file is out of lockstat's sight until a test copies it to one of the usual places.
 $(USER_OUT)/stripped/lib%.so: $(USER_OUT)/lib%.so
 	@mkdir -p $(@D)/symbols
-	objcopy --only-keep-debug $< $(@D)/symbols/lib$*.debug
-	objcopy --strip-all --add-gnu-debuglink=$(@D)/symbols/lib$*.debug $< $@
+	$(CROSS_COMPILE)objcopy --only-keep-debug $< $(@D)/symbols/lib$*.debug
+	$(CROSS_COMPILE)objcopy --strip-all --add-gnu-debuglink=$(@D)/symbols/lib$*.debug $< $@
 
 # Seeds for the ELF readers, in forms that the programs above do not have.
 FUZZ_SAMPLES := $(addprefix $(O)/tests/fuzz/,dwarf-4.so compressed.so debug-frame.so libc.so \
@@ -144,6 +148,12 @@ demo:
 	@$(INSTALL_PACKAGES) build
 	+@$(SUBMAKE) $(O)/lockstat $(O)/tests/workload
 	@tests/demo $(O)
+
+arm64:
+	@$(INSTALL_PACKAGES) build arm64
+	+@$(SUBMAKE) $(O)/lockstat
+	+@$(FOR_ARM64) static deb
+	@echo $(O)/arm64/static/lockstat
 
 # ONLY=TEXT runs the tests that have TEXT in their names.
 test:
@@ -182,8 +192,9 @@ $(O)/tests/modules/%/known.ko: $(wildcard tests/vm/module/*.c)
 	tests/vm/build-module $* $(@D)
 
 guest-modules:
-	@$(INSTALL_PACKAGES) build vm
+	@$(INSTALL_PACKAGES) build vm $(if $(HAS_ARM64_GUEST),arm64 vm-arm64) $(if $(SOURCE_BUILT),lockdep)
 	+@$(SUBMAKE) $(VM_KERNELS:%=$(O)/tests/modules/%/known.ko)
+	+@$(if $(HAS_ARM64_GUEST),$(FOR_ARM64) test-programs)
 
 test-vm: guest-modules
 	@$(INSTALL_PACKAGES) test
@@ -233,7 +244,7 @@ static-checks: test-programs $(O)/tests/bench-helper $(FUZZ_OBJECTS)
 lint:
 	@$(INSTALL_PACKAGES) build lint
 	@echo "-Werror, for this machine and for arm64"
-	+@$(SUBMAKE) O=$(O)/arm64 WERROR=1 CC=aarch64-linux-gnu-gcc CFLAGS=-O2 objects
+	+@$(SUBMAKE) O=$(O)/strict-arm64 WERROR=1 CC=aarch64-linux-gnu-gcc CFLAGS=-O2 objects
 	+@$(SUBMAKE) O=$(O)/strict WERROR=1 CFLAGS=-O2 static-checks
 
 format:

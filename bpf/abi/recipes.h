@@ -49,7 +49,9 @@ struct recipe {
 	struct stack_start start;
 	__u32 number; /* lockstat's, for the frames; never 0 */
 	__u32 nr_groups;
-	__u64 frame_pointer; /* a check of that register, or 0 if it does not matter */
+	__u64 frame_pointer; /* checks of these two registers, or 0 where one does not matter */
+	__u64 link;
+	__u64 address_bits; /* only these are compared: a signature in the others differs between threads */
 	struct check_group groups[];
 };
 

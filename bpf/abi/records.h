@@ -13,7 +13,6 @@ BEGIN_SHARED_STRUCTS
 
 #define RING_BYTES	 (16U << 20)
 #define STACK_COPY_BYTES (64U << 10)
-#define USER_REGISTERS	 17 /* room for those that an unwinder needs, in DWARF's order */
 #define PATH_BYTES	 4096
 #define NAME_BYTES	 256
 #define WATCH_BITS	 (1U << 20)
@@ -49,11 +48,10 @@ struct record {
 };
 
 struct stack_bytes {
-	__u64 registers[USER_REGISTERS];
 	struct stack_start start;
 	__u32 size;   /* 0: the stack was recognised, or the ring had no room for it */
 	__u32 number; /* that it was recognised as, or 0. With a copy too, it is to be checked. */
-	__u8 bytes[];
+	__u8 bytes[]; /* the architecture's registers in DWARF's order, and then the stack */
 };
 
 /* What PostgreSQL says that a process is waiting for. All zeros for any other program. */
@@ -121,7 +119,7 @@ struct hold_record {
 	struct record head;
 	struct release_facts facts; /* of an owner, only the lock */
 	__u64 time;
-	__u64 kernel_sp;
+	__u64 kernel_sp, kernel_fp;
 	struct task_ref holder;
 	__u32 kernel_size;
 	__u32 switches;	    /* as in a state_record */
@@ -228,7 +226,8 @@ struct ring_control {
 	__u64 dropped_maps; /* after any, what lockstat knows of mappings may be wrong */
 	__u64 dropped_holds;
 	__u64 dropped_states;
-	__u64 preempt_count;  /* how far this CPU's is from its element of ls_percpu */
+	__u64 preempt_count;  /* how far this CPU's is from its element of ls_percpu, or from the task */
+	__u64 count_is_in_task;
 	__u64 interrupt_bits; /* those of it that mean an interrupt, or 0 if it was not found */
 	__u64 stand_ins[NR_FEEDS];
 };

@@ -21,7 +21,8 @@ enum sleep_kind {
 	SLEEP_IN_SLOT = 1,
 	SLEEP_STOPPED,	  /* by a signal, a debugger or the freezer */
 	SLEEP_IN_FAULT,	  /* or otherwise outside any system call */
-	SLEEP_OTHER_CALL, /* of a 32-bit program, or with a number past those below */
+	SLEEP_OTHER_CALL, /* with a number past those below, or on an architecture with no port */
+	SLEEP_32_BIT, /* any call of such a program, whose calls have other numbers */
 	SLEEP_FIRST_CALL,
 	NR_SLEEP_KINDS = 640,
 };
@@ -60,18 +61,18 @@ struct past_waits {
 
 #define KERNEL_COPY_BYTES    4096
 #define SMALLEST_KERNEL_PAGE 4096
-#define X86_IMAGE_BYTES	     (256ULL << 20) /* the kernel, with its data, is smaller than this */
-#define X86_MODULES_END	     0xffffffffff000000ULL
 
 /*
- * Whether a word from a sleeper's stack points at plain memory, on x86-64. It may as well point at
- * a device's registers, which a read could disturb. Those are mapped among the stacks, terabytes
- * above the direct map that the task itself is in, or past the kernel's image and its modules.
+ * Whether a word from a sleeper's stack points at plain memory. It may as well point at a device's
+ * registers, which a read could disturb.
  */
-SHARED_RULE bool is_plain_memory(__u64 address, __u64 task, __u64 stack, __u64 in_image)
+SHARED_RULE bool is_plain_memory(const struct probe_control *control, __u64 address)
 {
-	return ((__s64)address < 0 && address < task / 2 + stack / 2) ||
-	       (address > in_image - X86_IMAGE_BYTES && address < X86_MODULES_END);
+	UNROLLED
+	for (int i = 0; i < PLAIN_RANGES; i++)
+		if (address >= control->plain_memory[i].start && address < control->plain_memory[i].end)
+			return true;
+	return false;
 }
 
 /* What the iterator writes for a thread that is in a wait. Its kernel stack's words follow. */
@@ -82,7 +83,7 @@ struct blocked_record {
 	__u8 asleep;
 	__u64 start;
 	__u64 task; /* the address of its task_struct */
-	__u64 sp;
+	__u64 sp, fp;
 	struct task_ref owner; /* of a user lock, when owners are asked for */
 };
 

@@ -187,7 +187,7 @@ struct stack_record {
 	__u64 frames[];
 };
 
-/* A half-open range of code addresses. */
+/* A half-open range of addresses. */
 struct code_range {
 	__u64 start;
 	__u64 end;
@@ -361,7 +361,7 @@ struct probe_config {
 	__u16 intervals;       /* the stack table then has two generations too */
 	__u32 stack_depth;     /* 0: no stacks */
 	__u16 stack_in_place;  /* the kernel lets the shortcut read a stack without copying it */
-	__u16 stores_in_order; /* other CPUs see this one's stores in the order made, as on x86 */
+	__u16 page_shift;
 	__u16 row_stacks;      /* every wait takes one, and not only those whose origin needs it */
 	__u16 lock_instances;  /* locks that have an origin are told apart by address too */
 	__u32 audit_mask;      /* a shortcut is checked when its number has none of these bits */
@@ -375,7 +375,7 @@ struct probe_config {
 	__u16 user_locks;  /* lockstat needs each user wait's lock, so none is summed in a row */
 	__u16 carries;	   /* some waits are left in their slots: see SLOT_CARRIED */
 	__u16 singles;	   /* enum singles; only with `holders` */
-	__u32 knows_arch;  /* bpf/arch/ describes this machine */
+	__u32 pad;
 	__u16 causes;	   /* the states of threads are followed */
 	__u16 places;	   /* with their stacks */
 	__u16 spares_spinners; /* `user_stacks` is not for the locks that only spin */
@@ -409,6 +409,7 @@ enum landmark {
 	NR_LANDMARKS,
 };
 
+#define PLAIN_RANGES 3
 #define DISK_ENDS      64
 #define MAX_ANNOUNCERS 8
 
@@ -445,6 +446,8 @@ struct probe_control {
 	__u64 cgroups[MAX_CGROUP_FILTERS]; /* the ids of those in ls_cgroups */
 	__u64 peeked;
 	__u64 known_function;
+	__u64 own_task, own_stack; /* lockstat's, in the kernel */
+	struct code_range plain_memory[PLAIN_RANGES]; /* see is_plain_memory() */
 	struct task_ref found_owner;
 	__u64 unknown_zero; /* starts a value that the verifier must not take as constant */
 	__u64 landmarks[NR_LANDMARKS]; /* their addresses, or 0 */

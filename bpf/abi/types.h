@@ -15,6 +15,10 @@
 #define UNROLLED
 #endif
 
+#if __SIZEOF_POINTER__ != 8 || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "lockstat reads a kernel's memory as 64-bit little-endian words, and builds for no other"
+#endif
+
 /* The structs between these two have no holes, so both compilers lay them out alike. */
 #define BEGIN_SHARED_STRUCTS \
 	_Pragma("GCC diagnostic push") _Pragma("GCC diagnostic error \"-Wpadded\"")

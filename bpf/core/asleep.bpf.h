@@ -22,18 +22,16 @@ static __always_inline __u32 kind_of_sleep(struct task_struct *task, __u32 state
 	struct pt_regs *regs = user_registers(task);
 	__u64 number;
 
-	if (state & TASK_IS_STOPPED)
+	if (state & TASK_IS_STOPPED || is_frozen(task))
 		return SLEEP_STOPPED;
-	if (!config.knows_arch)
+	if (!KNOWS_ARCH)
 		return SLEEP_OTHER_CALL;
 	number = call_number(task, regs);
-	/* The freezer of cgroups stops a task as a signal does, and looks like any other sleep. */
 	if ((__s64)number < 0 || call_has_returned(regs))
-		return (__s64)number < 0 || state & TASK_UNINTERRUPTIBLE ? SLEEP_IN_FAULT :
-									   SLEEP_STOPPED;
-	if (number >= NR_SLEEP_KINDS - SLEEP_FIRST_CALL || !is_64_bit(regs))
-		return SLEEP_OTHER_CALL;
-	return SLEEP_FIRST_CALL + number;
+		return SLEEP_IN_FAULT;
+	if (!is_64_bit(regs))
+		return SLEEP_32_BIT;
+	return number < NR_SLEEP_KINDS - SLEEP_FIRST_CALL ? SLEEP_FIRST_CALL + number : SLEEP_OTHER_CALL;
 }
 
 /* The type of user lock that such a sleep is for, if that is wanted, or else LOCK_UNKNOWN. */
@@ -77,14 +75,14 @@ __noinline int claim_for_sleep(struct cpu_state *cpu, __u32 thread, __u32 type, 
 	return (int)index;
 }
 
-/* Returns whether the wait is now open. */
+/* Returns whether the wait is now open. The word that leads to the slot comes after its state. */
 static __always_inline bool publish_sleep(struct cpu_state *cpu, struct slot *slot, __u32 index,
 					  __u32 thread, __u64 flags)
 {
 	publish_slot(slot, open_state(thread | WAITER_ASLEEP) | flags);
 	if (add_sleep(thread, SLEEP_IN_SLOT, index))
 		return true;
-	ONCE(slot->state) = SLOT_FREE;
+	publish_slot(slot, SLOT_FREE);
 	cpu->counters.no_slot++;
 	return false;
 }

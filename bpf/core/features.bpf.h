@@ -53,6 +53,13 @@ static __always_inline __s64 time_on_cpu(struct task_struct *task)
 		       BPF_CORE_READ(task, sched_info.last_arrival));
 }
 
+/* The freezer of cgroups stops a task as a signal does, but leaves it in an ordinary sleep. */
+static __always_inline bool is_frozen(struct task_struct *task)
+{
+	return bpf_core_field_exists(struct task_struct, frozen) &&
+	       BPF_CORE_READ_BITFIELD(task, frozen);
+}
+
 /* Whether the task's cgroup, or one above that, has used up its CPU time. */
 static __always_inline bool is_throttled(struct task_struct *task)
 {

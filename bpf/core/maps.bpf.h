@@ -29,6 +29,8 @@
 #define EXTRA_FUNCTION static __always_inline
 #endif
 
+#define PAGE_BYTES (1ULL << config.page_shift)
+
 /* What a bpf_loop() callback returns. */
 #define LOOP_ON	  0
 #define LOOP_STOP 1
@@ -59,7 +61,7 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } ls_cgroups SEC(".maps");
 
-/* Only there to have an address on each CPU. */
+/* Only there to have an address and a word on each CPU. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -129,7 +131,7 @@ static __always_inline __u64 address_of(const void *pointer, __u64 *scratch)
 }
 
 /*
- * An interrupt of the kernel gets a stack of its own. One of user code does not, but then the task
+ * An interrupt of the kernel gets a stack of its own. One of user code may not, but then the task
  * has no wait open to be told from. Leaves both addresses in `cpu`.
  */
 static __always_inline bool on_task_stack(void *ctx, struct cpu_state *cpu,

@@ -25,8 +25,10 @@ int ls_set_up(void *ctx __attribute__((unused)))
 	__u64 boot, now;
 	__s32 nr;
 
-	control.stack_size = address_of((void *)bpf_task_pt_regs(task), &control.peeked) -
-			     (__u64)BPF_CORE_READ(task, stack);
+	control.own_task = bpf_get_current_task();
+	control.own_stack = (__u64)BPF_CORE_READ(task, stack);
+	control.stack_size =
+		address_of((void *)bpf_task_pt_regs(task), &control.peeked) - control.own_stack;
 	control.known_function = (__u64)BPF_CORE_READ(task, restart_block.fn);
 	control.clock_offset = clock_offset(task);
 	/* In this order, the two clocks differ by nothing unless the machine has been suspended. */

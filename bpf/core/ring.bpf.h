@@ -7,6 +7,7 @@
 #define BPF_CORE_RING_BPF_H
 
 #include "bpf/abi/records.h"
+#include "bpf/core/order.bpf.h"
 #include "bpf/core/scope.bpf.h"
 
 #define RESERVE_TRIES 4096
@@ -42,6 +43,10 @@ struct reservation {
 	__s64 offset;
 };
 
+/*
+ * lockstat zeroes what it has read before it releases the tail. The compare-and-swap keeps every
+ * access to the record after the load of that tail. A stale tail only makes the ring seem fuller.
+ */
 static __always_inline long try_to_reserve(struct reservation *wanted)
 {
 	__u64 head = ONCE(ring_control.head);
@@ -89,14 +94,10 @@ static __always_inline void *ring_reserve_with_stack(__u32 fixed, __u32 *size, i
 	return ring_record(*offset);
 }
 
-/* An exchange would wait for the record's cache lines, which the reader has had last. */
+/* The stamp releases the record, and lockstat acquires it there. */
 static __always_inline void ring_stamp(struct record *record, enum record_kind kind, __u32 size)
 {
-	barrier();
-	if (config.stores_in_order)
-		ONCE(record->stamp) = RECORD_STAMP(kind, size);
-	else
-		__sync_lock_test_and_set(&record->stamp, RECORD_STAMP(kind, size));
+	store_release(record->stamp, RECORD_STAMP(kind, size));
 }
 
 /* Every reservation must be committed, or the reader waits for it. */

@@ -1,6 +1,9 @@
 /*
  * Adding up waits. A wait goes into a row of its CPU's cache, with plain stores. Only a row that is
  * pushed out of the cache reaches the shared table, with atomics. The reader drains both.
+ *
+ * None of these stores needs an order: lockstat reads a generation only once it has switched to the
+ * other, and has seen handler_leave() of every handler that may have chosen the old one.
  */
 #ifndef BPF_CORE_ROWS_BPF_H
 #define BPF_CORE_ROWS_BPF_H

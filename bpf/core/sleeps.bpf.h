@@ -14,7 +14,7 @@ static __always_inline struct sleep_line *sleep_line(__u32 thread)
 	return element(&ls_sleeps, thread * 5 & (config.slot_mask | (MIN_SLEEP_LINES - 1)));
 }
 
-/* Returns whether there was room. */
+/* Returns whether there was room. The compare-and-swap releases the slot that the word leads to. */
 __noinline int add_sleep(__u32 thread, __u32 kind, __u64 value)
 {
 	struct sleep_line *line = sleep_line(thread);

@@ -62,6 +62,7 @@ __noinline int find_alternative(__u32 waiter, __u32 reach)
 	return (int)bpf_loop(SLOT_CHOICES - 1, find_turn, &hunt, 0);
 }
 
+/* A waiter sees its own stores. For another's wait, put a load_barrier() before reading the slot. */
 static __always_inline struct slot *find_slot(__u32 waiter)
 {
 	struct slot *slot = slot_choice(waiter, 0);
@@ -114,6 +115,7 @@ static long claim_turn(__u32 turn, struct hunt *hunt)
 
 	if (!home || !try_claim(hunt->cpu, index))
 		return LOOP_ON;
+	/* This needs no order of its own, since publish_slot() follows. */
 	if (!(home->reach & 1U << choice))
 		__sync_fetch_and_or(&home->reach, 1U << choice);
 	hunt->cpu->found = index + 1;
@@ -165,14 +167,13 @@ static __always_inline void settle_slot(struct cpu_state *cpu, struct slot *slot
 	account_wait(cpu, slot, state);
 }
 
-/* Makes all that has been written to a claimed slot visible, and then its new state. */
+/*
+ * Makes all that has been written to a slot visible, and then its new state. Freeing one needs this
+ * too, or a late store could land in the next wait. Whoever claims the slot acquires it.
+ */
 static __always_inline void publish_slot(struct slot *slot, __u64 state)
 {
-	barrier();
-	if (config.stores_in_order)
-		ONCE(slot->state) = state;
-	else
-		__sync_lock_test_and_set(&slot->state, state);
+	store_release(slot->state, state);
 }
 
 #endif

@@ -68,7 +68,10 @@ EXTRA_FUNCTION int send_state(const struct state_record *state)
 	return 0;
 }
 
-/* Starts to follow the task at that address, which is not trusted, unless that is done already. */
+/*
+ * Starts to follow the task at that address, which is not trusted, unless that is done already. The
+ * bit must be seen before the state is read, or a switch in between would be in neither.
+ */
 EXTRA_FUNCTION int follow_holder(__u64 address)
 {
 	struct task_struct *task = (struct task_struct *)address;
@@ -77,6 +80,7 @@ EXTRA_FUNCTION int follow_holder(__u64 address)
 	if (!extra(causes) || !seen.thread || bitmap_has(&ls_followed, seen.thread))
 		return 0;
 	bitmap_put(&ls_followed, seen.thread, true);
+	load_barrier();
 	seen.time = bpf_ktime_get_ns();
 	seen.switches = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw);
 	if (!BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))

@@ -328,7 +328,8 @@ struct signal_struct {
 	} live;
 };
 
-#include "bpf/arch/x86_types.h"
+/* The build has this include one of the files in bpf/arch/. */
+#include "port.bpf.h"
 
 struct rq {
 	__u64 clock;
@@ -362,6 +363,7 @@ struct task_struct {
 	struct hlist_node pid_links[1];
 	int exit_state;
 	unsigned int in_iowait;
+	unsigned int frozen;
 	void *pi_blocked_on;
 	struct nsproxy *nsproxy;
 	struct sigpending pending;

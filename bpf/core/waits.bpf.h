@@ -73,7 +73,11 @@ static __always_inline bool describe_wait(void *ctx, struct cpu_state *cpu, stru
 	return stack_is_wanted(cpu, stack);
 }
 
-/* wait_open() goes between these two, so that lockstat can wait for it to finish. */
+/*
+ * wait_open() goes between these two, so that lockstat can wait for it to finish. A full barrier must
+ * follow the first before any table is read: claiming a slot is one. The second releases all that the
+ * handler has written.
+ */
 static __always_inline bool handler_enter(struct cpu_state *cpu)
 {
 	/* The kernel counts the times that it would have re-entered a program, and skips those. */
@@ -87,7 +91,7 @@ static __always_inline bool handler_enter(struct cpu_state *cpu)
 
 static __always_inline void handler_leave(struct cpu_state *cpu)
 {
-	ONCE(cpu->sequence)++;
+	store_release(cpu->sequence, cpu->sequence + 1);
 }
 
 /* No helper tells interrupt context, but the stack does. */
@@ -154,7 +158,10 @@ static __always_inline __u64 closed_state(const struct slot *slot, __u64 now, bo
 	return ns << SLOT_DURATION_SHIFT | SLOT_DONE | (aborted ? SLOT_ABORTED : 0);
 }
 
-/* For a slot that find_slot() gave. */
+/*
+ * For a slot that find_slot() gave. A plain store will do, which spares the lock's new holder a
+ * barrier: the waiter has written nothing since handler_leave(), and the store depends on its loads.
+ */
 static __always_inline void wait_close(struct slot *slot, bool aborted)
 {
 	ONCE(slot->state) = slot->state & SLOT_IGNORED ?

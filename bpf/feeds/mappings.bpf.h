@@ -25,6 +25,7 @@ static __always_inline bool mappings_matter(struct task_struct *task)
 	return sees_user_code() && (config.task_scope == SCOPE_THREADS || task_in_scope(task));
 }
 
+/* lockstat reads the count after the ring's head, and any later reservation is a full barrier. */
 static __always_inline void *reserve_for_maps(__u32 size, int *offset)
 {
 	void *record;
@@ -188,7 +189,8 @@ static __always_inline void send_process(struct task_struct *task, enum record_k
 	record = reserve_for_maps(sizeof(*record), &offset);
 	if (!record)
 		return;
-	record->vdso = (__u64)BPF_CORE_READ(task, mm, context.vdso);
+	if (KNOWS_ARCH)
+		record->vdso = (__u64)BPF_CORE_READ(task, mm, context.vdso);
 	record->parent = bpf_get_current_task_btf()->tgid;
 	ring_commit(&record->head, task, kind, sizeof(*record));
 }

@@ -116,6 +116,7 @@ static __always_inline void leave_cpu(void *ctx, struct cpu_state *cpu, struct p
 		plan->state.time = slot->start;
 		plan->state.slot = (__u32)word | STATE_IN_SLOT;
 	} else if (config.places && handler_enter(cpu)) {
+		full_barrier(&cpu->sequence);
 		plan_user_place(cpu, plan);
 		handler_leave(cpu);
 		if (wants_kernel_stack(cpu, state, plan->state.time) && unwind(ctx, cpu))

@@ -33,12 +33,21 @@ static __always_inline __u64 watched_lock_of(struct task_struct *task)
 		       0;
 }
 
-/* Not 0 while the task is off its CPU, and another number once it has been back on. */
+/*
+ * Not 0 while the task is off its CPU, and another number once it has been back on. Two calls work
+ * as a seqcount for what is read of the task between them, so no load may move past any of these.
+ */
 static __always_inline __u64 sleep_number(struct task_struct *task)
 {
+	__u64 number;
+
+	load_barrier();
 	if (BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
 		return 0;
-	return BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw) + 1;
+	load_barrier();
+	number = BPF_CORE_READ(task, nvcsw) + BPF_CORE_READ(task, nivcsw) + 1;
+	load_barrier();
+	return number;
 }
 
 /* Only this process's memory can be read from here. Leaves the registers in cpu->window. */
@@ -101,6 +110,7 @@ EXTRA_FUNCTION int send_owner(struct cpu_state *cpu, __u64 lock, __u32 type)
 	if (!record)
 		return 0;
 	record->facts.lock = lock;
+	record->kernel_fp = saved_frame_pointer(task);
 	record->time = bpf_ktime_get_ns();
 	describe_owner(&record->holder, owner);
 	if (size && user_size)

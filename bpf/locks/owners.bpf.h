@@ -6,6 +6,7 @@
 #define BPF_LOCKS_OWNERS_BPF_H
 
 #include "bpf/core/features.bpf.h"
+#include "bpf/core/order.bpf.h"
 #include "bpf/core/scope.bpf.h"
 
 #define OWNER_FLAGS	    7ULL /* in the low bits of each kind of owner field */
@@ -63,7 +64,8 @@ EXTRA_FUNCTION int describe_owner(struct task_ref *ref, __u64 owner)
 	ref->start = BPF_CORE_READ(task, start_time);
 	ref->ns_id = control.ns_level ? id_in_namespace(task) : (__s32)id;
 	bpf_core_read(ref->comm, sizeof(ref->comm), &task->comm);
-	ONCE(ref->id) = id;
+	/* lockstat may be copying this from an open wait, and takes one with an id as complete. */
+	store_release(ref->id, id);
 	return 0;
 }
 

@@ -7,7 +7,7 @@
 #define BPF_LOCKS_QUEUES_BPF_H
 
 #include "bpf/abi/origin.h"
-#include "bpf/arch/x86.bpf.h"
+#include "bpf/abi/sleeps.h"
 #include "bpf/core/features.bpf.h"
 #include "bpf/stacks/stacks.bpf.h"
 
@@ -188,7 +188,7 @@ static long percpu_turn(__u32 index, struct sleeper *sleeper)
 	__u64 word = word_seen(sleeper, index);
 
 	if (word % 8 ||
-	    !is_plain_memory(word, sleeper->task, sleeper->from, control.known_function) ||
+	    !is_plain_memory(&control, word) ||
 	    !is_writing_percpu(word, sleeper->task))
 		return LOOP_ON;
 	sleeper->cpu->sleep = (struct sleep_reason){ .lock = word, .type = LOCK_PERCPU_WRITE };
@@ -201,7 +201,7 @@ static long vma_turn(__u32 index, struct sleeper *sleeper)
 	struct task_struct *task = (struct task_struct *)sleeper->task;
 
 	if (!vma_has_count() ||
-	    !is_plain_memory((__u64)area, sleeper->task, sleeper->from, control.known_function) ||
+	    !is_plain_memory(&control, (__u64)area) ||
 	    BPF_CORE_READ(area, vm_mm) != BPF_CORE_READ(task, mm) ||
 	    BPF_CORE_READ(area, vm_refcnt.refs.counter) / VMA_HAS_WRITER != 1 ||
 	    BPF_CORE_READ(area, vm_start) % PAGE_BYTES)
@@ -241,7 +241,7 @@ __noinline int explain_sleep(struct cpu_state *cpu, __u64 task, __u64 sp, __u32 
 		else if (exclusive && has_sockets())
 			find_socket(cpu, entry);
 	}
-	if (ONCE(cpu->sleep.type) != LOCK_SLEEP || !config.knows_arch)
+	if (ONCE(cpu->sleep.type) != LOCK_SLEEP || !KNOWS_ARCH)
 		return 0;
 	if (is_writing_vma(task)) {
 		cpu->sleep = (struct sleep_reason){ .type = LOCK_VMA, .home = HOME_TYPE };

@@ -20,13 +20,18 @@ struct {
 	struct user_call call; /* Linux 6.1 has no room for this on the iterator's stack */
 } blocked SEC(".data.blocked");
 
+/* A return address may be signed in its upper bits. A false match only costs lockstat a look. */
+static __always_inline bool returns_into(__u64 word, enum landmark function, __u32 bytes)
+{
+	return control.landmarks[function] && (__u32)(word - control.landmarks[function]) < bytes;
+}
+
 static long lock_frame_turn(__u32 index, struct sleeper *sleeper)
 {
 	__u64 word = word_seen(sleeper, index);
 
-	if ((__s64)word >= 0 ||
-	    (word - control.landmarks[SLEEPS_FOR_MUTEX] >= MUTEX_SLEEP_BYTES &&
-	     word - control.landmarks[SLEEPS_FOR_SEMAPHORE] >= SEMAPHORE_SLEEP_BYTES))
+	if (!returns_into(word, SLEEPS_FOR_MUTEX, MUTEX_SLEEP_BYTES) &&
+	    !returns_into(word, SLEEPS_FOR_SEMAPHORE, SEMAPHORE_SLEEP_BYTES))
 		return LOOP_ON;
 	sleeper->cpu->found = true;
 	return LOOP_STOP;
@@ -51,7 +56,7 @@ static __always_inline bool may_be_kernel_wait(struct cpu_state *cpu, struct tas
 	__u64 address = blocked.record.task, sp = blocked.record.sp;
 
 	cpu->sleep = (struct sleep_reason){ 0 };
-	if (!uses_source(SOURCE_CONTENTION) || !config.knows_arch || state & TASK_IS_STOPPED)
+	if (!uses_source(SOURCE_CONTENTION) || !KNOWS_ARCH || state & TASK_IS_STOPPED)
 		return false;
 	if (state & TASK_INTERRUPTIBLE)
 		return kind != SLEEP_FIRST_CALL + SYS_FUTEX && may_wait_for_lock(cpu, address, sp);
@@ -95,6 +100,7 @@ static __always_inline bool open_blocked(struct cpu_state *cpu, struct task_stru
 	} else {
 		slot->kind = kind;
 		describe_blocked(cpu, slot, index, task);
+		/* Publishing the slot releases this too. */
 		__sync_fetch_and_or(&slot->reach, SLOT_CARRIED);
 	}
 	blocked.record.slot = index;
@@ -142,8 +148,10 @@ static __always_inline bool find_blocked(struct cpu_state *cpu, struct task_stru
 	    find_sleep(task->pid) || has_lock_wait(task->pid) ||
 	    (scope_has_moments() && !task_moment_in_scope(task, false)))
 		return false;
-	if (config.knows_arch)
+	if (KNOWS_ARCH) {
 		blocked.record.sp = task->SAVED_STACK_POINTER;
+		blocked.record.fp = saved_frame_pointer(task);
+	}
 	kind = runs_user_code(task) ? kind_of_sleep(task, state) : 0;
 	type = wanted_user_type(task, true, state, kind);
 	if (type != LOCK_UNKNOWN || may_be_kernel_wait(cpu, task, state, kind))

@@ -49,7 +49,9 @@ static __always_inline void send_release(void *ctx, struct cpu_state *cpu,
 	bool is_user = TYPE_BIT(facts->type % 32) & TYPES_USER;
 	bool in_task = on_task_stack(ctx, cpu, task) && !in_interrupt();
 
-	__sync_fetch_and_add(&cpu->sequence, 1);
+	/* As handler_enter(), with the full barrier that must follow it. */
+	ONCE(cpu->sequence)++;
+	full_barrier(&cpu->sequence);
 	if (ONCE(control.enabled)) {
 		if (config.stack_depth && !is_user && unwind(ctx, cpu))
 			facts->stack = record_stack(cpu);
@@ -58,7 +60,7 @@ static __always_inline void send_release(void *ctx, struct cpu_state *cpu,
 		if (extra(causes) && in_task && !type_only_spins(facts->type) && !is_followed(task))
 			follow_holder(bpf_get_current_task());
 	}
-	ONCE(cpu->sequence)++;
+	store_release(cpu->sequence, cpu->sequence + 1);
 }
 
 #if FULL_PROBE

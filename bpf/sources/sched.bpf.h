@@ -44,7 +44,10 @@ static __always_inline void end_user_wait(struct slot *slot, __u64 state, __u64 
 	}
 }
 
-/* For the word of a task that is getting a CPU again. */
+/*
+ * For the word of a task that is getting a CPU again. What ls_waking has written to its slot is
+ * visible, since the scheduler's own locks order a waking before the switch.
+ */
 __noinline int end_sleep(__u64 word, __u64 now, __u64 task_address)
 {
 	struct task_struct *task = (struct task_struct *)task_address;
@@ -62,7 +65,7 @@ __noinline int end_sleep(__u64 word, __u64 now, __u64 task_address)
 		state = closed_state(slot, now, gave_up(slot, task));
 	if (traces_user_locks() && TYPE_BIT(slot->key.type % 32) & TYPES_USER)
 		end_user_wait(slot, state, now);
-	ONCE(slot->state) = state;
+	publish_slot(slot, state);
 	return 0;
 }
 
@@ -171,7 +174,7 @@ static __always_inline void open_kernel_wait(void *ctx, struct cpu_state *cpu, _
 		stack = unwind(ctx, cpu) ? record_stack(cpu) : 0;
 		cpu->counters.unwinds++;
 		if (!stack_is_wanted(cpu, stack)) {
-			ONCE(slot->state) = SLOT_FREE;
+			publish_slot(slot, SLOT_FREE);
 			return;
 		}
 		slot->key.origin.stack = name_by_callers ? stack : slot->key.origin.stack;
@@ -265,14 +268,17 @@ judge_waking(void *ctx, struct cpu_state *cpu, const struct slot *slot, struct t
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pt_regs *regs = user_registers(task);
 	bool in_task = on_task_stack(ctx, cpu, task);
-	bool in_call = config.knows_arch && in_task && runs_user_code(task) &&
+	bool in_call = KNOWS_ARCH && in_task && runs_user_code(task) &&
 		       (__s64)regs->CALL_NUMBER >= 0;
 
 	if (slot->key.type == LOCK_FILE)
 		return in_task ? WOKEN_BY_RELEASE : WOKEN_IN_VAIN;
-	/* A task that exits releases what it held, and only then tells its parent. */
+	/*
+	 * A task that exits releases what it held, and only then tells its parent. A 32-bit program's
+	 * call has another number, and is far likelier to be a release than a signal.
+	 */
 	if (TYPE_BIT(slot->key.type % 32) & TYPES_USER)
-		return (in_call && call_releases(regs->CALL_NUMBER, slot->key.type) &&
+		return (in_call && (call_releases(regs->CALL_NUMBER, slot->key.type) || !is_64_bit(regs)) &&
 			!call_has_returned(regs)) ||
 				       (in_task && task->flags & TASK_IS_EXITING &&
 					!task->exit_state) ?
@@ -312,6 +318,9 @@ static __always_inline struct slot *queued_wait(__u32 thread)
 	struct slot *slot =
 		extra(holders) && uses_source(SOURCE_CONTENTION) ? find_slot(thread) : NULL;
 
+	/* The waiter may have opened it only just now, on another CPU. */
+	if (slot)
+		load_barrier();
 	return slot && !(slot->state & SLOT_IGNORED) &&
 			       TYPE_BIT(slot->key.type % 32) & TYPES_QUEUED ?
 		       slot :
@@ -346,7 +355,7 @@ int ls_waking(__u64 *ctx)
 		.slot = word,
 		.woken = sleeper->pid,
 		.type = slot->key.type,
-		.flags = timed && call_wakes_one(user_registers(waker)) ? RELEASE_WAKES_ONE : 0,
+		.flags = KNOWS_ARCH && timed && call_wakes_one(user_registers(waker)) ? RELEASE_WAKES_ONE : 0,
 	};
 	send_release(ctx, cpu, &facts);
 	return 0;

@@ -19,7 +19,10 @@ static __always_inline __u32 code_version(struct task_struct *task)
 	return book ? ONCE(book->versions[(__u32)task->tgid % CODE_VERSIONS]) : 0;
 }
 
-/* Other code may now be at the addresses that the process's recipes have. */
+/*
+ * Other code may now be at the addresses that the process's recipes have. A thread can run that code
+ * only after taking the mmap_lock that is about to be released, or a lock of the program's own.
+ */
 static __always_inline void forget_stacks_of(struct task_struct *task)
 {
 	struct recipe_book *book = recipe_book();
@@ -32,11 +35,12 @@ struct stack_test {
 	struct stack_start start;
 	__u64 sp;
 	__u64 frame_pointer;
+	__u64 link;
 };
 
 struct recipe_turns {
 	struct cpu_state *cpu;
-	const struct check_group *groups;
+	const struct recipe *recipe;
 	__u64 sp;
 };
 
@@ -60,7 +64,7 @@ static __always_inline bool read_for_group(struct cpu_state *cpu, const struct c
 /* Clears cpu->found at a group that fails. */
 static long group_turn(__u32 turn, struct recipe_turns *turns)
 {
-	const struct check_group *group = &turns->groups[turn % MAX_GROUPS];
+	const struct check_group *group = &turns->recipe->groups[turn % MAX_GROUPS];
 	struct cpu_state *cpu = turns->cpu;
 	__u64 difference = 0;
 
@@ -69,7 +73,7 @@ static long group_turn(__u32 turn, struct recipe_turns *turns)
 		for (int i = 0; i < GROUP_CHECKS; i++)
 			difference |= cpu->user_window[CHECK_WORD(group->checks[i])] ^
 				      CHECK_EXPECTS(group->checks[i], turns->sp);
-		if (!difference)
+		if (!(difference & turns->recipe->address_bits))
 			return LOOP_ON;
 	}
 	cpu->found = 0;
@@ -91,9 +95,10 @@ EXTRA_FUNCTION int try_recipe(struct cpu_state *cpu, struct stack_test *test, __
 	    recipe->start.extent != test->start.extent ||
 	    recipe->start.in_system_call != test->start.in_system_call ||
 	    (recipe->frame_pointer &&
-	     test->frame_pointer != CHECK_EXPECTS(recipe->frame_pointer, test->sp)))
+	     test->frame_pointer != CHECK_EXPECTS(recipe->frame_pointer, test->sp)) ||
+	    (recipe->link && (test->link ^ recipe->link) & recipe->address_bits))
 		return 0;
-	turns = (struct recipe_turns){ cpu, recipe->groups, test->sp };
+	turns = (struct recipe_turns){ cpu, recipe, test->sp };
 	cpu->found = recipe->number;
 	bpf_loop(recipe->nr_groups, group_turn, &turns, 0);
 	return (int)ONCE(cpu->found);

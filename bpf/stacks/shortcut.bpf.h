@@ -2,7 +2,8 @@
  * The shortcut past the kernel's unwinder. It reads the return addresses where the kernel's own
  * unwind tables say they are, using steps that util/live/kernel/shortcut.c has looked up for each.
  * It gives up at an address that it has no step for, and its result counts only if the unwinder has
- * produced that very stack before.
+ * produced that very stack before. So a stale step or lead can only make it fall back, and none of
+ * them needs an order.
  */
 #ifndef BPF_STACKS_SHORTCUT_BPF_H
 #define BPF_STACKS_SHORTCUT_BPF_H

@@ -2,12 +2,16 @@
 #ifndef BPF_STACKS_USER_STACK_BPF_H
 #define BPF_STACKS_USER_STACK_BPF_H
 
-#include "bpf/arch/x86.bpf.h"
+#include "bpf/core/calls.bpf.h"
 #include "bpf/core/ring.bpf.h"
 #include "bpf/stacks/recipes.bpf.h"
 
 /* Kernel threads, io_uring's and vhost's workers, and tasks on their way out. */
 #define TASK_HAS_NO_USER_CODE (0x00200000 | 0x00000010 | 0x00004000 | 0x00000004)
+
+/* The kernel's whole struct, and what a copy of a stack has of it. */
+#define REGISTER_BYTES	      ((__u64)bpf_core_type_size(struct pt_regs))
+#define COPIED_REGISTER_BYTES (USER_REGISTERS * 8U)
 
 static __always_inline struct pt_regs *user_registers(struct task_struct *task)
 {
@@ -19,14 +23,17 @@ static __always_inline bool runs_user_code(struct task_struct *task)
 	return !(task->flags & TASK_HAS_NO_USER_CODE) && task->mm;
 }
 
-/* The first thread's stack ends at start_stack, and a pthread's just under its thread pointer. */
+/*
+ * The size of a copy, with its registers. The first thread's stack ends at start_stack, and a
+ * pthread's a little under its thread pointer.
+ */
 static __always_inline __u32 stack_extent(__u64 sp, __u64 start_stack, __u64 thread_pointer)
 {
 	__u64 size = start_stack - sp;
 
 	if (size > STACK_COPY_BYTES)
 		size = thread_pointer - sp;
-	return size < STACK_COPY_BYTES ? (size + 15) & ~7ULL : STACK_COPY_BYTES;
+	return COPIED_REGISTER_BYTES + (size < STACK_COPY_BYTES ? (size + 15) & ~7ULL : STACK_COPY_BYTES);
 }
 
 struct stack_source {
@@ -43,9 +50,9 @@ struct stack_source {
  */
 static __always_inline long copy_page(__u32 page, struct stack_source *source, bool other_task)
 {
-	__u64 first = PAGE_BYTES - source->sp % PAGE_BYTES;
-	__u64 from = page ? first + (page - 1ULL) * PAGE_BYTES : 0;
-	__u64 skip = source->skip + from, size = page ? PAGE_BYTES : first;
+	__u64 first = SMALLEST_KERNEL_PAGE - source->sp % SMALLEST_KERNEL_PAGE;
+	__u64 from = page ? first + (page - 1ULL) * SMALLEST_KERNEL_PAGE : 0;
+	__u64 skip = source->skip + from, size = page ? SMALLEST_KERNEL_PAGE : first;
 	char *record = ring_at(source->to);
 
 	if (!record || from >= source->size)
@@ -54,7 +61,7 @@ static __always_inline long copy_page(__u32 page, struct stack_source *source, b
 		size = source->size - from;
 	barrier_var(size);
 	barrier_var(skip);
-	if (size > PAGE_BYTES || skip > RING_SLACK - PAGE_BYTES)
+	if (size > SMALLEST_KERNEL_PAGE || skip > RING_SLACK - SMALLEST_KERNEL_PAGE)
 		return LOOP_STOP;
 	if (other_task)
 		bpf_copy_from_user_task(record + skip, size, (void *)(source->sp + from),
@@ -83,15 +90,15 @@ static __always_inline void copy_stack_from(struct stack_bytes *stack, struct pt
 					    struct task_struct *other, bool other_task, int offset,
 					    __u32 skip, __u32 size)
 {
-	struct stack_source source = { other, regs->STACK_POINTER, size, offset, skip };
+	struct stack_source source = { other, regs->STACK_POINTER, size - COPIED_REGISTER_BYTES, offset, skip + COPIED_REGISTER_BYTES };
 
-	copy_registers(stack, regs);
+	copy_registers((__u64 *)stack->bytes, regs);
 	stack->start.in_system_call = came_by_system_call(regs);
 	stack->size = size;
 	if (other_task)
-		bpf_loop(STACK_COPY_BYTES / PAGE_BYTES + 1, copy_other_page, &source, 0);
+		bpf_loop(STACK_COPY_BYTES / SMALLEST_KERNEL_PAGE + 1, copy_other_page, &source, 0);
 	else
-		bpf_loop(STACK_COPY_BYTES / PAGE_BYTES + 1, copy_own_page, &source, 0);
+		bpf_loop(STACK_COPY_BYTES / SMALLEST_KERNEL_PAGE + 1, copy_own_page, &source, 0);
 }
 
 /* What is to be sent of a stack. */
@@ -112,7 +119,7 @@ static __always_inline void plan_stack(struct stack_plan *plan, struct cpu_state
 		(struct stack_test){ { regs->INSTRUCTION_POINTER, task->tgid, code_version(task),
 				       plan->size, came_by_system_call(regs) },
 				     regs->STACK_POINTER,
-				     regs->FRAME_POINTER };
+				     regs->FRAME_POINTER, link_register(regs) };
 	plan->number = other_task ? 0 : recognise_stack(cpu, &plan->test);
 	if (plan->number && ++cpu->counters.recognised & config.audit_mask)
 		plan->size = 0;
@@ -129,16 +136,16 @@ static __always_inline void write_stack(struct stack_bytes *stack, const struct 
 	copy_stack_from(stack, user_registers(task), task, other_task, offset, skip, plan->size);
 }
 
-/* An interrupt of user code runs on the task's stack, so only the kernel's own count tells. */
+/* An interrupt of user code may run on the task's stack, so only the kernel's own count tells. */
 static __always_inline bool in_interrupt(void)
 {
 	__u64 *own = element(&ls_percpu, 0);
-	__u32 count = 0;
+	__u64 base;
 
-	if (own && ring_control.interrupt_bits)
-		bpf_probe_read_kernel(&count, sizeof(count),
-				      (void *)(address_of(own, own) + ring_control.preempt_count));
-	return count & ring_control.interrupt_bits;
+	if (!own || !ring_control.interrupt_bits)
+		return false;
+	base = ring_control.count_is_in_task ? bpf_get_current_task() : address_of(own, own);
+	return int_at(base + ring_control.preempt_count) & ring_control.interrupt_bits;
 }
 
 /* A number that is the same in all waits for one lock, whichever process they are in. */

@@ -4,7 +4,7 @@
 #include <bpf/btf.h>
 #include <string.h>
 
-#include "util/arch/x86_orc.h"
+#include "util/arch/x86/orc.h"
 #include "util/base/file.h"
 #include "util/live/kernel/symbols.h"
 #include "util/probe/support.h"

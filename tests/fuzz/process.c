@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
-#include "util/arch/x86_code.h"
-#include "util/arch/x86_frames.h"
+#include "util/arch/x86/code.h"
+#include "util/arch/x86/frames.h"
 #include "util/symbol/dso/lines/package.h"
 #include "util/base/file.h"
 #include "util/live/drain/mappings.h"

@@ -40,7 +40,7 @@ def host_only(reason):
 def load_module(name):
     """One of tests/vm/module/, in a guest."""
     if not Path("/sys/module", name).exists():
-        subprocess.run(["insmod", OUT / "tests" / "modules" / GUEST / f"{name}.ko"], check=True)
+        subprocess.run(["insmod", Path(os.environ.get("LOCKSTAT_MODULES", OUT / "tests" / "modules")) / GUEST / f"{name}.ko"], check=True)
 
 
 def function(entry):

@@ -1,8 +1,8 @@
 /* Frames that are found from the code alone, against the unwind tables of real libraries. */
 #include "tests/unit/dso_support.h"
 
-#include "util/arch/x86_code.h"
-#include "util/arch/x86_frames.h"
+#include "util/arch/x86/code.h"
+#include "util/arch/x86/frames.h"
 #include "util/base/file.h"
 #include "util/unwind/cfi_rule.h"
 

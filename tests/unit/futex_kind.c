@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "util/arch/x86_code.h"
+#include "util/arch/x86/code.h"
 #include "util/base/text.h"
 
 #define BITSET FUTEX_WAIT_BITSET

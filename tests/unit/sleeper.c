@@ -1,7 +1,7 @@
 /* Kernels with ORC tables are covered by the live tests. These are stacks with frame pointers. */
 #include "tests/unit/support.h"
 
-#include "util/arch/x86_sleeper.h"
+#include "util/arch/x86/sleeper.h"
 #include "util/symbol/kallsyms.h"
 
 #define SP	 0xffffc90000010000

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "bpf/abi/types.h"
+#include "util/arch/ports.h"
 #include "util/base/file.h"
 #include "util/live/kernel/symbols.h"
 #include "util/live/sources/source.h"
@@ -133,6 +134,15 @@ static void check_releases(struct checkup *checkup, bool has_btf)
 			    "lock:contended_release names the holders of spinlocks");
 }
 
+static void check_architecture(struct checkup *checkup)
+{
+	if (arch_native()->name)
+		checkup_add(checkup, "architecture", FINDING_OK, "lockstat has a port to %s", arch_native()->title);
+	else
+		checkup_add(checkup, "architecture", FINDING_WARNING, "%s",
+			    arch_lacks("it traces the kernel's locks alone, without user stacks, holders, causes, timelines, VMA locks or most percpu-rwsem writers"));
+}
+
 void checkup_kernel(struct checkup *checkup)
 {
 	bool has_btf;
@@ -147,6 +157,7 @@ void checkup_kernel(struct checkup *checkup)
 			"no lockdown forbids BPF to read the kernel's memory");
 	has_btf = require(checkup, "btf", support_btf_problem(),
 			  "the kernel describes its own types");
+	check_architecture(checkup);
 	for (enum source_id id = 0; id < NR_SOURCES; id++)
 		check_source(checkup, id, has_btf);
 	check_releases(checkup, has_btf);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "bpf/abi/types.h"
+#include "util/arch/ports.h"
 #include "util/base/clock.h"
 #include "util/base/file.h"
 #include "util/base/text.h"
@@ -151,13 +152,16 @@ static void check_shortcut(struct checkup *checkup, const struct profile *profil
 		checkup_add(
 			checkup, "stack-shortcut", FINDING_FAILED,
 			"it gave a wrong stack: always give --self-check, which corrects that, and report it");
+	else if (!arch_native()->has_orc)
+		checkup_add(checkup, "stack-shortcut", FINDING_SKIPPED,
+			    "it is for ORC unwind tables, and kernels of this architecture have none");
 	else if (checked)
 		checkup_add(checkup, "stack-shortcut", FINDING_OK,
 			    "%" PRIu64 " stacks agreed with the kernel's unwinder", checked);
 	else
 		checkup_add(
 			checkup, "stack-shortcut", FINDING_WARNING,
-			"it is off, so a wait's stack costs a few microseconds: it needs kernel symbols, and x86-64 with CONFIG_UNWINDER_ORC=y; -a task takes no stacks");
+			"it is off, so a wait's stack costs a few microseconds: it needs kernel symbols, and CONFIG_UNWINDER_ORC=y; -a task takes no stacks");
 }
 
 static void check_spinlocks(struct checkup *checkup, const struct outcome *outcome)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/arch/ports.h"
 #include "util/base/file.h"
 #include "util/live/kernel/landmarks.h"
 #include "util/live/sources/source.h"
@@ -87,7 +88,7 @@ static uint32_t choose_sources(const struct request *request)
 {
 	uint32_t sources = sources_of_types(request_types(request));
 
-	if (ARCH_TRACES_USER_CODE &&
+	if (arch_native()->name &&
 	    (!request_follows_command(request) ||
 	     (sources >> SOURCE_USER & 1 && request_finds_owners(request))))
 		sources |= 1U << SOURCE_BLOCKED;
@@ -124,8 +125,7 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.sample_period = MAX(nr_cpus * SAMPLE_PERIOD_A_CPU, SHORTEST_SAMPLE_PERIOD),
 		.intervals = request->interval != 0,
 		.min_wait = request->filters.min_wait,
-		.stores_in_order = ARCH_STORES_IN_ORDER,
-		.knows_arch = ARCH_TRACES_USER_CODE,
+		.page_shift = (uint16_t)__builtin_ctz((unsigned int)getpagesize()),
 	};
 	config->carries =
 		config->intervals || request->time_step || USES_SOURCE(*config, SOURCE_BLOCKED);
@@ -282,8 +282,8 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	if (nr_cpus <= 0 || nr_cpus > MAX_CPUS)
 		return fail_cannot(
 			"cannot count the CPUs in /sys/devices/system/cpu/possible: mount sysfs");
-	if ((request_sees_user_code(request) || request_blames(request)) && !ARCH_TRACES_USER_CODE)
-		return fail_cannot(ARCH_LACKS_USER_CODE);
+	if ((request_sees_user_code(request) || request_blames(request)) && !arch_native()->name)
+		return fail_cannot("%s", arch_lacks("it cannot trace user locks, user stacks, holders or causes: use 'lockstat contention' without -u, --user-stacks, --longest, --timeline and those keys"));
 	status = configure_tables(request, (uint32_t)nr_cpus, &config);
 	status = status ?: resolve_locks(request, ksyms, &config);
 	if (!status)

@@ -218,8 +218,10 @@ static void describe(struct session *session, uint64_t duration, struct meta *me
 	struct short_text start = text_of_date(session->started_utc, false);
 	struct short_text end = text_of_date(session->started_utc + duration, true);
 	struct utsname system;
+	bool is_named = uname(&system) == 0;
 	struct meta news = {
-		.kernel = uname(&system) ? NULL : system.release,
+		.kernel = is_named ? system.release : NULL,
+		.arch = is_named ? system.machine : NULL,
 		.boot_id = boot_id,
 		.cpus = maybe_number(sysconf(_SC_NPROCESSORS_ONLN)),
 		.start = start.text,

@@ -36,7 +36,7 @@ enum user_part {
 	USER_NONE,
 	USER_CHAIN,	/* `user` is return addresses */
 	USER_CHAIN_CUT, /* and perf may have had no room for more */
-	USER_COPY,	/* `user` is UNWIND_REGISTERS registers, then the stack's bytes */
+	USER_COPY,	/* `user` is MAX_REGISTERS registers, then the stack's bytes */
 	USER_DEFERRED,	/* `user` is the cookie of an EVENT_USER_CHAIN that is to come */
 };
 

@@ -167,6 +167,7 @@ static bool may_be_running(const struct recording *recording)
 	if (*recording->kernel_build.text)
 		return strcmp(recording->kernel_build.text, build_id_of_running_kernel().text) == 0;
 	return recording->kernel.name && uname(&system) == 0 &&
+	       strcmp(recording->arch ?: system.machine, system.machine) == 0 &&
 	       strcmp(recording->release ?: system.release, system.release) == 0;
 }
 

@@ -107,6 +107,7 @@ static void describe(const struct perf_reading *reading, const struct decoder *d
 		&profile->meta,
 		&(struct meta){
 			.kernel = recording->release,
+			.arch = recording->arch,
 			.cpus = { recording->nr_cpus != 0, recording->nr_cpus },
 			.start = recording->wall_clock && decoder->first_time ? date.text : NULL,
 			.duration_ns = MIN(decoder->last_time - decoder->first_time, INT64_MAX),

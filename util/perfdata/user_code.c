@@ -1,6 +1,6 @@
 #include "util/perfdata/user_code.h"
 
-#include "bpf/abi/tables.h"
+#include "util/arch/ports.h"
 #include "util/perfdata/kernel.h"
 #include "util/symbol/proc_maps.h"
 
@@ -15,30 +15,36 @@ struct user_code {
 	struct unwinder unwinder;
 };
 
-bool user_stacks_are_copied(const struct recording *recording, const struct perf_event_attr *attr)
+/* NULL if lockstat has no port to it. */
+static const struct arch *arch_of(const struct recording *recording)
 {
-	return attr->sample_type & PERF_SAMPLE_REGS_USER &&
-	       attr->sample_type & PERF_SAMPLE_STACK_USER &&
-	       (attr->sample_regs_user & PERF_REGISTERS) == PERF_REGISTERS &&
-	       strcmp(recording->arch ?: ARCH_NAME, ARCH_NAME) == 0;
+	return arch_named(recording->arch ?: arch_native()->name);
 }
 
-static void take_copy(uint64_t mask, struct sample *sample, struct user_words *user)
+bool user_stacks_are_copied(const struct recording *recording, const struct perf_event_attr *attr)
 {
-	static const uint8_t numbers[] = { PERF_TO_DWARF };
+	const struct arch *arch = arch_of(recording);
+
+	return arch && attr->sample_type & PERF_SAMPLE_REGS_USER &&
+	       attr->sample_type & PERF_SAMPLE_STACK_USER &&
+	       (attr->sample_regs_user & arch->perf_registers) == arch->perf_registers;
+}
+
+static void take_copy(const struct arch *arch, uint64_t mask, struct sample *sample, struct user_words *user)
+{
 	size_t stack_words = sample->user_stack.left / sizeof(uint64_t);
 
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
+	for (size_t i = 0; i < MAX_REGISTERS; i++) {
 		uint64_t value = mask >> i & 1 ? cursor_u64(&sample->user_registers) : 0;
 
-		if (PERF_REGISTERS >> i & 1)
-			user->words[numbers[i]] = value;
+		if (arch->perf_registers >> i & 1)
+			user->words[arch->perf_to_dwarf[i]] = value;
 	}
 	if (stack_words)
-		cursor_copy(&sample->user_stack, user->words + UNWIND_REGISTERS,
+		cursor_copy(&sample->user_stack, user->words + MAX_REGISTERS,
 			    stack_words * sizeof(uint64_t));
 	user->part = USER_COPY;
-	user->nr = UNWIND_REGISTERS + stack_words;
+	user->nr = MAX_REGISTERS + stack_words;
 }
 
 void user_words_take_chain(struct cursor *chain, size_t room, struct user_words *user)
@@ -63,7 +69,7 @@ void user_words_take(const struct recording *recording, const struct perf_event_
 	if (user_stacks_are_copied(recording, attr)) {
 		user->part = USER_NONE;
 		if (sample->user_registers.left)
-			take_copy(attr->sample_regs_user, sample, user);
+			take_copy(arch_of(recording), attr->sample_regs_user, sample, user);
 		return;
 	}
 	context = cursor_u64(chain);
@@ -171,10 +177,11 @@ const struct raw_user_stack *user_code_stack(struct user_code *code, uint64_t pr
 		return NULL;
 	space = space_of(code, process);
 	if (begin->user_part == USER_COPY) {
-		struct stack_copy copy = { begin->user, begin->user + UNWIND_REGISTERS,
-					   (begin->user_words - UNWIND_REGISTERS) *
+		const struct arch *arch = arch_of(code->recording);
+		struct stack_copy copy = { arch, begin->user, begin->user + MAX_REGISTERS,
+					   (begin->user_words - MAX_REGISTERS) *
 						   sizeof(uint64_t),
-					   arch_in_system_call(begin->user) };
+					   arch->in_system_call && arch->in_system_call(begin->user) };
 
 		nr = unwind(&code->unwinder, space, &copy, frames, ARRAY_SIZE(frames), &truncated,
 			    NULL);

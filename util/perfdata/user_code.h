@@ -9,7 +9,7 @@
 struct user_words {
 	enum user_part part;
 	size_t nr;
-	uint64_t words[UNWIND_REGISTERS + UINT16_MAX / sizeof(uint64_t)];
+	uint64_t words[MAX_REGISTERS + UINT16_MAX / sizeof(uint64_t)];
 };
 
 /* Whether the event's samples have copies of the user stack that lockstat can unwind. */

@@ -118,24 +118,34 @@ uint32_t feature_page_table_type(const struct peeker *peeker)
 	return peek_struct_id(peeker, "ptdesc") ?: peek_struct_id(peeker, "page");
 }
 
+/* Most architectures keep it in the task. On x86 it is per CPU, and from Linux 6.2 to 6.14 in a struct. */
+static void find_preempt_count(const struct peeker *peeker, uint64_t task, struct ring_control *control)
+{
+	uint32_t offset;
+
+	control->count_is_in_task = peek_offset(peeker, "task_struct", "thread_info.preempt_count", &offset);
+	if (control->count_is_in_task)
+		control->preempt_count = offset;
+	else
+		control->preempt_count =
+			peek_percpu_distance(peeker, task, "__preempt_count") ?:
+				peek_address(peeker, peek_percpu_distance(peeker, task, "pcpu_hot"),
+					     "pcpu_hot", "preempt_count");
+}
+
 enum status feature_interrupts(struct probe *probe)
 {
 	struct ring_control *control = probe->ring_control;
-	uint64_t task = probe_locate(probe, 0, 0).task;
 	struct peeker peeker;
 	enum status status = peek_open(&peeker, probe);
 
 	if (status)
 		return status;
-	/* From Linux 6.2 to 6.14 it is a member of a struct. */
-	control->preempt_count =
-		peek_percpu_distance(&peeker, task, "__preempt_count") ?:
-			peek_address(&peeker, peek_percpu_distance(&peeker, task, "pcpu_hot"),
-				     "pcpu_hot", "preempt_count");
-	if (!control->preempt_count)
+	find_preempt_count(&peeker, probe->control->own_task, control);
+	if (!control->preempt_count && !control->count_is_in_task)
 		log_warning(
 			"a wait in an interrupt may be charged to the user code that it interrupted: telling them apart needs CONFIG_FAIR_GROUP_SCHED, and per-CPU variables in BTF");
-	else if (peek_percpu_distance(&peeker, task, "local_interrupt_disable_state"))
+	else if (peek_percpu_variable(peeker.btf, "local_interrupt_disable_state"))
 		control->interrupt_bits = SERVING_SOFTIRQ | HIGH_HARDIRQ_AND_NMI;
 	else
 		control->interrupt_bits = SERVING_SOFTIRQ | HARDIRQ_AND_NMI;

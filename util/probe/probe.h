@@ -70,7 +70,11 @@ struct probe {
 	struct location *location;
 };
 
-#define SHARED_LOAD(word)	  __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
+/*
+ * lockstat often stores one word and then loads another, such as a generation and then the seqcounts
+ * of the handlers. A load that only acquires could pass that store, as arm64's ldapr does.
+ */
+#define SHARED_LOAD(word)	  __atomic_load_n(&(word), __ATOMIC_SEQ_CST)
 #define SHARED_STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_SEQ_CST)
 
 /* Sizes the tables. It needs no privileges and does not touch the kernel. */

@@ -10,6 +10,8 @@ bool tables_wait_for_handlers(const struct probe *probe)
 {
 	uint64_t deadline = clock_now() + HANDLER_PATIENCE;
 
+	/* A handler that this does not see must see all that the caller has stored. */
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	for (uint32_t i = 0; i < probe_nr_states(probe); i++) {
 		const __u64 *sequence = &probe->cpus[i].sequence;
 		uint64_t seen = SHARED_LOAD(*sequence);

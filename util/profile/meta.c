@@ -185,6 +185,7 @@ static const struct member scope[] = {
 /* meta_add() itself adds those that have no way to. */
 static const struct member fields[] = {
 	{ "kernel", AT(meta, kernel), MEMBER_TEXT, true, .add = agreed },
+	{ "arch", AT(meta, arch), MEMBER_TEXT, .add = agreed },
 	{ "boot_id", AT(meta, boot_id), MEMBER_TEXT, true, .add = agreed },
 	{ "cpus", AT(meta, cpus), MEMBER_MAYBE, true, .add = agreed },
 	{ "start", AT(meta, start), MEMBER_TEXT, true, .add = earliest },
@@ -410,6 +411,14 @@ bool meta_has_locks(const struct meta *meta, const char *space)
 		if (strcmp(*name, space) == 0)
 			return true;
 	return !meta->locks.nr && strcmp(space, "kernel") == 0;
+}
+
+uint64_t meta_unseen_32_bit(const struct meta *meta)
+{
+	vec_for_each(sleep, &meta->sleeps)
+		if (text_compare(sleep->call, NAME_32_BIT) == 0 && meta_has_locks(meta, "user"))
+			return sleep->total;
+	return 0;
 }
 
 bool meta_is_filtered(const struct meta *meta)

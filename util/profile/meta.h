@@ -50,7 +50,7 @@ struct meta_sleep {
 
 struct meta {
 	META_OBJECT;
-	char *kernel, *boot_id, *start;
+	char *kernel, *arch, *boot_id, *start;
 	struct maybe_number cpus, exit_status;
 	uint64_t duration_ns;
 	struct strings locks; /* "kernel" and "user"; with neither, they are the kernel's */
@@ -135,6 +135,9 @@ uint32_t meta_idle_types(const struct meta *meta);
 void meta_add_idle(struct meta *meta, uint32_t types, const struct figures *figures);
 void meta_add_sleep(struct meta *meta, const char *call, uint64_t count, uint64_t total);
 void meta_sort_sleeps(struct meta *meta);
+/* How long 32-bit programs slept in system calls while user locks were traced. Theirs are not seen. */
+uint64_t meta_unseen_32_bit(const struct meta *meta);
+#define NAME_32_BIT "[32-bit program]" /* in place of a call in `sleeps` */
 /* Adds a text to a sorted list, such as `notes`, unless it is there. */
 void meta_add_text(struct strings *list, const char *text);
 /* Whether any filter but --skip-frame was given. */

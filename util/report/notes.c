@@ -87,6 +87,9 @@ void notes_on_loss(const struct profile *profile)
 	if (list)
 		note_lost_waits(profile, list);
 	note_input_loss(profile);
+	if (meta_unseen_32_bit(&profile->meta))
+		log_loss("32-bit programs slept for %s, and any of that which was for their own locks is not in the report: only a 64-bit build's are seen",
+			 text_of_time(meta_unseen_32_bit(&profile->meta)).text);
 	if (other)
 		log_loss("%" PRIu64 " wait%s lost for a cause that only a newer lockstat can name",
 			 other, other == 1 ? " was" : "s were");
@@ -167,6 +170,8 @@ char *notes_emptiness_text(const struct profile *profile)
 			"kernel locks took little time: -u shows the program's own, such as pthread mutexes");
 	if (profile->entries.nr || profile->unsure.nr)
 		return NULL;
+	if (meta_unseen_32_bit(&profile->meta))
+		return must_strdup("no waits were seen, but a 32-bit program's waits for its own locks cannot be");
 	if (own_rules_may_hide_waits(&profile->meta))
 		return must_strdup(
 			"no waits: all were left out as idle; try without your own rules");

@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 #include <string.h>
 
-#include "util/arch/x86_code.h"
+#include "util/arch/ports.h"
 #include "util/base/set.h"
 #include "util/base/text.h"
 #include "util/runtime/user_stack.h"
@@ -140,21 +140,22 @@ static void add_if_api(struct dso_symbol symbol, void *library)
 static void add_jump_targets(struct library *library, struct dso *dso, struct function from)
 {
 	size_t size = from.is_api ? MAX_API_SIZE : MAX_STUB_SIZE;
-	struct x86_instruction next;
+	const struct arch *arch = arch_of_elf(dso_machine(dso));
+	struct instruction next;
 	uint8_t code[MAX_API_SIZE];
 
-	if (!from.is_api && dso_function_start(dso, from.start + size) == from.start)
+	if (!arch || (!from.is_api && dso_function_start(dso, from.start + size) == from.start))
 		return;
 	while (size && !dso_read(dso, from.start, code, size))
 		size /= 2;
 	for (size_t at = 0; at < size; at += next.size) {
 		uint64_t target;
 
-		next = x86_decode(code + at, size - at);
+		next = arch->decode(code + at, size - at);
 		if (!next.size ||
 		    (next.is_jump && dso_function_start(dso, from.start + at) != from.start))
 			return;
-		target = from.start + at + next.size + (uint64_t)next.distance;
+		target = from.start + at + (uint64_t)next.distance;
 		if (next.is_jump && dso_function_start(dso, target) == target)
 			add_function(library, (struct function){ target, from.type, false });
 	}

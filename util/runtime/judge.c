@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "util/arch/x86_code.h"
+#include "util/arch/ports.h"
 #include "util/base/text.h"
 #include "util/profile/plain_name.h"
 #include "util/runtime/user_stack.h"
@@ -78,9 +78,13 @@ static const struct matches *matches_of(struct judge *judge, const struct frame 
 	return matches;
 }
 
-/* Whether the function that starts at `from` calls `to`, or jumps to it. */
+/*
+ * Whether the function that starts at `from` calls `to`, or jumps to it. It tries each place where an
+ * instruction could start, so it gets past one that cannot be decoded.
+ */
 static enum answer branches(struct dso *dso, uint64_t from, uint64_t to)
 {
+	const struct arch *arch = arch_of_elf(dso_machine(dso));
 	uint8_t code[MAX_CODE_BYTES];
 	size_t size = sizeof(code);
 
@@ -88,12 +92,15 @@ static enum answer branches(struct dso *dso, uint64_t from, uint64_t to)
 		return NO;
 	while (size && !dso_read(dso, from, code, size))
 		size /= 2;
-	if (!size)
+	if (!size || !arch)
 		return UNREADABLE;
-	for (size_t at = 0; (at = x86_find_branch(code, size, at, (int64_t)(to - from))) < size;
-	     at++)
-		if (dso_function_start(dso, from + at) == from)
+	for (size_t at = 0; at < size; at += arch->code_alignment) {
+		struct instruction next = arch->decode(code + at, size - at);
+
+		if ((next.is_jump || next.is_call) && from + at + (uint64_t)next.distance == to &&
+		    dso_function_start(dso, from + at) == from)
 			return YES;
+	}
 	return NO;
 }
 

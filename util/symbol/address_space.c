@@ -1,6 +1,7 @@
 #include "util/symbol/address_space.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "util/base/clock.h"
 #include "util/base/text.h"
@@ -91,6 +92,11 @@ enum missing address_space_excuse(const struct address_space *space)
 	if (space->is_doubted)
 		return MISSING_MAPPINGS;
 	return space->program ? MISSING_JIT_MAP : MISSING_PROCESS;
+}
+
+uint64_t address_space_end(const struct address_space *space)
+{
+	return space->mappings.nr ? space->mappings.items[space->mappings.nr - 1].end : 0;
 }
 
 /* The index of the first mapping that ends after the address. */
@@ -277,14 +283,13 @@ struct place address_space_code(struct address_space *space, uint64_t address)
  */
 static void find_bias(const struct address_space *space, struct mapping *mapping)
 {
-	uint64_t size = mapping->end - mapping->start, linked;
+	uint64_t size = mapping->end - mapping->start, page = (uint64_t)getpagesize(), linked;
 
 	mapping->bias_state = BIAS_NONE;
-	for (uint64_t at = size > SMALLEST_PAGE ? SMALLEST_PAGE : 0;
-	     at < size && at <= SMALLEST_PAGE; at += CODE_ALIGNMENT) {
+	for (uint64_t at = size > page ? page : 0; at < size && at <= page; at += CODE_ALIGNMENT) {
 		if (!dso_address_of_offset(mapping->dso, mapping->offset + at, &linked))
 			continue;
-		if (at == SMALLEST_PAGE || dso_function_start(mapping->dso, linked)) {
+		if (at == page || dso_function_start(mapping->dso, linked)) {
 			mapping->bias = mapping->start + at - linked;
 			if (has_its_code(space, mapping, mapping->start + at))
 				mapping->bias_state = BIAS_FOUND;

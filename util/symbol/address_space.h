@@ -34,6 +34,8 @@ void address_space_free(struct address_space *space);
 
 int address_space_pid(const struct address_space *space);
 struct dsos *address_space_dsos(const struct address_space *space);
+/* Where its highest code ends, or 0. */
+uint64_t address_space_end(const struct address_space *space);
 /* Notes that some of its changes may have been missed. Its forks inherit that. */
 void address_space_doubt(struct address_space *space);
 /* Why an address is in none of its mappings. */

@@ -91,6 +91,8 @@ bool dso_is_absent_jit_map(const struct dso *dso);
 /* The length of the file, or of the vDSO's image; 0 if it could not be had. */
 uint64_t dso_size(const struct dso *dso);
 
+/* ELF's number for its architecture, or EM_NONE unless it is a 64-bit file that can be read. */
+uint16_t dso_machine(struct dso *dso);
 /* The address that a process starts at, or 0. */
 uint64_t dso_entry(struct dso *dso);
 /* False if no loadable segment has that offset. */
@@ -160,7 +162,7 @@ Dwarf_Frame *dso_frame_at(struct dso *dso, uint64_t address);
 struct go_frame {
 	bool is_known;
 	bool is_outermost; /* of its stack: Go's runtime moves between several */
-	uint32_t size;	   /* from the stack pointer up to the return address */
+	uint32_t size;	   /* by how much the function has lowered the stack pointer */
 };
 
 /* Go describes its frames in a table of its own. */

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "util/arch/arch.h"
+#include "util/arch/ports.h"
 #include "util/base/macros.h"
 
 #define FRAMES_OF_WAKING 16
@@ -124,7 +124,7 @@ size_t kernel_stack_interrupt(const struct ksyms *ksyms, const uint64_t *frames,
 	for (size_t i = nr; i--;) {
 		const struct ksym *symbol = caller_of(ksyms, frames[i]);
 
-		if (symbol && !symbol->module && arch_is_interrupt_entry(symbol->name))
+		if (symbol && !symbol->module && arch_kernel_entry(symbol->name) == ENTRY_OF_INTERRUPT)
 			return i;
 	}
 	return nr;
@@ -135,7 +135,7 @@ static bool was_interrupted(const struct ksyms *ksyms, const uint64_t *frames, s
 {
 	const struct ksym *inner = index ? caller_of(ksyms, frames[index - 1]) : NULL;
 
-	return inner && !inner->module && arch_is_entry_code(inner->name);
+	return inner && !inner->module && arch_kernel_entry(inner->name);
 }
 
 struct frame kernel_frame_at(const struct ksyms *ksyms, const uint64_t *frames, size_t index)

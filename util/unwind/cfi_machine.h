@@ -7,11 +7,9 @@
 #include "util/arch/arch.h"
 #include "util/symbol/address_space.h"
 
-#define CFI_BIT(number) (1U << (number))
-
 struct cfi_machine {
-	uint64_t registers[UNWIND_REGISTERS];
-	uint32_t known; /* a bit for each register that has a value */
+	uint64_t registers[MAX_REGISTERS];
+	uint64_t known; /* a bit for each register that has a value */
 	/* The copy of the stack, which may hold anything, and the address that it came from. */
 	const unsigned char *stack;
 	size_t stack_size;
@@ -20,7 +18,7 @@ struct cfi_machine {
 
 static inline bool cfi_register(const struct cfi_machine *machine, uint64_t number, uint64_t *value)
 {
-	if (number >= UNWIND_REGISTERS || !(machine->known & CFI_BIT(number)))
+	if (number >= MAX_REGISTERS || !(machine->known & REGISTER_BIT(number)))
 		return false;
 	*value = machine->registers[number];
 	return true;

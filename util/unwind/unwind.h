@@ -7,6 +7,7 @@
 #include "util/symbol/address_space.h"
 
 struct stack_copy {
+	const struct arch *arch;
 	const uint64_t *registers;
 	const void *bytes; /* from the stack pointer upwards */
 	size_t size;
@@ -39,15 +40,17 @@ void unwinder_free(struct unwinder *unwinder);
 
 #define MAX_CLUES	 256
 #define IN_FRAME_POINTER UINT32_MAX
+#define IN_LINK_REGISTER (UINT32_MAX - 1)
 
 /* All that an unwinding depends on, beside the mappings, the first address and the size. */
 struct clues {
 	struct clue {
-		uint32_t offset; /* of a word in the copy, or IN_FRAME_POINTER for that register */
+		uint32_t offset; /* of a word in the copy, or one of the two above */
 		bool is_pointer; /* then the value is relative to the stack pointer */
 		uint64_t value;
 	} items[MAX_CLUES];
 	size_t nr;
+	uint64_t address_bits; /* of a return address; the others may hold a signature */
 	bool complete; /* false if it also depends on something that a clue cannot say */
 };
 

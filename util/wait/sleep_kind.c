@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "bpf/abi/sleeps.h"
+#include "util/profile/meta.h"
 
 /* The build lists the calls that the C library's headers know. */
 #define SYSTEM_CALL(name) { __NR_##name, #name },
@@ -17,7 +18,7 @@ static const struct {
 struct short_text sleep_kind_name(unsigned int kind)
 {
 	static const char *const others[SLEEP_FIRST_CALL] = {
-		[SLEEP_STOPPED] = "[stopped]", [SLEEP_IN_FAULT] = "[page fault]"
+		[SLEEP_STOPPED] = "[stopped]", [SLEEP_IN_FAULT] = "[page fault]", [SLEEP_32_BIT] = NAME_32_BIT
 	};
 	const char *name = kind < SLEEP_FIRST_CALL ? others[kind] ?: "[unknown]" : NULL;
 	struct short_text out;

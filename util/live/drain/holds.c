@@ -1,6 +1,6 @@
 #include "util/live/drain/holds.h"
 
-#include "util/arch/x86_sleeper.h"
+#include "util/arch/ports.h"
 #include "util/live/drain/slots.h"
 #include "util/symbol/kernel_stack.h"
 
@@ -8,7 +8,7 @@ struct holds {
 	struct drain *drain;
 	struct journal *journal; /* NULL if only hand-offs are wanted */
 	struct store *store;
-	struct sleepers *sleepers;
+	struct sleepers sleepers;
 	struct set wakers; /* struct kernel_waker, by stack */
 };
 
@@ -21,11 +21,11 @@ static const struct raw_stack *sleeping_stack(struct holds *holds, const struct 
 {
 	const struct sleeper_copy copy = {
 		(const uint64_t *)(record->user.bytes + record->user.size),
-		record->kernel_size / sizeof(uint64_t), record->kernel_sp
+		record->kernel_size / sizeof(uint64_t), record->kernel_sp, record->kernel_fp
 	};
 	uint64_t frames[MAX_FRAMES];
 	bool truncated;
-	size_t nr = sleepers_unwind(holds->sleepers, &copy, frames,
+	size_t nr = arch_native()->unwind_sleeper(&holds->sleepers, &copy, frames,
 				    MIN(holds->drain->probe->config.stack_depth, MAX_FRAMES),
 				    &truncated);
 
@@ -188,7 +188,7 @@ struct holds *holds_new(struct drain *drain)
 		return holds;
 	holds->journal = &drain->sinks.holders->journal;
 	holds->store = &holds->journal->store;
-	holds->sleepers = sleepers_new(drain->probe, drain->ksyms);
+	holds->sleepers = (struct sleepers){ drain->probe, .ksyms = drain->ksyms };
 	listeners[RECORD_HELD] = (struct ring_listener){ read_owner, holds };
 	listeners[RECORD_STATE] = (struct ring_listener){ read_state, holds };
 	return holds;
@@ -198,7 +198,7 @@ void holds_free(struct holds *holds)
 {
 	if (!holds)
 		return;
-	sleepers_free(holds->sleepers);
+	sleepers_free(&holds->sleepers);
 	set_free(&holds->wakers, free);
 	free(holds);
 }

@@ -60,7 +60,6 @@ static void empty_book(struct recipes *recipes)
 		return;
 	array_for_each(cell, book->cells)
 		__atomic_store_n(cell, 0, __ATOMIC_RELAXED);
-	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	if (tables_wait_for_handlers(recipes->probe))
 		recipes->used = 0;
 	recipes->expires = 0;
@@ -131,6 +130,8 @@ static bool write_checks(struct recipe *recipe, struct clues *clues)
 			return false;
 		if (clue->offset == IN_FRAME_POINTER)
 			recipe->frame_pointer = MAKE_CHECK(true, 0, clue->value);
+		else if (clue->offset == IN_LINK_REGISTER && !clue->is_pointer && clue->value)
+			recipe->link = clue->value;
 		else if (clue->offset % WORD)
 			return false;
 		else
@@ -166,6 +167,7 @@ static void publish(struct recipes *recipes, const union draft *draft)
 	if (way == RECIPE_WAYS)
 		way = recipes->evictions++ % RECIPE_WAYS;
 	memcpy(&book->words[recipes->used], draft, size);
+	/* This releases the words, which the probe reaches only through the cell. */
 	SHARED_STORE(book->cells[recipe_cell(hash, way)], hash >> 32 << 32 | recipes->used);
 	recipes->used += (uint32_t)(size / WORD);
 }
@@ -208,7 +210,7 @@ void recipes_learn(struct recipes *recipes, uint64_t place, const struct stack_b
 	/* A copy of another thread's stack says nothing of its start. */
 	if (known || recipes->counts.wrong || !bytes->start.ip || !clues->complete)
 		return;
-	draft.recipe = (struct recipe){ .start = bytes->start };
+	draft.recipe = (struct recipe){ .start = bytes->start, .address_bits = clues->address_bits };
 	if (!write_checks(&draft.recipe, clues) ||
 	    !(draft.recipe.number = number_of(recipes, stack)))
 		return;

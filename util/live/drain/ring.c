@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "util/arch/ports.h"
 #include "util/base/clock.h"
 
 #define COMMIT_SLEEP (20 * NS_PER_US)
@@ -45,7 +46,8 @@ void ring_unwind(struct ring *ring, const struct record *head, const struct stac
 		 struct unwound *result)
 {
 	const struct raw_user_stack *known = recipes_stack(ring->recipes, stack->number);
-	struct stack_copy copy = { (const uint64_t *)stack->registers, stack->bytes, stack->size,
+	size_t registers = arch_native()->nr_registers * sizeof(uint64_t);
+	struct stack_copy copy = { arch_native(), (const uint64_t *)stack->bytes, stack->bytes + registers, stack->size - registers,
 				   stack->start.in_system_call };
 	struct clues clues;
 
@@ -125,7 +127,10 @@ bool ring_read(struct ring *ring)
 			ring->listeners[kind].read(ring->listeners[kind].context, record);
 		memset(record, 0, RECORD_SIZE(stamp));
 		ring->tail += RECORD_SIZE(stamp);
-		/* Every handler reads this word, so each store to it costs them a cache miss. */
+		/*
+		 * This releases the zeros. Every handler reads the word, so each store to it costs them
+		 * a cache miss.
+		 */
 		if (ring->tail - control->tail >= TAIL_STEP)
 			__atomic_store_n(&control->tail, ring->tail, __ATOMIC_RELEASE);
 	}

@@ -379,12 +379,17 @@ static void ignore(struct slot *slot, __u64 state)
 				    __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
 }
 
-/* A begin writes the start first and the state last, so one start on both sides proves the copy. */
+/*
+ * A begin claims the slot with a full barrier, writes the start and the key, and releases the state.
+ * So one start on both sides proves the copy. Only the owner can be added later, with its id last.
+ */
 static bool copy_open_wait(const struct slot *slot, struct slot *copy)
 {
 	uint64_t start = SHARED_LOAD(slot->start), state = SHARED_LOAD(slot->state);
+	uint32_t owner = SHARED_LOAD(slot->key.owner.id);
 
 	*copy = *slot;
+	copy->key.owner.id = owner;
 	copy->start = start;
 	copy->state = state;
 	return is_wanted_and_open(state) && still_open(slot, copy);

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "util/arch/x86_orc.h"
+#include "util/arch/ports.h"
+#include "util/arch/x86/orc.h"
 #include "util/base/set.h"
 #include "util/probe/tables.h"
 
@@ -39,7 +40,7 @@ struct shortcut *shortcut_new(struct probe *probe, const struct ksyms *ksyms)
 	shortcut->probe = probe;
 	shortcut->ksyms = ksyms;
 	/* The lack of symbols has a warning of its own. */
-	if (!probe->config.stack_depth || ksyms_empty(ksyms))
+	if (!arch_native()->has_orc || !probe->config.stack_depth || ksyms_empty(ksyms))
 		return shortcut;
 	shortcut->orc = orc_new(probe, ksyms);
 	if (shortcut->orc)

@@ -7,8 +7,11 @@
 #include "util/base/file.h"
 #include "util/probe/features.h"
 
-/* KASLR moves the direct map, and the array of struct page, by multiples of this. */
-#define PLACEMENT	   (UINT64_C(1) << 30)
+/*
+ * KASLR moves the direct map, and the array of struct page with it, by multiples of a huge page. The
+ * smallest such step is this one, with pages of 64 KiB.
+ */
+#define PLACEMENT (UINT64_C(512) << 20)
 #define ZONEINFO_MAX_BYTES (256U << 20)
 #define MAX_CACHES	   65536
 

@@ -6,7 +6,7 @@
 #ifndef UTIL_LIVE_KERNEL_WAIT_LISTS_H
 #define UTIL_LIVE_KERNEL_WAIT_LISTS_H
 
-#include "util/arch/x86_sleeper.h"
+#include "util/arch/arch.h"
 #include "util/base/set.h"
 #include "util/probe/peek.h"
 

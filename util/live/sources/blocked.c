@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "util/arch/ports.h"
 #include "util/live/drain/slots.h"
 #include "util/live/kernel/symbols.h"
 #include "util/live/kernel/wait_lists.h"
@@ -27,15 +28,15 @@ struct inquiry {
 	struct drain *drain;
 	struct live_symbols own_symbols; /* if the run has none */
 	const struct ksyms *ksyms;
-	struct sleepers *sleepers;
+	struct sleepers sleepers;
 	struct peeker peeker;
 	struct wait_lists lists;
 };
 
 static const char *problem(void)
 {
-	if (!ARCH_TRACES_USER_CODE)
-		return "threads that were blocked before the run are found on x86-64 alone";
+	if (!arch_native()->name)
+		return arch_lacks("it cannot find the threads that were blocked before a run");
 	return feature_has_function("bpf_iter_task") ?
 		       NULL :
 		       "the kernel has no BPF iterator over tasks: boot Linux 6.1 or later";
@@ -143,7 +144,7 @@ static void find_lock(struct inquiry *inquiry, const struct sleeper *sleeper,
 static void describe(struct inquiry *inquiry, const struct sleeper *sleeper)
 {
 	const struct blocked_record *record = &sleeper->record;
-	const struct sleeper_copy copy = { sleeper->words, record->nr_words, record->sp };
+	const struct sleeper_copy copy = { sleeper->words, record->nr_words, record->sp, record->fp };
 	struct drain *drain = inquiry->drain;
 	const struct probe_config *config = &drain->probe->config;
 	const struct slot *slot = &drain->probe->slots[record->slot];
@@ -154,7 +155,7 @@ static void describe(struct inquiry *inquiry, const struct sleeper *sleeper)
 	const struct raw_stack *stack = NULL;
 	uint64_t frames[MAX_FRAMES];
 	bool truncated;
-	size_t nr = sleepers_unwind(inquiry->sleepers, &copy, frames,
+	size_t nr = arch_native()->unwind_sleeper(&inquiry->sleepers, &copy, frames,
 				    config->stack_depth ?: MAX_FRAMES, &truncated);
 
 	if (key.type == LOCK_SLEEP || key.type == LOCK_UNKNOWN) {
@@ -181,12 +182,12 @@ static void describe_all(struct drain *drain, const struct found *found)
 	if (!request_needs_symbols(drain->request) &&
 	    !live_symbols_load(&(struct request){ .want_stacks = true }, &inquiry.own_symbols))
 		inquiry.ksyms = inquiry.own_symbols.ksyms;
-	inquiry.sleepers = sleepers_new(drain->probe, inquiry.ksyms);
+	inquiry.sleepers = (struct sleepers){ drain->probe, .ksyms = inquiry.ksyms };
 	vec_for_each(sleeper, &found->in_kernel)
 		describe(&inquiry, sleeper);
 	wait_lists_free(&inquiry.lists);
 	peek_close(&inquiry.peeker);
-	sleepers_free(inquiry.sleepers);
+	sleepers_free(&inquiry.sleepers);
 	live_symbols_free(&inquiry.own_symbols);
 }
 

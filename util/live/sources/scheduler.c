@@ -1,4 +1,5 @@
 /* The two sources that time waits in the scheduler: the kernel's other locks, and user locks. */
+#include "util/arch/ports.h"
 #include "util/live/sources/source.h"
 #include "util/probe/features.h"
 
@@ -11,8 +12,8 @@ static const char *scheduler_problem(void)
 
 static const char *user_problem(void)
 {
-	if (!ARCH_TRACES_USER_CODE)
-		return ARCH_LACKS_USER_CODE;
+	if (!arch_native()->name)
+		return arch_lacks("it cannot trace user locks");
 	return feature_tracepoints_problem(
 		"sched_switch", "mmap_lock_released",
 		"the kernel lacks the sched:sched_switch or the mmap_lock:mmap_lock_released tracepoint, which -u needs: boot one that is built with CONFIG_BPF_EVENTS=y");

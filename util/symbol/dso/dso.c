@@ -213,6 +213,13 @@ uint64_t dso_size(const struct dso *dso)
 	return dso->file ? (uint64_t)dso->file->status.st_size : 0;
 }
 
+uint16_t dso_machine(struct dso *dso)
+{
+	const struct image *image = needed_image(dso);
+
+	return image ? image->machine : EM_NONE;
+}
+
 uint64_t dso_entry(struct dso *dso)
 {
 	const struct image *image = needed_image(dso);
@@ -254,7 +261,7 @@ bool dso_address_of_page(struct dso *dso, uint64_t offset, size_t number, uint64
 	if (!image)
 		return false;
 	vec_for_each(segment, &image->segments) {
-		uint64_t slack = segment->p_offset % SMALLEST_PAGE;
+		uint64_t slack = segment->p_offset % (uint64_t)getpagesize();
 
 		if (offset + slack - segment->p_offset < segment->p_filesz + slack && !number--) {
 			*address = segment->p_vaddr + (offset - segment->p_offset);

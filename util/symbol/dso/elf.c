@@ -168,6 +168,7 @@ static enum missing read_headers(struct image *image)
 	if (!image->elf || elf_kind(image->elf) != ELF_K_ELF || !gelf_getehdr(image->elf, &header))
 		return MISSING_DAMAGED;
 	image->entry = header.e_entry;
+	image->machine = header.e_ident[EI_CLASS] == ELFCLASS64 ? header.e_machine : EM_NONE;
 	image->has_lost_sections = header.e_shnum; /* until one is found */
 	/* The names are in one of the tables, so they wait until its size has been checked. */
 	cost = read_segments(image) + read_section_types(image);

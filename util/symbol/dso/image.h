@@ -31,6 +31,7 @@ struct image {
 	VEC(GElf_Phdr) segments; /* the loadable ones */
 	GElf_Phdr frame_index;	 /* .eh_frame_hdr, or all zeros */
 	uint64_t entry;
+	uint16_t machine;
 	uint64_t table_bytes; /* of symbols and call frames */
 	uint64_t dwarf_bytes; /* once decompressed */
 	char *debuglink;

@@ -30,11 +30,5 @@ struct x86_instruction {
 };
 
 struct x86_instruction x86_decode(const uint8_t *code, size_t size);
-/*
- * Finds the next direct call or jump from `at` on whose target is `distance` bytes from the start
- * of the code. Returns where it is, or `size`. It tries every byte, so it can go past any
- * instruction.
- */
-size_t x86_find_branch(const uint8_t *code, size_t size, size_t at, int64_t distance);
 
 #endif

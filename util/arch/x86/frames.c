@@ -1,8 +1,9 @@
-#include "util/arch/x86_frames.h"
+#include "util/arch/x86/frames.h"
 
 #include <string.h>
 
-#include "util/arch/x86_code.h"
+#include "util/arch/x86/code.h"
+#include "util/arch/x86/registers.h"
 #include "util/base/set.h"
 #include "util/base/vec.h"
 
@@ -128,7 +129,7 @@ static struct value place_of(const struct path *path, const struct x86_instructi
 
 static bool is_preserved(uint8_t number)
 {
-	return CALLEE_SAVED >> dwarf_numbers[number] & 1;
+	return X86_CALLEE_SAVED >> dwarf_numbers[number] & 1;
 }
 
 /* A register that is loaded for some other use is loaded again before the return. */
@@ -207,7 +208,7 @@ static bool last_call_returns(const struct explorer *explorer, const struct path
 		return true;
 	return path->last_callee && explorer->depth < MAX_DEPTH &&
 	       explore(explorer, path_from(path->last_callee), &frame) &&
-	       frame.cfa_register == DWARF_SP && frame.cfa_offset == WORD;
+	       frame.cfa_register == X86_SP && frame.cfa_offset == WORD;
 }
 
 static enum outcome call(struct explorer *explorer, struct path *path, uint64_t callee)
@@ -347,8 +348,8 @@ static bool describe(const struct path *path, struct derived_frame *frame)
 		return false;
 	*frame = (struct derived_frame){ .cfa_register = dwarf_numbers[top.base],
 					 .cfa_offset = top.offset + WORD,
-					 .saved = 1U << DWARF_IP,
-					 .offsets[DWARF_IP] = -WORD };
+					 .saved = 1U << X86_IP,
+					 .offsets[X86_IP] = -WORD };
 	for (uint8_t i = 0; i < (uint8_t)NR_REGISTERS; i++) {
 		struct value value = path->registers[i];
 		uint8_t number = dwarf_numbers[i];

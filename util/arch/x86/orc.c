@@ -1,4 +1,4 @@
-#include "util/arch/x86_orc.h"
+#include "util/arch/x86/orc.h"
 
 #include "util/base/text.h"
 #include "util/probe/peek.h"

@@ -1,7 +1,8 @@
-#include "util/arch/x86_sleeper.h"
+#include "util/arch/x86/sleeper.h"
 
 #include <string.h>
 
+#include "util/arch/x86/orc.h"
 #include "util/base/set.h"
 #include "util/base/text.h"
 
@@ -17,7 +18,7 @@
 #define WORD		sizeof(uint64_t)
 #define FRAMES_TO_PROVE 4
 
-struct sleepers {
+struct unwinding {
 	const struct ksyms *ksyms;
 	struct orc *orc;
 	struct set entries; /* by return address */
@@ -35,22 +36,25 @@ struct walk {
 	bool failed;
 };
 
-struct sleepers *sleepers_new(struct probe *probe, const struct ksyms *ksyms)
+static void free_unwinding(void *notes)
 {
-	struct sleepers *sleepers = must_alloc(1, sizeof(*sleepers));
+	struct unwinding *unwinding = notes;
 
-	sleepers->ksyms = ksyms;
-	sleepers->orc = probe ? orc_new(probe, ksyms) : NULL;
-	return sleepers;
+	set_free(&unwinding->entries, free);
+	orc_free(unwinding->orc);
+	free(unwinding);
 }
 
-void sleepers_free(struct sleepers *sleepers)
+static struct unwinding *unwinding_of(struct sleepers *sleepers)
 {
-	if (!sleepers)
-		return;
-	set_free(&sleepers->entries, free);
-	orc_free(sleepers->orc);
-	free(sleepers);
+	if (!sleepers->notes) {
+		struct unwinding first = { sleepers->ksyms,
+					   .orc = sleepers->probe ? orc_new(sleepers->probe, sleepers->ksyms) : NULL };
+
+		sleepers->notes = must_copy(&first, sizeof(first));
+		sleepers->free_notes = free_unwinding;
+	}
+	return sleepers->notes;
 }
 
 static uint64_t word_at(struct walk *walk, uint64_t address)
@@ -82,22 +86,22 @@ static void resume_from(struct walk *walk, uint64_t regs)
 }
 
 /* All zeros, which is no frame in any encoding, if there is none. */
-static struct orc_entry entry_at(struct sleepers *sleepers, uint64_t address)
+static struct orc_entry entry_at(struct unwinding *unwinding, uint64_t address)
 {
 	struct orc_entry *entry;
 
-	if (set_claim(&sleepers->entries, hash_number(0, address), entry) &&
-	    !orc_entry_at(sleepers->orc, address, entry))
+	if (set_claim(&unwinding->entries, hash_number(0, address), entry) &&
+	    !orc_entry_at(unwinding->orc, address, entry))
 		*entry = (struct orc_entry){ 0 };
 	return *entry;
 }
 
-static void step_by_orc(struct sleepers *sleepers, struct walk *walk)
+static void step_by_orc(struct unwinding *unwinding, struct walk *walk)
 {
-	struct orc_entry entry = entry_at(sleepers, walk->address + walk->exact);
-	uint32_t step = orc_step(entry, sleepers->encoding);
+	struct orc_entry entry = entry_at(unwinding, walk->address + walk->exact);
+	uint32_t step = orc_step(entry, unwinding->encoding);
 
-	if (orc_holds_registers(entry, sleepers->encoding)) {
+	if (orc_holds_registers(entry, unwinding->encoding)) {
 		resume_from(walk, walk->cursor + WORD + (uint64_t)entry.sp_offset);
 		return;
 	}
@@ -121,7 +125,7 @@ static void step_by_pointer(struct walk *walk)
 	walk->bp = word_at(walk, frame);
 }
 
-static size_t walk_stack(struct sleepers *sleepers, const struct sleeper_copy *copy,
+static size_t walk_stack(struct unwinding *unwinding, const struct sleeper_copy *copy,
 			 uint64_t *frames, size_t room, bool *truncated)
 {
 	struct walk walk = { .copy = copy, .cursor = copy->sp };
@@ -132,7 +136,7 @@ static size_t walk_stack(struct sleepers *sleepers, const struct sleeper_copy *c
 	return_at(&walk, copy->sp + SWITCH_RETURN * WORD);
 	while (!walk.failed && !walk.ended && nr < room) {
 		const struct ksym *function =
-			ksyms_function_at(sleepers->ksyms, walk.address - !walk.exact);
+			ksyms_function_at(unwinding->ksyms, walk.address - !walk.exact);
 
 		if (!function)
 			break;
@@ -146,11 +150,11 @@ static size_t walk_stack(struct sleepers *sleepers, const struct sleeper_copy *c
 		/* A kernel thread's stack starts in the first. A system call's entry clears rbp. */
 		walk.ended =
 			text_starts_with(function->name, "ret_from_fork") ||
-			(!sleepers->orc && !walk.bp && text_starts_with(function->name, "entry_"));
+			(!unwinding->orc && !walk.bp && text_starts_with(function->name, "entry_"));
 		if (walk.ended)
 			break;
-		if (sleepers->orc)
-			step_by_orc(sleepers, &walk);
+		if (unwinding->orc)
+			step_by_orc(unwinding, &walk);
 		else
 			step_by_pointer(&walk);
 	}
@@ -158,17 +162,19 @@ static size_t walk_stack(struct sleepers *sleepers, const struct sleeper_copy *c
 	return nr;
 }
 
-size_t sleepers_unwind(struct sleepers *sleepers, const struct sleeper_copy *copy, uint64_t *frames,
+size_t x86_unwind_sleeper(struct sleepers *sleepers, const struct sleeper_copy *copy, uint64_t *frames,
 		       size_t room, bool *truncated)
 {
-	if (sleepers->proven)
-		return walk_stack(sleepers, copy, frames, room, truncated);
-	/* In a wrong encoding, or with no frame pointers, a walk goes astray at once. */
-	for (sleepers->encoding = 0; sleepers->encoding < ORC_ENCODINGS; sleepers->encoding++) {
-		size_t nr = walk_stack(sleepers, copy, frames, room, truncated);
+	struct unwinding *unwinding = unwinding_of(sleepers);
 
-		sleepers->proven = nr >= FRAMES_TO_PROVE && (!*truncated || nr == room);
-		if (sleepers->proven)
+	if (unwinding->proven)
+		return walk_stack(unwinding, copy, frames, room, truncated);
+	/* In a wrong encoding, or with no frame pointers, a walk goes astray at once. */
+	for (unwinding->encoding = 0; unwinding->encoding < ORC_ENCODINGS; unwinding->encoding++) {
+		size_t nr = walk_stack(unwinding, copy, frames, room, truncated);
+
+		unwinding->proven = nr >= FRAMES_TO_PROVE && (!*truncated || nr == room);
+		if (unwinding->proven)
 			return nr;
 	}
 	return 0;

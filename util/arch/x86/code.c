@@ -1,4 +1,4 @@
-#include "util/arch/x86_code.h"
+#include "util/arch/x86/code.h"
 
 #include <string.h>
 
@@ -143,16 +143,4 @@ struct x86_instruction x86_decode(const uint8_t *code, size_t size)
 	if (found.is_jump || form == 'c')
 		found.distance = signed_at(padded + at, found.size - at);
 	return found;
-}
-
-size_t x86_find_branch(const uint8_t *code, size_t size, size_t at, int64_t distance)
-{
-	for (; at < size; at++) {
-		struct x86_instruction next = x86_decode(code + at, size - at);
-
-		if (next.size && next.distance &&
-		    (int64_t)(at + next.size) + next.distance == distance)
-			return at;
-	}
-	return size;
 }
