@@ -92,7 +92,7 @@ $(O)/%.o: %.c Makefile $(O)/compile.used | $(SKELETONS)
 $(SKELETONS) $(bpf-y:%=$(O)/%):
 
 # What the sources need to know of the machine that they are built for.
-GENERATED := $(addprefix $(O)/bpf/,call_numbers.h system_calls.h port.bpf.h ports.h)
+GENERATED := $(addprefix $(O)/bpf/,call_numbers.h system_calls.h port.bpf.h port_list.h)
 $(GENERATED): Makefile $(O)/machine.used
 $(O)/bpf/call_numbers.h:
 	@$(CHECK_TOOLS)
@@ -103,8 +103,8 @@ $(O)/bpf/system_calls.h: $(O)/bpf/call_numbers.h
 	sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/SYSTEM_CALL(\1)/p' $(O)/bpf/call_numbers.h > $@
 $(O)/bpf/port.bpf.h: | $(O)/bpf/call_numbers.h
 	echo '#include "bpf/arch/$(PORT).bpf.h"' > $@
-$(O)/bpf/ports.h: | $(O)/bpf/call_numbers.h
-	printf '#define %s\n' 'PORTS(ROW) $(PORTS:%=ROW(arch_%))' 'NATIVE_PORT arch_$(PORT)' > $@
+$(O)/bpf/port_list.h: | $(O)/bpf/call_numbers.h
+	printf '#define %s\n' 'PORTS(ROW) $(foreach port,$(PORTS),ROW(arch_$(port)))' 'NATIVE_PORT arch_$(PORT)' > $@
 
 # The compiler does not know of the files that the assembler embeds. Removing one changes the folder.
 $(O)/util/runtime/rules.o: util/runtime/builtin.rules

@@ -69,7 +69,7 @@ USER_FLAGS := -O2 -g -fomit-frame-pointer -pthread -Wl,--build-id -Wno-missing-f
 USER_CC = $(CROSS_COMPILE)gcc -std=gnu11 -D_GNU_SOURCE -I. $(WARNINGS) $(USER_FLAGS)
 USER_CXX = $(CROSS_COMPILE)g++ -std=c++17 -I. -Wall -Wextra $(if $(WERROR),-Werror) $(USER_FLAGS)
 USER_WAITS := $(addprefix $(USER_SOURCE)/,waits.c locks.c futexes.c stacks.c processes.c kernel.c) $(USER_OUT)/scene.o
-USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame causes naps handoffs gates flood \
+USER_PROGRAMS := $(addprefix $(USER_OUT)/,waits waits-fixed guards-O2 guards-O0 loads holds blame causes naps handoffs gates flood narrow \
 	shipped shipped-in-parts shipped-in-library \
 	libfirst.so libother.so late.so $(addprefix stripped/,libbare.so liblinked.so libbyid.so))
 
@@ -94,6 +94,13 @@ $(addprefix $(USER_OUT)/,shipped shipped-in-parts libshipped.so): $(USER_SOURCE)
 
 $(USER_OUT)/shipped-in-library: $(USER_OUT)/libshipped.so
 	$(USER_CC) -L$(@D) -lshipped -Wl,-rpath,'$$ORIGIN' -o $@
+
+NARROW_TARGET = $(if $(filter aarch64,$(PORT)),armv7-linux-gnueabi,i686-linux-gnu)
+NARROW_FORMAT = $(if $(filter aarch64,$(PORT)),armelf_linux_eabi,elf_i386)
+$(USER_OUT)/narrow: $(USER_SOURCE)/narrow.c
+	@mkdir -p $(@D)
+	$(CLANG) --target=$(NARROW_TARGET) $(WARNINGS) -O2 -fno-pic -ffreestanding -c -o $@.o $<
+	$(CROSS_COMPILE)ld -m $(NARROW_FORMAT) -e begin -o $@ $@.o
 
 $(USER_OUT)/late.so: $(USER_SOURCE)/late.c
 	@mkdir -p $(@D)

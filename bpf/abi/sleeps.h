@@ -66,11 +66,11 @@ struct past_waits {
  * Whether a word from a sleeper's stack points at plain memory. It may as well point at a device's
  * registers, which a read could disturb.
  */
-SHARED_RULE bool is_plain_memory(const struct probe_control *control, __u64 address)
+SHARED_RULE bool is_plain_memory(const struct code_range ranges[PLAIN_RANGES], __u64 address)
 {
 	UNROLLED
 	for (int i = 0; i < PLAIN_RANGES; i++)
-		if (address >= control->plain_memory[i].start && address < control->plain_memory[i].end)
+		if (address >= ranges[i].start && address < ranges[i].end)
 			return true;
 	return false;
 }

@@ -8,6 +8,7 @@
 #include "util/runtime/user_stack.h"
 #include "util/symbol/dso/files.h"
 #include "util/symbol/vmlinux.h"
+#include "util/arch/ports.h"
 #include "util/unwind/cfi_machine.h"
 
 #define LOADED_AT     UINT64_C(0x7f0000000000)
@@ -59,11 +60,12 @@ static void name_frame(const struct user_frame *raw)
 }
 
 /* The stack is full of the other addresses, so that any rule finds a caller. */
-static void unwind_from_each(struct address_space *space, const struct numbers *addresses)
+static void unwind_from_each(const struct arch *arch, struct address_space *space, const struct numbers *addresses)
 {
+
 	const struct futex_call call = { .command = FUTEX_WAIT };
-	uint64_t registers[UNWIND_REGISTERS], stack[STACK_WORDS];
-	const struct stack_copy copy = { registers, stack, sizeof(stack), false };
+	uint64_t registers[MAX_REGISTERS], stack[STACK_WORDS];
+	const struct stack_copy copy = { arch, registers, stack, sizeof(stack), false };
 	struct futex_kinds kinds = { 0 };
 	struct unwinder unwinder = { 0 };
 
@@ -76,7 +78,7 @@ static void unwind_from_each(struct address_space *space, const struct numbers *
 		bool truncated;
 		size_t nr;
 
-		registers[DWARF_IP] = LOADED_AT + *address;
+		registers[arch->ip] = LOADED_AT + *address;
 		nr = unwind(&unwinder, space, &copy, frames, MAX_DEPTH, &truncated, NULL);
 		expect(nr && nr <= MAX_DEPTH);
 		futex_kind_of(&kinds, &call, frames, nr);
@@ -98,7 +100,7 @@ static void read_as_program(void)
 	vec_push(&addresses, 0x1140);
 	dso_for_each_function(dso, add_addresses, &addresses);
 	address_space_map(space, LOADED_AT, LOADED_AT + dso_size(dso), 0, dso);
-	unwind_from_each(space, &addresses);
+	unwind_from_each(arch_of_elf(dso_machine(dso)) ?: arch_named("x86_64"), space, &addresses);
 	for (uint64_t at = 0; at < 0x10000; at += 0x1010) {
 		struct place place = address_space_data(space, LOADED_AT + at);
 

@@ -3,8 +3,8 @@
 
 #include <unistd.h>
 
-#include "util/arch/x86/code.h"
-#include "util/arch/x86/frames.h"
+#include "util/arch/ports.h"
+#include "util/arch/x86/registers.h"
 #include "util/symbol/dso/lines/package.h"
 #include "util/base/file.h"
 #include "util/live/drain/mappings.h"
@@ -80,12 +80,12 @@ static void check_function(struct dso_symbol function, void *dso)
 /* /proc/PID/status, the JIT map, and a stack to follow by its frame pointers. */
 static void read_jit_map(void)
 {
-	const uint64_t registers[UNWIND_REGISTERS] = {
-		[DWARF_FP] = STACK_AT, [DWARF_SP] = STACK_AT, [DWARF_IP] = 0x1000
+	const uint64_t registers[MAX_REGISTERS] = {
+		[X86_FP] = STACK_AT, [X86_SP] = STACK_AT, [X86_IP] = 0x1000
 	};
 	struct dsos *dsos = dsos_new();
 	struct address_space *space = address_space_new(dsos, getpid());
-	struct dso *map = address_space_code(space, registers[DWARF_IP]).dso;
+	struct dso *map = address_space_code(space, registers[X86_IP]).dso;
 	struct unwinder unwinder = { 0 };
 	struct clues clues;
 	struct user_frame frames[MAX_DEPTH];
@@ -93,9 +93,9 @@ static void read_jit_map(void)
 
 	if (map) {
 		dso_for_each_function(map, check_function, map);
-		name_address(space, registers[DWARF_IP]);
+		name_address(space, registers[X86_IP]);
 		unwind(&unwinder, space,
-		       &(struct stack_copy){ registers, rest.bytes, rest.size, false }, frames,
+		       &(struct stack_copy){ arch_named("x86_64"), registers, rest.bytes, rest.size, false }, frames,
 		       MAX_DEPTH, &truncated, &clues);
 	}
 	unwinder_free(&unwinder);
@@ -146,16 +146,22 @@ static size_t read_code(void *context UNUSED, uint64_t address, uint8_t *code, s
 	return size;
 }
 
-static void decode_code(void)
+static void decode_as(const struct arch *arch)
 {
 	struct derived_frame frame;
 
-	if (x86_derive_frame(read_code, NULL, 0, rest.size % 2, &frame))
-		expect(frame.cfa_offset > 0);
-	x86_follows_call(read_code, NULL, rest.size);
-	x86_starts_thread(read_code, NULL, 0);
+	if (arch->derive_frame(read_code, NULL, 0, rest.size % 2, &frame))
+		expect(frame.cfa_offset > 0 || (!frame.cfa_offset && arch->link != NO_REGISTER));
+	arch->follows_call(read_code, NULL, rest.size);
+	arch->starts_thread(read_code, NULL, 0);
 	for (size_t at = 0; at < rest.size; at++)
-		expect(x86_decode(rest.bytes + at, rest.size - at).size <= rest.size - at);
+		expect(arch->decode(rest.bytes + at, rest.size - at).size <= rest.size - at);
+}
+
+static void decode_code(void)
+{
+	decode_as(arch_named("x86_64"));
+	decode_as(arch_named("aarch64"));
 }
 
 static void read_package_index(void)
@@ -170,7 +176,7 @@ static void read_package_index(void)
 
 static void evaluate_expression(void)
 {
-	const struct cfi_machine machine = { .known = CFI_BIT(DWARF_SP) | CFI_BIT(DWARF_FP),
+	const struct cfi_machine machine = { .known = REGISTER_BIT(X86_SP) | REGISTER_BIT(X86_FP),
 					     .stack = rest.bytes,
 					     .stack_size = rest.size };
 	uint64_t cfa = 0, value;

@@ -153,7 +153,7 @@ static void teach(struct recipes *recipes, uint64_t offset, struct clue clue)
 {
 	const struct user_stack_record *sent = (const void *)run.probe.ring;
 	struct unwound stack = { { { .offset = offset } }, 1, false };
-	struct clues clues = { { clue }, 1, true };
+	struct clues clues = { { clue }, 1, UINT64_MAX, true };
 
 	recipes_learn(recipes, 0, &sent->stack, &stack, &clues);
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "util/arch/x86/registers.h"
 #include "util/base/clock.h"
 #include "util/runtime/user_stack.h"
 #include "util/unwind/cfi_machine.h"
@@ -57,7 +58,7 @@ static void assert_jit_stack(const char *how, const char *callers, bool truncate
 	waiter_unwind(waiter);
 	for (size_t i = 0; i < waiter->nr; i++)
 		if (waiter->frames[i].dso && dso_is_jit_map(waiter->frames[i].dso))
-			fprintf(map, "%" PRIx64 " 6 compiled\n", waiter->frames[i].offset - 6);
+			fprintf(map, "%" PRIx64 " %zx compiled\n", waiter->frames[i].offset - waiter_generated_bytes, waiter_generated_bytes);
 	ck_assert_int_eq(fclose(map), 0);
 	found = waiter_callers(waiter);
 	ck_assert_int_eq(unlink(path), 0);
@@ -86,13 +87,13 @@ START_TEST(a_short_copy_or_little_room_gives_a_marked_prefix)
 	for (size_t size = 0; size <= waiter->copy.size; size += size < 8192 ? 3 : 512) {
 		/* An exact allocation lets the sanitizer see a read past the end. */
 		AUTO_FREE void *bytes = must_copy(waiter->stack, size ?: 1);
-		struct stack_copy copy = { waiter->registers, bytes, size, true };
+		struct stack_copy copy = { arch_native(), waiter->registers, bytes, size, true };
 
 		nr = unwind(&waiter->unwinder, waiter->space, &copy, frames, WAITER_FRAMES,
 			    &truncated, NULL);
 		ck_assert(nr >= 1 && nr <= waiter->nr && truncated == (nr < waiter->nr));
 		ck_assert_mem_eq(frames, waiter->frames, nr * sizeof(*frames));
-		ck_assert(size >= sizeof(uint64_t) || nr == 1);
+		ck_assert(size >= sizeof(uint64_t) || nr == 1U + (arch_native()->link != NO_REGISTER));
 	}
 	for (size_t room = 0; room <= waiter->nr; room++) {
 		nr = unwind(&waiter->unwinder, waiter->space, &waiter->copy, frames, room,
@@ -127,8 +128,8 @@ START_TEST(a_corrupt_stack_ends)
 		ROOM = 4 * WORDS
 	};
 	static struct user_frame frames[ROOM];
-	uint64_t seed = 1, real[WORDS], words[WORDS], registers[UNWIND_REGISTERS];
-	struct stack_copy copy = { registers, words, sizeof(words), true };
+	uint64_t seed = 1, real[WORDS], words[WORDS], registers[MAX_REGISTERS];
+	struct stack_copy copy = { arch_native(), registers, words, sizeof(words), true };
 	struct waiter *waiter;
 	size_t deepest = 0;
 	bool truncated;
@@ -147,7 +148,7 @@ START_TEST(a_corrupt_stack_ends)
 			if (choice % 4 == 1)
 				word += random_next(&seed) % 4096;
 			if (choice % 4 == 2)
-				word = registers[DWARF_SP] + random_next(&seed) % WORDS * 8;
+				word = registers[arch_native()->sp] + random_next(&seed) % WORDS * 8;
 			words[random_next(&seed) % WORDS] = choice % 4 == 3 ? choice : word;
 		}
 		nr = unwind(&waiter->unwinder, waiter->space, &copy, frames, ROOM, &truncated,
@@ -168,7 +169,7 @@ START_TEST(nothing_but_the_clues_decides_the_frames)
 {
 	static const char *const hows[] = { "lock", "qsort" };
 	static uint64_t words[WAITER_STACK / 8];
-	uint64_t seed = 1, registers[UNWIND_REGISTERS], sp;
+	uint64_t seed = 1, registers[MAX_REGISTERS], sp;
 	struct user_frame frames[WAITER_FRAMES];
 	struct stack_copy copy;
 	struct waiter *waiter;
@@ -185,14 +186,14 @@ START_TEST(nothing_but_the_clues_decides_the_frames)
 		*word = random_next(&seed);
 	array_for_each(value, registers)
 		*value = random_next(&seed);
-	registers[DWARF_IP] = waiter->registers[DWARF_IP];
-	registers[DWARF_SP] = sp = waiter->registers[DWARF_SP] - (1 << 20);
+	registers[arch_native()->ip] = waiter->registers[arch_native()->ip];
+	registers[arch_native()->sp] = sp = waiter->registers[arch_native()->sp] - (1 << 20);
 	for (const struct clue *clue = clues.items; clue < clues.items + clues.nr; clue++)
-		*(clue->offset == IN_FRAME_POINTER ? &registers[DWARF_FP] :
+		*(clue->offset == IN_FRAME_POINTER ? &registers[arch_native()->fp] : clue->offset == IN_LINK_REGISTER ? &registers[arch_native()->link] :
 						     &words[clue->offset / 8]) =
 			clue->value + (clue->is_pointer ? sp : 0);
 
-	copy = (struct stack_copy){ registers, words, waiter->copy.size, true };
+	copy = (struct stack_copy){ arch_native(), registers, words, waiter->copy.size, true };
 	ck_assert_uint_eq(unwind(&waiter->unwinder, waiter->space, &copy, frames, WAITER_FRAMES,
 				 &truncated, NULL),
 			  waiter->nr);
@@ -210,7 +211,8 @@ START_TEST(a_frame_that_an_expression_finds_has_no_complete_clues)
 	bool truncated;
 
 	waiter_build(WAITER_STOCK);
-	waiter = waiter_start("realigned", FUTEX_WAIT);
+	/* On arm64 a realigned frame needs none, but a signal's is the same in this. */
+	waiter = waiter_start(arch_native()->link == NO_REGISTER ? "realigned" : "signal", FUTEX_WAIT);
 	ck_assert_uint_eq(unwind(&waiter->unwinder, waiter->space, &waiter->copy, frames,
 				 WAITER_FRAMES, &truncated, &clues),
 			  waiter->nr);
@@ -229,12 +231,12 @@ START_TEST(evaluates_the_expression_of_a_plt)
 	static const Dwarf_Op ops[] = { OP(breg7, 8), OP(breg16, 0), OP(lit15, 0),
 					OP(and, 0),   OP(lit11, 0),  OP(ge, 0),
 					OP(lit3, 0),  OP(shl, 0),    OP(plus, 0) };
-	struct cfi_machine machine = { .registers = { [DWARF_SP] = 0x1000, [DWARF_IP] = 0x4026 },
-				       .known = CFI_BIT(DWARF_SP) | CFI_BIT(DWARF_IP) };
+	struct cfi_machine machine = { .registers = { [X86_SP] = 0x1000, [X86_IP] = 0x4026 },
+				       .known = REGISTER_BIT(X86_SP) | REGISTER_BIT(X86_IP) };
 	uint64_t cfa;
 
 	ck_assert(cfi_evaluate(&machine, ops, ARRAY_SIZE(ops), NULL, &cfa) && cfa == 0x1008);
-	machine.registers[DWARF_IP] = 0x402b;
+	machine.registers[X86_IP] = 0x402b;
 	ck_assert(cfi_evaluate(&machine, ops, ARRAY_SIZE(ops), NULL, &cfa) && cfa == 0x1010);
 }
 END_TEST
@@ -249,8 +251,8 @@ START_TEST(refuses_expressions_that_cannot_be_evaluated)
 	};
 	static const Dwarf_Op good[] = { OP(breg7, 0), OP(deref, 0) };
 	const uint64_t word = 77;
-	struct cfi_machine machine = { { [DWARF_SP] = 0x1000 },
-				       CFI_BIT(DWARF_SP),
+	struct cfi_machine machine = { { [X86_SP] = 0x1000 },
+				       REGISTER_BIT(X86_SP),
 				       (const unsigned char *)&word,
 				       sizeof(word),
 				       0x1000 };

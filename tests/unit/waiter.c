@@ -19,16 +19,46 @@
 
 #define PATIENCE_NS (60 * NS_PER_S)
 
-/* Positions in x86-64's user_regs_struct, in DWARF's order. */
-static const uint8_t register_slots[UNWIND_REGISTERS] = { 10, 12, 11, 5, 13, 14, 4, 19, 9,
-							  8,  7,  6,  3, 2,  1,	 0, 16 };
-enum {
-	RDX = 1,
-	RSI = 4,
-	RDI = 5,
-	RSP = 7,
-	NR_SLOTS = 27
-};
+#define NR_SLOTS 34
+
+/*
+ * For each architecture: where user_regs_struct has each of DWARF's registers, generated code with and
+ * without a frame pointer, and three functions that have no unwind table. "returning" can be followed
+ * to its return, "bare" cannot, and "misleading" returns to a word that follows no call.
+ */
+/* clang-format off */
+#ifdef __aarch64__
+#define SLOT_OF(number) (number)
+#define HARDENING " -mbranch-protection=standard"
+const size_t waiter_generated_bytes = 12;
+static const char machine_code[] = SOURCE(
+	const char with_frame[] = "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x00\x00\x3f\xd6";
+	const char without_frame[] = "\xfd\x7b\xbf\xa9\x1d\x00\x80\xd2\x00\x00\x3f\xd6";
+	__asm__(".pushsection .text; .balign 4; .type returning, %function; returning: stp x19, x30, [sp, -16]!;"
+		"sub sp, sp, 32; bl block; add sp, sp, 32; ldp x19, x30, [sp], 16; ret;"
+		".size returning, . - returning; nop; .type misleading, %function; misleading: adr x0, misleading;"
+		"stp x0, x0, [sp, -16]!; bl block; ldr x30, [sp], 16; ret; .size misleading, . - misleading;"
+		".type bare, %function; bare: stp x29, x30, [sp, -16]!; mov x29, sp; bl block; udf 0;"
+		".size bare, . - bare; .type trap, %function; trap: .cfi_startproc; udf 0; .cfi_endproc;"
+		".size trap, . - trap; .popsection");
+);
+#else
+#define SLOT_OF(number) (uint8_t[]){ 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 }[number]
+#define HARDENING ""
+const size_t waiter_generated_bytes = 6;
+static const char machine_code[] = SOURCE(
+	const char with_frame[] = "\x55\x48\x89\xe5\xff\xd7";
+	const char without_frame[] = "\x55\x48\x31\xed\xff\xd7";
+	__asm__(".pushsection .text; .type returning, @function; returning: push %rbx; sub $32, %rsp;"
+		"call block; add $32, %rsp; pop %rbx; ret; .size returning, . - returning;"
+		".fill 8, 1, 0x90; .type misleading, @function; misleading: lea misleading(%rip), %rax;"
+		"push %rax; push %rax; push %rax; call block; pop %rax; ret;"
+		".size misleading, . - misleading; .type bare, @function; bare: push %rbp; mov %rsp, %rbp;"
+		"call block; ud2; .size bare, . - bare; .type trap, @function; trap: .cfi_startproc; ud2;"
+		".cfi_endproc; .size trap, . - trap; .popsection");
+);
+#endif
+/* clang-format on */
 
 /* clang-format off */
 static const char locks[] = SOURCE(
@@ -128,7 +158,7 @@ static const char waits[] = SOURCE(
 
 	int compare(const void *a, const void *b) { block(); return sink; }
 	void handler(int number) { block(); sink++; }
-	__attribute__((noipa)) void trap(void) { __builtin_trap(); }
+	void trap(void), bare(void), returning(void), misleading(void);
 
 	__attribute__((noipa)) void realigned(int size)
 	{
@@ -139,24 +169,15 @@ static const char waits[] = SOURCE(
 		sink = aligned[0] + varying[0];
 	}
 
-	/* push rbp; mov rbp, rsp (or xor ebp, ebp); call rdi */
 	void generated(int keeps_frame)
 	{
 		char *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-		memcpy(code, keeps_frame ? "\x55\x48\x89\xe5\xff\xd7" : "\x55\x48\x31\xed\xff\xd7", 6);
+		memcpy(code, keeps_frame ? with_frame : without_frame, sizeof(with_frame));
+		__builtin___clear_cache(code, code + sizeof(with_frame));
 		((void (*)(void (*)(void)))code)(block);
 		sink++;
 	}
-
-	void bare(void), returning(void), misleading(void);
-	__asm__(".pushsection .text; .type returning, @function; returning: push %rbx; sub $32, %rsp;"
-		"call block; add $32, %rsp; pop %rbx; ret; .size returning, . - returning;"
-		".fill 8, 1, 0x90; .type misleading, @function; misleading: lea misleading(%rip), %rax;"
-		"push %rax; push %rax; push %rax; call block; pop %rax; ret;"
-		".size misleading, . - misleading; .popsection");
-	__asm__(".pushsection .text; .type bare, @function; bare: push %rbp; mov %rsp, %rbp;"
-		"call block; ud2; .size bare, . - bare; .popsection");
 
 	int main(int argc, char **argv)
 	{
@@ -193,7 +214,7 @@ void waiter_compile(const char *compiler, const char *source)
 					       "sys/mman.h",   "threads.h",   "unistd.h",
 					       "sys/syscall.h" };
 	AUTO_FREE char *command = must_format(
-		"%s -D_GNU_SOURCE -fomit-frame-pointer -pthread -o waiter waiter.c", compiler);
+		"%s -D_GNU_SOURCE -fomit-frame-pointer" HARDENING " -pthread -o waiter waiter.c", compiler);
 	FILE *file = fopen("waiter.c", "w");
 
 	ck_assert_ptr_nonnull(file);
@@ -211,7 +232,7 @@ void waiter_build(enum waiter_build build)
 		[WAITER_BARE_LIBC] = "gcc -O2 -fno-inline -Wl,-rpath,'$ORIGIN'",
 		[WAITER_STATIC] = "gcc -O2 -fno-inline -static",
 	};
-	AUTO_FREE char *source = must_format("%s %s", locks, waits);
+	AUTO_FREE char *source = must_format("%s %s %s", machine_code, locks, waits);
 
 	if (build == WAITER_BARE_LIBC)
 		run_shell("objcopy -R .note.gnu.build-id -R .gnu_debuglink "
@@ -219,16 +240,21 @@ void waiter_build(enum waiter_build build)
 	waiter_compile(compilers[build], source);
 }
 
-/* The file reads "NUMBER 0xADDRESS 0xCOMMAND ..." while the thread sleeps in a system call. */
-static bool is_asleep_in(int pid, uint32_t command)
+/* The file reads "NUMBER 0xADDRESS 0xCOMMAND 0xVALUE ..." while the thread sleeps in a system call. */
+static bool is_asleep_in(struct waiter *waiter, uint32_t command)
 {
-	AUTO_FREE char *path = must_format("/proc/%d/syscall", pid);
+	AUTO_FREE char *path = must_format("/proc/%d/syscall", waiter->pid);
 	AUTO_FREE char *line = file_read_line(path);
+	struct futex_call *call = &waiter->call;
 	char *rest;
 
 	ck_assert_ptr_nonnull(line);
-	return strtol(line, &rest, 10) == SYS_futex && strtoull(rest, &rest, 16) &&
-	       ((uint32_t)strtoull(rest, NULL, 16) & (uint32_t)FUTEX_CMD_MASK) == command;
+	if (strtol(line, &rest, 10) != SYS_futex)
+		return false;
+	call->address = strtoull(rest, &rest, 16);
+	call->command = (uint32_t)strtoull(rest, &rest, 16) & (uint32_t)FUTEX_CMD_MASK;
+	call->value = (uint32_t)strtoull(rest, NULL, 16);
+	return call->command == command;
 }
 
 static void capture(struct waiter *waiter)
@@ -244,15 +270,12 @@ static void capture(struct waiter *waiter)
 	ck_assert_int_eq(ptrace(PTRACE_INTERRUPT, waiter->pid, NULL, NULL), 0);
 	ck_assert_int_eq(waitpid(waiter->pid, &status, 0), waiter->pid);
 	ck_assert_int_eq(ptrace(PTRACE_GETREGSET, waiter->pid, (void *)NT_PRSTATUS, &into), 0);
-	for (size_t i = 0; i < UNWIND_REGISTERS; i++)
-		registers[i] = slots[register_slots[i]];
-	size = pread(memory, waiter->stack, sizeof(waiter->stack), (off_t)registers[RSP]);
+	for (size_t i = 0; i < arch_native()->nr_registers; i++)
+		registers[i] = slots[SLOT_OF(i)];
+	size = pread(memory, waiter->stack, sizeof(waiter->stack), (off_t)registers[arch_native()->sp]);
 	ck_assert_int_gt(size, 0);
 	close(memory);
-	waiter->copy = (struct stack_copy){ registers, waiter->stack, (size_t)size, true };
-	waiter->call = (struct futex_call){ registers[RDI],
-					    (uint32_t)registers[RSI] & (uint32_t)FUTEX_CMD_MASK,
-					    (uint32_t)registers[RDX] };
+	waiter->copy = (struct stack_copy){ arch_native(), registers, waiter->stack, (size_t)size, true };
 }
 
 struct waiter *waiter_start(const char *how, uint32_t command)
@@ -264,7 +287,7 @@ struct waiter *waiter_start(const char *how, uint32_t command)
 	int status;
 
 	ck_assert_int_eq(posix_spawn(&waiter->pid, program, NULL, NULL, arguments, environ), 0);
-	while (!is_asleep_in(waiter->pid, command)) {
+	while (!is_asleep_in(waiter, command)) {
 		ck_assert_msg(clock_now() < deadline && !waitpid(waiter->pid, &status, WNOHANG),
 			      "'%s' did not block", how);
 		clock_sleep(NS_PER_MS);

@@ -1,17 +1,14 @@
-/* A real x86-64 program that blocks in a chosen way, and what the probes would capture of it. */
+/* A real program that blocks in a chosen way, and what the probes would capture of it. */
 #ifndef TESTS_UNIT_WAITER_H
 #define TESTS_UNIT_WAITER_H
 
 #include <linux/futex.h>
 
 #include "tests/unit/support.h"
+#include "util/arch/ports.h"
 #include "util/runtime/futex_kind.h"
 
-#ifdef __x86_64__
-#define WAITER_RUNS_HERE true
-#else
-#define WAITER_RUNS_HERE false
-#endif
+#define WAITER_RUNS_HERE (arch_native()->name != NULL)
 
 #define WAITER_STACK  32768
 #define WAITER_FRAMES 64
@@ -30,13 +27,16 @@ struct waiter {
 	struct address_space *space;
 	struct unwinder unwinder;
 	struct futex_call call;
-	uint64_t registers[UNWIND_REGISTERS];
+	uint64_t registers[MAX_REGISTERS];
 	unsigned char stack[WAITER_STACK];
 	struct stack_copy copy;
 	struct user_frame frames[WAITER_FRAMES];
 	size_t nr;
 	bool truncated;
 };
+
+/* The size of the generated code that "jit" runs, which ends with its call. */
+extern const size_t waiter_generated_bytes;
 
 /* These make ./waiter. The source is on one line, and the usual headers are included for it. */
 void waiter_build(enum waiter_build build);

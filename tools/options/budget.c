@@ -179,6 +179,10 @@ enum status budgets_judge(const struct budgets *budgets, const struct profile *p
 			 lost == 1 ? " was" : "s were");
 		failed = true;
 	}
+	if (budgets->no_loss && meta_unseen_32_bit(&profile->meta)) {
+		log_line(LOG_ALWAYS, "", "failed --fail-on-loss: a 32-bit program's own locks were not seen");
+		failed = true;
+	}
 	if (so_far || (!budgets->nr && !budgets->no_loss))
 		return so_far;
 	if (profile->meta.exit_status.value)

@@ -11,7 +11,8 @@
  *  3. Check that the kernel's preempt count is where feature_interrupts() looks, and that a page has
  *     at most 64 KiB, which util/live/kernel/slabs.c assumes.
  *  4. Give tests/vm/run a machine and tests/vm/fetch-kernel a kernel, and run all the live tests there.
- *     Those in tests/unit/waiter.c and tests/workloads/user/stacks.c have a few lines of machine code.
+ *     They need a few lines of machine code: in tests/unit/waiter.c, and in machine.h and narrow.c of
+ *     tests/workloads/user/.
  */
 #ifndef UTIL_ARCH_ARCH_H
 #define UTIL_ARCH_ARCH_H

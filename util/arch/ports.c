@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "ports.h"
+#include "port_list.h"
 #include "util/base/macros.h"
 #include "util/base/text.h"
 

@@ -20,7 +20,18 @@
 #define STACK_WORDS 2048
 #define CALL_WORDS  32
 #define USER_WORDS  8
-#define SYS_GETPID  39
+
+/* What makes a task's registers those of a 64-bit program in a call that has not returned. */
+#ifdef BPF_ARCH_X86_64_BPF_H
+#define BE_IN_CALL(saved) ((saved)->ax = NO_RESULT_YET)
+#define BE_64_BIT(saved)  ((saved)->cs = USER_CODE_SEGMENT)
+#elif defined(BPF_ARCH_AARCH64_BPF_H)
+#define BE_IN_CALL(saved) ((saved)->regs[0] = (saved)->orig_x0)
+#define BE_64_BIT(saved)  ((saved)->pstate = 0)
+#else
+#define BE_IN_CALL(saved) ((void)0)
+#define BE_64_BIT(saved)  ((void)0)
+#endif
 
 static struct fake_task {
 	struct task_struct task;
@@ -118,7 +129,7 @@ void fake_boot(const struct probe_config *settings, uint64_t in_tracer, uint64_t
 						   .mm = &memory };
 		snprintf(fake->task.comm, sizeof(fake->task.comm), "task %d", (uint8_t)i);
 		fake->task.SAVED_STACK_POINTER = (__u64)&fake->stack[STACK_WORDS - CALL_WORDS];
-		fake->registers.cs = USER_CODE_SEGMENT;
+		BE_64_BIT(&fake->registers);
 		fake->registers.STACK_POINTER = (__u64)fake->user_stack;
 		fake->task.THREAD_POINTER = (__u64)&fake->user_stack[USER_WORDS / 2];
 	}
@@ -184,9 +195,9 @@ static void enter_call(int task, __u64 number, __u64 first, __u64 second)
 	struct pt_regs *registers = &tasks[task].registers;
 
 	registers->CALL_NUMBER = number;
-	registers->ax = -ENOSYS;
 	registers->ARGUMENT_1 = first;
 	registers->ARGUMENT_2 = second;
+	BE_IN_CALL(registers);
 }
 
 /* Task 0 is the one that is switched to and from. */
@@ -246,7 +257,7 @@ void fake_futex_sleep(struct event_at at)
 
 void fake_wake(struct event_at at, int sleeper, bool by_futex)
 {
-	enter_call(at.task, by_futex ? SYS_FUTEX : SYS_GETPID, 0, 0);
+	enter_call(at.task, by_futex ? SYS_FUTEX : __NR_getpid, 0, 0);
 	ls_waking(fire(at, (__u64)&tasks[sleeper].task, 0));
 	if (config.causes)
 		ls_state_waking(fire(at, (__u64)&tasks[sleeper].task, 0));

@@ -19,13 +19,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/workloads/user/machine.h"
 #include "tests/workloads/user/scene.h"
 
-#define PAGE	   ((size_t)4096)
+#define PAGE ((size_t)getpagesize())
 #define COPY_BYTES ((size_t)256 << 20)
 
 static int faults, held_fd, other_fd, disk, gate[2];
-static char *trap, *source, block[PAGE];
+static char *trap, *source, block[LARGEST_PAGE];
 static pthread_t holder, flusher;
 static _Atomic pid_t flusher_id;
 
@@ -51,7 +52,7 @@ static void set_trap(size_t size)
 
 static void *write_from_trap(void *unused)
 {
-	MUST(write(held_fd, trap, PAGE) == PAGE);
+	MUST(write(held_fd, trap, PAGE) == (ssize_t)PAGE);
 	return unused;
 }
 
@@ -104,13 +105,13 @@ static void stall_disk(void *unused __attribute__((unused)))
 
 	held_fd = memfd_create("disk", 0);
 	loop.fd = (uint32_t)held_fd;
-	MUST(control >= 0 && held_fd >= 0 && ftruncate(held_fd, 16 * PAGE) == 0);
+	MUST(control >= 0 && held_fd >= 0 && ftruncate(held_fd, 16 * (off_t)PAGE) == 0);
 	do {
 		snprintf(path, sizeof(path), "/dev/loop%d", ioctl(control, LOOP_CTL_GET_FREE));
 		disk = open(path, O_RDWR);
 		MUST(disk >= 0);
 	} while (ioctl(disk, LOOP_CONFIGURE, &loop) && errno == EBUSY && !close(disk));
-	MUST(close(control) == 0 && pwrite(disk, block, PAGE, 0) == PAGE);
+	MUST(close(control) == 0 && pwrite(disk, block, PAGE, 0) == (ssize_t)PAGE);
 	start_stuck_write();
 	MUST(sync_file_range(disk, 0, 0, SYNC_FILE_RANGE_WRITE) == 0);
 }
@@ -132,7 +133,7 @@ static void hold_folio(void *unused)
 {
 	stall_disk(unused);
 	flusher_id = 0;
-	MUST(pwrite(disk, block, PAGE, 0) == PAGE &&
+	MUST(pwrite(disk, block, PAGE, 0) == (ssize_t)PAGE &&
 	     pthread_create(&flusher, NULL, flush_disk, NULL) == 0);
 	while (!flusher_id)
 		usleep(1000);
@@ -141,7 +142,7 @@ static void hold_folio(void *unused)
 
 static FRAME int wait_folio(void *unused __attribute__((unused)))
 {
-	return pwrite(disk, block, PAGE, 0) == PAGE ? 0 : errno;
+	return pwrite(disk, block, PAGE, 0) == (ssize_t)PAGE ? 0 : errno;
 }
 
 static void release_disk(void *unused)
@@ -213,7 +214,7 @@ static int pass_gate(void *unused __attribute__((unused)))
 /* The parent of such a child waits for a completion until the child has gone. */
 static FRAME int wait_child(void *unused)
 {
-	static char stack[16 * PAGE];
+	static char stack[1 << 18];
 
 	return clone(pass_gate, stack + sizeof(stack), CLONE_VM | CLONE_VFORK | SIGCHLD, unused) <
 			       0 ?

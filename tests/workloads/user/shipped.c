@@ -14,7 +14,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define PAGE		4096UL
+#include "machine.h"
+
+#define PAGE ((size_t)getpagesize())
 #define FRAME		__attribute__((noinline))
 #define MUST(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
 
@@ -80,7 +82,7 @@ static FRAME void use_buffer(void)
 }
 
 /* It starts a page, and nothing that runs during a move comes after it there. */
-static FRAME __attribute__((section("movable"), aligned(PAGE))) void serve(void (*wait)(void))
+static FRAME __attribute__((section("movable"), aligned(LARGEST_PAGE))) void serve(void (*wait)(void))
 {
 	wait();
 	sink++;
@@ -205,8 +207,7 @@ static void map_as_data(char *page)
 /* These are the ways in which programs put their code on huge pages. */
 static void move_code(const char *how, char *page)
 {
-	/* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
-	static const char generated[] = "\x55\x48\x89\xe5\xff\xd7\x5d\xc3";
+	static const char generated[] = CALLS_FIRST_ARGUMENT;
 	const int anonymous = MAP_PRIVATE | MAP_ANONYMOUS, writable = PROT_READ | PROT_WRITE;
 	char *copy = mmap(NULL, PAGE, writable, anonymous, -1, 0);
 
@@ -219,7 +220,7 @@ static void move_code(const char *how, char *page)
 	} else if (!strcmp(how, "memfd")) {
 		int fd = (int)syscall(SYS_memfd_create, "text", 0);
 
-		MUST(write(fd, copy, PAGE) == PAGE);
+		MUST(write(fd, copy, PAGE) == (ssize_t)PAGE);
 		MUST(mmap(page, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fd, 0) ==
 		     page);
 	} else if (!strcmp(how, "mprotect")) {

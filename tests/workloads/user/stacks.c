@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tests/workloads/user/machine.h"
 #include "tests/workloads/user/scene.h"
 
 #define PAGE 4096UL
@@ -87,7 +88,7 @@ static FRAME int wait_astray(void *mutex)
 static FRAME void lock_if_in_vdso(int number __attribute__((unused)),
 				  siginfo_t *info __attribute__((unused)), void *context)
 {
-	uintptr_t at = (uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+	uintptr_t at = (uintptr_t)INTERRUPTED_AT((ucontext_t *)context);
 
 	if (!handled && at - getauxval(AT_SYSINFO_EHDR) < 2 * PAGE)
 		handled = lock_wrapper(&stack_lock) == 0;
@@ -115,13 +116,13 @@ static FRAME int wait_in_handler(void *unused __attribute__((unused)))
 /* Makes a function that calls its second argument, and returns the path of the JIT map. */
 static const char *compile(void)
 {
-	/* push %rbp; mov %rsp,%rbp; call *%rsi; pop %rbp; ret */
-	static const uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd6, 0x5d, 0xc3 };
+	static const char code[] = CALLS_SECOND_ARGUMENT;
 	static char path[64];
 	void *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	MUST(page != MAP_FAILED);
 	compiled = memcpy(page, code, sizeof(code));
+	__builtin___clear_cache(page, (char *)page + sizeof(code));
 	MUST(mprotect(page, PAGE, PROT_READ | PROT_EXEC) == 0);
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	return path;
@@ -132,7 +133,7 @@ static void hold_with_map(void *mutex)
 	FILE *map = fopen(compile(), "wx");
 
 	MUST(map);
-	fprintf(map, "%lx 8 Lcom/example/Cache;::get hot\n", (unsigned long)compiled);
+	fprintf(map, "%lx %zx Lcom/example/Cache;::get hot\n", (unsigned long)compiled, sizeof(CALLS_SECOND_ARGUMENT) - 1);
 	MUST(fclose(map) == 0);
 	hold_mutex(mutex);
 }

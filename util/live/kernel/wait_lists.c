@@ -114,7 +114,7 @@ static uint64_t search_stack(struct wait_lists *lists, const struct queue *queue
 		/* The compiler may have kept only the address of the list. */
 		uint64_t lock = stack->words[i / 2] - i % 2 * layout.list, state;
 
-		if (lock % WORD || !is_plain_memory(control, lock))
+		if (lock % WORD || !is_plain_memory(control->plain_memory, lock))
 			continue;
 		state = peek_word(lists->peeker, lock + layout.state);
 		if ((queue->mask ? state & queue->mask : !(uint32_t)state) &&

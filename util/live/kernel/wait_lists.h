@@ -7,6 +7,7 @@
 #define UTIL_LIVE_KERNEL_WAIT_LISTS_H
 
 #include "util/arch/arch.h"
+#include "util/symbol/ksyms.h"
 #include "util/base/set.h"
 #include "util/probe/peek.h"
 

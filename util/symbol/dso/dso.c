@@ -3,6 +3,7 @@
 
 #include <string.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include "util/symbol/dso/go/table.h"
 #include "util/symbol/dso/table.h"
