@@ -215,8 +215,10 @@ test-lockdep:
 		$(PYTHON) tests/run.py --only '$(ONLY)' lockdep stress
 
 test-package:
-	@$(INSTALL_PACKAGES) build test vm static deb package
-	+@$(SUBMAKE) deb static $(O)/tests/workload $(O)/static/workload
+	@$(INSTALL_PACKAGES) build test vm static deb package arm64 vm-arm64
+	+@$(SUBMAKE) deb static test-programs $(O)/static/workload
+	+@$(FOR_ARM64) deb static test-programs
+	+@$(SUBMAKE) O=$(O)/generic PORT=generic CFLAGS=-O0
 	@$(PYTHON) tests/run.py --only '$(ONLY)' package
 
 test-debootstrap:

@@ -84,9 +84,9 @@ class Result(unittest.TestResult):
         self.expectedFailures, self.unexpectedSuccesses = [], []
 
 
-def run_directory(name: str, only: str, counts: Counter[str]) -> None:
+def run_directory(name: str, texts: list[str], counts: Counter[str]) -> None:
     loader = unittest.TestLoader()
-    loader.testNamePatterns = [f"*{only}*"]
+    loader.testNamePatterns = [f"*{text}*" for text in texts]
     result = Result(counts)
     loader.discover(str(ROOT / "tests" / name), top_level_dir=str(ROOT)).run(result)
     if result.failures or result.errors:
@@ -115,9 +115,13 @@ def keep_ignored_signals_from_children() -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the tests with this in their names")
+    parser.add_argument("--listed-in", type=Path, help="the same for each line of this file but the comments")
     parser.add_argument("--still-kallsyms", action="store_true", help="in a guest, give the live tests a copy")
     parser.add_argument("suites", nargs="+", choices=SUITES)
     arguments = parser.parse_args()
+
+    lines = arguments.listed_in.read_text().splitlines() if arguments.listed_in else []
+    texts = [line for line in lines if line and not line.startswith("#")] or [arguments.only]
 
     keep_ignored_signals_from_children()
     counts: Counter[str] = Counter()
@@ -127,7 +131,7 @@ def main() -> int:
                 run_check_program(build / "tests" / "unit-tests", arguments.only, counts)
         else:
             with still_kallsyms() if arguments.still_kallsyms and suite == "live" else nullcontext():
-                run_directory(suite, arguments.only, counts)
+                run_directory(suite, texts, counts)
     for reason, number in sorted(counts.items()):
         if reason.startswith((HOST_ONLY, EXPECTED)):
             print(f"{number:3} {reason}")

@@ -14,6 +14,7 @@ from tests.support import HOST_ONLY, OUT, TIMEOUT, Case
 WORKLOAD = OUT / "tests" / "workload"
 GUEST = os.environ.get("LOCKSTAT_GUEST")
 PREEMPTIBLE_GUEST = bool(GUEST) and int(os.uname().release.split(".")[0]) >= 7
+IS_ARM64 = os.uname().machine == "aarch64"
 REALTIME = "PREEMPT_RT" in os.uname().version
 CPUS = sorted(os.sched_getaffinity(0))
 MS = 1_000_000

@@ -5,11 +5,11 @@ import os
 import shutil
 from pathlib import Path
 
-from tests.live.support import BY_THE_CLOCK, GUEST, LiveCase, after_mounting, host_only
+from tests.live.support import BY_THE_CLOCK, GUEST, IS_ARM64, LiveCase, after_mounting, host_only
 from tests.live.user_support import PROGRAMS
 
 CHECKS = (
-    "privileges lockdown btf tracepoints scheduler user-locks already-blocked releases lock-types symbols "
+    "privileges lockdown btf architecture tracepoints scheduler user-locks already-blocked releases lock-types symbols "
     "lock-names cgroups self-test stack-shortcut spinlocks lock-members"
 ).split()
 TRACING = "/sys/kernel/tracing"
@@ -32,6 +32,7 @@ class Doctor(LiveCase):
         named, traced = " tasklist_lock\n" in symbols, " pv_queued_spin_unlock_traced\n" in symbols
         self.assertEqual(checks.pop("releases")["status"], "ok" if traced else "warning")
         self.assertEqual(checks.pop("lock-names")["status"], "ok" if named else "warning")
+        self.assertEqual(checks.pop("stack-shortcut")["status"], "skipped" if IS_ARM64 else "ok")
         del checks["spinlocks"]
         self.assertEqual([check for check in checks.values() if check["status"] != "ok"], [])
         self.assertIn("pipe_ioctl", checks["self-test"]["detail"])

@@ -74,10 +74,11 @@ class Clone(PackageCase):
     def test_changed_settings(self):
         objects = {name for name in self.would_make("-B") if name.endswith(".o")}
         self.assertIn("util/reader.o", objects)
-        calls = {"bpf/system_calls.h", "bpf/system_calls.h.all"}
-        for setting in ({"CC": "gcc"}, {"CFLAGS": "-O1"}, {"CPPFLAGS": ""}):
+        self.assertEqual(self.would_make(CFLAGS="-O1"), objects | {"compile.used", "lockstat"})
+        # These can change the machine that is built for, and so the probes too.
+        for setting in ({"CC": "gcc"}, {"CPPFLAGS": ""}):
             with self.subTest(setting):
-                self.assertEqual(self.would_make(**setting), objects | calls | {"compile.used", "lockstat"})
+                self.assertEqual(self.would_make(**setting), self.would_make("-B") - {"bpf.used", "link.used"})
         self.assertEqual(self.would_make(LDFLAGS=""), {"link.used", "lockstat"})
         self.assertRegex(" ".join(self.would_make(CLANG="clang -DOTHER")), r"\.skel\.h")
 

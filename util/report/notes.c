@@ -168,10 +168,8 @@ char *notes_emptiness_text(const struct profile *profile)
 	    profile_has_little(profile))
 		return must_strdup(
 			"kernel locks took little time: -u shows the program's own, such as pthread mutexes");
-	if (profile->entries.nr || profile->unsure.nr)
+	if (profile->entries.nr || profile->unsure.nr || meta_unseen_32_bit(&profile->meta))
 		return NULL;
-	if (meta_unseen_32_bit(&profile->meta))
-		return must_strdup("no waits were seen, but a 32-bit program's waits for its own locks cannot be");
 	if (own_rules_may_hide_waits(&profile->meta))
 		return must_strdup(
 			"no waits: all were left out as idle; try without your own rules");
