@@ -17,9 +17,9 @@ from tests.support import DATA, LOCKSTAT, OUT, ROOT
 
 ARM64 = (OUT / "arm64").resolve()
 KEYS = "ucaller,caller,task"
-# A wait for a kernel lock, with a copy of the user stack. The kernel's symbols go with it.
+# Waits for mmap_lock, each with a copy of its user stack. The kernel's symbols go with it.
 RECORD = """cd {place} && cat /proc/kallsyms > kallsyms && cp -L $(ls /lib/$(uname -m)-linux-gnu/libc.so.6) {waits} . &&
-    HOME=. unshare --mount perf lock record -q --no-bpf-event --call-graph dwarf,4096 -o perf.data -- {waits} hold=200 socket-free >&2"""
+    HOME=. unshare --mount perf lock record -q --no-bpf-event -m 4M --call-graph dwarf,4096 -o perf.data -- {waits} mmap >&2"""
 READ = "{lockstat} contention -q -i {place}/perf.data --kallsyms {place}/kallsyms --symbols {place} -a " + KEYS + " --format json"
 
 
@@ -60,7 +60,9 @@ class Arm64(PackageCase):
         self.assertEqual((here["meta"]["arch"], there["meta"]["arch"]), (arch, arch))
         self.assertEqual(without_paths(here["entries"]), without_paths(there["entries"]))
         entry = here["entries"][0]
-        self.assertEqual((entry["ucaller"], entry["contended"]), ("map_and_unmap", 1))
+        self.assertEqual(entry["ucaller"], "map_and_unmap")
+        self.assertRegex(entry["caller"], r"^[a-z_]\w+\+0x")
+        self.assertFalse(any(stack["truncated"] for stack in entry["stacks"]))
 
     def test_a_recording_from_arm64_reads_alike_here(self):
         self.check_recording(self.theirs, "aarch64", "own.json")

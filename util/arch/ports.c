@@ -44,14 +44,13 @@ enum kernel_entry arch_kernel_entry(const char *function)
 	return entry;
 }
 
-const char *arch_lacks(const char *things)
+const char *arch_lacks(const char *result, const char *advice)
 {
 	static char text[512];
 	AUTO_FREE char *titles = NULL;
 
 	for_each_port(port)
 		text_append(&titles, " and ", (*port)->title);
-	snprintf(text, sizeof(text), "lockstat has no port to this architecture, only to %s, so %s", titles,
-		 things);
+	snprintf(text, sizeof(text), "lockstat has no port to this architecture, only to %s, so %s: %s", titles, result, advice ?: "util/arch/arch.h in its source says how to write one");
 	return text;
 }

@@ -13,7 +13,7 @@ const struct arch *arch_of_elf(uint16_t machine);
 /* No two ports share such a name, so this needs no architecture. */
 enum kernel_entry arch_kernel_entry(const char *function);
 
-/* Says that those things need a port, and which there are. The text lasts until the next call. */
-const char *arch_lacks(const char *things);
+/* Says that there is no port, and so what. With NULL, the advice is to write one. It lasts until the next call. */
+const char *arch_lacks(const char *result, const char *advice);
 
 #endif

@@ -140,7 +140,7 @@ static void check_architecture(struct checkup *checkup)
 		checkup_add(checkup, "architecture", FINDING_OK, "lockstat has a port to %s", arch_native()->title);
 	else
 		checkup_add(checkup, "architecture", FINDING_WARNING, "%s",
-			    arch_lacks("it traces the kernel's locks alone, without user stacks, holders, causes, timelines, VMA locks or most percpu-rwsem writers"));
+			    arch_lacks("it traces the kernel's locks alone, without user stacks, holders, causes, timelines, VMA locks or most percpu-rwsem writers", NULL));
 }
 
 void checkup_kernel(struct checkup *checkup)

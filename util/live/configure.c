@@ -283,7 +283,7 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 		return fail_cannot(
 			"cannot count the CPUs in /sys/devices/system/cpu/possible: mount sysfs");
 	if ((request_sees_user_code(request) || request_blames(request)) && !arch_native()->name)
-		return fail_cannot("%s", arch_lacks("it cannot trace user locks, user stacks, holders or causes: use 'lockstat contention' without -u, --user-stacks, --longest, --timeline and those keys"));
+		return fail_cannot("%s", arch_lacks("it cannot trace user locks, user stacks, holders or causes", "use 'lockstat contention' without -u, --user-stacks, --longest, --timeline and those keys"));
 	status = configure_tables(request, (uint32_t)nr_cpus, &config);
 	status = status ?: resolve_locks(request, ksyms, &config);
 	if (!status)

@@ -36,7 +36,7 @@ struct inquiry {
 static const char *problem(void)
 {
 	if (!arch_native()->name)
-		return arch_lacks("it cannot find the threads that were blocked before a run");
+		return arch_lacks("it cannot find the threads that were blocked before a run", NULL);
 	return feature_has_function("bpf_iter_task") ?
 		       NULL :
 		       "the kernel has no BPF iterator over tasks: boot Linux 6.1 or later";

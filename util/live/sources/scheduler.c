@@ -13,7 +13,7 @@ static const char *scheduler_problem(void)
 static const char *user_problem(void)
 {
 	if (!arch_native()->name)
-		return arch_lacks("it cannot trace user locks");
+		return arch_lacks("it cannot trace user locks", NULL);
 	return feature_tracepoints_problem(
 		"sched_switch", "mmap_lock_released",
 		"the kernel lacks the sched:sched_switch or the mmap_lock:mmap_lock_released tracepoint, which -u needs: boot one that is built with CONFIG_BPF_EVENTS=y");
