@@ -74,6 +74,28 @@ class Kernel(PerfCase):
         options = self.given(kallsyms(_etext=("T", 0x1001000)))
         self.unanswered(one_wait(), options, 3, "kallsyms", "another build")
 
+    def test_a_mapping_with_no_end_needs_a_build_id_or_symbols_of_the_same_boot(self):
+        """That is what perf 6.1 writes on arm64."""
+
+        def endless(text):
+            return one_wait(text, size=2**64 - 1 - text)
+
+        self.assertEqual(self.rows(endless(MOVED)), NAMED)
+        self.assertEqual(self.rows(endless(TEXT), *self.given(kallsyms())), NAMED)
+        self.unanswered(endless(MOVED), self.given(kallsyms()), 3, "kallsyms", "another boot")
+        shifted = {name: (kind, offset + 0x8000) for name, (kind, offset) in perf.SYMBOLS.items() if offset}
+        self.unanswered(endless(TEXT), self.given(kallsyms(**shifted)), 3, "kallsyms", "another build")
+
+    def test_a_first_frame_that_comes_twice_does_not_hide_the_caller(self):
+        """On arm64 perf repeats it. Without symbols, the caller is known only by its place in the stack."""
+        self.cached.unlink()
+        frames = [TEXT + 0x1010, *stack("read_pipe")]
+        plain, doubled = Recording(), Recording()
+        plain.wait(0, 100, frames=frames)
+        doubled.wait(0, 100, frames=[frames[0], *frames])
+        for recording in plain, doubled:
+            self.assertEqual(self.rows(recording, "-q"), [(f"{address('read_pipe') + 0x10:#x}", 1, 100)])
+
     def test_with_no_mapping_symbols_must_fit_where_they_are(self):
         self.assertEqual(self.rows(one_wait(mapped=False)), NAMED)
         # Moved by less than its length, so that every frame is in some wrong function.

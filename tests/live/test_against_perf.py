@@ -35,7 +35,7 @@ class AgainstPerf(LiveCase):
         # An emulator's CPUs take turns, so now and then a storm has few waits.
         for _ in range(5):
             profile = self.profile("-a", "addr,task", "-Y", MUTEX, "--", *record, "--", *storm)
-            address = max(profile["entries"], key=lambda entry: entry["contended"])["addr"]
+            address = max(profile["entries"], key=lambda entry: entry["contended"], default={"addr": "0"})["addr"]
             ours = {e["tid"]: e["contended"] for e in profile["entries"] if e["addr"] == address}
             if sum(ours.values()) > 100:
                 break

@@ -29,7 +29,8 @@ class Doctor(LiveCase):
         prefix = after_mounting(f"mountpoint -q {TRACING} || mount -t tracefs none {TRACING}")
         checks = self.checks(prefix=prefix)
         symbols = Path("/proc/kallsyms").read_text()
-        named, traced = " tasklist_lock\n" in symbols, " pv_queued_spin_unlock_traced\n" in symbols
+        unlock = "queued_spin_release_traced" if IS_ARM64 else "pv_queued_spin_unlock_traced"
+        named, traced = " tasklist_lock\n" in symbols, f" {unlock}\n" in symbols
         self.assertEqual(checks.pop("releases")["status"], "ok" if traced else "warning")
         self.assertEqual(checks.pop("lock-names")["status"], "ok" if named else "warning")
         self.assertEqual(checks.pop("stack-shortcut")["status"], "skipped" if IS_ARM64 else "ok")

@@ -8,10 +8,11 @@ import signal
 from pathlib import Path
 
 from tests import schema
-from tests.live.support import ANY_KERNEL, GUEST, MS, REALTIME, count, events, eventually, function, host_only
+from tests.live.support import ANY_KERNEL, GUEST, IS_ARM64, MS, REALTIME, count, events, eventually, function, host_only
 from tests.live.user_support import BY_THREAD, PROGRAMS, UserCase, bare, of_thread, of_thread_in
 
 HANDOFFS = PROGRAMS / "handoffs"
+RESTART_SYSCALL = 128 if IS_ARM64 else 219
 LONG_WAITS = ["-a", "caller,task,addr,holder", "--min-wait", "20ms"]
 # Before Linux 6.15 a VMA's lock is an rwsem, and before 6.4 there is only the mmap_lock.
 HAS_VMA_COUNT = b"\0vma_writer_wait\0" in Path("/sys/kernel/btf/vmlinux").read_bytes()
@@ -202,7 +203,7 @@ class UserStacks(SleepCase):
         workload.process.send_signal(signal.SIGSTOP)
         eventually(lambda: ") T " in (waiter / "stat").read_text())
         workload.process.send_signal(signal.SIGCONT)
-        eventually(lambda: (waiter / "syscall").read_text().startswith("219 "))
+        eventually(lambda: (waiter / "syscall").read_text().startswith(f"{RESTART_SYSCALL} "))
         entry = self.only(self.tracer("-u", "-a", "caller,addr", "-p", workload.pid).stop()["entries"])
         self.assertEqual((entry["type"], bare(entry)), ("pthread-mutex", "wait_timed"))
         self.assertEqual((entry["lock"], entry["unfinished"]), ("cache_lock", 1))

@@ -172,7 +172,10 @@ class KnownWaits(LiveCase):
                 stacks = result["meta"]["kernel_stacks"]
                 self.assertEqual(stacks["wrong"], 0)
                 self.assertEqual(stacks["checked"], stacks["shortcut"])
-                self.assertGreater(stacks["shortcut"], stacks["unwound"])
+                if IS_ARM64:
+                    self.assertEqual((stacks["shortcut"], stacks["unwound"] > 0), (0, True))
+                else:
+                    self.assertGreater(stacks["shortcut"], stacks["unwound"])
                 self.assertEqual(result["lost"]["total"], 0)
                 self.assertGreater(result["totals"]["contended"], 0)
                 self.assert_consistent(result)

@@ -32,6 +32,8 @@ static const struct example ordinary[] = {
 	{ 6, { TWO_TRACERS, IN_MUTEX_SLOW_PATH, IN_MUTEX_LOCK, IN_PIPE_IOCTL } },
 	{ 3, { TRACER, IN_MUTEX_LOCK, IN_EXT4, IN_SYSCALL } },
 	{ 3, { TRACER, IN_MUTEX_LOCK, IN_NOTHING, IN_SYSCALL } },
+	/* arm64 gives the first frame twice. */
+	{ 4, { IN_BPF_PROGRAM, TRACER, IN_SPIN_LOCK, IN_PIPE_IOCTL, IN_SYSCALL } },
 	/* Lock and tracing code further out belongs to the caller's own story. */
 	{ 3, { TRACER, IN_SPIN_LOCK, IN_PIPE_IOCTL, IN_DISPATCHER, IN_MUTEX_LOCK, IN_SYSCALL } },
 	/* No caller */

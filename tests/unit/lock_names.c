@@ -29,6 +29,9 @@ enum function {
 enum cache {
 	INODES,
 	KMALLOC,
+	SMALLEST,
+	PAST_128,
+	PAST_192,
 	MERGED,
 	STRANGE,
 	NR_CACHES
@@ -48,10 +51,13 @@ static const char symbols[] = "ffffffff81000000 T bpf_trace_run2\n"
 			      "ffffffff82004000 B _end\n";
 
 static const struct slab_cache caches[NR_CACHES] = {
-	[INODES] = { "toy_inode_cache", 136, false },
-	[KMALLOC] = { "kmalloc-64", 64, false },
-	[MERGED] = { "apple", 64, false },
-	[STRANGE] = { "strange", 128, false },
+	[INODES] = { "toy_inode_cache", 136, false, 8 },
+	[KMALLOC] = { "kmalloc-64", 64, false, 8 },
+	[SMALLEST] = { "kmalloc-128", 128, false, 128 },
+	[PAST_128] = { "kmalloc-256", 256, false, 128 },
+	[PAST_192] = { "kmalloc-256", 256, false, 64 },
+	[MERGED] = { "apple", 64, false, 8 },
+	[STRANGE] = { "strange", 128, false, 8 },
 };
 
 static struct btf *btf;
@@ -119,6 +125,7 @@ static void add_types(void)
 
 	STRUCT("toy_inode_info", 128, { "vfs_inode", inode, 32 });
 	STRUCT("pipe_inode_info", 40, { "mutex", mutex, 0 });
+	STRUCT("middling", 168, { "lock", mutex, 0 });
 	STRUCT("too_small", 32, { "lock", spinlock, 8 });
 	STRUCT("futex_hash_bucket", 16, { "lock", spinlock, 4 });
 	add_function("apple_eat", apple, word);
@@ -172,7 +179,7 @@ static struct lock_name find(struct lock_evidence evidence, enum function caller
 /* Every object is at one address, as if it had been freed and allocated again in between. */
 static struct lock_evidence in_slab(enum cache cache, uint32_t offset, enum lock_type type)
 {
-	offset |= CHECK | (cache == KMALLOC || cache == MERGED ? ORIGIN_SHARED : 0);
+	offset |= CHECK | (cache >= KMALLOC && cache <= MERGED ? ORIGIN_SHARED : 0);
 	return (struct lock_evidence){
 		.address = HEAP, .type = type, .home = CACHE(cache), .offset = offset
 	};
@@ -228,6 +235,21 @@ START_TEST(each_wait_at_a_reused_address_is_named_by_its_own_caller)
 	ck_assert_pstr_eq(name_in(KMALLOC, 0, LOCK_MUTEX, APPLE_EAT), "kmalloc-64+0x0");
 	ck_assert_pstr_eq(tie.text, "kmalloc-64+0x8");
 	ck_assert_pstr_eq(tie.candidates, "apple.core, pear.stalk, pipe_inode_info.mutex");
+}
+END_TEST
+
+START_TEST(a_kernel_with_no_smaller_cache_puts_small_structs_in_this_one)
+{
+	ck_assert_pstr_eq(find(in_slab(SMALLEST, 8, LOCK_SPINLOCK), 0, 0).candidates,
+			  "apple.core, inode.i_mutex, pear.stalk, pipe_inode_info.mutex, too_small.lock");
+	ck_assert_pstr_eq(name_in(SMALLEST, 0, LOCK_MUTEX, PIPE_READ), "pipe_inode_info.mutex");
+}
+END_TEST
+
+START_TEST(a_struct_goes_in_the_next_size_that_the_kernel_has)
+{
+	ck_assert_pstr_eq(find(in_slab(PAST_192, 0, LOCK_MUTEX), 0, 0).candidates, NULL);
+	ck_assert_pstr_eq(find(in_slab(PAST_128, 0, LOCK_MUTEX), 0, 0).candidates, "middling.lock");
 }
 END_TEST
 
@@ -344,6 +366,8 @@ void add_lock_names_tests(TCase *tests)
 	tcase_add_test(tests, another_kind_or_place_or_a_union_gives_only_the_cache);
 	tcase_add_test(tests, a_lone_match_needs_the_name_of_its_cache);
 	tcase_add_test(tests, each_wait_at_a_reused_address_is_named_by_its_own_caller);
+	tcase_add_test(tests, a_kernel_with_no_smaller_cache_puts_small_structs_in_this_one);
+	tcase_add_test(tests, a_struct_goes_in_the_next_size_that_the_kernel_has);
 	tcase_add_test(tests, only_the_function_that_chose_the_lock_vouches);
 	tcase_add_test(tests, the_name_of_a_merged_cache_is_no_evidence);
 	tcase_add_test(tests, a_cache_that_has_gone_names_nothing);

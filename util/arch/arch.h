@@ -127,6 +127,9 @@ struct arch {
 	/* Ranges that hold the kernel's variables and its slabs, and never a device's registers. */
 	void (*find_plain_memory)(const struct kernel_places *places,
 				  struct code_range ranges[PLAIN_RANGES]);
+	/* Optional, for a kernel whose spinlocks are not the generic ones. The first ends doctor's warning. */
+	const char *spinlock_advice;
+	const char *traced_unlock; /* the function that fires lock:contended_release for them */
 	bool has_orc; /* its kernels may have the unwind tables that the stack shortcut reads */
 };
 

@@ -59,5 +59,7 @@ const struct arch arch_x86_64 = {
 	.kernel_entry = kernel_entry,
 	.unwind_sleeper = x86_unwind_sleeper,
 	.find_plain_memory = find_plain_memory,
+	.spinlock_advice = ", as in a guest without paravirtual spinlocks: build with CONFIG_PARAVIRT_SPINLOCKS=y, boot without nopvspin, and have the hypervisor offer them (kvm-pv-unhalt)",
+	.traced_unlock = "pv_queued_spin_unlock_traced",
 	.has_orc = true,
 };

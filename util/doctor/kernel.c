@@ -125,7 +125,7 @@ static void check_releases(struct checkup *checkup, bool has_btf)
 		checkup_add(
 			checkup, "releases", FINDING_WARNING,
 			"the kernel has no lock:contended_release, so the holders of spinlocks are unknown, while those of other locks are found without it: boot Linux 7.3 or later");
-	else if (!feature_has_function("pv_queued_spin_unlock_traced"))
+	else if (!feature_has_function(arch_native()->traced_unlock ?: "queued_spin_release_traced"))
 		checkup_add(
 			checkup, "releases", FINDING_WARNING,
 			"the kernel has lock:contended_release, but no unlock that fires it for spinlocks, so their holders may be unknown: boot Linux 7.3 or later");

@@ -2,14 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,6 +20,7 @@
 #define SHORTEST_WAIT (20 * NS_PER_MS)
 /* A native spinlock's first waiter fires no tracepoint, so it takes three. */
 #define MAX_SPINNERS 4
+#define CALLS_PER_LOOK 64 /* at the clock */
 
 static bool reap(pid_t child)
 {
@@ -73,36 +72,36 @@ static bool make_mutex_waits(struct known_load *load)
 	return fine;
 }
 
-/* Each call takes the futex's hash bucket lock, finds another value, and returns. */
-static bool spin_on(size_t cpu, uint32_t *futex, uint64_t until)
+/* Reading a timer holds its spinlock for much of the call, so even CPUs that take turns will meet. */
+static bool spin_on(size_t cpu, int timer, uint64_t until)
 {
+	struct itimerspec left;
 	cpu_set_t one;
 
 	CPU_ZERO(&one);
 	CPU_SET(cpu, &one);
 	if (prctl(PR_SET_NAME, KNOWN_SPINNER) || sched_setaffinity(0, sizeof(one), &one))
 		return false;
-	while (clock_now() < until)
-		if (syscall(SYS_futex, futex, FUTEX_WAIT, 1, NULL) == 0 || errno != EAGAIN)
+	for (unsigned int i = 0; i % CALLS_PER_LOOK || clock_now() < until; i++)
+		if (timerfd_gettime(timer, &left))
 			return false;
 	return true;
 }
 
 static bool make_spinlock_waits(uint64_t spin_time, struct known_load *load)
 {
-	uint32_t *futex = mmap(NULL, sizeof(*futex), PROT_READ | PROT_WRITE,
-			       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int timer = timerfd_create(CLOCK_MONOTONIC, 0);
 	uint64_t until = clock_now() + spin_time;
 	pid_t spinners[MAX_SPINNERS];
 	cpu_set_t allowed;
-	bool fine = futex != MAP_FAILED && sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
+	bool fine = timer >= 0 && sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
 
 	for (size_t cpu = 0; fine && cpu < CPU_SETSIZE && load->spinners < MAX_SPINNERS; cpu++) {
 		if (!CPU_ISSET(cpu, &allowed))
 			continue;
 		spinners[load->spinners] = fork();
 		if (spinners[load->spinners++] == 0)
-			_exit(!spin_on(cpu, futex, until));
+			_exit(!spin_on(cpu, timer, until));
 	}
 	for (size_t i = 0; i < load->spinners; i++)
 		fine &= reap(spinners[i]);

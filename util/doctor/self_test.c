@@ -177,7 +177,7 @@ static void check_spinlocks(struct checkup *checkup, const struct outcome *outco
 	else
 		checkup_add(
 			checkup, "spinlocks", FINDING_WARNING,
-			"contended ones fired no tracepoint, as in a guest without paravirtual spinlocks: build with CONFIG_PARAVIRT_SPINLOCKS=y, boot without nopvspin, and have the hypervisor offer them (kvm-pv-unhalt)");
+			"contended ones fired no tracepoint%s", arch_native()->spinlock_advice ?: ": run doctor again on a quieter machine, and check that the kernel has CONFIG_QUEUED_SPINLOCKS=y");
 }
 
 void checkup_self_test(struct checkup *checkup)

@@ -23,6 +23,11 @@ static const struct raw_stack *take_kernel_stack(struct decoding *decoding, stru
 	if (cursor_word_at(chain, 0, 0) != PERF_CONTEXT_KERNEL)
 		return NULL;
 	cursor_u64(chain);
+	/* On arm64 the tracepoint's own address comes twice. */
+	if (cursor_word_at(chain, 0, 0) == cursor_word_at(chain, 1, 1) && limit > 1) {
+		cursor_u64(chain);
+		limit--;
+	}
 	for (; (address = cursor_word_at(chain, nr, UINT64_MAX)) < PERF_CONTEXT_MAX; nr++)
 		mixed += address;
 	bytes = cursor_part(chain, nr, sizeof(*frames));

@@ -1,13 +1,11 @@
 #include "util/symbol/address_space.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "util/base/clock.h"
 #include "util/base/text.h"
 #include "util/symbol/moved_code.h"
 
-#define CODE_ALIGNMENT 16
 #define JIT_RETRY_NS   (5 * NS_PER_MS)
 /* Data lies next to its own file's code, but other files can be mapped into a gap between them. */
 #define DATA_NEIGHBOURS 8
@@ -277,25 +275,17 @@ struct place address_space_code(struct address_space *space, uint64_t address)
 	return place_to_name(space->jit_map, address);
 }
 
-/*
- * lld packs segments into the file, so the first page of code also shows parts of others, which
- * are loaded elsewhere. The second page starts with code; within a lone page, a function is code.
- */
 static void find_bias(const struct address_space *space, struct mapping *mapping)
 {
-	uint64_t size = mapping->end - mapping->start, page = (uint64_t)getpagesize(), linked;
+	uint64_t offset = mapping->offset, linked, address;
 
 	mapping->bias_state = BIAS_NONE;
-	for (uint64_t at = size > page ? page : 0; at < size && at <= page; at += CODE_ALIGNMENT) {
-		if (!dso_address_of_offset(mapping->dso, mapping->offset + at, &linked))
-			continue;
-		if (at == page || dso_function_start(mapping->dso, linked)) {
-			mapping->bias = mapping->start + at - linked;
-			if (has_its_code(space, mapping, mapping->start + at))
-				mapping->bias_state = BIAS_FOUND;
-			return;
-		}
-	}
+	if (!dso_code_in(mapping->dso, &offset, mapping->end - mapping->start, &linked))
+		return;
+	address = mapping->start + (offset - mapping->offset);
+	mapping->bias = address - linked;
+	if (has_its_code(space, mapping, address))
+		mapping->bias_state = BIAS_FOUND;
 }
 
 struct place address_space_data(struct address_space *space, uint64_t address)

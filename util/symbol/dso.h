@@ -98,6 +98,12 @@ uint64_t dso_entry(struct dso *dso);
 /* False if no loadable segment has that offset. */
 bool dso_address_of_offset(struct dso *dso, uint64_t offset, uint64_t *address);
 /*
+ * Moves the offset to the middle of the code among the next `size` bytes, and gives its address. A
+ * mapping of code may show other segments too: lld packs them into one page, and the dynamic linker
+ * first maps the whole file as it does the first segment, which on arm64 is the code.
+ */
+bool dso_code_in(struct dso *dso, uint64_t *offset, uint64_t size, uint64_t *address);
+/*
  * Segments can share a page of the file, so a mapping that starts at that offset may be of several.
  * Gives the address that it has in the one with that number, or false if there are not so many.
  */

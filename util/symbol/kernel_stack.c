@@ -33,14 +33,14 @@ static bool is_far_above(uint64_t address, uint64_t other)
 /*
  * Without symbols, the kernel's layout still tells: the tracing code is linked near the start of
  * its text, and all the lock functions in one short run at the very end, megabytes later. The
- * second frame is always in the kernel's own text, while the first may be the BPF program. perf's
+ * first frame may be the BPF program, twice over on arm64, and the next is the kernel's own. perf's
  * stacks start in the lock function, or with a second tracer in the tracepoint's iterator.
  */
 static size_t skip_by_layout(const uint64_t *frames, size_t nr, bool starts_in_lock)
 {
-	size_t first = !starts_in_lock, next;
+	size_t own = nr > 2 && frames[1] == frames[0] ? 2 : 1, first = starts_in_lock ? 0 : own, next;
 
-	while (first && first < nr && !is_far_above(frames[first], frames[1]))
+	while (first && first < nr && !is_far_above(frames[first], frames[own]))
 		first++;
 	if (starts_in_lock && nr > 1 && is_far_above(frames[1], frames[0]))
 		first = 1;
@@ -106,7 +106,7 @@ size_t kernel_stack_skip_sleeping(const struct ksyms *ksyms, const uint64_t *fra
 size_t kernel_stack_skip_unlock(const struct ksyms *ksyms, const uint64_t *frames, size_t nr)
 {
 	static const char *const unlocks =
-		"*(_)@(up|up_@(read|write)|downgrade_write|rwsem_?(downgrade_)wake|?(ww_|rt_)mutex_*unlock*|rt_@(spin|read|write)_unlock|rwbase_*unlock|percpu_up_*|rcuwait_wake_up|*spin_unlock*|trace_contended_release)?(.*)";
+		"*(_)@(up|up_@(read|write)|downgrade_write|rwsem_?(downgrade_)wake|?(ww_|rt_)mutex_*unlock*|rt_@(spin|read|write)_unlock|rwbase_*unlock|percpu_up_*|rcuwait_wake_up|*spin_unlock*|queued_spin_release*|trace_contended_release)?(.*)";
 	size_t end = 0;
 
 	/* Before the first come only the tracer's frames and those that wake a thread. */

@@ -212,6 +212,13 @@ static bool step(struct walk *walk, struct place place, struct user_frame *frame
 	walk->arrival = rule->kind == CFI_SIGNAL ? BY_INTERRUPTION : FROM_CALL;
 	if (!follow_rule(&walk->machine, rule, made_call, &walk->trail))
 		return false;
+	/* A program starts with 0 in its link register, an instruction before its table says so. */
+	if (rule->return_register != NO_REGISTER && !walk->machine.registers[walk->trail.arch->ip]) {
+		if (walk->trail.clues)
+			walk->trail.clues->complete = false;
+		walk->reached_outermost = true;
+		return false;
+	}
 	/* A page that the probe could not read is all zeros in the copy. */
 	if (!is_derived && !walk->machine.registers[walk->trail.arch->ip] && walk->arrival == FROM_CALL)
 		frame->dead_end = MISSING_STACK_PAGE;

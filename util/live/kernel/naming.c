@@ -19,9 +19,16 @@ static const struct {
 	[HOME_FS] = { "fs_struct", "fs" },
 };
 
-static bool read_cache(void *peeker, uint64_t address, uint32_t check, struct slab_cache *cache)
+static bool read_cache(void *context, uint64_t address, uint32_t check, struct slab_cache *cache)
 {
-	return slabs_read_cache(peeker, address, check, cache);
+	struct live_naming *naming = context;
+
+	if (!slabs_read_cache(&naming->peeker, address, check, cache))
+		return false;
+	if (slab_cache_is_kmalloc(cache) && !naming->smallest_kmalloc)
+		naming->smallest_kmalloc = slabs_smallest_kmalloc(&naming->peeker, naming->task);
+	cache->smallest_kmalloc = naming->smallest_kmalloc;
+	return true;
 }
 
 static void find_home_types(struct live_naming *naming)
@@ -121,7 +128,7 @@ enum status live_naming_start(struct live_naming *naming, const struct request *
 	*places = (struct lock_places){ .btf = peeker->btf,
 					.module_directory = "/sys/kernel/btf",
 					.read_cache = read_cache,
-					.context = peeker };
+					.context = naming };
 	naming->names = lock_names_new(ksyms, places);
 	naming->task = probe_locate(probe, 0, 0).task;
 	find_home_types(naming);

@@ -15,6 +15,7 @@ struct live_naming {
 	struct peeker peeker;
 	struct lock_places places;
 	uint64_t task;
+	uint32_t smallest_kmalloc; /* found when it is first needed */
 };
 
 /*

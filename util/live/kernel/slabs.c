@@ -58,26 +58,59 @@ bool slabs_cache_of(const struct peeker *peeker, uint64_t object, struct slab_ca
 	       slabs_read_cache(peeker, origin.home, origin.offset & ORIGIN_CHECK_MASK, cache);
 }
 
+/* A walk round the list of caches. Its head is among them, and is no cache, but has no name either. */
+struct cache_walk {
+	const struct peeker *peeker;
+	uint64_t first, cache;
+	uint32_t list, steps;
+};
+
+static struct cache_walk start_walk(const struct peeker *peeker, uint64_t object)
+{
+	struct cache_walk walk = { .peeker = peeker };
+
+	if (peek_offset(peeker, "kmem_cache", "list", &walk.list))
+		walk.first = walk.cache = probe_locate(peeker->probe, object, 0).origin.home;
+	return walk;
+}
+
+static void step_walk(struct cache_walk *walk)
+{
+	uint64_t next = peek_word(walk->peeker, walk->cache + walk->list);
+
+	walk->cache = next && next - walk->list != walk->first && ++walk->steps < MAX_CACHES ? next - walk->list : 0;
+}
+
+static bool name_in_walk(const struct cache_walk *walk, char name[CACHE_NAME_SIZE])
+{
+	const struct peeker *peeker = walk->peeker;
+
+	return read_name(peeker, peek_word(peeker, walk->cache + peeker->probe->layout->cache_name), name);
+}
+
 bool slabs_have_cache(const struct peeker *peeker, uint64_t object, const char *name)
 {
-	uint64_t first = probe_locate(peeker->probe, object, 0).origin.home, cache = first;
 	char found[CACHE_NAME_SIZE];
-	uint32_t list;
 
-	if (!first || !peek_offset(peeker, "kmem_cache", "list", &list))
-		return false;
-	for (int i = 0; i < MAX_CACHES && (!i || cache != first); i++) {
-		uint64_t text = peek_word(peeker, cache + peeker->probe->layout->cache_name);
-
-		/* The list's head is among them, and is no cache, but has no such name either. */
-		if (read_name(peeker, text, found) && strcmp(found, name) == 0)
+	for (struct cache_walk walk = start_walk(peeker, object); walk.cache; step_walk(&walk))
+		if (name_in_walk(&walk, found) && strcmp(found, name) == 0)
 			return true;
-		cache = peek_word(peeker, cache + list);
-		if (!cache)
-			break;
-		cache -= list;
-	}
 	return false;
+}
+
+uint32_t slabs_smallest_kmalloc(const struct peeker *peeker, uint64_t object)
+{
+	uint32_t smallest = 0, offset;
+	struct slab_cache cache;
+
+	if (!peek_offset(peeker, "kmem_cache", "object_size", &offset))
+		return 0;
+	for (struct cache_walk walk = start_walk(peeker, object); walk.cache; step_walk(&walk))
+		if (probe_peek(peeker->probe, walk.cache + offset, &cache.object_size, sizeof(cache.object_size)) &&
+		    (!smallest || cache.object_size < smallest) && name_in_walk(&walk, cache.name) &&
+		    slab_cache_is_kmalloc(&cache))
+			smallest = cache.object_size;
+	return smallest;
 }
 
 static bool find_offsets(const struct peeker *peeker, struct memory_layout *layout)

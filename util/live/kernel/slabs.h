@@ -21,5 +21,7 @@ bool slabs_read_cache(const struct peeker *peeker, uint64_t address, uint32_t ch
 bool slabs_cache_of(const struct peeker *peeker, uint64_t object, struct slab_cache *cache);
 /* Whether the kernel has a cache of that name, given any object in a slab. */
 bool slabs_have_cache(const struct peeker *peeker, uint64_t object, const char *name);
+/* The size of the smallest of kmalloc's caches, likewise, or 0 if there is none to be found. */
+uint32_t slabs_smallest_kmalloc(const struct peeker *peeker, uint64_t object);
 
 #endif

@@ -255,6 +255,25 @@ bool dso_address_of_offset(struct dso *dso, uint64_t offset, uint64_t *address)
 	return best;
 }
 
+bool dso_code_in(struct dso *dso, uint64_t *offset, uint64_t size, uint64_t *address)
+{
+	const struct image *image = needed_image(dso);
+	uint64_t from = *offset, most = 0;
+
+	if (!image || is_debug_file(dso, image))
+		return false;
+	vec_for_each(segment, &image->segments) {
+		uint64_t start = MAX(from, segment->p_offset), end = MIN(from + size, segment->p_offset + segment->p_filesz);
+
+		if (!(segment->p_flags & PF_X) || start >= end || end - start <= most)
+			continue;
+		most = end - start;
+		*offset = start + most / 2;
+		*address = segment->p_vaddr + (*offset - segment->p_offset);
+	}
+	return most;
+}
+
 bool dso_address_of_page(struct dso *dso, uint64_t offset, size_t number, uint64_t *address)
 {
 	const struct image *image = needed_image(dso);
