@@ -7,7 +7,7 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 SUBMAKE = $(MAKE) --no-print-directory -s $(JOBS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 FOR_ARM64 = tools/scripts/cross arm64 $(SUBMAKE) O=$(O)/arm64 HOST_LOCKSTAT=$(O)/lockstat
-VM_KERNELS ?= 6.1 6.12 6.12-rt 7.2 6.1-arm64
+VM_KERNELS ?= 6.1 6.12 6.12-rt 7.2 6.12-arm64
 HAS_ARM64_GUEST = $(filter %-arm64,$(VM_KERNELS))
 SOURCE_BUILT = $(filter 64k-%,$(VM_KERNELS))
 FUZZ_TARGETS := profile elf go kernel process options perf_data

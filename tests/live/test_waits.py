@@ -4,6 +4,7 @@ import time
 
 from tests.live.support import (
     GUEST,
+    IS_ARM64,
     KINDS,
     MS,
     MUTEX,

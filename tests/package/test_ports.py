@@ -25,7 +25,7 @@ READ = "{lockstat} contention -q -i {place}/perf.data --kallsyms {place}/kallsym
 
 def in_guest(script):
     settings = {name: os.environ[name] for name in ("LOCKSTAT_KERNELS", "XDG_CACHE_HOME") if name in os.environ}
-    return run(ROOT / "tests" / "vm" / "run", "6.1-arm64", "sh", "-ec", script, env=settings, cwd=ROOT)
+    return run(ROOT / "tests" / "vm" / "run", "6.12-arm64", "sh", "-ec", script, env=settings, cwd=ROOT)
 
 
 def without_paths(entries):

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.live.support import WORKLOAD, function, load_module, rows
+from tests.live.support import IS_ARM64, WORKLOAD, function, load_module, rows
 from tests.vm.support import GuestCase, contend
 
 
@@ -58,7 +58,8 @@ class Restrictions(GuestCase):
             *("contention", "--format", "json", "--kallsyms", kallsyms, "--", WORKLOAD, "mutex")
         )
         profile = json.loads(result.stdout)
-        self.assertEqual(result.stderr.count("the stack shortcut is off"), 1)
+        # No kernel for arm64 has them, so there is nothing to warn of.
+        self.assertEqual(result.stderr.count("the stack shortcut is off"), 0 if IS_ARM64 else 1)
         self.assertEqual(profile["meta"]["kernel_stacks"]["shortcut"], 0)
         self.assertEqual(function(profile["entries"][0]), "pipe_ioctl")
 
