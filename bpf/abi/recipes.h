@@ -51,7 +51,8 @@ struct recipe {
 	__u32 nr_groups;
 	__u64 frame_pointer; /* checks of these two registers, or 0 where one does not matter */
 	__u64 link;
-	__u64 address_bits; /* only these are compared: a signature in the others differs between threads */
+	__u64 address_bits; /* only these are compared: a signature in the others differs between
+			       threads */
 	struct check_group groups[];
 };
 

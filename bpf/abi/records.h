@@ -226,7 +226,8 @@ struct ring_control {
 	__u64 dropped_maps; /* after any, what lockstat knows of mappings may be wrong */
 	__u64 dropped_holds;
 	__u64 dropped_states;
-	__u64 preempt_count;  /* how far this CPU's is from its element of ls_percpu, or from the task */
+	__u64 preempt_count; /* how far this CPU's is from its element of ls_percpu, or from the
+				task */
 	__u64 count_is_in_task;
 	__u64 interrupt_bits; /* those of it that mean an interrupt, or 0 if it was not found */
 	__u64 stand_ins[NR_FEEDS];

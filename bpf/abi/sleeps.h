@@ -22,7 +22,7 @@ enum sleep_kind {
 	SLEEP_STOPPED,	  /* by a signal, a debugger or the freezer */
 	SLEEP_IN_FAULT,	  /* or otherwise outside any system call */
 	SLEEP_OTHER_CALL, /* with a number past those below, or on an architecture with no port */
-	SLEEP_32_BIT, /* any call of such a program, whose calls have other numbers */
+	SLEEP_32_BIT,	  /* any call of such a program, whose calls have other numbers */
 	SLEEP_FIRST_CALL,
 	NR_SLEEP_KINDS = 640,
 };

@@ -358,14 +358,14 @@ struct probe_config {
 	__u32 key_words;   /* what rows are told apart by */
 	__u32 slot_words;  /* those, and what else lockstat wants to know of single waits */
 	__u16 holders;
-	__u16 intervals;       /* the stack table then has two generations too */
-	__u32 stack_depth;     /* 0: no stacks */
-	__u16 stack_in_place;  /* the kernel lets the shortcut read a stack without copying it */
+	__u16 intervals;      /* the stack table then has two generations too */
+	__u32 stack_depth;    /* 0: no stacks */
+	__u16 stack_in_place; /* the kernel lets the shortcut read a stack without copying it */
 	__u16 page_shift;
-	__u16 row_stacks;      /* every wait takes one, and not only those whose origin needs it */
-	__u16 lock_instances;  /* locks that have an origin are told apart by address too */
-	__u32 audit_mask;      /* a shortcut is checked when its number has none of these bits */
-	__u32 task_scope;      /* enum task_scope */
+	__u16 row_stacks;     /* every wait takes one, and not only those whose origin needs it */
+	__u16 lock_instances; /* locks that have an origin are told apart by address too */
+	__u32 audit_mask;     /* a shortcut is checked when its number has none of these bits */
+	__u32 task_scope;     /* enum task_scope */
 	__u32 nr_cgroups;
 	__u32 nr_locks;
 	__u32 nr_ranges;
@@ -376,8 +376,8 @@ struct probe_config {
 	__u16 carries;	   /* some waits are left in their slots: see SLOT_CARRIED */
 	__u16 singles;	   /* enum singles; only with `holders` */
 	__u32 pad;
-	__u16 causes;	   /* the states of threads are followed */
-	__u16 places;	   /* with their stacks */
+	__u16 causes;	       /* the states of threads are followed */
+	__u16 places;	       /* with their stacks */
 	__u16 spares_spinners; /* `user_stacks` is not for the locks that only spin */
 	__u16 hand_offs;       /* user locks whose waiters each have a futex are to be found */
 	__u32 held_types;      /* those whose waits are split among their holders */
@@ -409,7 +409,7 @@ enum landmark {
 	NR_LANDMARKS,
 };
 
-#define PLAIN_RANGES 3
+#define PLAIN_RANGES   3
 #define DISK_ENDS      64
 #define MAX_ANNOUNCERS 8
 
@@ -446,7 +446,7 @@ struct probe_control {
 	__u64 cgroups[MAX_CGROUP_FILTERS]; /* the ids of those in ls_cgroups */
 	__u64 peeked;
 	__u64 known_function;
-	__u64 own_task, own_stack; /* lockstat's, in the kernel */
+	__u64 own_task, own_stack;		      /* lockstat's, in the kernel */
 	struct code_range plain_memory[PLAIN_RANGES]; /* see is_plain_memory() */
 	struct task_ref found_owner;
 	__u64 unknown_zero; /* starts a value that the verifier must not take as constant */

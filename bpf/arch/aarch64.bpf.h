@@ -31,7 +31,8 @@ struct thread_struct {
 #define FRAME_POINTER	    regs[29]
 #define INSTRUCTION_POINTER pc
 
-/* The kernel updates the thread pointer at each switch of tasks, and clone() sets a new thread's. */
+/* The kernel updates the thread pointer at each switch of tasks, and clone() sets a new thread's.
+ */
 #define THREAD_POINTER	    thread.uw.tp_value
 #define SAVED_STACK_POINTER thread.cpu_context.sp
 
@@ -42,12 +43,12 @@ struct thread_struct {
 #define is_64_bit(saved) (!((saved)->pstate & IN_32_BIT_MODE))
 
 /* x0 to x30, sp and pc lie in DWARF's order already. */
-#define copy_registers(to, saved)                            \
-	UNROLLED for (int i_ = 0; i_ < USER_REGISTERS; i_++) \
-		(to)[i_] = ((const __u64 *)(saved))[i_]
+#define copy_registers(to, saved) \
+	UNROLLED for (int i_ = 0; i_ < USER_REGISTERS; i_++)(to)[i_] = ((const __u64 *)(saved))[i_]
 
 #define came_by_system_call(saved) ((saved)->syscallno >= 0)
-/* A result that equals the first argument goes unnoticed. Of the calls that matter, only mmap has one. */
+/* A result that equals the first argument goes unnoticed. Of the calls that matter, only mmap has
+ * one. */
 #define call_has_returned(saved) ((saved)->regs[0] != (saved)->orig_x0)
 
 #endif

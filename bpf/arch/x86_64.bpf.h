@@ -2,9 +2,9 @@
 #ifndef BPF_ARCH_X86_64_BPF_H
 #define BPF_ARCH_X86_64_BPF_H
 
-#define KNOWS_ARCH	true
-#define KEEPS_ORDER	true
-#define USER_REGISTERS	17
+#define KNOWS_ARCH     true
+#define KEEPS_ORDER    true
+#define USER_REGISTERS 17
 
 struct pt_regs {
 	unsigned long ax, bx, cx, dx, si, di, bp, sp, ip, orig_ax;
@@ -40,19 +40,19 @@ struct thread_struct {
 #define NO_RESULT_YET	  (-38)	       /* -ENOSYS */
 
 /* The segment's width differs between kernels. */
-#define is_64_bit(regs)                                                             \
-	({                                                                          \
-		__u16 segment_ = 0;                                                 \
-		bpf_core_read(&segment_, sizeof(segment_), &(regs)->cs);            \
-		segment_ == USER_CODE_SEGMENT && (regs)->orig_ax / X32_CALL != 1;   \
+#define is_64_bit(regs)                                                           \
+	({                                                                        \
+		__u16 segment_ = 0;                                               \
+		bpf_core_read(&segment_, sizeof(segment_), &(regs)->cs);          \
+		segment_ == USER_CODE_SEGMENT && (regs)->orig_ax / X32_CALL != 1; \
 	})
 
-#define copy_registers(to, regs)                                                              \
+#define copy_registers(to, regs)                                                                 \
 	((to)[0] = (regs)->ax, (to)[1] = (regs)->dx, (to)[2] = (regs)->cx, (to)[3] = (regs)->bx, \
 	 (to)[4] = (regs)->si, (to)[5] = (regs)->di, (to)[6] = (regs)->bp, (to)[7] = (regs)->sp, \
-	 (to)[8] = (regs)->r8, (to)[9] = (regs)->r9, (to)[10] = (regs)->r10, (to)[11] = (regs)->r11, \
-	 (to)[12] = (regs)->r12, (to)[13] = (regs)->r13, (to)[14] = (regs)->r14, (to)[15] = (regs)->r15, \
-	 (to)[16] = (regs)->ip)
+	 (to)[8] = (regs)->r8, (to)[9] = (regs)->r9, (to)[10] = (regs)->r10,                     \
+	 (to)[11] = (regs)->r11, (to)[12] = (regs)->r12, (to)[13] = (regs)->r13,                 \
+	 (to)[14] = (regs)->r14, (to)[15] = (regs)->r15, (to)[16] = (regs)->ip)
 
 /* The syscall instruction leaves its own end in rcx. */
 #define came_by_system_call(regs) ((regs)->cx == (regs)->ip && (__s64)(regs)->orig_ax >= 0)

@@ -31,7 +31,8 @@ static __always_inline __u32 kind_of_sleep(struct task_struct *task, __u32 state
 		return SLEEP_IN_FAULT;
 	if (!is_64_bit(regs))
 		return SLEEP_32_BIT;
-	return number < NR_SLEEP_KINDS - SLEEP_FIRST_CALL ? SLEEP_FIRST_CALL + number : SLEEP_OTHER_CALL;
+	return number < NR_SLEEP_KINDS - SLEEP_FIRST_CALL ? SLEEP_FIRST_CALL + number :
+							    SLEEP_OTHER_CALL;
 }
 
 /* The type of user lock that such a sleep is for, if that is wanted, or else LOCK_UNKNOWN. */

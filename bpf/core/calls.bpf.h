@@ -1,4 +1,5 @@
-/* The system calls that the probes know. The build takes their numbers from the C library's headers. */
+/* The system calls that the probes know. The build takes their numbers from the C library's
+ * headers. */
 #ifndef BPF_CORE_CALLS_BPF_H
 #define BPF_CORE_CALLS_BPF_H
 

@@ -1,8 +1,8 @@
 /*
  * The lock-free hash index that the row and stack tables share. A cell is 0, or 32 bits of the hash
  * above an entry's index plus one. Entries are handed out in order, and the compare-and-swap
- * that fills a cell releases its entry. There are half again as many cells as entries and a search runs on to the
- * first empty one, so a collision never loses an entry while the table has room.
+ * that fills a cell releases its entry. There are half again as many cells as entries and a search
+ * runs on to the first empty one, so a collision never loses an entry while the table has room.
  */
 #ifndef BPF_CORE_INDEX_BPF_H
 #define BPF_CORE_INDEX_BPF_H

@@ -1,7 +1,8 @@
 /*
- * Ordering the accesses to memory that a handler shares with other CPUs and with lockstat. On arm64,
- * another CPU can see any two accesses to different words in either order, and no test on x86 or
- * under emulation shows a missing barrier. So each shared word has its reasoning in a comment.
+ * Ordering the accesses to memory that a handler shares with other CPUs and with lockstat. On
+ * arm64, another CPU can see any two accesses to different words in either order, and no test on
+ * x86 or under emulation shows a missing barrier. So each shared word has its reasoning in a
+ * comment.
  *
  * Before Linux 6.15, BPF has no barriers and no acquiring loads. What it does have:
  *

@@ -62,7 +62,8 @@ __noinline int find_alternative(__u32 waiter, __u32 reach)
 	return (int)bpf_loop(SLOT_CHOICES - 1, find_turn, &hunt, 0);
 }
 
-/* A waiter sees its own stores. For another's wait, put a load_barrier() before reading the slot. */
+/* A waiter sees its own stores. For another's wait, put a load_barrier() before reading the slot.
+ */
 static __always_inline struct slot *find_slot(__u32 waiter)
 {
 	struct slot *slot = slot_choice(waiter, 0);

@@ -74,9 +74,9 @@ static __always_inline bool describe_wait(void *ctx, struct cpu_state *cpu, stru
 }
 
 /*
- * wait_open() goes between these two, so that lockstat can wait for it to finish. A full barrier must
- * follow the first before any table is read: claiming a slot is one. The second releases all that the
- * handler has written.
+ * wait_open() goes between these two, so that lockstat can wait for it to finish. A full barrier
+ * must follow the first before any table is read: claiming a slot is one. The second releases all
+ * that the handler has written.
  */
 static __always_inline bool handler_enter(struct cpu_state *cpu)
 {
@@ -160,7 +160,8 @@ static __always_inline __u64 closed_state(const struct slot *slot, __u64 now, bo
 
 /*
  * For a slot that find_slot() gave. A plain store will do, which spares the lock's new holder a
- * barrier: the waiter has written nothing since handler_leave(), and the store depends on its loads.
+ * barrier: the waiter has written nothing since handler_leave(), and the store depends on its
+ * loads.
  */
 static __always_inline void wait_close(struct slot *slot, bool aborted)
 {

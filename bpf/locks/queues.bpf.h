@@ -187,8 +187,7 @@ static long percpu_turn(__u32 index, struct sleeper *sleeper)
 {
 	__u64 word = word_seen(sleeper, index);
 
-	if (word % 8 ||
-	    !is_plain_memory(control.plain_memory, word) ||
+	if (word % 8 || !is_plain_memory(control.plain_memory, word) ||
 	    !is_writing_percpu(word, sleeper->task))
 		return LOOP_ON;
 	sleeper->cpu->sleep = (struct sleep_reason){ .lock = word, .type = LOCK_PERCPU_WRITE };
@@ -200,8 +199,7 @@ static long vma_turn(__u32 index, struct sleeper *sleeper)
 	struct vm_area_struct *area = (struct vm_area_struct *)word_seen(sleeper, index);
 	struct task_struct *task = (struct task_struct *)sleeper->task;
 
-	if (!vma_has_count() ||
-	    !is_plain_memory(control.plain_memory, (__u64)area) ||
+	if (!vma_has_count() || !is_plain_memory(control.plain_memory, (__u64)area) ||
 	    BPF_CORE_READ(area, vm_mm) != BPF_CORE_READ(task, mm) ||
 	    BPF_CORE_READ(area, vm_refcnt.refs.counter) / VMA_HAS_WRITER != 1 ||
 	    BPF_CORE_READ(area, vm_start) % PAGE_BYTES)

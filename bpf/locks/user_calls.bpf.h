@@ -60,7 +60,8 @@ static __always_inline __u64 call_number(struct task_struct *task, struct pt_reg
 {
 	if (regs->CALL_NUMBER == SYS_RESTART_SYSCALL &&
 	    (__u64)BPF_CORE_READ(task, restart_block.futex.uaddr) == regs->ARGUMENT_1 &&
-	    BPF_CORE_READ(task, restart_block.futex.flags) > 1 && regs->ARGUMENT_1 >= SMALLEST_KERNEL_PAGE)
+	    BPF_CORE_READ(task, restart_block.futex.flags) > 1 &&
+	    regs->ARGUMENT_1 >= SMALLEST_KERNEL_PAGE)
 		return SYS_FUTEX;
 	return regs->CALL_NUMBER;
 }
@@ -82,7 +83,8 @@ static __always_inline struct wait_event announced_event(struct task_struct *tas
 			break;
 		}
 	}
-	/* The pointer of a build that has only just been listed may still read as 0, as if it came later. */
+	/* The pointer of a build that has only just been listed may still read as 0, as if it came
+	 * later. */
 	if (offset) {
 		read_user(&pointer, sizeof(pointer), start + offset, task, other_task);
 		read_user(&event.number, sizeof(event.number), pointer, task, other_task);

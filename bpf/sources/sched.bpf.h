@@ -268,17 +268,18 @@ judge_waking(void *ctx, struct cpu_state *cpu, const struct slot *slot, struct t
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct pt_regs *regs = user_registers(task);
 	bool in_task = on_task_stack(ctx, cpu, task);
-	bool in_call = KNOWS_ARCH && in_task && runs_user_code(task) &&
-		       (__s64)regs->CALL_NUMBER >= 0;
+	bool in_call =
+		KNOWS_ARCH && in_task && runs_user_code(task) && (__s64)regs->CALL_NUMBER >= 0;
 
 	if (slot->key.type == LOCK_FILE)
 		return in_task ? WOKEN_BY_RELEASE : WOKEN_IN_VAIN;
 	/*
-	 * A task that exits releases what it held, and only then tells its parent. A 32-bit program's
-	 * call has another number, and is far likelier to be a release than a signal.
+	 * A task that exits releases what it held, and only then tells its parent. A 32-bit
+	 * program's call has another number, and is far likelier to be a release than a signal.
 	 */
 	if (TYPE_BIT(slot->key.type % 32) & TYPES_USER)
-		return (in_call && (call_releases(regs->CALL_NUMBER, slot->key.type) || !is_64_bit(regs)) &&
+		return (in_call &&
+			(call_releases(regs->CALL_NUMBER, slot->key.type) || !is_64_bit(regs)) &&
 			!call_has_returned(regs)) ||
 				       (in_task && task->flags & TASK_IS_EXITING &&
 					!task->exit_state) ?
@@ -355,7 +356,9 @@ int ls_waking(__u64 *ctx)
 		.slot = word,
 		.woken = sleeper->pid,
 		.type = slot->key.type,
-		.flags = KNOWS_ARCH && timed && call_wakes_one(user_registers(waker)) ? RELEASE_WAKES_ONE : 0,
+		.flags = KNOWS_ARCH && timed && call_wakes_one(user_registers(waker)) ?
+				 RELEASE_WAKES_ONE :
+				 0,
 	};
 	send_release(ctx, cpu, &facts);
 	return 0;

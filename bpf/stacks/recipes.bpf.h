@@ -20,8 +20,9 @@ static __always_inline __u32 code_version(struct task_struct *task)
 }
 
 /*
- * Other code may now be at the addresses that the process's recipes have. A thread can run that code
- * only after taking the mmap_lock that is about to be released, or a lock of the program's own.
+ * Other code may now be at the addresses that the process's recipes have. A thread can run that
+ * code only after taking the mmap_lock that is about to be released, or a lock of the program's
+ * own.
  */
 static __always_inline void forget_stacks_of(struct task_struct *task)
 {

@@ -33,7 +33,8 @@ static __always_inline __u32 stack_extent(__u64 sp, __u64 start_stack, __u64 thr
 
 	if (size > STACK_COPY_BYTES)
 		size = thread_pointer - sp;
-	return COPIED_REGISTER_BYTES + (size < STACK_COPY_BYTES ? (size + 15) & ~7ULL : STACK_COPY_BYTES);
+	return COPIED_REGISTER_BYTES +
+	       (size < STACK_COPY_BYTES ? (size + 15) & ~7ULL : STACK_COPY_BYTES);
 }
 
 struct stack_source {
@@ -90,7 +91,8 @@ static __always_inline void copy_stack_from(struct stack_bytes *stack, struct pt
 					    struct task_struct *other, bool other_task, int offset,
 					    __u32 skip, __u32 size)
 {
-	struct stack_source source = { other, regs->STACK_POINTER, size - COPIED_REGISTER_BYTES, offset, skip + COPIED_REGISTER_BYTES };
+	struct stack_source source = { other, regs->STACK_POINTER, size - COPIED_REGISTER_BYTES,
+				       offset, skip + COPIED_REGISTER_BYTES };
 
 	copy_registers((__u64 *)stack->bytes, regs);
 	stack->start.in_system_call = came_by_system_call(regs);
@@ -119,7 +121,8 @@ static __always_inline void plan_stack(struct stack_plan *plan, struct cpu_state
 		(struct stack_test){ { regs->INSTRUCTION_POINTER, task->tgid, code_version(task),
 				       plan->size, came_by_system_call(regs) },
 				     regs->STACK_POINTER,
-				     regs->FRAME_POINTER, link_register(regs) };
+				     regs->FRAME_POINTER,
+				     link_register(regs) };
 	plan->number = other_task ? 0 : recognise_stack(cpu, &plan->test);
 	if (plan->number && ++cpu->counters.recognised & config.audit_mask)
 		plan->size = 0;

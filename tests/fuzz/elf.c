@@ -60,7 +60,8 @@ static void name_frame(const struct user_frame *raw)
 }
 
 /* The stack is full of the other addresses, so that any rule finds a caller. */
-static void unwind_from_each(const struct arch *arch, struct address_space *space, const struct numbers *addresses)
+static void unwind_from_each(const struct arch *arch, struct address_space *space,
+			     const struct numbers *addresses)
 {
 
 	const struct futex_call call = { .command = FUTEX_WAIT };

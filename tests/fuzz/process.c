@@ -95,8 +95,9 @@ static void read_jit_map(void)
 		dso_for_each_function(map, check_function, map);
 		name_address(space, registers[X86_IP]);
 		unwind(&unwinder, space,
-		       &(struct stack_copy){ arch_named("x86_64"), registers, rest.bytes, rest.size, false }, frames,
-		       MAX_DEPTH, &truncated, &clues);
+		       &(struct stack_copy){ arch_named("x86_64"), registers, rest.bytes, rest.size,
+					     false },
+		       frames, MAX_DEPTH, &truncated, &clues);
 	}
 	unwinder_free(&unwinder);
 	address_space_free(space);

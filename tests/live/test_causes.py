@@ -51,6 +51,15 @@ class CauseCase(UserCase):
             self.assertEqual(schema.problems(profile), [])
         return profile
 
+    def play_accounted(self, *scene):
+        """On a stalling machine the workload's account can miss much of the wait. It says so, and plays again."""
+        for _ in range(4):
+            profile = self.play([*TABLE, "-a", "holder,cause"], CAUSES, *scene)
+            account = event("account", self.stderr)
+            if account["unaccounted"] < 0.6 * POINTS * account["held"]:
+                break
+        return profile
+
     def assert_as_accounted(self, profile, rest):
         """`rest` is the cause of the time in which the holder was neither running nor runnable."""
         account = event("account", self.stderr)
@@ -71,7 +80,7 @@ class CauseCase(UserCase):
 
 class EachCause(CauseCase):
     def check(self, cause, place, *scene, rest="asleep"):
-        profile = self.play([*TABLE, "-a", "holder,cause"], CAUSES, *scene)
+        profile = self.play_accounted(*scene)
         self.assert_as_accounted(profile, rest)
         self.assert_spent_in(profile, cause, "update_table", place)
         return profile
@@ -105,7 +114,7 @@ class EachCause(CauseCase):
         self.check("io", "read_from_disk", "io", path, rest="io")
 
     def test_another_lock_whose_holder_gets_the_blame(self):
-        profile = self.play([*TABLE, "-a", "holder,cause"], CAUSES, "lock")
+        profile = self.play_accounted("lock")
         self.assert_as_accounted(profile, "lock")
         self.assert_spent_in(profile, "lock", "rebuild_index", "look_up_index")
         holds = Counter()

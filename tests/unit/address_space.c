@@ -134,11 +134,13 @@ START_TEST(finds_globals_from_the_code_mappings)
 }
 END_TEST
 
-/* The dynamic linker maps the whole of such a file as code, and then its data over the end of that. */
+/* The dynamic linker maps the whole of such a file as code, and then its data over the end of that.
+ */
 START_TEST(finds_the_globals_of_a_small_library_that_starts_with_its_code)
 {
 	static const char *const pages[] = { "0x1000", "0x10000" };
-	AUTO_FREE char *flags = must_format("-shared -fPIC -Wl,-z,noseparate-code,-z,max-page-size=%s", pages[_i]);
+	AUTO_FREE char *flags =
+		must_format("-shared -fPIC -Wl,-z,noseparate-code,-z,max-page-size=%s", pages[_i]);
 	struct dsos *dsos = dsos_new();
 	struct address_space *space = address_space_new(dsos, 0);
 	uint64_t base = 1 << 30, table;
@@ -246,7 +248,8 @@ void add_address_space_tests(TCase *tests)
 	tcase_add_test(tests, a_mapping_replaces_what_it_overlaps);
 	tcase_add_test(tests, reads_every_kind_of_line_in_procfs);
 	tcase_add_test(tests, finds_globals_from_the_code_mappings);
-	tcase_add_loop_test(tests, finds_the_globals_of_a_small_library_that_starts_with_its_code, 0, 2);
+	tcase_add_loop_test(tests, finds_the_globals_of_a_small_library_that_starts_with_its_code,
+			    0, 2);
 	tcase_add_test(tests, reads_a_live_thread_of_the_process_that_was_meant);
 	tcase_add_loop_test(tests, children_inherit_from_a_parent_that_was_distrusted, 0, 2);
 	tcase_add_test(tests, only_processes_that_a_gap_has_touched_blame_it);

@@ -31,7 +31,8 @@ static size_t read_code(void *context, uint64_t address, uint8_t *bytes, size_t 
 	return size;
 }
 
-static bool keeps_alike(const struct cfi_rule *rule, const struct derived_frame *frame, uint8_t number)
+static bool keeps_alike(const struct cfi_rule *rule, const struct derived_frame *frame,
+			uint8_t number)
 {
 	for (size_t i = 0; i < rule->nr_saved; i++)
 		if (rule->saved[i].number == number && frame->saved & REGISTER_BIT(number))
@@ -39,18 +40,22 @@ static bool keeps_alike(const struct cfi_rule *rule, const struct derived_frame 
 	return !(frame->saved & REGISTER_BIT(number));
 }
 
-/* A function with a frame pointer can be described from either register, and those are not judged. */
-static void judge(struct dso *dso, struct code *code, uint64_t next, bool after_call, struct score *score)
+/* A function with a frame pointer can be described from either register, and those are not judged.
+ */
+static void judge(struct dso *dso, struct code *code, uint64_t next, bool after_call,
+		  struct score *score)
 {
 	const struct arch *arch = arch_of_elf(dso_machine(dso));
 	struct place place = { dso, next - 1 - code->segment.address + code->segment.offset };
-	struct cfi_rule *rule = cfi_rule_new(arch, place, after_call ? FROM_CALL : FROM_SYSTEM_CALL);
+	struct cfi_rule *rule =
+		cfi_rule_new(arch, place, after_call ? FROM_CALL : FROM_SYSTEM_CALL);
 	struct derived_frame frame;
 
 	if (rule->kind == CFI_CALL && !rule->is_derived && !rule->cfa.nr_ops) {
 		if (!arch->derive_frame(read_code, code, next, after_call, &frame))
 			score->declined++;
-		else if (frame.cfa_register == rule->cfa.number && frame.cfa_offset == rule->cfa.offset &&
+		else if (frame.cfa_register == rule->cfa.number &&
+			 frame.cfa_offset == rule->cfa.offset &&
 			 keeps_alike(rule, &frame, arch->fp) && keeps_alike(rule, &frame, arch->ip))
 			score->right++;
 		else if (frame.cfa_register == rule->cfa.number || rule->cfa.number == arch->sp)
@@ -61,7 +66,8 @@ static void judge(struct dso *dso, struct code *code, uint64_t next, bool after_
 
 static bool is_system_call(const uint8_t *bytes, size_t size)
 {
-	return size == 2 ? !memcmp(bytes, "\x0f\x05", size) : size == 4 && !memcmp(bytes, "\1\0\0\xd4", size);
+	return size == 2 ? !memcmp(bytes, "\x0f\x05", size) :
+			   size == 4 && !memcmp(bytes, "\1\0\0\xd4", size);
 }
 
 /* Judges the place after every call and system call. */
@@ -92,7 +98,8 @@ static struct score score_of(struct dso *dso)
 
 START_TEST(agrees_with_unwind_tables_or_declines)
 {
-	static const char *const finders[] = { "cc -print-file-name=libc.so.6", "cc -print-file-name=libelf.so",
+	static const char *const finders[] = { "cc -print-file-name=libc.so.6",
+					       "cc -print-file-name=libelf.so",
 					       "echo " ARM64_LIBRARIES "/libc.so.6" };
 	struct dsos *dsos = dsos_new();
 	AUTO_FREE char *path = NULL;
@@ -171,8 +178,9 @@ START_TEST(knows_calls_and_the_start_of_a_thread)
 }
 END_TEST
 
-#define WORDS(...) \
-	(&(struct code){ { 0, 0, sizeof((uint32_t[]){ __VA_ARGS__ }) }, (uint8_t *)(uint32_t[]){ __VA_ARGS__ } })
+#define WORDS(...)                                                      \
+	(&(struct code){ { 0, 0, sizeof((uint32_t[]){ __VA_ARGS__ }) }, \
+			 (uint8_t *)(uint32_t[]){ __VA_ARGS__ } })
 #define RET	  0xd65f03c0
 #define SVC	  0xd4000001
 #define SAVE_PAIR 0xa9bf7bfd /* stp x29, x30, [sp, -16]! */
@@ -184,7 +192,8 @@ START_TEST(follows_the_link_register_on_arm64)
 	const struct {
 		struct code *code;
 		bool after_call;
-		int32_t cfa, return_address; /* -1 if it must decline, and 0 for the link register */
+		int32_t cfa,
+			return_address; /* -1 if it must decline, and 0 for the link register */
 	} cases[] = {
 		{ WORDS(RET), false, 0, 0 },
 		{ WORDS(RET), true, -1, 0 },
@@ -207,14 +216,16 @@ START_TEST(follows_the_link_register_on_arm64)
 		bool found = arch->derive_frame(read_code, one->code, 0, one->after_call, &frame);
 
 		ck_assert_msg(found == (one->cfa >= 0), "case %td", one - cases);
-		ck_assert_msg(!found || (frame.cfa_register == arch->sp && frame.cfa_offset == one->cfa &&
+		ck_assert_msg(!found || (frame.cfa_register == arch->sp &&
+					 frame.cfa_offset == one->cfa &&
 					 frame.offsets[arch->ip] == one->return_address),
 			      "case %td", one - cases);
 	}
 	/* mov x8, 220; svc 0; and then cmp x0, 0 as in clone(), or cmn x0, 4096 as in fork() */
 	ck_assert(arch->starts_thread(read_code, WORDS(0xd2801b88, SVC, 0xf100001f), 8));
 	ck_assert(!arch->starts_thread(read_code, WORDS(0xd2801b88, SVC, 0xb140041f), 8));
-	ck_assert(arch->follows_call(read_code, WORDS(0xd63f0020), 4) && !arch->follows_call(read_code, WORDS(0x14000002), 4));
+	ck_assert(arch->follows_call(read_code, WORDS(0xd63f0020), 4) &&
+		  !arch->follows_call(read_code, WORDS(0x14000002), 4));
 }
 END_TEST
 
@@ -225,5 +236,5 @@ void add_derived_frames_tests(TCase *tests)
 	tcase_add_test(tests, knows_calls_and_the_start_of_a_thread);
 	if (arch_native()->name)
 		tcase_add_loop_test(tests, agrees_with_unwind_tables_or_declines, 0,
-2 + !access(ARM64_LIBRARIES, F_OK));
+				    2 + !access(ARM64_LIBRARIES, F_OK));
 }

@@ -114,7 +114,8 @@ START_TEST(a_replaced_file_is_found_only_through_its_mapping)
 	mapping.pid = getpid();
 	ck_assert_int_eq(use_all(dsos_get(dsos, &mapping), first), 0);
 	mapping.start = (uintptr_t)mapped;
-	mapping.end = mapping.start + page;
+	/* The second time, its end has been cut off since it was seen. */
+	mapping.end = mapping.start + (_i ? 3 : 1) * page;
 	/* Following these links takes a capability. */
 	ck_assert_str_eq(name_at(dsos_get(dsos, &mapping), first),
 			 access(entry, R_OK) == 0 ? "first" : "none");
@@ -322,7 +323,7 @@ void add_dso_files_tests(TCase *tests)
 {
 	tcase_add_test(tests, a_hundred_mappings_open_and_parse_a_file_once);
 	tcase_add_test(tests, a_held_file_outlives_deletion_and_replacement);
-	tcase_add_test(tests, a_replaced_file_is_found_only_through_its_mapping);
+	tcase_add_loop_test(tests, a_replaced_file_is_found_only_through_its_mapping, 0, 2);
 	tcase_add_test(tests, a_path_alone_proves_nothing);
 	tcase_add_test(tests, a_fifo_is_never_opened);
 	tcase_add_loop_test(tests, a_file_rewritten_in_place_gives_no_names, 0, 2);

@@ -240,8 +240,9 @@ END_TEST
 
 START_TEST(a_kernel_with_no_smaller_cache_puts_small_structs_in_this_one)
 {
-	ck_assert_pstr_eq(find(in_slab(SMALLEST, 8, LOCK_SPINLOCK), 0, 0).candidates,
-			  "apple.core, inode.i_mutex, pear.stalk, pipe_inode_info.mutex, too_small.lock");
+	ck_assert_pstr_eq(
+		find(in_slab(SMALLEST, 8, LOCK_SPINLOCK), 0, 0).candidates,
+		"apple.core, inode.i_mutex, pear.stalk, pipe_inode_info.mutex, too_small.lock");
 	ck_assert_pstr_eq(name_in(SMALLEST, 0, LOCK_MUTEX, PIPE_READ), "pipe_inode_info.mutex");
 }
 END_TEST

@@ -19,8 +19,8 @@ static const uint64_t whole[64] = {
 static size_t unwind_words(struct sleepers *sleepers, const uint64_t *words, size_t nr,
 			   uint64_t *frames, bool *truncated)
 {
-	return arch_named("x86_64")->unwind_sleeper(sleepers, &(struct sleeper_copy){ words, nr, SP, 0 }, frames, 16,
-			       truncated);
+	return arch_named("x86_64")->unwind_sleeper(
+		sleepers, &(struct sleeper_copy){ words, nr, SP, 0 }, frames, 16, truncated);
 }
 
 START_TEST(follows_frame_pointers_through_a_fault)
@@ -85,16 +85,18 @@ START_TEST(a_loop_or_a_stray_address_ends_the_walk)
 }
 END_TEST
 
-#define TEXT		 0xffff800080000000
+#define TEXT	       0xffff800080000000
 #define SIGNED(offset) (0x3ab5800080000000 + (offset))
 
-/* Two calls, a fault in the kernel, one more call, and a system call. Linux 6.13 emptied the fault's record. */
+/* Two calls, a fault in the kernel, one more call, and a system call. Linux 6.13 emptied the
+ * fault's record. */
 START_TEST(follows_signed_return_addresses_through_a_fault_on_arm64)
 {
-	static const uint64_t expected[] = { TEXT + 0x110, TEXT + 0x1010, TEXT + 0x2010,
+	static const uint64_t expected[] = { TEXT + 0x110,  TEXT + 0x1010, TEXT + 0x2010,
 					     TEXT + 0x3000, TEXT + 0x1020, TEXT + 0x4010 };
-	uint64_t words[40] = { [2] = AT(4), SIGNED(0x110), AT(6), SIGNED(0x1010), AT(20), SIGNED(0x2010),
-			       [24] = AT(26), SIGNED(0x1020), AT(36), SIGNED(0x4010) };
+	uint64_t words[40] = { [2] = AT(4), SIGNED(0x110),  AT(6),	   SIGNED(0x1010),
+			       AT(20),	    SIGNED(0x2010), [24] = AT(26), SIGNED(0x1020),
+			       AT(36),	    SIGNED(0x4010) };
 	struct sleeper_copy copy = { words, ARRAY_SIZE(words), SP, AT(2) };
 	const struct arch *arch = arch_named("aarch64");
 	struct ksyms *ksyms = ksyms_new();
@@ -104,11 +106,12 @@ START_TEST(follows_signed_return_addresses_through_a_fault_on_arm64)
 
 	words[_i ? 12 : 20] = AT(24);
 	words[_i ? 15 : 21] = TEXT + 0x3000;
-	kallsyms_parse(ksyms,
-		       must_strdup("ffff800080000100 T __sched_text_start\nffff800080000100 T __schedule\n"
-				   "ffff800080001000 T any\nffff800080002000 T el1h_64_sync\n"
-				   "ffff800080003000 T faulting\nffff800080004000 T el0t_64_sync\n"),
-		       false);
+	kallsyms_parse(
+		ksyms,
+		must_strdup("ffff800080000100 T __sched_text_start\nffff800080000100 T __schedule\n"
+			    "ffff800080001000 T any\nffff800080002000 T el1h_64_sync\n"
+			    "ffff800080003000 T faulting\nffff800080004000 T el0t_64_sync\n"),
+		false);
 	ksyms_finish(ksyms);
 	ck_assert_uint_eq(arch->unwind_sleeper(&sleepers, &copy, frames, 16, &truncated), 6);
 	ck_assert_mem_eq(frames, expected, sizeof(expected));
@@ -129,9 +132,19 @@ START_TEST(plain_memory_has_the_kernel_s_data_and_no_device)
 		struct kernel_places places;
 		uint64_t module, device;
 	} boots[] = {
-		{ "x86_64", { 0xffff888003a40000, 0xffffc90000200000, 0xffffffff810b0000, 0 }, 0xffffffffc0404000, 0xffffc90000035000 },
-		{ "aarch64", { 0xffff5e3a03a40000, 0xffff800008200000, 0xffffb9a2c00b0000, 0 }, 0xffffb9a27e404000, 0xffff800008035000 },
-		{ "aarch64", { 0xffff000003a40000, 0xffff80000a200000, 0xffff8000080b0000, 0xffff80000a0f0000 }, 0xffff800000c04000, 0xffff80000a135000 },
+		{ "x86_64",
+		  { 0xffff888003a40000, 0xffffc90000200000, 0xffffffff810b0000, 0 },
+		  0xffffffffc0404000,
+		  0xffffc90000035000 },
+		{ "aarch64",
+		  { 0xffff5e3a03a40000, 0xffff800008200000, 0xffffb9a2c00b0000, 0 },
+		  0xffffb9a27e404000,
+		  0xffff800008035000 },
+		{ "aarch64",
+		  { 0xffff000003a40000, 0xffff80000a200000, 0xffff8000080b0000,
+		    0xffff80000a0f0000 },
+		  0xffff800000c04000,
+		  0xffff80000a135000 },
 	};
 	const struct kernel_places *places = &boots[_i].places;
 	struct code_range ranges[PLAIN_RANGES] = { 0 };
@@ -141,7 +154,8 @@ START_TEST(plain_memory_has_the_kernel_s_data_and_no_device)
 	ck_assert(is_plain_memory(ranges, places->function + 28 * MIB));
 	ck_assert(is_plain_memory(ranges, boots[_i].module));
 	ck_assert(!is_plain_memory(ranges, boots[_i].device));
-	ck_assert(!is_plain_memory(ranges, places->stack) && !is_plain_memory(ranges, 0x7f0000000000));
+	ck_assert(!is_plain_memory(ranges, places->stack) &&
+		  !is_plain_memory(ranges, 0x7f0000000000));
 }
 END_TEST
 

@@ -58,7 +58,9 @@ static void assert_jit_stack(const char *how, const char *callers, bool truncate
 	waiter_unwind(waiter);
 	for (size_t i = 0; i < waiter->nr; i++)
 		if (waiter->frames[i].dso && dso_is_jit_map(waiter->frames[i].dso))
-			fprintf(map, "%" PRIx64 " %zx compiled\n", waiter->frames[i].offset - waiter_generated_bytes, waiter_generated_bytes);
+			fprintf(map, "%" PRIx64 " %zx compiled\n",
+				waiter->frames[i].offset - waiter_generated_bytes,
+				waiter_generated_bytes);
 	ck_assert_int_eq(fclose(map), 0);
 	found = waiter_callers(waiter);
 	ck_assert_int_eq(unlink(path), 0);
@@ -93,7 +95,8 @@ START_TEST(a_short_copy_or_little_room_gives_a_marked_prefix)
 			    &truncated, NULL);
 		ck_assert(nr >= 1 && nr <= waiter->nr && truncated == (nr < waiter->nr));
 		ck_assert_mem_eq(frames, waiter->frames, nr * sizeof(*frames));
-		ck_assert(size >= sizeof(uint64_t) || nr == 1U + (arch_native()->link != NO_REGISTER));
+		ck_assert(size >= sizeof(uint64_t) ||
+			  nr == 1U + (arch_native()->link != NO_REGISTER));
 	}
 	for (size_t room = 0; room <= waiter->nr; room++) {
 		nr = unwind(&waiter->unwinder, waiter->space, &waiter->copy, frames, room,
@@ -148,7 +151,8 @@ START_TEST(a_corrupt_stack_ends)
 			if (choice % 4 == 1)
 				word += random_next(&seed) % 4096;
 			if (choice % 4 == 2)
-				word = registers[arch_native()->sp] + random_next(&seed) % WORDS * 8;
+				word = registers[arch_native()->sp] +
+				       random_next(&seed) % WORDS * 8;
 			words[random_next(&seed) % WORDS] = choice % 4 == 3 ? choice : word;
 		}
 		nr = unwind(&waiter->unwinder, waiter->space, &copy, frames, ROOM, &truncated,
@@ -189,7 +193,8 @@ START_TEST(nothing_but_the_clues_decides_the_frames)
 	registers[arch_native()->ip] = waiter->registers[arch_native()->ip];
 	registers[arch_native()->sp] = sp = waiter->registers[arch_native()->sp] - (1 << 20);
 	for (const struct clue *clue = clues.items; clue < clues.items + clues.nr; clue++)
-		*(clue->offset == IN_FRAME_POINTER ? &registers[arch_native()->fp] : clue->offset == IN_LINK_REGISTER ? &registers[arch_native()->link] :
+		*(clue->offset == IN_FRAME_POINTER ? &registers[arch_native()->fp] :
+		  clue->offset == IN_LINK_REGISTER ? &registers[arch_native()->link] :
 						     &words[clue->offset / 8]) =
 			clue->value + (clue->is_pointer ? sp : 0);
 
@@ -212,7 +217,8 @@ START_TEST(a_frame_that_an_expression_finds_has_no_complete_clues)
 
 	waiter_build(WAITER_STOCK);
 	/* On arm64 a realigned frame needs none, but a signal's is the same in this. */
-	waiter = waiter_start(arch_native()->link == NO_REGISTER ? "realigned" : "signal", FUTEX_WAIT);
+	waiter = waiter_start(arch_native()->link == NO_REGISTER ? "realigned" : "signal",
+			      FUTEX_WAIT);
 	ck_assert_uint_eq(unwind(&waiter->unwinder, waiter->space, &waiter->copy, frames,
 				 WAITER_FRAMES, &truncated, &clues),
 			  waiter->nr);

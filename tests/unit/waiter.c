@@ -22,9 +22,9 @@
 #define NR_SLOTS 34
 
 /*
- * For each architecture: where user_regs_struct has each of DWARF's registers, generated code with and
- * without a frame pointer, and three functions that have no unwind table. "returning" can be followed
- * to its return, "bare" cannot, and "misleading" returns to a word that follows no call.
+ * For each architecture: where user_regs_struct has each of DWARF's registers, generated code with
+ * and without a frame pointer, and three functions that have no unwind table. "returning" can be
+ * followed to its return, "bare" cannot, and "misleading" returns to a word that follows no call.
  */
 /* clang-format off */
 #ifdef __aarch64__
@@ -213,8 +213,9 @@ void waiter_compile(const char *compiler, const char *source)
 					       "stdio.h",      "stdlib.h",    "string.h",
 					       "sys/mman.h",   "threads.h",   "unistd.h",
 					       "sys/syscall.h" };
-	AUTO_FREE char *command = must_format(
-		"%s -D_GNU_SOURCE -fomit-frame-pointer" HARDENING " -pthread -o waiter waiter.c", compiler);
+	AUTO_FREE char *command = must_format("%s -D_GNU_SOURCE -fomit-frame-pointer" HARDENING
+					      " -pthread -o waiter waiter.c",
+					      compiler);
 	FILE *file = fopen("waiter.c", "w");
 
 	ck_assert_ptr_nonnull(file);
@@ -240,7 +241,8 @@ void waiter_build(enum waiter_build build)
 	waiter_compile(compilers[build], source);
 }
 
-/* The file reads "NUMBER 0xADDRESS 0xCOMMAND 0xVALUE ..." while the thread sleeps in a system call. */
+/* The file reads "NUMBER 0xADDRESS 0xCOMMAND 0xVALUE ..." while the thread sleeps in a system call.
+ */
 static bool is_asleep_in(struct waiter *waiter, uint32_t command)
 {
 	AUTO_FREE char *path = must_format("/proc/%d/syscall", waiter->pid);
@@ -272,10 +274,12 @@ static void capture(struct waiter *waiter)
 	ck_assert_int_eq(ptrace(PTRACE_GETREGSET, waiter->pid, (void *)NT_PRSTATUS, &into), 0);
 	for (size_t i = 0; i < arch_native()->nr_registers; i++)
 		registers[i] = slots[SLOT_OF(i)];
-	size = pread(memory, waiter->stack, sizeof(waiter->stack), (off_t)registers[arch_native()->sp]);
+	size = pread(memory, waiter->stack, sizeof(waiter->stack),
+		     (off_t)registers[arch_native()->sp]);
 	ck_assert_int_gt(size, 0);
 	close(memory);
-	waiter->copy = (struct stack_copy){ arch_native(), registers, waiter->stack, (size_t)size, true };
+	waiter->copy =
+		(struct stack_copy){ arch_native(), registers, waiter->stack, (size_t)size, true };
 }
 
 struct waiter *waiter_start(const char *how, uint32_t command)

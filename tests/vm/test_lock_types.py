@@ -2,7 +2,7 @@
 
 import signal
 
-from tests.live.support import MS, MUTEX, REALTIME, count, function, let_catch_up, rows
+from tests.live.support import IS_ARM64, MS, MUTEX, REALTIME, count, function, let_catch_up, rows
 from tests.vm.support import COMMANDS, GuestCase, contend, in_thread
 
 # The module's name for each wait, with the lock's symbol and the type reported.
@@ -125,7 +125,8 @@ class ManyStacks(GuestCase):
         self.assertEqual(self.counts_by_chain(profile), expected)
         self.assertEqual(profile["lost"]["total"], 0)
         self.assertEqual(profile["meta"]["kernel_stacks"]["wrong"], 0)
-        self.assertGreaterEqual(profile["meta"]["kernel_stacks"]["checked"], self.WAITS / 2)
+        if not IS_ARM64:  # It has no shortcut.
+            self.assertGreaterEqual(profile["meta"]["kernel_stacks"]["checked"], self.WAITS / 2)
 
         self.assertEqual(exact_fit.stop()["lost"]["stack"], 0)
 

@@ -180,7 +180,8 @@ enum status budgets_judge(const struct budgets *budgets, const struct profile *p
 		failed = true;
 	}
 	if (budgets->no_loss && meta_unseen_32_bit(&profile->meta)) {
-		log_line(LOG_ALWAYS, "", "failed --fail-on-loss: a 32-bit program's own locks were not seen");
+		log_line(LOG_ALWAYS, "",
+			 "failed --fail-on-loss: a 32-bit program's own locks were not seen");
 		failed = true;
 	}
 	if (so_far || (!budgets->nr && !budgets->no_loss))

@@ -13,11 +13,11 @@ enum {
 	PC = 32
 };
 
-#define WORD		 8
-#define INSTRUCTION	 4
+#define WORD		     8
+#define INSTRUCTION	     4
 #define BITS(code, from, nr) ((code) >> (from) & ((1U << (nr)) - 1))
 
-#define SYSTEM_CALL	   0xd4000001U		       /* svc #0 */
+#define SYSTEM_CALL	   0xd4000001U		    /* svc #0 */
 #define CALL_NUMBER(n)	   (0xd2800008U | (n) << 5) /* mov x8, #n */
 #define CALL_OF_SIGRETURN  139
 #define CALL_OF_CLONE	   220
@@ -43,8 +43,8 @@ static struct instruction decode_word(uint32_t code)
 	struct instruction found = { INSTRUCTION, .is_jump = true };
 
 	if (BITS(code, 26, 5) == 0x05) /* b, bl */
-		found = (struct instruction){ INSTRUCTION, is_plain_jump(code), !is_plain_jump(code),
-					      signed_bits(code, 0, 26) };
+		found = (struct instruction){ INSTRUCTION, is_plain_jump(code),
+					      !is_plain_jump(code), signed_bits(code, 0, 26) };
 	else if (code >> 24 == 0x54 || BITS(code, 25, 6) == 0x1a) /* b.cond, cbz, cbnz */
 		found.distance = signed_bits(code, 5, 19);
 	else if (BITS(code, 25, 6) == 0x1b) /* tbz, tbnz */
@@ -75,7 +75,8 @@ enum indirect {
 
 static enum indirect indirect_kind(uint32_t code)
 {
-	return code >> 25 == 0x6b && BITS(code, 21, 3) < NOT_INDIRECT ? BITS(code, 21, 3) : NOT_INDIRECT;
+	return code >> 25 == 0x6b && BITS(code, 21, 3) < NOT_INDIRECT ? BITS(code, 21, 3) :
+									NOT_INDIRECT;
 }
 
 static bool is_any_call(uint32_t code)
@@ -88,7 +89,10 @@ static uint32_t code_at(code_reader_fn *read, void *context, uint64_t address)
 {
 	uint32_t code;
 
-	return address % INSTRUCTION || read(context, address, (uint8_t *)&code, sizeof(code)) != sizeof(code) ? 0 : code;
+	return address % INSTRUCTION || read(context, address, (uint8_t *)&code, sizeof(code)) !=
+						sizeof(code) ?
+		       0 :
+		       code;
 }
 
 static bool follows_call(code_reader_fn *read, void *context, uint64_t address)
@@ -112,8 +116,10 @@ static bool starts_thread(code_reader_fn *read, void *context, uint64_t address)
 	return false;
 }
 
-/* The kernel's trampoline has no unwind table on purpose: unwinders are to know its two instructions. */
-static bool signal_frame(code_reader_fn *read, void *context, uint64_t address, struct derived_frame *frame)
+/* The kernel's trampoline has no unwind table on purpose: unwinders are to know its two
+ * instructions. */
+static bool signal_frame(code_reader_fn *read, void *context, uint64_t address,
+			 struct derived_frame *frame)
 {
 	if (code_at(read, context, address) != CALL_NUMBER(CALL_OF_SIGRETURN) ||
 	    code_at(read, context, address + INSTRUCTION) != SYSTEM_CALL)
@@ -157,7 +163,8 @@ struct path {
 static struct value plus(struct value value, int32_t offset)
 {
 	value.offset += offset;
-	return value.kind == SUM && abs(value.offset) < MAX_DISTANCE ? value : (struct value){ UNKNOWN };
+	return value.kind == SUM && abs(value.offset) < MAX_DISTANCE ? value :
+								       (struct value){ UNKNOWN };
 }
 
 static bool is_same(struct value a, struct value b)
@@ -188,11 +195,12 @@ static void transfer(struct path *path, bool is_load, uint32_t number, struct va
 /* Loads and stores with a constant offset, of one register or of a pair. */
 static void access_memory(struct path *path, uint32_t code)
 {
-	bool is_pair = BITS(code, 27, 3) == 5, is_vector = BITS(code, 26, 1), is_load = BITS(code, 22, 1);
+	bool is_pair = BITS(code, 27, 3) == 5, is_vector = BITS(code, 26, 1),
+	     is_load = BITS(code, 22, 1);
 	uint32_t size = code >> 30, base = BITS(code, 5, 5);
 	/* 1 moves the base after the access, and 3 before it. */
 	uint32_t mode = is_pair ? BITS(code, 23, 2) : BITS(code, 24, 1) ? 2 : BITS(code, 10, 2);
-	int32_t offset = is_pair	   ? signed_bits(code, 15, 7) * (4 << (is_vector ? size : size / 2)) :
+	int32_t offset = is_pair ? signed_bits(code, 15, 7) * (4 << (is_vector ? size : size / 2)) :
 			 BITS(code, 24, 1) ? (int32_t)(BITS(code, 10, 12) << size) :
 					     signed_bits(code, 12, 9);
 	struct value place = plus(value_of(path, base), mode == 1 ? 0 : offset);
@@ -218,15 +226,18 @@ static void compute(struct path *path, uint32_t code)
 	if (to < FP)
 		return;
 	if (code >> 31 && !sets_flags && BITS(code, 23, 6) == 0x22) /* add or sub of a constant */
-		VALUE(path, to) = plus(value_of(path, BITS(code, 5, 5)), BITS(code, 30, 1) ? -constant : constant);
-	else if (to == SP && ((!sets_flags && BITS(code, 21, 8) == 0x59) || /* of a register */
-			      (BITS(code, 23, 6) == 0x24 && BITS(code, 29, 2) != 3))) /* and, orr or eor */
+		VALUE(path, to) = plus(value_of(path, BITS(code, 5, 5)),
+				       BITS(code, 30, 1) ? -constant : constant);
+	else if (to == SP &&
+		 ((!sets_flags && BITS(code, 21, 8) == 0x59) ||		  /* of a register */
+		  (BITS(code, 23, 6) == 0x24 && BITS(code, 29, 2) != 3))) /* and, orr or eor */
 		VALUE(path, to) = (struct value){ UNKNOWN };
 }
 
 static bool save_in(struct derived_frame *frame, uint8_t number, struct value value)
 {
-	if (value.kind != STORED || value.base != frame->cfa_register || value.offset >= frame->cfa_offset)
+	if (value.kind != STORED || value.base != frame->cfa_register ||
+	    value.offset >= frame->cfa_offset)
 		return false;
 	frame->saved |= REGISTER_BIT(number);
 	frame->offsets[number] = value.offset - frame->cfa_offset;
@@ -243,7 +254,8 @@ static bool frame_at_return(const struct path *path, struct derived_frame *frame
 	if (is_same(VALUE(path, FP), (struct value){ SUM, FP, 0 }))
 		frame->unchanged = REGISTER_BIT(FP);
 	save_in(frame, FP, VALUE(path, FP));
-	return save_in(frame, PC, VALUE(path, LINK)) || is_same(VALUE(path, LINK), (struct value){ SUM, LINK, 0 });
+	return save_in(frame, PC, VALUE(path, LINK)) ||
+	       is_same(VALUE(path, LINK), (struct value){ SUM, LINK, 0 });
 }
 
 struct search {
@@ -287,8 +299,9 @@ static bool derive_frame(code_reader_fn *read, void *context, uint64_t address, 
 			 struct derived_frame *frame)
 {
 	struct search search = {
-		.paths = { { address,
-			     .values = { { SUM, FP, 0 }, { after_call ? UNKNOWN : SUM, LINK, 0 }, { SUM, SP, 0 } } } },
+		.paths = { { address, .values = { { SUM, FP, 0 },
+						  { after_call ? UNKNOWN : SUM, LINK, 0 },
+						  { SUM, SP, 0 } } } },
 		.nr_paths = 1,
 	};
 
@@ -303,7 +316,8 @@ static bool derive_frame(code_reader_fn *read, void *context, uint64_t address, 
 			VALUE(path, LINK) = (struct value){ UNKNOWN };
 		else if (decode_word(code).is_jump)
 			jump(&search, code);
-		else if (indirect_kind(code) != NOT_INDIRECT || !(code >> 16) || code >> 21 == 0x6a1) /* udf, brk */
+		else if (indirect_kind(code) != NOT_INDIRECT || !(code >> 16) ||
+			 code >> 21 == 0x6a1) /* udf, brk */
 			search.nr_paths--;
 		else if ((code & 0x0a000000) == 0x08000000)
 			access_memory(path, code);
@@ -332,8 +346,8 @@ static enum kernel_entry kernel_entry(const char *function)
 }
 
 /* The kernel always keeps frame pointers, and signs its return addresses if the CPU can. */
-static size_t unwind_sleeper(struct sleepers *sleepers, const struct sleeper_copy *copy, uint64_t *frames,
-			     size_t room, bool *truncated)
+static size_t unwind_sleeper(struct sleepers *sleepers, const struct sleeper_copy *copy,
+			     uint64_t *frames, size_t room, bool *truncated)
 {
 	uint64_t text = sleepers->ksyms->lock_text[0].start, record = copy->fp, lowest = copy->sp;
 	bool exact = false, preempted = false;
@@ -347,7 +361,8 @@ static size_t unwind_sleeper(struct sleepers *sleepers, const struct sleeper_cop
 		uint64_t address = copy->words[in_registers ? at - RECORD_TO_PC : at + 1];
 		const struct ksym *function;
 
-		/* All code lies within 2 GB of the kernel's own, so the lower half tells the rest. */
+		/* All code lies within 2 GB of the kernel's own, so the lower half tells the rest.
+		 */
 		address = text + (uint64_t)(int32_t)(uint32_t)(address - text);
 		function = ksyms_function_at(sleepers->ksyms, address - !exact);
 		if (!function)
@@ -373,7 +388,8 @@ static size_t unwind_sleeper(struct sleepers *sleepers, const struct sleeper_cop
  * puts the kernel and its modules far from them. Without it, the kernel is at that very start, with
  * the modules under it.
  */
-static void find_plain_memory(const struct kernel_places *places, struct code_range ranges[PLAIN_RANGES])
+static void find_plain_memory(const struct kernel_places *places,
+			      struct code_range ranges[PLAIN_RANGES])
 {
 	uint64_t function = places->function, vmalloc = function - function % VMALLOC_STEP;
 

@@ -12,7 +12,9 @@
 PORTS(DECLARE_PORT)
 static const struct arch *const ports[] = { PORTS(PORT_ROW) };
 
-#define for_each_port(port) array_for_each(port, ports) if ((*(port))->name)
+#define for_each_port(port)         \
+	array_for_each(port, ports) \
+		if ((*(port))->name)
 
 const struct arch *arch_native(void)
 {
@@ -22,7 +24,8 @@ const struct arch *arch_native(void)
 const struct arch *arch_named(const char *name)
 {
 	for_each_port(port)
-		if (text_compare((*port)->name, name) == 0 || text_compare((*port)->title, name) == 0)
+		if (text_compare((*port)->name, name) == 0 ||
+		    text_compare((*port)->title, name) == 0)
 			return *port;
 	return NULL;
 }
@@ -51,6 +54,8 @@ const char *arch_lacks(const char *result, const char *advice)
 
 	for_each_port(port)
 		text_append(&titles, " and ", (*port)->title);
-	snprintf(text, sizeof(text), "lockstat has no port to this architecture, only to %s, so %s: %s", titles, result, advice ?: "util/arch/arch.h in its source says how to write one");
+	snprintf(text, sizeof(text),
+		 "lockstat has no port to this architecture, only to %s, so %s: %s", titles, result,
+		 advice ?: "util/arch/arch.h in its source says how to write one");
 	return text;
 }

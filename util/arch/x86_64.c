@@ -32,7 +32,8 @@ static enum kernel_entry kernel_entry(const char *function)
 }
 
 /* Devices are mapped among the stacks, terabytes above the direct map, or past the modules. */
-static void find_plain_memory(const struct kernel_places *places, struct code_range ranges[PLAIN_RANGES])
+static void find_plain_memory(const struct kernel_places *places,
+			      struct code_range ranges[PLAIN_RANGES])
 {
 	ranges[0] = (struct code_range){ 1ULL << 63, places->task / 2 + places->stack / 2 };
 	ranges[1] = (struct code_range){ places->function - IMAGE_BYTES, MODULES_END };
@@ -59,7 +60,8 @@ const struct arch arch_x86_64 = {
 	.kernel_entry = kernel_entry,
 	.unwind_sleeper = x86_unwind_sleeper,
 	.find_plain_memory = find_plain_memory,
-	.spinlock_advice = ", as in a guest without paravirtual spinlocks: build with CONFIG_PARAVIRT_SPINLOCKS=y, boot without nopvspin, and have the hypervisor offer them (kvm-pv-unhalt)",
+	.spinlock_advice =
+		", as in a guest without paravirtual spinlocks: build with CONFIG_PARAVIRT_SPINLOCKS=y, boot without nopvspin, and have the hypervisor offer them (kvm-pv-unhalt)",
 	.traced_unlock = "pv_queued_spin_unlock_traced",
 	.has_orc = true,
 };

@@ -125,7 +125,8 @@ static void check_releases(struct checkup *checkup, bool has_btf)
 		checkup_add(
 			checkup, "releases", FINDING_WARNING,
 			"the kernel has no lock:contended_release, so the holders of spinlocks are unknown, while those of other locks are found without it: boot Linux 7.3 or later");
-	else if (!feature_has_function(arch_native()->traced_unlock ?: "queued_spin_release_traced"))
+	else if (!feature_has_function(arch_native()->traced_unlock ?:
+								      "queued_spin_release_traced"))
 		checkup_add(
 			checkup, "releases", FINDING_WARNING,
 			"the kernel has lock:contended_release, but no unlock that fires it for spinlocks, so their holders may be unknown: boot Linux 7.3 or later");
@@ -137,10 +138,14 @@ static void check_releases(struct checkup *checkup, bool has_btf)
 static void check_architecture(struct checkup *checkup)
 {
 	if (arch_native()->name)
-		checkup_add(checkup, "architecture", FINDING_OK, "lockstat has a port to %s", arch_native()->title);
+		checkup_add(checkup, "architecture", FINDING_OK, "lockstat has a port to %s",
+			    arch_native()->title);
 	else
-		checkup_add(checkup, "architecture", FINDING_WARNING, "%s",
-			    arch_lacks("it traces the kernel's locks alone, without user stacks, holders, causes, timelines, VMA locks or most percpu-rwsem writers", NULL));
+		checkup_add(
+			checkup, "architecture", FINDING_WARNING, "%s",
+			arch_lacks(
+				"it traces the kernel's locks alone, without user stacks, holders, causes, timelines, VMA locks or most percpu-rwsem writers",
+				NULL));
 }
 
 void checkup_kernel(struct checkup *checkup)

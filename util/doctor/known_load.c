@@ -19,7 +19,7 @@
 #define HEAD_START    (30 * NS_PER_MS)
 #define SHORTEST_WAIT (20 * NS_PER_MS)
 /* A native spinlock's first waiter fires no tracepoint, so it takes three. */
-#define MAX_SPINNERS 4
+#define MAX_SPINNERS   4
 #define CALLS_PER_LOOK 64 /* at the clock */
 
 static bool reap(pid_t child)
@@ -72,7 +72,8 @@ static bool make_mutex_waits(struct known_load *load)
 	return fine;
 }
 
-/* Reading a timer holds its spinlock for much of the call, so even CPUs that take turns will meet. */
+/* Reading a timer holds its spinlock for much of the call, so even CPUs that take turns will meet.
+ */
 static bool spin_on(size_t cpu, int timer, uint64_t until)
 {
 	struct itimerspec left;

@@ -153,8 +153,9 @@ static void check_shortcut(struct checkup *checkup, const struct profile *profil
 			checkup, "stack-shortcut", FINDING_FAILED,
 			"it gave a wrong stack: always give --self-check, which corrects that, and report it");
 	else if (!arch_native()->has_orc)
-		checkup_add(checkup, "stack-shortcut", FINDING_SKIPPED,
-			    "it is for ORC unwind tables, and kernels of this architecture have none");
+		checkup_add(
+			checkup, "stack-shortcut", FINDING_SKIPPED,
+			"it is for ORC unwind tables, and kernels of this architecture have none");
 	else if (checked)
 		checkup_add(checkup, "stack-shortcut", FINDING_OK,
 			    "%" PRIu64 " stacks agreed with the kernel's unwinder", checked);
@@ -177,7 +178,9 @@ static void check_spinlocks(struct checkup *checkup, const struct outcome *outco
 	else
 		checkup_add(
 			checkup, "spinlocks", FINDING_WARNING,
-			"contended ones fired no tracepoint%s", arch_native()->spinlock_advice ?: ": run doctor again on a quieter machine, and check that the kernel has CONFIG_QUEUED_SPINLOCKS=y");
+			"contended ones fired no tracepoint%s",
+			arch_native()->spinlock_advice ?:
+				": run doctor again on a quieter machine, and check that the kernel has CONFIG_QUEUED_SPINLOCKS=y");
 }
 
 void checkup_self_test(struct checkup *checkup)

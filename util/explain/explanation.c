@@ -84,7 +84,9 @@ static char *headline(const struct profile *profile, const struct findings *find
 		return must_format("%s. Threads did spend long in sleeps that may be for one.",
 				   sum);
 	if (matters(&profile->meta, meta_unseen_32_bit(&profile->meta)))
-		return must_format("The locks of a 32-bit program cannot be seen, so they may be the problem. %s.", sum);
+		return must_format(
+			"The locks of a 32-bit program cannot be seen, so they may be the problem. %s.",
+			sum);
 	if (meta_is_filtered(&profile->meta))
 		return must_format("The locks that pass the filters are not the problem. %s.", sum);
 	if (!meta_has_locks(&profile->meta, "user") || !meta_has_locks(&profile->meta, "kernel"))

@@ -350,7 +350,9 @@ void collector_describe(struct collector *collector, struct meta *meta)
 	drain->idle_types = 0;
 	sleeps_describe(&collector->sleeps, meta);
 	if (meta_unseen_32_bit(meta))
-		meta_add_text(&meta->notes, "A 32-bit program was in the scope. Its waits for the kernel's locks are seen, but not those for its own.");
+		meta_add_text(
+			&meta->notes,
+			"A 32-bit program was in the scope. Its waits for the kernel's locks are seen, but not those for its own.");
 	meta_set_types(meta, request_types(drain->request) & ~landmarks_hidden_types(drain->probe));
 }
 

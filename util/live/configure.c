@@ -88,9 +88,8 @@ static uint32_t choose_sources(const struct request *request)
 {
 	uint32_t sources = sources_of_types(request_types(request));
 
-	if (arch_native()->name &&
-	    (!request_follows_command(request) ||
-	     (sources >> SOURCE_USER & 1 && request_finds_owners(request))))
+	if (arch_native()->name && (!request_follows_command(request) ||
+				    (sources >> SOURCE_USER & 1 && request_finds_owners(request))))
 		sources |= 1U << SOURCE_BLOCKED;
 	return sources;
 }
@@ -283,7 +282,11 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 		return fail_cannot(
 			"cannot count the CPUs in /sys/devices/system/cpu/possible: mount sysfs");
 	if ((request_sees_user_code(request) || request_blames(request)) && !arch_native()->name)
-		return fail_cannot("%s", arch_lacks("it cannot trace user locks, user stacks, holders or causes", "use 'lockstat contention' without -u, --user-stacks, --longest, --timeline and those keys"));
+		return fail_cannot(
+			"%s",
+			arch_lacks(
+				"it cannot trace user locks, user stacks, holders or causes",
+				"use 'lockstat contention' without -u, --user-stacks, --longest, --timeline and those keys"));
 	status = configure_tables(request, (uint32_t)nr_cpus, &config);
 	status = status ?: resolve_locks(request, ksyms, &config);
 	if (!status)

@@ -105,11 +105,13 @@ static const char *fit(const struct recording *recording, struct ksyms *ksyms, b
 	const struct kernel_mapping *kernel = &recording->kernel;
 	uint64_t placed = kernel->name ? ksyms_address_of(ksyms, kernel->name, NULL) : 0;
 	/* A perf that finds no end to the kernel, as 6.1 does on arm64, maps the rest of memory. */
-	bool by_place_alone = kernel->name && !same_build && kernel->start + kernel->size == UINT64_MAX;
+	bool by_place_alone =
+		kernel->name && !same_build && kernel->start + kernel->size == UINT64_MAX;
 
 	if (ksyms_empty(ksyms))
 		return "it has no addresses, which only CAP_SYSLOG may see";
-	if (kernel->name && (!placed || (!same_build && !by_place_alone && !has_same_size(recording, ksyms))))
+	if (kernel->name &&
+	    (!placed || (!same_build && !by_place_alone && !has_same_size(recording, ksyms))))
 		return "it is of another build";
 	if (by_place_alone && placed != kernel->symbol_address)
 		return "it is of another boot, and the recording has no build id to match it by";
@@ -119,7 +121,8 @@ static const char *fit(const struct recording *recording, struct ksyms *ksyms, b
 		drop_moved_modules(recording, ksyms);
 	if (ksyms_finish(ksyms))
 		return "it lacks the markers that tell lock functions from their callers";
-	if (ksyms_is_lock_code(ksyms, ip - 1) || ksym_is_tracing_code(ksyms_function_at(ksyms, ip - 1)))
+	if (ksyms_is_lock_code(ksyms, ip - 1) ||
+	    ksym_is_tracing_code(ksyms_function_at(ksyms, ip - 1)))
 		return NULL;
 	/* KASLR moves the kernel by more than its lock functions take up. */
 	if (!kernel->name)

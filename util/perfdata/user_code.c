@@ -30,7 +30,8 @@ bool user_stacks_are_copied(const struct recording *recording, const struct perf
 	       (attr->sample_regs_user & arch->perf_registers) == arch->perf_registers;
 }
 
-static void take_copy(const struct arch *arch, uint64_t mask, struct sample *sample, struct user_words *user)
+static void take_copy(const struct arch *arch, uint64_t mask, struct sample *sample,
+		      struct user_words *user)
 {
 	size_t stack_words = sample->user_stack.left / sizeof(uint64_t);
 
@@ -179,9 +180,9 @@ const struct raw_user_stack *user_code_stack(struct user_code *code, uint64_t pr
 	if (begin->user_part == USER_COPY) {
 		const struct arch *arch = arch_of(code->recording);
 		struct stack_copy copy = { arch, begin->user, begin->user + MAX_REGISTERS,
-					   (begin->user_words - MAX_REGISTERS) *
-						   sizeof(uint64_t),
-					   arch->in_system_call && arch->in_system_call(begin->user) };
+					   (begin->user_words - MAX_REGISTERS) * sizeof(uint64_t),
+					   arch->in_system_call &&
+						   arch->in_system_call(begin->user) };
 
 		nr = unwind(&code->unwinder, space, &copy, frames, ARRAY_SIZE(frames), &truncated,
 			    NULL);

@@ -118,12 +118,15 @@ uint32_t feature_page_table_type(const struct peeker *peeker)
 	return peek_struct_id(peeker, "ptdesc") ?: peek_struct_id(peeker, "page");
 }
 
-/* Most architectures keep it in the task. On x86 it is per CPU, and from Linux 6.2 to 6.14 in a struct. */
-static void find_preempt_count(const struct peeker *peeker, uint64_t task, struct ring_control *control)
+/* Most architectures keep it in the task. On x86 it is per CPU, and from Linux 6.2 to 6.14 in a
+ * struct. */
+static void find_preempt_count(const struct peeker *peeker, uint64_t task,
+			       struct ring_control *control)
 {
 	uint32_t offset;
 
-	control->count_is_in_task = peek_offset(peeker, "task_struct", "thread_info.preempt_count", &offset);
+	control->count_is_in_task =
+		peek_offset(peeker, "task_struct", "thread_info.preempt_count", &offset);
 	if (control->count_is_in_task)
 		control->preempt_count = offset;
 	else

@@ -71,8 +71,9 @@ struct probe {
 };
 
 /*
- * lockstat often stores one word and then loads another, such as a generation and then the seqcounts
- * of the handlers. A load that only acquires could pass that store, as arm64's ldapr does.
+ * lockstat often stores one word and then loads another, such as a generation and then the
+ * seqcounts of the handlers. A load that only acquires could pass that store, as arm64's ldapr
+ * does.
  */
 #define SHARED_LOAD(word)	  __atomic_load_n(&(word), __ATOMIC_SEQ_CST)
 #define SHARED_STORE(word, value) __atomic_store_n(&(word), value, __ATOMIC_SEQ_CST)

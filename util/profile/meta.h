@@ -135,7 +135,8 @@ uint32_t meta_idle_types(const struct meta *meta);
 void meta_add_idle(struct meta *meta, uint32_t types, const struct figures *figures);
 void meta_add_sleep(struct meta *meta, const char *call, uint64_t count, uint64_t total);
 void meta_sort_sleeps(struct meta *meta);
-/* How long 32-bit programs slept in system calls while user locks were traced. Theirs are not seen. */
+/* How long 32-bit programs slept in system calls while user locks were traced. Theirs are not seen.
+ */
 uint64_t meta_unseen_32_bit(const struct meta *meta);
 #define NAME_32_BIT "[32-bit program]" /* in place of a call in `sleeps` */
 /* Adds a text to a sorted list, such as `notes`, unless it is there. */

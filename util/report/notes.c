@@ -88,8 +88,9 @@ void notes_on_loss(const struct profile *profile)
 		note_lost_waits(profile, list);
 	note_input_loss(profile);
 	if (meta_unseen_32_bit(&profile->meta))
-		log_loss("32-bit programs slept for %s, and any of that which was for their own locks is not in the report: only a 64-bit build's are seen",
-			 text_of_time(meta_unseen_32_bit(&profile->meta)).text);
+		log_loss(
+			"32-bit programs slept for %s, and any of that which was for their own locks is not in the report: only a 64-bit build's are seen",
+			text_of_time(meta_unseen_32_bit(&profile->meta)).text);
 	if (other)
 		log_loss("%" PRIu64 " wait%s lost for a cause that only a newer lockstat can name",
 			 other, other == 1 ? " was" : "s were");

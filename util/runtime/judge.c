@@ -79,8 +79,8 @@ static const struct matches *matches_of(struct judge *judge, const struct frame 
 }
 
 /*
- * Whether the function that starts at `from` calls `to`, or jumps to it. It tries each place where an
- * instruction could start, so it gets past one that cannot be decoded.
+ * Whether the function that starts at `from` calls `to`, or jumps to it. It tries each place where
+ * an instruction could start, so it gets past one that cannot be decoded.
  */
 static enum answer branches(struct dso *dso, uint64_t from, uint64_t to)
 {

@@ -6,7 +6,7 @@
 #include "util/base/text.h"
 #include "util/symbol/moved_code.h"
 
-#define JIT_RETRY_NS   (5 * NS_PER_MS)
+#define JIT_RETRY_NS (5 * NS_PER_MS)
 /* Data lies next to its own file's code, but other files can be mapped into a gap between them. */
 #define DATA_NEIGHBOURS 8
 

@@ -38,7 +38,8 @@ static bool is_far_above(uint64_t address, uint64_t other)
  */
 static size_t skip_by_layout(const uint64_t *frames, size_t nr, bool starts_in_lock)
 {
-	size_t own = nr > 2 && frames[1] == frames[0] ? 2 : 1, first = starts_in_lock ? 0 : own, next;
+	size_t own = nr > 2 && frames[1] == frames[0] ? 2 : 1, first = starts_in_lock ? 0 : own,
+	       next;
 
 	while (first && first < nr && !is_far_above(frames[first], frames[own]))
 		first++;
@@ -124,7 +125,8 @@ size_t kernel_stack_interrupt(const struct ksyms *ksyms, const uint64_t *frames,
 	for (size_t i = nr; i--;) {
 		const struct ksym *symbol = caller_of(ksyms, frames[i]);
 
-		if (symbol && !symbol->module && arch_kernel_entry(symbol->name) == ENTRY_OF_INTERRUPT)
+		if (symbol && !symbol->module &&
+		    arch_kernel_entry(symbol->name) == ENTRY_OF_INTERRUPT)
 			return i;
 	}
 	return nr;

@@ -100,7 +100,8 @@ static enum cfi_kind compile(struct draft *draft, Dwarf_Frame *frame)
 	else if (!compile_register(draft, frame, returns, arch->ip))
 		return CFI_MISSING;
 	for (uint8_t number = 0; number < arch->nr_registers; number++)
-		if (number != returns && number != arch->ip && !compile_register(draft, frame, number, number))
+		if (number != returns && number != arch->ip &&
+		    !compile_register(draft, frame, number, number))
 			return CFI_MISSING;
 	return is_signal ? CFI_SIGNAL : CFI_CALL;
 }
@@ -108,11 +109,13 @@ static enum cfi_kind compile(struct draft *draft, Dwarf_Frame *frame)
 static void take_frame(struct draft *draft, const struct derived_frame *frame)
 {
 	draft->unchanged = frame->unchanged;
-	draft->cfa = (struct cfi_source){ .offset = frame->cfa_offset, .number = frame->cfa_register };
+	draft->cfa =
+		(struct cfi_source){ .offset = frame->cfa_offset, .number = frame->cfa_register };
 	for (uint8_t number = 0; number < MAX_REGISTERS; number++)
 		if (frame->saved & REGISTER_BIT(number))
 			draft->saved[draft->nr_saved++] =
-				(struct cfi_source){ .offset = frame->offsets[number], .number = number };
+				(struct cfi_source){ .offset = frame->offsets[number],
+						     .number = number };
 	if (!(frame->saved & REGISTER_BIT(draft->arch->ip)))
 		draft->return_register = draft->arch->link;
 }
@@ -171,7 +174,8 @@ static enum cfi_kind find_rule(struct draft *draft, struct place place, enum arr
 	struct go_frame go;
 	uint64_t address;
 
-	if (!dso_address_of_offset(place.dso, place.at, &address) || dso_machine(place.dso) != arch->elf_machine)
+	if (!dso_address_of_offset(place.dso, place.at, &address) ||
+	    dso_machine(place.dso) != arch->elf_machine)
 		return CFI_MISSING;
 	go = dso_go_frame_at(place.dso, address);
 	if (go.is_known)
@@ -181,7 +185,8 @@ static enum cfi_kind find_rule(struct draft *draft, struct place place, enum arr
 		take_frame(draft, &signal);
 		return CFI_SIGNAL;
 	}
-	draft->starts_thread = arrival == FROM_SYSTEM_CALL && arch->starts_thread(read_code, place.dso, address + 1);
+	draft->starts_thread = arrival == FROM_SYSTEM_CALL &&
+			       arch->starts_thread(read_code, place.dso, address + 1);
 	frame = dso_frame_at(place.dso, address);
 	return frame ? compile(draft, frame) : derive(draft, place.dso, address, arrival);
 }

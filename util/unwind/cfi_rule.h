@@ -33,15 +33,17 @@ struct cfi_rule {
 	bool starts_thread;	     /* if the system call there returns 0 */
 	bool sought_call, ends_call; /* cfi_rule_ends_call() keeps its answer here */
 	const struct arch *arch;
-	uint8_t return_register; /* has the return address, or NO_REGISTER if that is among the saved */
-	uint64_t unchanged; /* a bit for each register that is still as the caller had it */
+	uint8_t return_register; /* has the return address, or NO_REGISTER if that is among the
+				    saved */
+	uint64_t unchanged;	 /* a bit for each register that is still as the caller had it */
 	Dwarf_Op *ops;
 	struct cfi_source cfa;
 	size_t nr_saved;
 	struct cfi_source saved[];
 };
 
-/* Never NULL: a place without a rule, or in code of another architecture, has one of kind CFI_MISSING. */
+/* Never NULL: a place without a rule, or in code of another architecture, has one of kind
+ * CFI_MISSING. */
 struct cfi_rule *cfi_rule_new(const struct arch *arch, struct place place, enum arrival arrival);
 /* Whether the place is the last byte of a call. */
 bool cfi_rule_ends_call(struct cfi_rule *rule);

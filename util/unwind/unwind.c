@@ -13,8 +13,8 @@ void unwinder_free(struct unwinder *unwinder)
 }
 
 /* The rule lasts until the next call. */
-static struct cfi_rule *rule_for(struct unwinder *unwinder, const struct arch *arch, struct place place,
-				 enum arrival arrival)
+static struct cfi_rule *rule_for(struct unwinder *unwinder, const struct arch *arch,
+				 struct place place, enum arrival arrival)
 {
 	uint64_t hash = place_hash(place) + arrival;
 	struct cfi_rule *rule = set_find(&unwinder->rules, hash, place_matches, &place);
@@ -40,8 +40,8 @@ struct trail {
 };
 
 /*
- * A signature takes the bits above those that the kernel gives to addresses, and kernels differ in how
- * many that is. No return address is higher than both the stack and the highest code.
+ * A signature takes the bits above those that the kernel gives to addresses, and kernels differ in
+ * how many that is. No return address is higher than both the stack and the highest code.
  */
 static uint64_t address_bits_of(const struct address_space *space, const struct stack_copy *copy)
 {
@@ -55,7 +55,9 @@ static struct trail start_trail(const struct arch *arch, uint64_t address_bits, 
 	struct trail trail = { arch, address_bits, .clues = clues };
 
 	for (size_t i = 0; i < MAX_REGISTERS; i++)
-		trail.sources[i] = i == arch->fp ? IN_FRAME_POINTER : i == arch->link ? IN_LINK_REGISTER : NOT_TRACED;
+		trail.sources[i] = i == arch->fp   ? IN_FRAME_POINTER :
+				   i == arch->link ? IN_LINK_REGISTER :
+						     NOT_TRACED;
 	if (clues) {
 		clues->nr = 0;
 		clues->address_bits = address_bits;
@@ -109,13 +111,14 @@ static bool apply_rule(struct cfi_machine *machine, const struct cfi_rule *rule,
 		trail->clues->complete &= !rule->cfa.nr_ops;
 		if (rule->return_register != NO_REGISTER)
 			trail->sources[arch->ip] = trail->sources[rule->return_register];
-		for (const struct cfi_source *saved = rule->saved; saved < rule->saved + rule->nr_saved; saved++) {
+		for (const struct cfi_source *saved = rule->saved;
+		     saved < rule->saved + rule->nr_saved; saved++) {
 			note_source(trail, machine, saved->number,
 				    machine->registers[arch->sp] + (uint64_t)saved->offset);
 			if (saved->nr_ops)
 				trail->sources[saved->number] = NOT_TRACED;
-			trail->clues->complete &=
-				saved->number != arch->sp && !(saved->nr_ops && saved->number == arch->ip);
+			trail->clues->complete &= saved->number != arch->sp &&
+						  !(saved->nr_ops && saved->number == arch->ip);
 		}
 	}
 	if (applied)
@@ -132,8 +135,8 @@ static bool follow_frame_pointer(struct cfi_machine *machine, struct address_spa
 	uint64_t *registers = machine->registers, frame;
 
 	rely_on(trail, machine, fp);
-	if (!cfi_register(machine, fp, &frame) || frame < registers[sp] ||
-	    frame % sizeof(frame) || !cfi_read(machine, frame, &registers[fp]) ||
+	if (!cfi_register(machine, fp, &frame) || frame < registers[sp] || frame % sizeof(frame) ||
+	    !cfi_read(machine, frame, &registers[fp]) ||
 	    !cfi_read(machine, frame + sizeof(frame), &registers[ip]))
 		return false;
 	registers[sp] = frame + 2 * sizeof(frame);
@@ -179,7 +182,8 @@ struct walk {
 /* A rule that was derived from code has to lead to a return address, or it is not believed. */
 static bool is_at_return_address(struct walk *walk)
 {
-	struct place place = address_space_code(walk->space, walk->machine.registers[walk->trail.arch->ip] - 1);
+	struct place place =
+		address_space_code(walk->space, walk->machine.registers[walk->trail.arch->ip] - 1);
 	struct cfi_rule *rule;
 
 	/* It may yet turn out to be a JIT's. */
@@ -194,10 +198,12 @@ static bool is_at_return_address(struct walk *walk)
 /* Goes from a frame in a file to its caller. Returns whether there is one to go on with. */
 static bool step(struct walk *walk, struct place place, struct user_frame *frame)
 {
-	const struct cfi_rule *rule = rule_for(walk->unwinder, walk->trail.arch, place, walk->arrival);
+	const struct cfi_rule *rule =
+		rule_for(walk->unwinder, walk->trail.arch, place, walk->arrival);
 	bool made_call = walk->arrival == FROM_CALL, is_derived = rule->is_derived;
 	/* Its stack is a new one, so it is not where the parent's rule would look. */
-	bool is_new_thread = rule->starts_thread && !walk->machine.registers[walk->trail.arch->result];
+	bool is_new_thread =
+		rule->starts_thread && !walk->machine.registers[walk->trail.arch->result];
 
 	if (is_new_thread && walk->trail.clues)
 		walk->trail.clues->complete = false;
@@ -213,14 +219,16 @@ static bool step(struct walk *walk, struct place place, struct user_frame *frame
 	if (!follow_rule(&walk->machine, rule, made_call, &walk->trail))
 		return false;
 	/* A program starts with 0 in its link register, an instruction before its table says so. */
-	if (rule->return_register != NO_REGISTER && !walk->machine.registers[walk->trail.arch->ip]) {
+	if (rule->return_register != NO_REGISTER &&
+	    !walk->machine.registers[walk->trail.arch->ip]) {
 		if (walk->trail.clues)
 			walk->trail.clues->complete = false;
 		walk->reached_outermost = true;
 		return false;
 	}
 	/* A page that the probe could not read is all zeros in the copy. */
-	if (!is_derived && !walk->machine.registers[walk->trail.arch->ip] && walk->arrival == FROM_CALL)
+	if (!is_derived && !walk->machine.registers[walk->trail.arch->ip] &&
+	    walk->arrival == FROM_CALL)
 		frame->dead_end = MISSING_STACK_PAGE;
 	if (is_derived && !is_at_return_address(walk))
 		frame->dead_end = MISSING_UNWIND_TABLE;
@@ -243,11 +251,12 @@ size_t unwind(struct unwinder *unwinder, struct address_space *space, const stru
 	bool stepped = true;
 	size_t nr = 0;
 
-	memcpy(walk.machine.registers, copy->registers, copy->arch->nr_registers * sizeof(*copy->registers));
+	memcpy(walk.machine.registers, copy->registers,
+	       copy->arch->nr_registers * sizeof(*copy->registers));
 	while (stepped && nr < room) {
 		bool is_return = walk.arrival != BY_INTERRUPTION;
-		struct place place =
-			address_space_code(space, walk.machine.registers[copy->arch->ip] - is_return);
+		struct place place = address_space_code(
+			space, walk.machine.registers[copy->arch->ip] - is_return);
 		struct user_frame *frame = &frames[nr++];
 
 		if (!place.dso) {

@@ -51,7 +51,7 @@ struct clues {
 	} items[MAX_CLUES];
 	size_t nr;
 	uint64_t address_bits; /* of a return address; the others may hold a signature */
-	bool complete; /* false if it also depends on something that a clue cannot say */
+	bool complete;	       /* false if it also depends on something that a clue cannot say */
 };
 
 /*

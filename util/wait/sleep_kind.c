@@ -17,9 +17,9 @@ static const struct {
 
 struct short_text sleep_kind_name(unsigned int kind)
 {
-	static const char *const others[SLEEP_FIRST_CALL] = {
-		[SLEEP_STOPPED] = "[stopped]", [SLEEP_IN_FAULT] = "[page fault]", [SLEEP_32_BIT] = NAME_32_BIT
-	};
+	static const char *const others[SLEEP_FIRST_CALL] = { [SLEEP_STOPPED] = "[stopped]",
+							      [SLEEP_IN_FAULT] = "[page fault]",
+							      [SLEEP_32_BIT] = NAME_32_BIT };
 	const char *name = kind < SLEEP_FIRST_CALL ? others[kind] ?: "[unknown]" : NULL;
 	struct short_text out;
 

@@ -180,10 +180,15 @@ static const struct lock {
 	ROW(nothing, NULL),
 };
 
+/* Reading the clock is slow in an emulator, and a sample of this is to find the module's own code.
+ */
 static void spin_ms(unsigned int ms)
 {
-	for (u64 until = ktime_get_ns() + ms * NSEC_PER_MSEC; ktime_get_ns() < until;)
+	for (u64 until = ktime_get_ns() + ms * NSEC_PER_MSEC; ktime_get_ns() < until;) {
+		for (int i = 0; i < 20000; i++)
+			barrier();
 		cpu_relax();
+	}
 }
 
 static noinline void known_take_in_interrupt(void *unused)

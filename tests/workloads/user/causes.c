@@ -54,6 +54,8 @@ struct times {
 
 static struct times held;
 static uint64_t longest_hold, released, woken_for, woken_for_undisturbed;
+/* The reader starts to wait a little before the holder starts its account. */
+static uint64_t asked, unaccounted;
 
 static uint64_t time_runnable(void)
 {
@@ -216,6 +218,7 @@ static FRAME void update_table(void)
 	give(&table_is_held);
 	until_reader_waits();
 	before = times_now();
+	unaccounted += before.all - asked;
 	if (is("running") || is("preempted") || is("mixed"))
 		rehash(is("mixed") ? HOLD / 2 : HOLD);
 	if (is("asleep") || is("mixed"))
@@ -258,6 +261,7 @@ static FRAME void *read_table(void *unused)
 		if (is("wakeup"))
 			rehash(NS_PER_MS);
 		before = switches_so_far();
+		asked = clock_now();
 		MUST(pthread_mutex_lock(&table_lock) == 0);
 		account_for_wakeup(before);
 		MUST(pthread_mutex_unlock(&table_lock) == 0);
@@ -286,9 +290,10 @@ static void play_rounds(void)
 		MUST(pthread_join(threads[nr], NULL) == 0);
 	MUST(printf("{\"event\": \"account\", \"holds\": %d, \"held\": %" PRIu64
 		    ", \"longest\": %" PRIu64 ", \"running\": %" PRIu64 ", \"preempted\": %" PRIu64
-		    ", \"wakeup\": %" PRIu64 ", \"wakeup_undisturbed\": %" PRIu64 "}\n",
+		    ", \"wakeup\": %" PRIu64 ", \"wakeup_undisturbed\": %" PRIu64
+		    ", \"unaccounted\": %" PRIu64 "}\n",
 		    ROUNDS, held.all, longest_hold, held.running, held.runnable, woken_for,
-		    woken_for_undisturbed) > 0);
+		    woken_for_undisturbed, unaccounted) > 0);
 }
 
 static FRAME void rotate_file(void)

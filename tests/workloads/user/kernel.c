@@ -22,7 +22,7 @@
 #include "tests/workloads/user/machine.h"
 #include "tests/workloads/user/scene.h"
 
-#define PAGE ((size_t)getpagesize())
+#define PAGE	   ((size_t)getpagesize())
 #define COPY_BYTES ((size_t)256 << 20)
 
 static int faults, held_fd, other_fd, disk, gate[2];

@@ -13,7 +13,10 @@ static void call(long number, long first, long fourth)
 
 	__asm__ volatile("svc 0" : "+r"(r0) : "r"(r7), "r"(r1), "r"(r2), "r"(r3) : "memory");
 #else
-	__asm__ volatile("int $0x80" : "+a"(number) : "b"(first), "c"(0), "d"(0), "S"(fourth) : "memory");
+	__asm__ volatile("int $0x80"
+			 : "+a"(number)
+			 : "b"(first), "c"(0), "d"(0), "S"(fourth)
+			 : "memory");
 #endif
 }
 

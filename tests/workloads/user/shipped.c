@@ -16,7 +16,7 @@
 
 #include "machine.h"
 
-#define PAGE ((size_t)getpagesize())
+#define PAGE		((size_t)getpagesize())
 #define FRAME		__attribute__((noinline))
 #define MUST(condition) ((condition) ? (void)0 : (perror(#condition), exit(1)))
 
@@ -82,7 +82,8 @@ static FRAME void use_buffer(void)
 }
 
 /* It starts a page, and nothing that runs during a move comes after it there. */
-static FRAME __attribute__((section("movable"), aligned(LARGEST_PAGE))) void serve(void (*wait)(void))
+static FRAME __attribute__((section("movable"), aligned(LARGEST_PAGE))) void
+serve(void (*wait)(void))
 {
 	wait();
 	sink++;

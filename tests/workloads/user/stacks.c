@@ -133,7 +133,8 @@ static void hold_with_map(void *mutex)
 	FILE *map = fopen(compile(), "wx");
 
 	MUST(map);
-	fprintf(map, "%lx %zx Lcom/example/Cache;::get hot\n", (unsigned long)compiled, sizeof(CALLS_SECOND_ARGUMENT) - 1);
+	fprintf(map, "%lx %zx Lcom/example/Cache;::get hot\n", (unsigned long)compiled,
+		sizeof(CALLS_SECOND_ARGUMENT) - 1);
 	MUST(fclose(map) == 0);
 	hold_mutex(mutex);
 }

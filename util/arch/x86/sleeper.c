@@ -48,8 +48,10 @@ static void free_unwinding(void *notes)
 static struct unwinding *unwinding_of(struct sleepers *sleepers)
 {
 	if (!sleepers->notes) {
-		struct unwinding first = { sleepers->ksyms,
-					   .orc = sleepers->probe ? orc_new(sleepers->probe, sleepers->ksyms) : NULL };
+		struct unwinding first = {
+			sleepers->ksyms,
+			.orc = sleepers->probe ? orc_new(sleepers->probe, sleepers->ksyms) : NULL
+		};
 
 		sleepers->notes = must_copy(&first, sizeof(first));
 		sleepers->free_notes = free_unwinding;
@@ -162,8 +164,8 @@ static size_t walk_stack(struct unwinding *unwinding, const struct sleeper_copy 
 	return nr;
 }
 
-size_t x86_unwind_sleeper(struct sleepers *sleepers, const struct sleeper_copy *copy, uint64_t *frames,
-		       size_t room, bool *truncated)
+size_t x86_unwind_sleeper(struct sleepers *sleepers, const struct sleeper_copy *copy,
+			  uint64_t *frames, size_t room, bool *truncated)
 {
 	struct unwinding *unwinding = unwinding_of(sleepers);
 

@@ -25,9 +25,9 @@ static const struct raw_stack *sleeping_stack(struct holds *holds, const struct 
 	};
 	uint64_t frames[MAX_FRAMES];
 	bool truncated;
-	size_t nr = arch_native()->unwind_sleeper(&holds->sleepers, &copy, frames,
-				    MIN(holds->drain->probe->config.stack_depth, MAX_FRAMES),
-				    &truncated);
+	size_t nr = arch_native()->unwind_sleeper(
+		&holds->sleepers, &copy, frames,
+		MIN(holds->drain->probe->config.stack_depth, MAX_FRAMES), &truncated);
 
 	return nr ? store_stack(holds->store, frames, (uint32_t)nr, truncated) : NULL;
 }

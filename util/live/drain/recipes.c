@@ -210,7 +210,8 @@ void recipes_learn(struct recipes *recipes, uint64_t place, const struct stack_b
 	/* A copy of another thread's stack says nothing of its start. */
 	if (known || recipes->counts.wrong || !bytes->start.ip || !clues->complete)
 		return;
-	draft.recipe = (struct recipe){ .start = bytes->start, .address_bits = clues->address_bits };
+	draft.recipe =
+		(struct recipe){ .start = bytes->start, .address_bits = clues->address_bits };
 	if (!write_checks(&draft.recipe, clues) ||
 	    !(draft.recipe.number = number_of(recipes, stack)))
 		return;

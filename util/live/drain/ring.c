@@ -47,7 +47,8 @@ void ring_unwind(struct ring *ring, const struct record *head, const struct stac
 {
 	const struct raw_user_stack *known = recipes_stack(ring->recipes, stack->number);
 	size_t registers = arch_native()->nr_registers * sizeof(uint64_t);
-	struct stack_copy copy = { arch_native(), (const uint64_t *)stack->bytes, stack->bytes + registers, stack->size - registers,
+	struct stack_copy copy = { arch_native(), (const uint64_t *)stack->bytes,
+				   stack->bytes + registers, stack->size - registers,
 				   stack->start.in_system_call };
 	struct clues clues;
 
@@ -128,8 +129,8 @@ bool ring_read(struct ring *ring)
 		memset(record, 0, RECORD_SIZE(stamp));
 		ring->tail += RECORD_SIZE(stamp);
 		/*
-		 * This releases the zeros. Every handler reads the word, so each store to it costs them
-		 * a cache miss.
+		 * This releases the zeros. Every handler reads the word, so each store to it costs
+		 * them a cache miss.
 		 */
 		if (ring->tail - control->tail >= TAIL_STEP)
 			__atomic_store_n(&control->tail, ring->tail, __ATOMIC_RELEASE);

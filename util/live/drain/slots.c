@@ -380,8 +380,9 @@ static void ignore(struct slot *slot, __u64 state)
 }
 
 /*
- * A begin claims the slot with a full barrier, writes the start and the key, and releases the state.
- * So one start on both sides proves the copy. Only the owner can be added later, with its id last.
+ * A begin claims the slot with a full barrier, writes the start and the key, and releases the
+ * state. So one start on both sides proves the copy. Only the owner can be added later, with its id
+ * last.
  */
 static bool copy_open_wait(const struct slot *slot, struct slot *copy)
 {

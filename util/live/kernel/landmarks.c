@@ -22,7 +22,8 @@ static uint32_t types_without_landmarks(const struct probe *probe)
 	return types;
 }
 
-/* Two kinds of writer are found by following words of their stacks, which takes a port to do safely. */
+/* Two kinds of writer are found by following words of their stacks, which takes a port to do
+ * safely. */
 uint32_t landmarks_hidden_types(const struct probe *probe)
 {
 	return types_without_landmarks(probe) |
@@ -31,7 +32,8 @@ uint32_t landmarks_hidden_types(const struct probe *probe)
 
 static void find_plain_memory(struct probe_control *control, const struct ksyms *ksyms)
 {
-	const struct kernel_places places = { control->own_task, control->own_stack, control->known_function,
+	const struct kernel_places places = { control->own_task, control->own_stack,
+					      control->known_function,
 					      ksyms_address_of(ksyms, "_end", NULL) };
 
 	if (arch_native()->name)

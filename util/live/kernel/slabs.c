@@ -8,10 +8,10 @@
 #include "util/probe/features.h"
 
 /*
- * KASLR moves the direct map, and the array of struct page with it, by multiples of a huge page. The
- * smallest such step is this one, with pages of 64 KiB.
+ * KASLR moves the direct map, and the array of struct page with it, by multiples of a huge page.
+ * The smallest such step is this one, with pages of 64 KiB.
  */
-#define PLACEMENT (UINT64_C(512) << 20)
+#define PLACEMENT	   (UINT64_C(512) << 20)
 #define ZONEINFO_MAX_BYTES (256U << 20)
 #define MAX_CACHES	   65536
 
@@ -58,7 +58,8 @@ bool slabs_cache_of(const struct peeker *peeker, uint64_t object, struct slab_ca
 	       slabs_read_cache(peeker, origin.home, origin.offset & ORIGIN_CHECK_MASK, cache);
 }
 
-/* A walk round the list of caches. Its head is among them, and is no cache, but has no name either. */
+/* A walk round the list of caches. Its head is among them, and is no cache, but has no name either.
+ */
 struct cache_walk {
 	const struct peeker *peeker;
 	uint64_t first, cache;
@@ -78,14 +79,17 @@ static void step_walk(struct cache_walk *walk)
 {
 	uint64_t next = peek_word(walk->peeker, walk->cache + walk->list);
 
-	walk->cache = next && next - walk->list != walk->first && ++walk->steps < MAX_CACHES ? next - walk->list : 0;
+	walk->cache = next && next - walk->list != walk->first && ++walk->steps < MAX_CACHES ?
+			      next - walk->list :
+			      0;
 }
 
 static bool name_in_walk(const struct cache_walk *walk, char name[CACHE_NAME_SIZE])
 {
 	const struct peeker *peeker = walk->peeker;
 
-	return read_name(peeker, peek_word(peeker, walk->cache + peeker->probe->layout->cache_name), name);
+	return read_name(peeker, peek_word(peeker, walk->cache + peeker->probe->layout->cache_name),
+			 name);
 }
 
 bool slabs_have_cache(const struct peeker *peeker, uint64_t object, const char *name)
@@ -106,9 +110,10 @@ uint32_t slabs_smallest_kmalloc(const struct peeker *peeker, uint64_t object)
 	if (!peek_offset(peeker, "kmem_cache", "object_size", &offset))
 		return 0;
 	for (struct cache_walk walk = start_walk(peeker, object); walk.cache; step_walk(&walk))
-		if (probe_peek(peeker->probe, walk.cache + offset, &cache.object_size, sizeof(cache.object_size)) &&
-		    (!smallest || cache.object_size < smallest) && name_in_walk(&walk, cache.name) &&
-		    slab_cache_is_kmalloc(&cache))
+		if (probe_peek(peeker->probe, walk.cache + offset, &cache.object_size,
+			       sizeof(cache.object_size)) &&
+		    (!smallest || cache.object_size < smallest) &&
+		    name_in_walk(&walk, cache.name) && slab_cache_is_kmalloc(&cache))
 			smallest = cache.object_size;
 	return smallest;
 }

@@ -36,7 +36,8 @@ struct inquiry {
 static const char *problem(void)
 {
 	if (!arch_native()->name)
-		return arch_lacks("it cannot find the threads that were blocked before a run", NULL);
+		return arch_lacks("it cannot find the threads that were blocked before a run",
+				  NULL);
 	return feature_has_function("bpf_iter_task") ?
 		       NULL :
 		       "the kernel has no BPF iterator over tasks: boot Linux 6.1 or later";
@@ -144,7 +145,8 @@ static void find_lock(struct inquiry *inquiry, const struct sleeper *sleeper,
 static void describe(struct inquiry *inquiry, const struct sleeper *sleeper)
 {
 	const struct blocked_record *record = &sleeper->record;
-	const struct sleeper_copy copy = { sleeper->words, record->nr_words, record->sp, record->fp };
+	const struct sleeper_copy copy = { sleeper->words, record->nr_words, record->sp,
+					   record->fp };
 	struct drain *drain = inquiry->drain;
 	const struct probe_config *config = &drain->probe->config;
 	const struct slot *slot = &drain->probe->slots[record->slot];
@@ -156,7 +158,7 @@ static void describe(struct inquiry *inquiry, const struct sleeper *sleeper)
 	uint64_t frames[MAX_FRAMES];
 	bool truncated;
 	size_t nr = arch_native()->unwind_sleeper(&inquiry->sleepers, &copy, frames,
-				    config->stack_depth ?: MAX_FRAMES, &truncated);
+						  config->stack_depth ?: MAX_FRAMES, &truncated);
 
 	if (key.type == LOCK_SLEEP || key.type == LOCK_UNKNOWN) {
 		enum lock_type type = wait_lists_type(inquiry->ksyms, frames, nr);

@@ -263,7 +263,8 @@ bool dso_code_in(struct dso *dso, uint64_t *offset, uint64_t size, uint64_t *add
 	if (!image || is_debug_file(dso, image))
 		return false;
 	vec_for_each(segment, &image->segments) {
-		uint64_t start = MAX(from, segment->p_offset), end = MIN(from + size, segment->p_offset + segment->p_filesz);
+		uint64_t start = MAX(from, segment->p_offset),
+			 end = MIN(from + size, segment->p_offset + segment->p_filesz);
 
 		if (!(segment->p_flags & PF_X) || start >= end || end - start <= most)
 			continue;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -12,11 +13,13 @@
 #define USUAL_DESCRIPTOR_LIMIT 1024
 #define MAX_OPEN_FILES	       4096
 
-/* The ways to a mapped file, from the surest down. */
+/* The ways to a mapped file, in the order in which they are tried. */
 enum route {
 	BY_MAPPING,
 	BY_PROCESS_ROOT,
 	BY_OWN_ROOT,
+	BY_SHORTENED_MAPPING, /* as sure as the first, but it has to list all the process's mappings
+			       */
 	NR_ROUTES,
 };
 
@@ -183,6 +186,25 @@ static bool find_regular(const char *path, struct stat *status)
 	return path && stat(path, status) == 0 && S_ISREG(status->st_mode) && status->st_size > 0;
 }
 
+static bool is_by_mapping(enum route route)
+{
+	return route == BY_MAPPING || route == BY_SHORTENED_MAPPING;
+}
+
+/* Where a library starts with its code, as on arm64, the dynamic linker maps it all and then cuts
+ * it. */
+static char *mapping_that_starts_alike(const struct mapped_file *mapped)
+{
+	AUTO_FREE char *pattern = must_format("/proc/%d/map_files/%llx-*", mapped->pid,
+					      (unsigned long long)mapped->start);
+	glob_t found;
+	char *path =
+		glob(pattern, GLOB_NOSORT, NULL, &found) ? NULL : must_strdup(found.gl_pathv[0]);
+
+	globfree(&found);
+	return path;
+}
+
 /* NULL if there is no such route. */
 static char *path_by(enum route route, const struct mapped_file *mapped)
 {
@@ -190,6 +212,8 @@ static char *path_by(enum route route, const struct mapped_file *mapped)
 		return must_format("/proc/%d/map_files/%llx-%llx", mapped->pid,
 				   (unsigned long long)mapped->start,
 				   (unsigned long long)mapped->end);
+	if (route == BY_SHORTENED_MAPPING && mapped->pid > 0 && mapped->end)
+		return mapping_that_starts_alike(mapped);
 	if (mapped->path[0] != '/')
 		return NULL;
 	if (route == BY_PROCESS_ROOT && mapped->pid > 0)
@@ -203,7 +227,7 @@ static bool is_mapped(enum route route, const struct mapped_file *mapped, const 
 	if ((mapped->inode && mapped->inode != status->st_ino) ||
 	    (mapped->size && mapped->size != (uint64_t)status->st_size))
 		return false;
-	if (route != BY_MAPPING && mapped->mapped_at &&
+	if (!is_by_mapping(route) && mapped->mapped_at &&
 	    clock_ns_of(status->st_ctim) > mapped->mapped_at)
 		return false;
 	return route != BY_OWN_ROOT || (mapped->inode && mapped->device == status->st_dev);
@@ -325,7 +349,7 @@ static bool ensure_open(struct file *file)
 		if (!find_regular(path, &status))
 			continue;
 		/* The mapping has kept the inode from going to another file. */
-		if (route == BY_MAPPING && same_contents(&file->status, &status))
+		if (is_by_mapping(route) && same_contents(&file->status, &status))
 			file->status.st_ctim = status.st_ctim;
 		if (has_status(file, &status))
 			open_file(file->files, file, path, file->origin.pid, &status);

@@ -28,14 +28,15 @@ static uint32_t too_small_for(const struct slab_cache *cache)
 	if (!slab_cache_is_kmalloc(cache))
 		return size - MIN(size, MERGE_SLACK);
 	/*
-	 * kmalloc's sizes are the powers of two, 96 and 192, but only those that are multiples of the
-	 * smallest. On arm64 that can be 128, for the sake of DMA.
+	 * kmalloc's sizes are the powers of two, 96 and 192, but only those that are multiples of
+	 * the smallest. On arm64 that can be 128, for the sake of DMA.
 	 */
 	if (size <= cache->smallest_kmalloc)
 		return 0;
 	if (size == 96 || size == 192)
 		return size / 3 * 2;
-	return (size == 128 || size == 256) && size / 4 >= cache->smallest_kmalloc ? size / 4 * 3 : size / 2;
+	return (size == 128 || size == 256) && size / 4 >= cache->smallest_kmalloc ? size / 4 * 3 :
+										     size / 2;
 }
 
 static bool may_hold(const struct slab_cache *cache, const struct catalog_item *type)

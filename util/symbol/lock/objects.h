@@ -14,7 +14,8 @@ struct slab_cache {
 	char name[CACHE_NAME_SIZE];
 	uint32_t object_size;
 	bool shared; /* kmalloc's, or merged with others, so that its name says nothing of a type */
-	uint32_t smallest_kmalloc; /* the size of this kernel's smallest such cache, or 0 if not known */
+	uint32_t smallest_kmalloc; /* the size of this kernel's smallest such cache, or 0 if not
+				      known */
 };
 
 bool slab_cache_is_kmalloc(const struct slab_cache *cache);
