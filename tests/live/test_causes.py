@@ -53,8 +53,10 @@ class CauseCase(UserCase):
 
     def play_accounted(self, *scene):
         """On a stalling machine the workload's account can miss much of the wait. It says so, and plays again."""
-        for _ in range(4):
-            profile = self.play([*TABLE, "-a", "holder,cause"], CAUSES, *scene)
+        # In an emulator, starting and ending the account of a hold takes milliseconds.
+        longer = ["env", "LONG_HOLDS=1"] if GUEST else []
+        for _ in range(3):
+            profile = self.play([*TABLE, "-a", "holder,cause"], *longer, CAUSES, *scene)
             account = event("account", self.stderr)
             if account["unaccounted"] < 0.6 * POINTS * account["held"]:
                 break

@@ -10,7 +10,8 @@
  *   lock       it waits for index_lock, which a third thread holds while it naps
  *   wakeup     it lets go at once, and the waiter has a low priority and a hog on its CPU
  *
- * These four have no account:
+ * With LONG_HOLDS in the environment, those holds are three times as long. These four have no
+ * account:
  *
  *   stall      threads take turns at table_lock all the time, and once one keeps it for 300 ms
  *   rare       two threads take turns, and for each line of stdin a third keeps it for 300 ms
@@ -52,6 +53,7 @@ struct times {
 	uint64_t all, running, runnable;
 };
 
+static uint64_t round_hold = HOLD;
 static struct times held;
 static uint64_t longest_hold, released, woken_for, woken_for_undisturbed;
 /* The reader starts to wait a little before the holder starts its account. */
@@ -187,7 +189,7 @@ static FRAME void *rebuild_index(void *unused)
 		MUST(pthread_mutex_lock(&index_lock) == 0);
 		give(&index_is_held);
 		until_asleep(writer, &index_lock);
-		ask_server(HOLD);
+		ask_server(round_hold);
 		MUST(pthread_mutex_unlock(&index_lock) == 0);
 	}
 	return unused;
@@ -220,11 +222,11 @@ static FRAME void update_table(void)
 	before = times_now();
 	unaccounted += before.all - asked;
 	if (is("running") || is("preempted") || is("mixed"))
-		rehash(is("mixed") ? HOLD / 2 : HOLD);
+		rehash(is("mixed") ? round_hold / 2 : round_hold);
 	if (is("asleep") || is("mixed"))
-		ask_server(is("mixed") ? 3 * HOLD / 2 : HOLD);
+		ask_server(is("mixed") ? 3 * round_hold / 2 : round_hold);
 	if (is("io"))
-		read_from_disk(HOLD);
+		read_from_disk(round_hold);
 	if (is("lock"))
 		look_up_index();
 	ns = add_since(&held, before);
@@ -275,6 +277,8 @@ static void play_rounds(void)
 	pthread_t threads[2] = { start(read_table) };
 	size_t nr = 1;
 
+	if (getenv("LONG_HOLDS"))
+		round_hold *= 3;
 	if (is("preempted") || is("wakeup") || is("lock"))
 		threads[nr++] = start(is("lock") ? rebuild_index : hog);
 	if (is("preempted"))
