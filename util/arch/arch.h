@@ -8,13 +8,13 @@
  *
  *  1. Copy bpf/arch/generic.bpf.h to bpf/arch/NAME.bpf.h, and fill it in. Leave KEEPS_ORDER false
  *     unless the architecture promises the order that x86 does.
- *  2. Write util/arch/NAME.c, with a `const struct arch arch_NAME` that has all that is not
- * optional.
+ *  2. Write util/arch/NAME.c, with a `const struct arch arch_NAME` that has every member which is
+ *     not marked as optional.
  *  3. Check that the kernel's preempt count is where feature_interrupts() looks, and that a page
- * has at most 64 KiB, which util/live/kernel/slabs.c assumes.
+ *     has at most 64 KiB, which util/live/kernel/slabs.c assumes.
  *  4. Give tests/vm/run a machine and tests/vm/fetch-kernel a kernel, and run all the live tests
- * there. They need a few lines of machine code: in tests/unit/waiter.c, and in machine.h and
- * narrow.c of tests/workloads/user/.
+ *     there. They need a few lines of machine code: in tests/unit/waiter.c, and in machine.h and
+ *     narrow.c of tests/workloads/user/.
  */
 #ifndef UTIL_ARCH_ARCH_H
 #define UTIL_ARCH_ARCH_H
@@ -57,8 +57,7 @@ struct sleeper_copy {
 	uint64_t sp, fp;
 };
 
-/* For unwinding such stacks. The caller fills in the first two members, and the probe may be NULL.
- */
+/* For unwinding such stacks. The caller sets the first two members. The probe may be NULL. */
 struct sleepers {
 	struct probe *probe;
 	const struct ksyms *ksyms;
@@ -96,8 +95,7 @@ struct arch {
 	uint64_t callee_saved;
 	bool signs_returns; /* a return address may have a signature in its upper bits */
 
-	/* The bits of perf's sample_regs_user that an unwinder needs, and DWARF's number for each.
-	 */
+	/* The bits of perf's sample_regs_user that unwinding needs, and their DWARF numbers. */
 	uint64_t perf_registers;
 	uint8_t perf_to_dwarf[MAX_REGISTERS];
 	/* Optional. Whether the registers alone show that the thread is in a system call. */
@@ -116,12 +114,10 @@ struct arch {
 			     struct derived_frame *frame);
 	/* Whether a call ends just before the address, as one does before any return address. */
 	bool (*follows_call)(code_reader_fn *read, void *context, uint64_t address);
-	/* Whether a system call that returns 0 to the address goes on as a new thread with no
-	 * caller. */
+	/* Whether a system call that returns 0 to the address starts a thread, with no caller. */
 	bool (*starts_thread)(code_reader_fn *read, void *context, uint64_t address);
 
-	/* What enters the kernel at that function. The next frame is the very instruction that it
-	 * stopped. */
+	/* What enters the kernel at that function. The next frame is the instruction it stopped. */
 	enum kernel_entry (*kernel_entry)(const char *function);
 	/*
 	 * Fills in up to `room` return addresses, and returns how many. The first is the
@@ -133,9 +129,8 @@ struct arch {
 	/* Ranges that hold the kernel's variables and its slabs, and never a device's registers. */
 	void (*find_plain_memory)(const struct kernel_places *places,
 				  struct code_range ranges[PLAIN_RANGES]);
-	/* Optional, for a kernel whose spinlocks are not the generic ones. The first ends doctor's
-	 * warning. */
-	const char *spinlock_advice;
+	/* These two are optional, for a kernel whose spinlocks are not the generic ones. */
+	const char *spinlock_advice; /* the end of doctor's warning */
 	const char *traced_unlock; /* the function that fires lock:contended_release for them */
 	bool has_orc; /* its kernels may have the unwind tables that the stack shortcut reads */
 };
