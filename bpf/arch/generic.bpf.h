@@ -15,7 +15,7 @@
 
 /* Only the members in use are needed, in any order. */
 struct pt_regs {
-	long unknown;
+	unsigned long unknown;
 };
 
 struct thread_struct {

@@ -1,16 +1,13 @@
 """What `make arm64` builds, files that go from one architecture to the other, and a build with no port."""
 
-import base64
-import io
 import json
 import os
 import re
 import shutil
-import tarfile
 import tempfile
 from pathlib import Path
 
-from tests.live.support import WORKLOAD
+from tests.live.support import WORKLOAD, after_mounting
 from tests.live.user_support import WAITS
 from tests.package.support import PackageCase, deb, run
 from tests.support import DATA, LOCKSTAT, OUT, ROOT
@@ -18,14 +15,16 @@ from tests.support import DATA, LOCKSTAT, OUT, ROOT
 ARM64 = (OUT / "arm64").resolve()
 KEYS = "ucaller,caller,task"
 # Waits for mmap_lock, each with a copy of its user stack. The kernel's symbols go with it.
-RECORD = """cd {place} && cat /proc/kallsyms > kallsyms && cp -L $(ls /lib/$(uname -m)-linux-gnu/libc.so.6) {waits} . &&
-    HOME=. unshare --mount perf lock record -q --no-bpf-event -m 4M --call-graph dwarf,4096 -o perf.data -- {waits} mmap >&2"""
+RECORD = """cd {place} && cat /proc/kallsyms > kallsyms && cp -L /lib/$(uname -m)-linux-gnu/ld-linux-*.so.? /lib/$(uname -m)-linux-gnu/libc.so.6 {waits} . &&
+    HOME=. unshare --mount perf lock record -q --no-bpf-event --buildid-all -m 4M --call-graph dwarf,4096 -o perf.data -- {waits} mmap >&2"""
 READ = "{lockstat} contention -q -i {place}/perf.data --kallsyms {place}/kallsyms --symbols {place} -a " + KEYS + " --format json"
+# The guest has none.
+WITHOUT_DEBUG_FILES = after_mounting("{ [ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug; }")
 
 
-def in_guest(script):
+def in_guest(script, results):
     settings = {name: os.environ[name] for name in ("LOCKSTAT_KERNELS", "XDG_CACHE_HOME") if name in os.environ}
-    return run(ROOT / "tests" / "vm" / "run", "6.12-arm64", "sh", "-ec", script, env=settings, cwd=ROOT)
+    return run(ROOT / "tests" / "vm" / "run", "6.12-arm64", "sh", "-ec", script, env={**settings, "VM_RESULTS": str(results)}, cwd=ROOT)
 
 
 def without_paths(entries):
@@ -36,7 +35,7 @@ def without_paths(entries):
 class Arm64(PackageCase):
     @classmethod
     def setUpClass(cls):
-        """One boot does for all. The guest sees this directory, and sends its own files back as text."""
+        """One boot does for all. The guest sees this directory, and sends its own files back."""
         cls.ours = Path(cls.enterClassContext(tempfile.TemporaryDirectory(dir=ARM64)))
         cls.theirs = cls.ours / "from-guest"
         cls.deb = ARM64 / re.sub(r"_\w+\.deb", "_arm64.deb", deb().name)
@@ -47,22 +46,23 @@ class Arm64(PackageCase):
         script = f"""mkdir /tmp/out; {RECORD.format(place="/tmp/out", waits=waits)}
             {READ.format(lockstat=packaged, place="/tmp/out")} > own.json
             {READ.format(lockstat=packaged, place=cls.ours)} > other.json
-            {static} explain -q --save live.json -- {waits} hold=200 mutex > /dev/null
+            {static} explain --save live.json -- {waits} hold=200 mutex > /dev/null
             {static} contention -i live.json -v > live.txt
             for profile in {cls.ours}/released/*.json; do {static} contention -q -v -i $profile; done > released.txt 2> /dev/null
-            echo ==== && tar -cz *.json *.txt kallsyms perf.data waits libc.so.6 | base64"""
-        with tarfile.open(fileobj=io.BytesIO(base64.b64decode(in_guest(script).partition("====")[2]))) as files:
-            files.extractall(cls.theirs)
+            cp *.json *.txt kallsyms perf.data waits *.so.? /run/share/results"""
+        in_guest(script, cls.theirs)
 
     def check_recording(self, place, arch, read_in_guest):
-        here = json.loads(run("sh", "-ec", READ.format(lockstat=LOCKSTAT, place=place)))
+        here = json.loads(run(*WITHOUT_DEBUG_FILES, "sh", "-ec", READ.format(lockstat=LOCKSTAT, place=place)))
         there = json.loads((self.theirs / read_in_guest).read_text())
         self.assertEqual((here["meta"]["arch"], there["meta"]["arch"]), (arch, arch))
         self.assertEqual(without_paths(here["entries"]), without_paths(there["entries"]))
         entry = here["entries"][0]
         self.assertEqual(entry["ucaller"], "map_and_unmap")
         self.assertRegex(entry["caller"], r"^[a-z_]\w+\+0x")
-        self.assertFalse(any(stack["truncated"] for stack in entry["stacks"]))
+        for stack in entry["stacks"]:
+            in_user_code = [Path(frame["dso"]).name for frame in stack["frames"] if not frame["kernel"]]
+            self.assertEqual(in_user_code, ["libc.so.6", "waits", "libc.so.6", "libc.so.6"])
 
     def test_a_recording_from_arm64_reads_alike_here(self):
         self.check_recording(self.theirs, "aarch64", "own.json")

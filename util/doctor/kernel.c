@@ -121,6 +121,9 @@ static void check_releases(struct checkup *checkup, bool has_btf)
 {
 	if (!has_btf)
 		checkup_add(checkup, "releases", FINDING_SKIPPED, "there is no BTF to look in");
+	else if (!arch_native()->name)
+		checkup_add(checkup, "releases", FINDING_SKIPPED,
+			    "they are for finding holders, which takes a port");
 	else if (!feature_has_contended_release())
 		checkup_add(
 			checkup, "releases", FINDING_WARNING,
