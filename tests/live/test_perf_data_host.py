@@ -95,8 +95,8 @@ class Forms(RecordingCase):
         self.assertEqual(entry["contended"], len(waited))
         self.assert_as_timed(entry["wait_total_ns"], sum(waited), 0)
 
-        lock_type, caller = KINDS["rwsem-write"]
-        self.record(["-B"], "rwsem-write", "--kill")
+        lock_type, caller = KINDS["rwsem-read"]
+        self.record(["-B"], "rwsem-read", "--kill")
         entry = self.only(rows(self.profile("-i", self.data, "-Y", lock_type), caller))
         self.assertEqual((entry["contended"], entry["aborted"], entry["unfinished"]), (1, 1, 0))
 
