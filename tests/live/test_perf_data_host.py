@@ -11,6 +11,7 @@ from pathlib import Path
 from tests.cli import perf_data as built
 from tests.live.support import (
     ANY_KERNEL,
+    BY_THE_CLOCK,
     CPUS,
     KINDS,
     MS,
@@ -25,7 +26,6 @@ from tests.live.support import (
 )
 from tests.live.test_against_perf import pair
 from tests.live.test_perf_data import EVENTS, PERFS, RecordingCase
-from tests.live.test_symbols import running_symbols
 from tests.live.user_support import functions
 from tests.support import TIMEOUT
 
@@ -124,6 +124,7 @@ class Gaps(RecordingCase):
         words = self.perf("lock", "record", "-N", "-B", "--no-bpf-event", "-o", self.data, *options)
         return Workload(self.spawn(*words, "--", WORKLOAD, *workload))
 
+    @host_only(BY_THE_CLOCK)
     def test_records_that_perf_lost(self):
         storm = self.paused(["-m", 8], "mutex-storm", "--seconds", 0.5, "--pause", "start,done")
         storm.reach("start")
@@ -189,12 +190,12 @@ class Symbols(RecordingCase):
         entry = self.only(self.profile(*arguments, prefix=without_syslog)["entries"])
         self.assertEqual(function(entry), "pipe_ioctl")
 
-        self.only(list(self.tmp.glob(".debug/*/*/kallsyms"))).unlink()
+        self.only(list(self.tmp.glob(".debug/?kernel.kallsyms?/*/kallsyms"))).unlink()
         self.assertRegex(self.only(self.profile(*arguments, prefix=without_syslog)["entries"])["name"], "^0x")
         self.assertEqual(function(self.only(self.profile(*arguments)["entries"])), "pipe_ioctl")
 
     def test_the_running_kernels_names_are_only_for_its_own_build(self):
-        symbols = {name: address for address, _, name in running_symbols()}
+        symbols = {fields[2]: int(fields[0], 16) for fields in map(str.split, Path("/proc/kallsyms").read_text().splitlines())}
         text, length = symbols["_text"], symbols["_etext"] - symbols["_text"]
         release = os.uname().release
         for case, recorded, build_id, size, shift, named in (
