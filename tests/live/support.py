@@ -34,7 +34,7 @@ ANY_KERNEL = "it does not depend on the kernel"
 
 
 def host_only(reason):
-    """Leaves a class of tests out of the guests. The runner counts them, by reason."""
+    """Leaves a test, or a class of them, out of the guests. The runner counts them, by reason."""
     # An arm64 guest has another build of lockstat, which the host's run says nothing about.
     return unittest.skipIf(GUEST and not (IS_ARM64 and reason == ANY_KERNEL), HOST_ONLY + reason)
 

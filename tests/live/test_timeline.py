@@ -4,7 +4,7 @@ import json
 import time
 from collections import Counter
 
-from tests.live.support import ANY_KERNEL, KINDS, MS, WORKLOAD, after_mounting, events, host_only, timed_waits
+from tests.live.support import ANY_KERNEL, BY_THE_CLOCK, KINDS, MS, WORKLOAD, after_mounting, events, host_only, timed_waits
 from tests.live.user_support import PROGRAMS, UserCase
 from tests.traces import CAUSES, Trace, area, totals
 
@@ -78,6 +78,7 @@ class AgainstTheReport(TimelineCase):
             hold = max(trace.of("hold"), key=lambda found: found.ns)
             self.assertAlmostEqual(hold.start + hold.ns, stalled_at + 350 * MS, delta=51 * MS)
 
+    @host_only(BY_THE_CLOCK)
     def test_short_spins_are_drawn_too(self):
         trace, _ = self.draw(["-Y", "spinlock"], WORKLOAD, "spinlock-storm", "--seconds", 0.05)
         self.assertGreater(sum(wait.ns < 20_000 for wait in trace.of("wait")), trace.undrawn()[0])
