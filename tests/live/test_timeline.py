@@ -83,6 +83,7 @@ class AgainstTheReport(TimelineCase):
         trace, _ = self.draw(["-Y", "spinlock"], WORKLOAD, "spinlock-storm", "--seconds", 0.05)
         self.assertGreater(sum(wait.ns < 20_000 for wait in trace.of("wait")), trace.undrawn()[0])
 
+    @host_only(BY_THE_CLOCK)
     def test_what_comes_while_lockstat_is_stopped_is_counted_and_marked(self):
         script = 'kill -STOP $PPID; "$@"; kill -CONT $PPID'
         trace, _ = self.draw([], "sh", "-c", script, "sh", WORKLOAD, "mutex-storm", "--seconds", 1.5)
