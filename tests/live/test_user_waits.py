@@ -8,7 +8,7 @@ import re
 import time
 from pathlib import Path
 
-from tests.live.support import ANY_KERNEL, GUEST, MS, Workload, after_mounting, count, host_only
+from tests.live.support import ANY_KERNEL, GUEST, IS_ARM64, MS, Workload, after_mounting, count, host_only
 from tests.live.user_support import BY_THREAD, IDLE_TYPES, WAITS, UserCase, bare, of_thread
 
 # Each scene's type, its caller, and the error that ends its wait.
@@ -243,10 +243,10 @@ class WithoutThePreemptCount(UserCase):
         self.trace_steps(options, "mmap")
         self.assertNotIn(warning, self.stderr)
 
-        # Per-CPU variables are found by their distance from the run queues.
+        # Per-CPU variables are found by their distance from the run queues. arm64 keeps the count in the task.
         btf = Path("/sys/kernel/btf/vmlinux").read_bytes()
         (self.tmp / "btf").write_bytes(btf.replace(b"\0runqueues\0", b"\0elsewhere\0"))
         masked = after_mounting(f"mount --bind {self.tmp}/btf /sys/kernel/btf/vmlinux")
         profile, _ = self.trace_steps(options, "mmap", prefix=masked)
-        self.assertEqual(self.stderr.count(warning), 1, self.stderr)
+        self.assertEqual(self.stderr.count(warning), 0 if IS_ARM64 else 1, self.stderr)
         self.assertEqual(profile["entries"][0]["name"], "map_and_unmap")

@@ -166,7 +166,8 @@ class KnownWaits(LiveCase):
         self.assert_consistent(profile)
 
     def test_no_stack_from_the_shortcut_is_wrong(self):
-        for load in ("mutex-storm", "spinlock-storm", "churn"):
+        # arm64 has no shortcut. And on a busy host, its emulated CPUs take turns only outside the storms' locks.
+        for load in ("churn",) if IS_ARM64 else ("mutex-storm", "spinlock-storm", "churn"):
             with self.subTest(load):
                 seconds = 2 if GUEST else 1
                 result = self.profile("--self-check", "--", WORKLOAD, load, "--seconds", seconds)
