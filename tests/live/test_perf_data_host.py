@@ -151,10 +151,11 @@ class Gaps(RecordingCase):
         self.assertIn("pipe_ioctl", result.stdout)
 
     def test_a_file_whose_perf_was_killed(self):
-        # With the smallest buffer, perf is woken to write before it is killed.
-        workload = self.paused(["-m", 1], "mutex", "--rounds", 12, "--hold", 10, "--pause", "done")
+        # With the smallest buffer, which is a page, perf is woken to write before it is killed.
+        rounds = 12 * os.sysconf("SC_PAGE_SIZE") // 4096
+        workload = self.paused(["-m", 1], "mutex", "--rounds", rounds, "--hold", 10, "--pause", "done")
         timed = []
-        for _ in range(11):
+        for _ in range(rounds - 1):
             timed += workload.reach("done")["waiters"]
             workload.resume()
         workload.reach("done")
@@ -186,7 +187,9 @@ class Symbols(RecordingCase):
     def test_perfs_cache_serves_a_reader_who_cannot_see_kallsyms(self):
         self.record([], "mutex", command=("lock", "record"))
         arguments = ["-i", self.data, "--min-wait", "90ms"]
-        without_syslog = ["setpriv", "--bounding-set=-syslog"]
+        # A guest has a copy mounted over it, which hides nothing.
+        uncovered = after_mounting("{ ! mountpoint -q /proc/kallsyms || umount /proc/kallsyms; }")
+        without_syslog = [*uncovered, "setpriv", "--bounding-set=-syslog"]
         entry = self.only(self.profile(*arguments, prefix=without_syslog)["entries"])
         self.assertEqual(function(entry), "pipe_ioctl")
 
