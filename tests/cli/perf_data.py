@@ -164,6 +164,7 @@ class Recording:
         self.offsets = offsets
         self.cpus = range(4)
         self.release = RELEASE
+        self.arch = "x86_64"
         self.build_ids = {"[kernel.kallsyms]": BUILD_ID}
         self.more_features = {}
         self.records = []
@@ -311,7 +312,7 @@ class Recording:
         command = ("perf", "lock", "record")
         return {
             4: counted_string(self.release),
-            6: counted_string("x86_64"),
+            6: counted_string(self.arch),
             7: pack("<II", 4, 4),
             11: pack("<I", len(command)) + b"".join(map(counted_string, command)),
             **({27: pack("<5I", 0, 1, 1, 4, 1 << 20)} if compression else {}),

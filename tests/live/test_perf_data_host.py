@@ -209,7 +209,7 @@ class Symbols(RecordingCase):
             ("another length", release, None, length + 0x1000, 0, False),
         ):
             recording = built.Recording(kernel_mapped=False)
-            recording.release = recorded
+            recording.release, recording.arch = recorded, os.uname().machine
             recording.build_ids = {"[kernel.kallsyms]": build_id} if build_id else {}
             recording.map_kernel(text + shift, size)
             frames = [symbols[name] + shift + 0x10 for name in ("__sched_text_start", "pipe_ioctl")]
