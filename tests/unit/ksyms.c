@@ -57,6 +57,18 @@ START_TEST(names_the_section_marker_that_is_missing)
 }
 END_TEST
 
+START_TEST(a_modules_own_copy_of_a_lock_function_is_lock_code)
+{
+	struct ksyms *ksyms = ksyms_of("1000 t percpu_down_read_internal.constprop.0\t[ext4]\n"
+				       "1100 t start_write\t[ext4]\n1200 t last\t[ext4]\n");
+
+	ksyms_finish(ksyms);
+	ck_assert(ksyms_is_lock_code(ksyms, 0x1010));
+	ck_assert(!ksyms_is_lock_code(ksyms, 0x1110));
+	ksyms_free(ksyms);
+}
+END_TEST
+
 START_TEST(reports_the_first_bad_line)
 {
 	static const char *const bad[] = { "xyz T f", "1000 T", "1000 TT f", "1000 T f g", "1000" };
@@ -285,6 +297,7 @@ void add_ksyms_tests(TCase *tests)
 	tcase_add_test(tests, data_that_is_listed_as_code_is_data);
 	tcase_add_test(tests, hidden_addresses_give_an_empty_table);
 	tcase_add_test(tests, names_the_section_marker_that_is_missing);
+	tcase_add_test(tests, a_modules_own_copy_of_a_lock_function_is_lock_code);
 	tcase_add_test(tests, reports_the_first_bad_line);
 	tcase_add_test(tests, reads_a_copy_made_on_windows);
 	tcase_add_test(tests, aliases_get_one_name_in_any_order);

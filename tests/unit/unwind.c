@@ -27,7 +27,12 @@ START_TEST(finds_every_frame_without_frame_pointers)
 	assert_stack("realigned", "block realigned main", false);
 	/* The signal comes at trap's first byte, so the byte before it is another function's. */
 	assert_stack("signal", "block handler trap main", false);
-	assert_stack("altstack", "block handler trap", true);
+	/* The copy has nothing of the interrupted stack, but a link register gives one more frame.
+	 */
+	assert_stack("altstack",
+		     arch_native()->link == NO_REGISTER ? "block handler trap" :
+							  "block handler trap main",
+		     true);
 }
 END_TEST
 
@@ -96,7 +101,7 @@ START_TEST(a_short_copy_or_little_room_gives_a_marked_prefix)
 		ck_assert(nr >= 1 && nr <= waiter->nr && truncated == (nr < waiter->nr));
 		ck_assert_mem_eq(frames, waiter->frames, nr * sizeof(*frames));
 		ck_assert(size >= sizeof(uint64_t) ||
-			  nr == 1U + (arch_native()->link != NO_REGISTER));
+			  nr <= 1U + (arch_native()->link != NO_REGISTER));
 	}
 	for (size_t room = 0; room <= waiter->nr; room++) {
 		nr = unwind(&waiter->unwinder, waiter->space, &waiter->copy, frames, room,

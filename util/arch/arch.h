@@ -131,7 +131,7 @@ struct arch {
 				  struct code_range ranges[PLAIN_RANGES]);
 	/* These two are optional, for a kernel whose spinlocks are not the generic ones. */
 	const char *spinlock_advice; /* the end of doctor's warning */
-	const char *traced_unlock; /* the function that fires lock:contended_release for them */
+	const char *traced_unlock;   /* the function that fires lock:contended_release for them */
 	bool has_orc; /* its kernels may have the unwind tables that the stack shortcut reads */
 };
 

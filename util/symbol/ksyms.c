@@ -360,6 +360,9 @@ bool ksyms_is_lock_code(const struct ksyms *ksyms, uint64_t address)
 		if (address >= section->start && address < section->end)
 			return true;
 	symbol = ksyms_function_at(ksyms, address);
+	/* This one is in a header, and a compiler may make a copy of it in any file or module. */
+	if (symbol && text_starts_with(symbol->name, "percpu_down_read"))
+		return true;
 	if (!symbol || symbol->module)
 		return false;
 	length = strcspn(symbol->name, ".");
