@@ -2,7 +2,7 @@
 #ifndef BPF_STACKS_USER_STACK_BPF_H
 #define BPF_STACKS_USER_STACK_BPF_H
 
-#include "bpf/core/calls.bpf.h"
+#include "bpf/arch/calls.h"
 #include "bpf/core/ring.bpf.h"
 #include "bpf/stacks/recipes.bpf.h"
 

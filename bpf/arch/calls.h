@@ -1,7 +1,6 @@
-/* The system calls that the probes know. The build takes their numbers from the C library's
- * headers. */
-#ifndef BPF_CORE_CALLS_BPF_H
-#define BPF_CORE_CALLS_BPF_H
+/* The system calls that the probes know. Their numbers come from the C library's headers. */
+#ifndef BPF_ARCH_CALLS_H
+#define BPF_ARCH_CALLS_H
 
 #include "call_numbers.h"
 
