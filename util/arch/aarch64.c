@@ -163,8 +163,9 @@ struct path {
 static struct value plus(struct value value, int32_t offset)
 {
 	value.offset += offset;
-	return value.kind == SUM && abs(value.offset) < MAX_DISTANCE ? value :
-								       (struct value){ UNKNOWN };
+	return value.kind == SUM && abs(value.offset) < MAX_DISTANCE ?
+		       value :
+		       (struct value){ .kind = UNKNOWN };
 }
 
 static bool is_same(struct value a, struct value b)
@@ -174,7 +175,7 @@ static bool is_same(struct value a, struct value b)
 
 static struct value value_of(const struct path *path, uint32_t number)
 {
-	return number >= FP ? VALUE(path, number) : (struct value){ UNKNOWN };
+	return number >= FP ? VALUE(path, number) : (struct value){ .kind = UNKNOWN };
 }
 
 static void transfer(struct path *path, bool is_load, uint32_t number, struct value place)
@@ -231,7 +232,7 @@ static void compute(struct path *path, uint32_t code)
 	else if (to == SP &&
 		 ((!sets_flags && BITS(code, 21, 8) == 0x59) ||		  /* of a register */
 		  (BITS(code, 23, 6) == 0x24 && BITS(code, 29, 2) != 3))) /* and, orr or eor */
-		VALUE(path, to) = (struct value){ UNKNOWN };
+		VALUE(path, to) = (struct value){ .kind = UNKNOWN };
 }
 
 static bool save_in(struct derived_frame *frame, uint8_t number, struct value value)
@@ -313,7 +314,7 @@ static bool derive_frame(code_reader_fn *read, void *context, uint64_t address, 
 		if (leaves_function(code) && frame_at_return(path, frame))
 			return true;
 		if (is_any_call(code))
-			VALUE(path, LINK) = (struct value){ UNKNOWN };
+			VALUE(path, LINK) = (struct value){ .kind = UNKNOWN };
 		else if (decode_word(code).is_jump)
 			jump(&search, code);
 		else if (indirect_kind(code) != NOT_INDIRECT || !(code >> 16) ||
