@@ -11,7 +11,7 @@
 
 /* The kernel's whole struct, and what a copy of a stack has of it. */
 #define REGISTER_BYTES	      ((__u64)bpf_core_type_size(struct pt_regs))
-#define COPIED_REGISTER_BYTES (USER_REGISTERS * 8U)
+#define COPIED_REGISTER_BYTES ((__u32)(USER_REGISTERS * sizeof(__u64)))
 
 static __always_inline struct pt_regs *user_registers(struct task_struct *task)
 {

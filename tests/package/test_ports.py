@@ -17,7 +17,8 @@ KEYS = "ucaller,caller,task"
 # Waits for mmap_lock, each with a copy of its user stack. The kernel's symbols go with it.
 RECORD = """cd {place} && cat /proc/kallsyms > kallsyms && cp -L /lib/$(uname -m)-linux-gnu/ld-linux-*.so.? /lib/$(uname -m)-linux-gnu/libc.so.6 {waits} . &&
     HOME=. unshare --mount perf lock record -q --no-bpf-event --buildid-all -m 4M --call-graph dwarf,4096 -o perf.data -- {waits} mmap >&2"""
-READ = "{lockstat} contention -q -i {place}/perf.data --kallsyms {place}/kallsyms --symbols {place} -a " + KEYS + " --format json"
+# perf's own code can wait before its exec, and only the machine that recorded has that. The filter leaves it out.
+READ = "{lockstat} contention -q -Y rwsem:W -S vm_mmap_pgoff,vm_munmap -i {place}/perf.data --kallsyms {place}/kallsyms --symbols {place} -a " + KEYS + " --format json"
 # The guest has none.
 WITHOUT_DEBUG_FILES = after_mounting("{ [ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug; }")
 
@@ -57,8 +58,7 @@ class Arm64(PackageCase):
         there = json.loads((self.theirs / read_in_guest).read_text())
         self.assertEqual((here["meta"]["arch"], there["meta"]["arch"]), (arch, arch))
         self.assertEqual(without_paths(here["entries"]), without_paths(there["entries"]))
-        entry = here["entries"][0]
-        self.assertEqual(entry["ucaller"], "map_and_unmap")
+        entry = next(entry for entry in here["entries"] if entry["ucaller"] == "map_and_unmap")
         self.assertRegex(entry["caller"], r"^[a-z_]\w+\+0x")
         for stack in entry["stacks"]:
             in_user_code = [Path(frame["dso"]).name for frame in stack["frames"] if not frame["kernel"]]
