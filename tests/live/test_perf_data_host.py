@@ -174,7 +174,7 @@ class Gaps(RecordingCase):
         found = {e["tid"]: e["wait_total_ns"] for e in rows(profile, "pipe_ioctl")}
         self.assertIn(found[timed[0]["tid"]], range(10 * MS, timed[0]["ns"]))
 
-        hidden = after_mounting(f"mount -t tmpfs none {TRACEFS} && mount -t tmpfs none /sys/kernel/debug")
+        hidden = after_mounting(f"mount -t tmpfs none {TRACEFS} && {{ [ ! -d /sys/kernel/debug ] || mount -t tmpfs none /sys/kernel/debug; }}")
         self.refused(arguments, 3, "cut short", "mount -t tracefs", prefix=hidden)
         elsewhere = built.Recording()
         elsewhere.wait(0, 100)
