@@ -49,7 +49,7 @@ class OnOneKernel(LiveCase):
         profile = self.profile("-a", "lock", "--", "sh", "-c", f"{WORKLOAD} churn --seconds 0.5 && {WAITS} mmap")
         printed = {entry["name"] for entry in profile["entries"]}
         self.assertIn("mm_struct.mmap_lock", printed)
-        self.trace(["-L", ",".join([*printed, "kmalloc-192+0x8", "merged-704+0x80"])], "mutex", "--hold", 1)
+        self.trace(["-L", ",".join([*printed, "kmalloc-256+0x8", "merged-704+0x80"])], "mutex", "--hold", 1)
 
     def test_names_that_no_lock_can_have_are_refused(self):
         for item in ("inode.i_ino", "inode.no_such", "no_such.lock", "no-such+0x8", "merged-x+0x8"):
