@@ -27,7 +27,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite
 # The warnings are not for libraries' headers. This asks pkg-config once, when it is first needed.
 LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem %,$\
 	$$(shell $$(PKG_CONFIG) --cflags-only-I $$(LIBRARIES))))$(LIBRARY_CFLAGS)
-PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(O)/bpf $(WARNINGS) $(LIBRARY_CFLAGS)
+# Without the second macro, __u64 is another type on some architectures than in the probes.
+PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -I. -I$(O)/bpf $(WARNINGS) $(LIBRARY_CFLAGS)
 PROJECT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm
 # The probes read a key as words, whatever its members are.
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -ffreestanding -fno-strict-aliasing -std=gnu11 -I. \

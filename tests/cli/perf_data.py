@@ -277,8 +277,8 @@ class Recording:
             body += pack("<IIQQII", *identity, 0, 5, 2)
         self.add(10 if identity else 1, body + string(path), time, max(pid, 0), misc=misc)
 
-    def map_kernel(self, text=TEXT, size=SYMBOLS["_etext"][1], identity=None):
-        self.mmap(text, size, text, "[kernel.kallsyms]_text", identity=identity)
+    def map_kernel(self, text=TEXT, size=SYMBOLS["_etext"][1], identity=None, start="_text"):
+        self.mmap(text, size, text, f"[kernel.kallsyms]{start}", identity=identity)
 
     def tracing_data(self):
         def sized(data):

@@ -199,7 +199,8 @@ class Symbols(RecordingCase):
 
     def test_the_running_kernels_names_are_only_for_its_own_build(self):
         symbols = {fields[2]: int(fields[0], 16) for fields in map(str.split, Path("/proc/kallsyms").read_text().splitlines())}
-        text, length = symbols["_text"], symbols["_etext"] - symbols["_text"]
+        start = "_text" if "_text" in symbols else "_stext"
+        text, length = symbols[start], symbols["_etext"] - symbols[start]
         release = os.uname().release
         for case, recorded, build_id, size, shift, named in (
             ("this boot", release, None, length, 0, True),
@@ -211,7 +212,7 @@ class Symbols(RecordingCase):
             recording = built.Recording(kernel_mapped=False)
             recording.release, recording.arch = recorded, os.uname().machine
             recording.build_ids = {"[kernel.kallsyms]": build_id} if build_id else {}
-            recording.map_kernel(text + shift, size)
+            recording.map_kernel(text + shift, size, start=start)
             frames = [symbols[name] + shift + 0x10 for name in ("__sched_text_start", "pipe_ioctl")]
             recording.wait(0, 100, frames=frames)
             with self.subTest(case):
