@@ -42,7 +42,6 @@ struct memory_layout {
 	__u64 direct_size;  /* 0: slabs are not looked for */
 	__u64 pages_start;  /* its array of struct page */
 	__u64 pages_size;
-	__u32 page_shift;
 	__u32 page_struct_size;
 	__u32 slab_mask; /* a slab's first page has slab_value in these bits of page_kind */
 	__u32 slab_value;
@@ -59,7 +58,6 @@ struct memory_layout {
 	__u32 cache_name;
 
 	__u32 globals_need_callers; /* because they have no symbols */
-	__u32 pad;
 };
 
 /* A socket's addresses. They are kept in the stack table, as if they were frames. */
@@ -72,7 +70,6 @@ struct socket_ends {
 
 /* What ls_locate tells lockstat. */
 struct location {
-	__u64 task;		   /* lockstat's own */
 	__u64 percpu;		   /* where one per-CPU variable is on the CPU asked about */
 	struct lock_origin origin; /* of the address asked about, if it is in a slab */
 };

@@ -66,7 +66,6 @@ int ls_locate(const __u64 *ctx)
 {
 	__u32 first = 0;
 
-	location.task = bpf_get_current_task();
 	location.percpu = (__u64)bpf_map_lookup_percpu_elem(&ls_percpu, &first, ctx[1]);
 	location.origin = (struct lock_origin){ 0 };
 	find_in_slab(&location.origin, ctx[0]);

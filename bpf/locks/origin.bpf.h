@@ -47,7 +47,7 @@ __noinline int find_in_slab(struct lock_origin *origin, __u64 address)
 	if (!origin || offset >= layout.direct_size)
 		return 0;
 	slab = slab_of_page(layout.pages_start +
-			    (offset >> layout.page_shift) * layout.page_struct_size);
+			    (offset >> config.page_shift) * layout.page_struct_size);
 	if (!slab || !READ_AT(cache, slab + layout.slab_cache) ||
 	    !READ_AT(objects, slab + layout.slab_objects) ||
 	    !READ_AT(size, cache + layout.cache_size) ||
@@ -57,9 +57,9 @@ __noinline int find_in_slab(struct lock_origin *origin, __u64 address)
 		return 0;
 	objects &= OBJECTS_MASK;
 	/* KFENCE gives a small object a page to itself, and puts it at either end. */
-	if (size > ORIGIN_OFFSET_MASK || (objects == 1 && size <= 1U << layout.page_shift))
+	if (size > ORIGIN_OFFSET_MASK || (objects == 1 && size <= PAGE_BYTES))
 		return 0;
-	offset -= ((slab - layout.pages_start) / layout.page_struct_size << layout.page_shift) +
+	offset -= ((slab - layout.pages_start) / layout.page_struct_size << config.page_shift) +
 		  left_pad;
 	if (offset >= (__u64)objects * size)
 		return 0;

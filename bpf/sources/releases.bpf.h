@@ -3,6 +3,7 @@
 #define BPF_SOURCES_RELEASES_BPF_H
 
 #include "bpf/abi/pairing.h"
+#include "bpf/core/waits.bpf.h"
 #include "bpf/feeds/mappings.bpf.h"
 #include "bpf/locks/holders.bpf.h"
 #include "bpf/stacks/stacks.bpf.h"
@@ -60,7 +61,7 @@ static __always_inline void send_release(void *ctx, struct cpu_state *cpu,
 		if (extra(causes) && in_task && !type_only_spins(facts->type) && !is_followed(task))
 			follow_holder(bpf_get_current_task());
 	}
-	store_release(cpu->sequence, cpu->sequence + 1);
+	handler_leave(cpu);
 }
 
 #if FULL_PROBE

@@ -63,7 +63,6 @@ static void name_frame(const struct user_frame *raw)
 static void unwind_from_each(const struct arch *arch, struct address_space *space,
 			     const struct numbers *addresses)
 {
-
 	const struct futex_call call = { .command = FUTEX_WAIT };
 	uint64_t registers[MAX_REGISTERS], stack[STACK_WORDS];
 	const struct stack_copy copy = { arch, registers, stack, sizeof(stack), false };

@@ -130,7 +130,7 @@ enum status live_naming_start(struct live_naming *naming, const struct request *
 					.read_cache = read_cache,
 					.context = naming };
 	naming->names = lock_names_new(ksyms, places);
-	naming->task = probe_locate(probe, 0, 0).task;
+	naming->task = probe->control->own_task;
 	find_home_types(naming);
 	naming->has_percpu = regions_add_percpu(peeker, naming->task, places);
 	naming->has_nodes = regions_add_nodes(peeker, naming->task, ksyms, places);

@@ -120,7 +120,6 @@ uint32_t slabs_smallest_kmalloc(const struct peeker *peeker, uint64_t object)
 
 static bool find_offsets(const struct peeker *peeker, struct memory_layout *layout)
 {
-	layout->page_shift = (uint32_t)__builtin_ctz((unsigned int)getpagesize());
 	layout->page_struct_size = peek_struct_size(peeker, "page");
 	return layout->page_struct_size && feature_slab_pages(peeker, layout) &&
 	       peek_offset(peeker, "slab", "slab_cache", &layout->slab_cache) &&
@@ -231,7 +230,7 @@ const char *slabs_calibrate(const struct peeker *peeker, uint64_t task)
 
 	if (!find_offsets(peeker, layout))
 		return "this kernel's slab allocator is not one that lockstat knows";
-	step = PLACEMENT >> layout->page_shift;
+	step = PLACEMENT >> peeker->probe->config.page_shift;
 	frames = count_frames(step);
 	if (!frames)
 		return "/proc/zoneinfo cannot be read";
@@ -240,7 +239,7 @@ const char *slabs_calibrate(const struct peeker *peeker, uint64_t task)
 	if (page)
 		layout->pages_start = find_first_page(peeker, page, layout->pages_size,
 						      step * layout->page_struct_size);
-	if (page && find_direct_map(peeker, task, frames << layout->page_shift))
+	if (page && find_direct_map(peeker, task, frames << peeker->probe->config.page_shift))
 		return NULL;
 	layout->direct_size = layout->pages_size = 0;
 	return "this kernel's memory is not laid out as lockstat expects";
