@@ -70,11 +70,11 @@ START_TEST(a_modules_own_copy_of_a_lock_function_is_lock_code)
 END_TEST
 
 /* With a second tracer, and on arm64 always, these stand between a tracepoint and its handler. */
-START_TEST(the_iterator_of_each_tracepoint_with_a_stack_is_tracing_code)
+START_TEST(the_iterator_of_each_tracepoint_in_use_is_tracing_code)
 {
-	static const char *const events[] = { "contention_begin", "contended_release",
-					      "mmap_lock_released", "sched_switch",
-					      "sched_waking" };
+	static const char *const events[] = { "contention_begin",  "contention_end",
+					      "contended_release", "mmap_lock_released",
+					      "sched_switch",	   "sched_waking" };
 
 	array_for_each(event, events) {
 		AUTO_FREE char *name = must_format("__traceiter_%s", *event);
@@ -313,7 +313,7 @@ void add_ksyms_tests(TCase *tests)
 	tcase_add_test(tests, hidden_addresses_give_an_empty_table);
 	tcase_add_test(tests, names_the_section_marker_that_is_missing);
 	tcase_add_test(tests, a_modules_own_copy_of_a_lock_function_is_lock_code);
-	tcase_add_test(tests, the_iterator_of_each_tracepoint_with_a_stack_is_tracing_code);
+	tcase_add_test(tests, the_iterator_of_each_tracepoint_in_use_is_tracing_code);
 	tcase_add_test(tests, reports_the_first_bad_line);
 	tcase_add_test(tests, reads_a_copy_made_on_windows);
 	tcase_add_test(tests, aliases_get_one_name_in_any_order);

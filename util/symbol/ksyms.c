@@ -377,6 +377,7 @@ bool ksym_is_tracing_code(const struct ksym *symbol)
 	/* The second kind covers __traceiter_, __bpf_trace_, perf_trace_ and trace_ functions. */
 	return symbol && (text_starts_with(symbol->name, "bpf_trace_run") ||
 			  strstr(symbol->name, "_contention_begin") ||
+			  strstr(symbol->name, "_contention_end") ||
 			  strstr(symbol->name, "_contended_release") ||
 			  strstr(symbol->name, "_mmap_lock_released") ||
 			  strstr(symbol->name, "_trace_sched_") ||
