@@ -4,6 +4,7 @@
 
 #include "tools/cmd.h"
 #include "tools/options/budget.h"
+#include "tools/options/delay_options.h"
 #include "tools/options/input.h"
 #include "tools/options/intervals.h"
 #include "tools/options/repeat.h"
@@ -168,6 +169,7 @@ enum status cmd_contention(char **argv, options_parse_fn *parse)
 		{ "Flight recorder", trigger_options, .target = &contention.recorder },
 		{ "Symbols", symbol_options, .target = request },
 		{ "Tracing", probe_options, .target = request },
+		{ "Experiments", delay_options, .target = request },
 		{ "Accepted from perf, and not needed", perf_options, .target = request },
 		{ 0 },
 	};

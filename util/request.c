@@ -16,6 +16,9 @@ void request_free(struct request *request)
 	strings_free(&request->scope.comms);
 	strings_free(&request->scope.cgroups);
 	strings_free(&request->scope.cgroup_lists);
+	vec_for_each(delay, &request->delays)
+		free(delay->lock);
+	vec_free(&request->delays);
 	filters_free(&request->filters);
 	rule_sources_free(&request->rule_sources);
 	rules_free(&request->rules);
@@ -106,6 +109,8 @@ static const char *option_needing_symbols(const struct request *request)
 
 bool request_needs_symbols(const struct request *request)
 {
+	if (request->delays.nr)
+		return true;
 	return request->locks != LOCKS_USER &&
 	       (option_needing_symbols(request) || request->tape.room || request->vmlinux ||
 		request->kallsyms || request->filters.locks.nr ||

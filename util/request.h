@@ -34,6 +34,12 @@ enum locks {
 	LOCKS_BOTH,
 };
 
+/* An item of -J. */
+struct wanted_delay {
+	char *lock;
+	uint64_t ns;
+};
+
 struct request {
 	struct keys keys;
 	enum locks locks;
@@ -41,6 +47,7 @@ struct request {
 	struct filters filters;
 	struct rule_sources rule_sources;
 	struct rules rules; /* from those, once the options have been checked */
+	VEC(struct wanted_delay) delays;
 	char **command;	    /* not owned; NULL for none */
 	uint64_t duration;  /* 0 for no limit */
 	uint64_t interval;  /* 0 for a run that is not cut into any */

@@ -60,16 +60,24 @@ class BadUsage(SavedCase):
             ("-qZ", "'-Z'", "--help"),
         ])
 
-    def test_spellings_of_perf_show_ours(self):
+    def test_a_mistyped_key_is_not_taken_for_perfs_flags_or_a_command(self):
+        words = "calller tsak adr proces tpye holdr lok,task onwer cgrop comm true".split()
+        self.all_refused(
+            (form.format(word), f"unknown key '{word.partition(',')[0]}'")
+            for word in words
+            for form in ("-a {}", "-a{}", "-a {} -d 1", "-qa {} -- true")
+        )
+        self.all_refused([("-b -a calller", "'calller'"), ("-a calller sleep 1", "'calller'"), ("--aggregate", "needs a value")])
+
+    def test_a_file_after_perfs_o(self):
+        self.all_refused([("-o out.json", "--output FILE", "--save FILE")])
+
+    def test_delays(self):
         self.all_refused([
-            ("-a", "--all-cpus"),
-            ("-ab", "--all-cpus"),
-            ("-ba", "--all-cpus"),
-            ("-abl", "--all-cpus"),
-            ("-a -b", "--all-cpus"),
-            ("-a -- sleep 1", "--all-cpus"),
-            ("-a sleep 1", "--all-cpus"),
-            ("-o out.json", "--output FILE", "--save FILE"),
+            ("-J 10001us@mmap_lock", "up to 10ms", "'10001us'"),
+            ("-J 1us@mmap_lock,10000001@mmap_lock", "up to 10ms"),
+            *((f"-J {item}", f"'{item}'", "100us@mmap_lock") for item in ("1ms", "1ms@", "@mmap_lock", "0@mmap_lock", "-1@x", "mmap_lock@1ms")),
+            ("-J 1ms@mmap_lock -i perf.data", "--inject-delay", "while tracing"),
         ])
 
     def test_absurd_numbers(self):

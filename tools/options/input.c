@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tools/options/delay_options.h"
 #include "tools/options/repeat.h"
 #include "tools/options/trace_options.h"
 #include "util/profile/combine/regroup.h"
@@ -241,6 +242,6 @@ enum status input_ask(struct input_question *question, const struct command_line
 	if (line->command && !live)
 		return fail_usage("-i reads a file and runs nothing: leave out -i or '%s'",
 				  line->command[0]);
-	live = live ?: options_given(line, interval_options);
+	live = live ?: options_given(line, interval_options) ?: options_given(line, delay_options);
 	return refuse(live ? live->name : NULL, "a file");
 }

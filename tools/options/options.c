@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "util/base/file.h"
 #include "util/output/output.h"
 
 #define HELP_COLUMN 32
@@ -77,7 +78,6 @@ static enum status apply(struct parser *parser, struct match match, const char *
 			 const char *value)
 {
 	const struct option *option = match.option;
-	const char *hint = option->values ? option->values->hint : NULL;
 
 	if (option->value && !value && value_follows(parser))
 		value = *parser->next++;
@@ -89,8 +89,7 @@ static enum status apply(struct parser *parser, struct match match, const char *
 	if (value && !option->value && option->values != &optional_value)
 		return fail_usage("%s takes no value", spelling);
 	if (option->value && !value)
-		return fail_usage("%s needs a value: %s %s%s", spelling, spelling, option->value,
-				  hint ?: "");
+		return fail_usage("%s needs a value: %s %s", spelling, spelling, option->value);
 	match.group->first_given = match.group->first_given ?: option;
 	match.group->given |= UINT64_C(1) << (option - match.group->options);
 	return option->apply(option, (char *)match.group->target + option->offset,
@@ -119,6 +118,46 @@ static enum status parse_long(struct parser *parser, const char *argument)
 	return apply(parser, match, spelling, argument[length] ? argument + length + 1 : NULL);
 }
 
+/* Whether the letters are flags, or flags and then one option that takes a value. */
+static bool is_bundle(const struct command_line *line, const char *letters)
+{
+	/* In `-aproces`, -p with "roces" is not what was meant. */
+	bool is_word = *letters != 'b' && !letters[strspn(letters, "abcdefghijklmnopqrstuvwxyz")];
+
+	for (; *letters; letters++) {
+		const struct option *option = find_option(line, *letters, NULL, 0).option;
+
+		if (!option || option->value)
+			return option && !(is_word && letters[1]);
+	}
+	return true;
+}
+
+/*
+ * perf's `-b -a sleep 5` has a command where a value could be. Many a wrong value is some program's
+ * name too, such as `comm`, so it also takes perf's -b, or an argument for the program.
+ */
+static bool command_follows(const struct parser *parser)
+{
+	const char *argument = parser->next[1];
+
+	return parser->line->runs_command && file_is_program(*parser->next) &&
+	       (options_have(parser->line, "use-bpf") || (argument && *argument != '-'));
+}
+
+/* `rest` is what follows the option's letter in its word. */
+static bool stands_alone(const struct parser *parser, const struct option *option, const char *rest)
+{
+	bool is_being_typed = parser->last && !*parser->next;
+
+	if (*rest)
+		return !is_being_typed && !option->values->begin(rest) &&
+		       is_bundle(parser->line, rest);
+	if (!*parser->next || **parser->next == '-')
+		return true;
+	return !option->values->begin(*parser->next) && command_follows(parser);
+}
+
 static enum status parse_letters(struct parser *parser, const char *letters)
 {
 	enum status status = STATUS_OK;
@@ -129,6 +168,11 @@ static enum status parse_letters(struct parser *parser, const char *letters)
 
 		if (!match.option)
 			return help_or_refuse(parser, spelling, *letters == 'h');
+		if (match.option->alone && stands_alone(parser, match.option, letters + 1))
+			match = find_option(parser->line, 0, match.option->alone,
+					    strlen(match.option->alone));
+		if (!match.option)
+			return fail_usage("%s needs a value here", spelling);
 		if (match.option->value)
 			return apply(parser, match, spelling, letters[1] ? letters + 1 : NULL);
 		status = apply(parser, match, spelling, NULL);

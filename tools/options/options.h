@@ -27,6 +27,7 @@ struct option {
 	size_t offset;		     /* in the group's target, of the part that apply() is given */
 	size_t least, most;	     /* for a number */
 	const char *implied;	     /* the value that a flag stands for, or NULL */
+	const char *alone;	     /* the flag that its letter means when no value follows that */
 };
 
 /*

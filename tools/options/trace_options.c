@@ -16,9 +16,6 @@
 
 HANDLER(set_keys)
 {
-	if (strcmp(value, "b") == 0 || *value == '-')
-		return fail_usage(
-			"-a takes keys here, as in '-a caller': for perf's -a use --all-cpus, and -b is not needed");
 	return keys_parse(value, &request->keys);
 }
 
@@ -54,8 +51,8 @@ const struct option lock_options[] = {
 
 const struct option key_options[] = {
 	{ 'a', "aggregate", "KEY,...",
-	  "what a row is: caller (default), task, addr,\nlock, owner, holder, cause, process, cgroup,\ntype, ucaller, or several",
-	  .apply = set_keys, &key_values },
+	  "what a row is: caller (default), task, addr,\nlock, owner, holder, cause, process, cgroup,\ntype, ucaller, or several; with no KEY, -a is\n--all-cpus, as in perf",
+	  .apply = set_keys, &key_values, .alone = "all-cpus" },
 	{ 't', "threads", NULL, "short for -a task", .apply = set_keys, .implied = "task" },
 	{ 'l', "lock-addr", NULL, "short for -a addr", .apply = set_keys, .implied = "addr" },
 	{ 0, "lock-cgroup", NULL, "short for -a cgroup", .apply = set_keys, .implied = "cgroup" },
@@ -234,10 +231,17 @@ HANDLER(ignore_stack_skip)
 	return option_number(option, value, 0, MAX_FRAMES, &number);
 }
 
+HANDLER(ignore_dump)
+{
+	log_warning("-D does nothing here: 'perf script' prints the events of a recording");
+	return STATUS_OK;
+}
+
 const struct option perf_options[] = {
 	{ 'b', "use-bpf", NULL, "BPF is always used", .apply = option_ignore },
 	{ 0, "stack-skip", "N", "frames are skipped by what they are", .apply = ignore_stack_skip },
 	{ 'f', "force", NULL, "a file's owner is never checked", .apply = option_ignore },
+	{ 'D', "dump-raw-trace", NULL, "events are never printed", .apply = ignore_dump },
 	{ 0 },
 };
 

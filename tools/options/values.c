@@ -16,6 +16,13 @@ static void list_keys(struct strings *words)
 		strings_add(words, key_name(key));
 }
 
+static bool keys_begin(const char *text)
+{
+	AUTO_FREE char *first = must(strndup(text, strcspn(text, ",")));
+
+	return key_of_name(first) != NR_KEYS;
+}
+
 static void list_figures(struct strings *words)
 {
 	array_for_each(field, all_fields)
@@ -97,9 +104,7 @@ static void find_cgroups(struct strings *words, const char *typed)
 	globfree(&found);
 }
 
-const struct values key_values = { .shape = VALUE_LIST,
-				   .list = list_keys,
-				   .hint = " (perf's -a is --all-cpus here)" };
+const struct values key_values = { .shape = VALUE_LIST, .list = list_keys, .begin = keys_begin };
 const struct values figure_values = { .shape = VALUE_LIST, .list = list_figures };
 const struct values limit_values = { .shape = VALUE_START, .list = list_figures };
 const struct values type_values = { .shape = VALUE_LIST, .list = list_types };

@@ -23,7 +23,8 @@ struct values {
 	void (*list)(struct strings *words);
 	/* Or adds this machine's, for what is typed so far. A tab and a remark may follow each. */
 	void (*find)(struct strings *words, const char *typed);
-	const char *hint; /* added to the message when the value is missing */
+	/* Whether the text begins as a value does. Only an option that can stand alone needs it. */
+	bool (*begin)(const char *text);
 };
 
 extern const struct values key_values, figure_values, limit_values, type_values, format_values;

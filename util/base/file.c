@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <paths.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -72,6 +74,28 @@ bool file_read_number(const char *path, long *value)
 		return false;
 	*value = strtol(text, &end, 10);
 	return end != text;
+}
+
+static bool is_executable(const char *path)
+{
+	struct stat file;
+
+	return stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0;
+}
+
+bool file_is_program(const char *name)
+{
+	AUTO_FREE char *folders = must_strdup(getenv("PATH") ?: _PATH_DEFPATH);
+
+	if (strchr(name, '/'))
+		return is_executable(name);
+	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+		AUTO_FREE char *path = must_format("%s/%s", *folder ? folder : ".", name);
+
+		if (is_executable(path))
+			return true;
+	}
+	return false;
 }
 
 const char *file_temporary_directory(void)

@@ -1,4 +1,4 @@
-/* Reading whole files, and temporary ones. */
+/* Reading whole files, finding programs, and making temporary files. */
 #ifndef UTIL_BASE_FILE_H
 #define UTIL_BASE_FILE_H
 
@@ -17,6 +17,9 @@ char *file_read_rest(int fd, const void *start, size_t used, size_t limit, size_
 /* The first line of a small file such as a sysctl, for the caller to free, or NULL. */
 char *file_read_line(const char *path);
 bool file_read_number(const char *path, long *value);
+
+/* Whether execvp() would find something to run by that name. */
+bool file_is_program(const char *name);
 
 /* TMPDIR, or else a directory that is likely to be on a disk. */
 const char *file_temporary_directory(void);

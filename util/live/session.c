@@ -12,6 +12,7 @@
 #include "util/base/text.h"
 #include "util/live/collector.h"
 #include "util/live/configure.h"
+#include "util/live/delays.h"
 #include "util/live/kernel/naming.h"
 #include "util/live/kernel/shortcut.h"
 #include "util/live/kernel/symbols.h"
@@ -33,6 +34,7 @@ struct session {
 	struct live_symbols symbols;
 	struct cgroups *cgroups;
 	struct probe *probe;
+	struct delays delays;
 	struct shortcut *shortcut;
 	struct live_naming naming;
 	struct collector *collector;
@@ -69,6 +71,7 @@ enum status session_open(const struct request *request, struct session **result)
 	status = status ?: support_check();
 	status = status ?: open_cgroups(session);
 	status = status ?: live_symbols_load(request, &session->symbols);
+	status = status ?: delays_find(&session->delays, request, session->symbols.ksyms);
 	status = status ?:
 			  configure_probe(request, session->symbols.ksyms, session->cgroups,
 					  &session->probe);
@@ -76,6 +79,7 @@ enum status session_open(const struct request *request, struct session **result)
 		status = live_naming_start(&session->naming, request, session->probe,
 					   session->symbols.ksyms);
 	status = status ?: probe_attach(session->probe);
+	status = status ?: delays_start(&session->delays, request, session->probe);
 	if (status) {
 		session_free(session);
 		return status;
@@ -99,6 +103,7 @@ void session_free(struct session *session)
 {
 	if (!session)
 		return;
+	delayer_stop(&session->delays.delayer);
 	shortcut_free(session->shortcut);
 	collector_free(session->collector);
 	live_naming_free(&session->naming);
@@ -233,6 +238,7 @@ static void describe(struct session *session, uint64_t duration, struct meta *me
 			(struct meta_interval){ .number = ++session->nr_intervals, end.text };
 	meta_update(meta, &news);
 	request_describe(session->request, meta);
+	delays_describe(&session->delays, session->request, meta);
 	collector_describe(session->collector, meta);
 }
 

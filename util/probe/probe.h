@@ -1,7 +1,7 @@
 /*
  * The BPF object: opened, given its programs, loaded, then attached. Nothing is pinned, so the
- * kernel frees it all when lockstat exits, however that happens. probe.c is the only user of
- * libbpf's objects.
+ * kernel frees it all when lockstat exits, however that happens. Only probe.c and delayer.c
+ * use libbpf's objects.
  */
 #ifndef UTIL_PROBE_PROBE_H
 #define UTIL_PROBE_PROBE_H

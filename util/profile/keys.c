@@ -99,9 +99,7 @@ enum status keys_parse(const char *list, struct keys *keys)
 	text_split(list, &names);
 	vec_for_each(name, &names) {
 		if (key_of_name(*name) == NR_KEYS)
-			return fail_usage(
-				"unknown key '%s': -a takes %s (perf's -a is --all-cpus here)",
-				*name, known);
+			return fail_usage("unknown key '%s': -a takes %s", *name, known);
 		keys_add(keys, key_of_name(*name));
 	}
 	return STATUS_OK;

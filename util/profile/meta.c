@@ -168,6 +168,11 @@ static const struct member scope[] = {
 	COUNTER(meta_idle, "wait_total_ns", total),
 	{ "types", AT(meta_idle, types), MEMBER_TEXTS, .add = united },
 	{ 0 },
+}, delays[] = {
+	{ "asked", AT(meta_delays, asked), MEMBER_TEXTS, .add = united },
+	COUNTER(meta_delays, "made", made),
+	COUNTER(meta_delays, "skipped", skipped),
+	{ 0 },
 }, rules[] = {
 	{ "digest", AT(meta_rules, digest), .kind = MEMBER_TEXT },
 	{ "files", AT(meta_rules, files), .kind = MEMBER_TEXTS },
@@ -198,6 +203,7 @@ static const struct member fields[] = {
 	{ "kernel_stacks", AT(meta, kernel_stacks), MEMBER_OBJECT, .add = each, kernel_stacks },
 	{ "user_stacks", AT(meta, user_stacks), MEMBER_OBJECT, .add = each, user_stacks },
 	{ "idle", AT(meta, idle), MEMBER_OBJECT, .add = each, idle },
+	{ "delays", AT(meta, delays), MEMBER_OBJECT, .add = each, delays },
 	{ "rules", AT(meta, rules), MEMBER_OBJECT, .add = agreed, rules },
 	{ "notes", AT(meta, notes), MEMBER_TEXTS, .add = united },
 	{ "sleeps", AT(meta, sleeps), MEMBER_LIST, .members = sleeps, sizeof(struct meta_sleep) },

@@ -87,6 +87,11 @@ struct meta {
 		uint64_t contended, total;
 		struct strings types; /* of those waits */
 	} idle;
+	struct meta_delays {
+		META_OBJECT;
+		struct strings asked; /* as -J takes them */
+		uint64_t made, skipped;
+	} delays;
 	struct meta_rules {
 		META_OBJECT;
 		char *digest;

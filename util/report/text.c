@@ -80,6 +80,17 @@ static bool print_unsure(FILE *stream, const struct report *report, struct gaps 
 	return has_shortened;
 }
 
+static void print_delays(FILE *stream, const struct meta_delays *delays)
+{
+	if (!delays->given)
+		return;
+	fprintf(stream, "Delays made: %s", text_of_count(delays->made).text);
+	if (delays->skipped)
+		fprintf(stream, "; skipped, to let the lock's queue empty: %s",
+			text_of_count(delays->skipped).text);
+	fputc('\n', stream);
+}
+
 static void print_text(FILE *stream, const struct report *report)
 {
 	struct gaps gaps = { 0 };
@@ -101,6 +112,7 @@ static void print_text(FILE *stream, const struct report *report)
 		fputc('\n', stream);
 		prose_print(stream, report->width, "", *note);
 	}
+	print_delays(stream, &report->profile->meta.delays);
 	print_line(stream, gaps_finish(&gaps));
 	blocked_print(stream, &report->profile->meta);
 }
