@@ -8,13 +8,6 @@
 #include "bpf/abi/delays.h"
 #include "bpf/core/scope.bpf.h"
 
-/*
- * Each delay makes more tasks wait, and each of those is delayed in turn, perhaps while other CPUs
- * spin with interrupts off. So a lock is left alone for a tenth of each period of about a second,
- * in which its queue can empty long before any watchdog of the kernel's fires.
- */
-#define PERIOD_BITS	 30
-#define MOST_OF_A_PERIOD ((1ULL << PERIOD_BITS) / 10 * 9)
 /* The most that bpf_loop() allows. Reading the clock so often takes far longer than any delay. */
 #define SPIN_TURNS (1U << 23)
 
@@ -25,22 +18,12 @@ static long spin_turn(__u32 turn __attribute__((unused)), const __u64 *until)
 	return bpf_ktime_get_ns() >= *until ? LOOP_STOP : LOOP_ON;
 }
 
-/* Readers of a lock can race here. That may blur the start of a period, and nothing else. */
 __noinline int make_delay(struct delay *delay)
 {
 	__u64 now = bpf_ktime_get_ns(), until;
 
-	if (!delay || delay->ns > LONGEST_DELAY)
+	if (!delay || !delay_take_turn(delay, now))
 		return 0;
-	if (ONCE(delay->period) != now >> PERIOD_BITS) {
-		ONCE(delay->period) = now >> PERIOD_BITS;
-		ONCE(delay->spent) = 0;
-	}
-	if (__sync_fetch_and_add(&delay->spent, delay->ns) + delay->ns > MOST_OF_A_PERIOD) {
-		__sync_fetch_and_add(&delay->skipped, 1);
-		return 0;
-	}
-	__sync_fetch_and_add(&delay->made, 1);
 	until = now + delay->ns;
 	bpf_loop(SPIN_TURNS, spin_turn, &until, 0);
 	return 0;

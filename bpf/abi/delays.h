@@ -25,4 +25,30 @@ struct delay_table {
 
 END_SHARED_STRUCTS
 
+/*
+ * Each delay makes more tasks wait, and each of those is delayed in turn, perhaps while other CPUs
+ * spin with interrupts off. So a lock is left alone for a tenth of each period of about a second,
+ * in which its queue can empty long before any watchdog of the kernel's fires.
+ */
+#define PERIOD_BITS	 30
+#define MOST_OF_A_PERIOD ((1ULL << PERIOD_BITS) / 10 * 9)
+
+/*
+ * Counts a delay as made or as skipped, and returns whether it is to be made. Readers of a lock can
+ * race here, which may blur the start of a period and nothing else.
+ */
+static inline __attribute__((always_inline)) bool delay_take_turn(struct delay *delay, __u64 now)
+{
+	bool is_allowed;
+
+	if (delay->period != now >> PERIOD_BITS) {
+		delay->period = now >> PERIOD_BITS;
+		delay->spent = 0;
+	}
+	is_allowed = delay->ns <= LONGEST_DELAY &&
+		     __sync_add_and_fetch(&delay->spent, delay->ns) <= MOST_OF_A_PERIOD;
+	__sync_fetch_and_add(is_allowed ? &delay->made : &delay->skipped, 1);
+	return is_allowed;
+}
+
 #endif

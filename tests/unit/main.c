@@ -41,6 +41,7 @@ static const struct {
 	{ "sleeper", add_sleeper_tests },
 	{ "probe", add_probe_tests },
 	{ "twins", add_twins_tests },
+	{ "delays", add_delays_tests },
 	{ "meta", add_meta_tests },
 	{ "properties", add_properties_tests },
 	{ "cuts", add_cuts_tests },

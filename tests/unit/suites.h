@@ -37,6 +37,7 @@ void add_sleeper_tests(TCase *tests);
 void add_rules_tests(TCase *tests);
 void add_probe_tests(TCase *tests);
 void add_twins_tests(TCase *tests);
+void add_delays_tests(TCase *tests);
 void add_pairing_tests(TCase *tests);
 void add_cuts_tests(TCase *tests);
 void add_over_time_tests(TCase *tests);

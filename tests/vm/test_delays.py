@@ -41,13 +41,6 @@ class Delays(GuestCase):
         self.assertIn("ls_delay", self.programs)
         eventually(lambda: "ls_delay" not in loaded_programs())
 
-    def test_a_long_queue_gets_a_break(self):
-        """These would take several seconds, and so fill at least one whole period."""
-        delays = self.queue_up(400, "-J", "10ms@known_mutex")["meta"]["delays"]
-        self.assertEqual(delays["made"] + delays["skipped"], 400)
-        self.assertLessEqual(delays["made"] * 10 * MS, 0.9 * (self.took + 2 * 2**30))
-        self.assertGreater(delays["made"], 90)
-
     def test_other_locks_are_left_alone(self):
         delays = self.queue_up(8, "-J", "1ms@known_rwsem")["meta"]["delays"]
         self.assertEqual((delays["made"], delays["skipped"]), (0, 0))
