@@ -18,7 +18,7 @@ from tests.viewers.metrics import by_labels, checked, parse, programs
 from tests.viewers.test_pprof import flat
 
 UNIT = ROOT / "tools" / "systemd" / "lockstat.service"
-MANUAL = ROOT / "tools" / "Documentation" / "prometheus.md"
+MANUAL = ROOT / "tools" / "Documentation" / "monitoring.md"
 NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--no-new-privs")
 EXPORTER_USER = ("setpriv", "--reuid=65533", "--regid=65533", "--clear-groups")
 PIPE_IOCTL = f'{{type="{MUTEX}",caller="pipe_ioctl"}}'

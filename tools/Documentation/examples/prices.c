@@ -1,5 +1,5 @@
 /*
- * The program of ../mutex-walk.md: three threads look up a price that a fourth keeps fresh, and
+ * The program of ../tutorial.md: three threads look up a price that a fourth keeps fresh, and
  * now and then a look-up is slow. `prices --fixed` has the cure.
  */
 #include <err.h>

@@ -1,5 +1,5 @@
 /*
- * The program of ../kernel-lock-walk.md: four threads that share no data, and yet wait for each
+ * The program of ../tutorial.md: four threads that share no data, and yet wait for each
  * other in the kernel. `render --fixed` has the cure.
  */
 #include <err.h>

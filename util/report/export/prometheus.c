@@ -1,6 +1,6 @@
 /*
  * Prometheus's text format. Metrics add up the profiles of one run's intervals, so that counters
- * only ever grow, in memory that does not: see tools/Documentation/prometheus.md.
+ * only ever grow, in memory that does not: see tools/Documentation/monitoring.md.
  */
 #include <inttypes.h>
 #include <string.h>
