@@ -3,7 +3,7 @@
 import os
 import sys
 
-from tests.bench import blame, browser, causes, gate, kernel, names, perf_data, scheduler, timeline, user
+from tests.bench import blame, browser, causes, gate, kernel, mixed, names, perf_data, scheduler, timeline, user
 from tests.bench.measure import ROUNDS
 
 if os.geteuid():
@@ -11,7 +11,7 @@ if os.geteuid():
 print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs, medians of {ROUNDS} interleaved rounds")
 if not kernel.PERF:
     print("To compare with perf, give PERF=path to one that was built with BPF skeletons.")
-sections = kernel.SECTIONS | names.SECTIONS | user.SECTIONS | scheduler.SECTIONS
+sections = kernel.SECTIONS | mixed.SECTIONS | names.SECTIONS | user.SECTIONS | scheduler.SECTIONS
 sections |= blame.SECTIONS | causes.SECTIONS | gate.SECTIONS | perf_data.SECTIONS | browser.SECTIONS
 sections |= timeline.SECTIONS
 for name, section in sections.items():

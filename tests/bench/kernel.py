@@ -58,16 +58,11 @@ def compare_handlers(title: str, load: Words, limits: Figures) -> dict[str, Figu
 
 
 def storm(name: str) -> None:
-    limits = {"caller": 1 / 6, "task": 0.6, "addr": 0.6}
+    limits = {"caller": 0.15, "task": 0.6, "addr": 0.6}
     table = compare_handlers(name, [WORKLOAD, name, "--seconds", 1], limits)
     for key in limits:
         ratio = table[f"lockstat by {key}"]["end ns"] / table["empty handlers"]["end ns"]
         print_target(f"end by {key}, to the empty handler's", ratio, 2)
-
-
-def mixed_load() -> None:
-    load = ["perf", "bench", "sched", "messaging", "--nr_loops", "1000"]
-    compare_handlers("perf bench sched messaging", load, {"caller": 0.5})
 
 
 def throughput(name: str) -> None:
@@ -169,7 +164,6 @@ SECTIONS = {
     "storm-spinlock": lambda: storm("spinlock-storm"),
     "throughput-mutex": lambda: throughput("mutex-storm"),
     "throughput-spinlock": lambda: throughput("spinlock-storm"),
-    "mixed": mixed_load,
     "start": start_up,
     "read-out": read_out,
     "self-check": self_check,
