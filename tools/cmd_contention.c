@@ -45,6 +45,8 @@ static void complete_request(struct contention *contention)
 
 	format_complete_keys(report->format, &contention->request.keys);
 	contention->request.want_stacks = report_wants_stacks(report);
+	contention->request.hides_stacks = !contention->request.want_stacks &&
+					   report->format->is_table && !contention->reporting.save;
 	if (report->format == &format_html)
 		contention->request.time_step = DEFAULT_TIME_STEP;
 }

@@ -73,6 +73,13 @@ bool request_needs_kernel_stacks(const struct request *request)
 	       (request_needs_stacks(request) || request->rules.sees_kernel);
 }
 
+bool request_needs_only_callers(const struct request *request)
+{
+	return request->hides_stacks && !request_blames(request) && !request->tape.room &&
+	       !request_needs_user_frames(request) && !filters_see_stacks(&request->filters) &&
+	       !request->rules.reads_kernel_frames;
+}
+
 bool request_needs_user_frames(const struct request *request)
 {
 	return request->locks != LOCKS_USER &&

@@ -57,6 +57,7 @@ struct request {
 	size_t longest;	      /* how many single waits to list */
 	bool finds_deadlocks; /* even if the rows are not by owner */
 	bool want_stacks;     /* even if no key or filter needs them */
+	bool hides_stacks;    /* nothing will print or save them, so a caller may be enough */
 	bool user_stacks;     /* under kernel locks */
 	bool spares_spinners; /* but not under those that only spin */
 	bool reads_file;      /* which has no holders, so its timeline goes without them */
@@ -81,6 +82,8 @@ bool request_lists_blocked(const struct request *request);
 bool request_finds_owners(const struct request *request);
 bool request_needs_stacks(const struct request *request);
 bool request_needs_kernel_stacks(const struct request *request);
+/* Whether nothing looks further up a kernel stack than the lock's caller. */
+bool request_needs_only_callers(const struct request *request);
 /* Whether kernel lock waits need the user frames under them. */
 bool request_needs_user_frames(const struct request *request);
 /* Whether anything in user code is looked at. */

@@ -37,6 +37,13 @@ static inline __u32 origin_check(__u64 name_address, __u64 name_start, __u32 siz
 	return (__u32)((mixed + size) * 0x9e3779b97f4a7c15ULL >> 32) & ORIGIN_CHECK_MASK;
 }
 
+#define RUN_QUEUE_CELLS 1024
+
+SHARED_RULE __u32 run_queue_cell(__u64 lock)
+{
+	return (__u32)(lock * 0x9e3779b97f4a7c15ULL >> 54) % RUN_QUEUE_CELLS;
+}
+
 struct memory_layout {
 	__u64 direct_start; /* the direct map, where slabs are */
 	__u64 direct_size;  /* 0: slabs are not looked for */
@@ -58,6 +65,10 @@ struct memory_layout {
 	__u32 cache_name;
 
 	__u32 globals_need_callers; /* because they have no symbols */
+
+	/* The commonest locks, which their addresses name. One that is missing here only costs
+	 * more. */
+	__u64 run_queues[RUN_QUEUE_CELLS];
 };
 
 /* A socket's addresses. They are kept in the stack table, as if they were frames. */

@@ -117,7 +117,6 @@ struct row {
  */
 #define GENERATIONS   2
 #define OVERFLOW_ROWS ((__u32)(NR_LOCK_TYPES * BANDS))
-#define CACHE_ROWS    64
 
 /*
  * One wait in progress, or one that has ended and is not yet in a row. Whoever moves the state to
@@ -187,6 +186,12 @@ struct stack_record {
 	__u64 frames[];
 };
 
+/* Two instructions. Code addresses differ only in their low bits, which this carries upwards. */
+SHARED_RULE __u64 hash_frame(__u64 hash, __u64 address)
+{
+	return (hash ^ address) * 0x5851f42dU;
+}
+
 /* A half-open range of addresses. */
 struct code_range {
 	__u64 start;
@@ -216,6 +221,9 @@ struct step_table {
 #define STEP_WORDS(step)   ((step)&0x3ff)
 #define STEP_SAVED(step)   ((step) >> 10 & 7)
 #define STEP_BY_POINTER	   0x8000
+/* The address is in a lock's caller, and nothing beyond that is wanted. It leads out of any window.
+ */
+#define STEP_LAST (0x4000 | STEP(0x3ff, 0))
 
 #define USER_WINDOW_WORDS 1024
 #define WINDOW_WORDS	  256
@@ -324,8 +332,9 @@ struct cpu_state {
 	__u32 first_row;     /* of its cache; lockstat sets this */
 	__u32 twin_done;     /* see bpf/feeds/twins.bpf.h */
 	struct sleep_reason sleep;
+	__u64 scratch;
 	__u64 rationed_until[NR_RATIONS];
-	__u64 pad[CACHE_LINE / 8 - NR_RATIONS];
+	__u64 pad[CACHE_LINE / 8 - NR_RATIONS - 1];
 
 	__u64 frames[MAX_FRAMES];
 	union {
@@ -360,7 +369,7 @@ struct probe_config {
 	__u16 holders;
 	__u16 intervals;      /* the stack table then has two generations too */
 	__u32 stack_depth;    /* 0: no stacks */
-	__u16 stack_in_place; /* the kernel lets the shortcut read a stack without copying it */
+	__u16 reads_in_place; /* the kernel lets the probe read its memory without a helper */
 	__u16 page_shift;
 	__u16 row_stacks;     /* every wait takes one, and not only those whose origin needs it */
 	__u16 lock_instances; /* locks that have an origin are told apart by address too */
@@ -369,15 +378,16 @@ struct probe_config {
 	__u32 nr_cgroups;
 	__u32 nr_locks;
 	__u32 nr_ranges;
-	__u32 types;	   /* a bit for each enum lock_type that is wanted, and TYPE_MUTEX_SPIN */
-	__u32 sources;	   /* a bit for each enum source_id that is in use */
-	__u16 user_stacks; /* for kernel lock waits */
-	__u16 user_locks;  /* lockstat needs each user wait's lock, so none is summed in a row */
-	__u16 carries;	   /* some waits are left in their slots: see SLOT_CARRIED */
-	__u16 singles;	   /* enum singles; only with `holders` */
-	__u32 pad;
-	__u16 causes;	       /* the states of threads are followed */
-	__u16 places;	       /* with their stacks */
+	__u32 types;	    /* a bit for each enum lock_type that is wanted, and TYPE_MUTEX_SPIN */
+	__u32 sources;	    /* a bit for each enum source_id that is in use */
+	__u16 user_stacks;  /* for kernel lock waits */
+	__u16 user_locks;   /* lockstat needs each user wait's lock, so none is summed in a row */
+	__u16 carries;	    /* some waits are left in their slots: see SLOT_CARRIED */
+	__u16 singles;	    /* enum singles; only with `holders` */
+	__u16 cache_mask;   /* a cache has this many rows, plus one */
+	__u16 short_stacks; /* the shortcut may stop at the lock's caller: see STEP_LAST */
+	__u16 causes;	    /* the states of threads are followed */
+	__u16 places;	    /* with their stacks */
 	__u16 spares_spinners; /* `user_stacks` is not for the locks that only spin */
 	__u16 hand_offs;       /* user locks whose waiters each have a futex are to be found */
 	__u32 held_types;      /* those whose waits are split among their holders */
@@ -396,7 +406,7 @@ struct probe_config {
 #define NR_CACHES(config)		 CPU_STATE(config, HANDLERS_OF_RELEASES, 0)
 
 /* In one generation: where the shared rows start, and then how many rows there are in all. */
-#define FIRST_SHARED_ROW(config) (OVERFLOW_ROWS + NR_CACHES(config) * CACHE_ROWS)
+#define FIRST_SHARED_ROW(config) (OVERFLOW_ROWS + NR_CACHES(config) * ((config).cache_mask + 1))
 #define GENERATION_ROWS(config)	 (FIRST_SHARED_ROW(config) + (config).max_entries)
 
 /* The kernel's functions that a sleeper's stack is searched for. */

@@ -131,6 +131,28 @@ static __always_inline __u64 address_of(const void *pointer, __u64 *scratch)
 }
 
 /*
+ * With config.reads_in_place, the verifier lets a pointer to a task's stack be moved anywhere, and
+ * a read through it that would fault gives 0. The pointer must be the addition's first operand.
+ */
+static __always_inline const char *moved_by(const char *pointer, __u64 distance)
+{
+#ifdef __bpf__
+	asm("%0 += %1" : "+r"(pointer) : "r"(distance));
+	return pointer;
+#else
+	return (const char *)((__u64)pointer + distance);
+#endif
+}
+
+/* Such a pointer to address 0. */
+static __always_inline const char *kernel_memory(struct cpu_state *cpu)
+{
+	const char *stack = bpf_get_current_task_btf()->stack;
+
+	return moved_by(stack, -address_of(stack, &cpu->scratch));
+}
+
+/*
  * An interrupt of the kernel gets a stack of its own. One of user code may not, but then the task
  * has no wait open to be told from. Leaves both addresses in `cpu`.
  */

@@ -64,11 +64,13 @@ int ls_find_symbol(void *ctx __attribute__((unused)))
 SEC("raw_tp")
 int ls_locate(const __u64 *ctx)
 {
+	struct cpu_state *cpu = element(&ls_cpus, 0);
 	__u32 first = 0;
 
 	location.percpu = (__u64)bpf_map_lookup_percpu_elem(&ls_percpu, &first, ctx[1]);
 	location.origin = (struct lock_origin){ 0 };
-	find_in_slab(&location.origin, ctx[0]);
+	if (cpu)
+		find_in_slab(cpu, &location.origin, ctx[0]);
 	return 0;
 }
 

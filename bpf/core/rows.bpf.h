@@ -160,14 +160,17 @@ __noinline int make_place(struct cpu_state *cpu, struct slot *slot, __u32 place)
 
 	if (!slot || !row || !next)
 		return (int)place;
-	if (key_equal(&next->key, &slot->key))
-		return (int)place ^ 1;
-	if (next->seen < row->seen) {
-		row = next;
-		place ^= 1;
+	/* A key goes next door only if its own place is in use. */
+	if (row->seen) {
+		if (key_equal(&next->key, &slot->key))
+			return (int)place ^ 1;
+		if (next->seen < row->seen) {
+			row = next;
+			place ^= 1;
+		}
+		if (row->seen)
+			evict_row(cpu, place);
 	}
-	if (row->seen)
-		evict_row(cpu, place);
 	key_copy(&row->key, &slot->key);
 	return (int)place;
 }
@@ -191,7 +194,7 @@ static __always_inline void account_wait(struct cpu_state *cpu, struct slot *slo
 
 	set_band(&slot->key, bucket / BAND_BUCKETS);
 	cpu->generation = ONCE(control.generation);
-	place = (key_hash(&slot->key) >> 48) % CACHE_ROWS;
+	place = (key_hash(&slot->key) >> 48) & config.cache_mask;
 	row = cached_row(cpu, place);
 	if (row && !key_equal(&row->key, &slot->key))
 		row = cached_row(cpu, make_place(cpu, slot, place));

@@ -18,56 +18,60 @@
 struct memory_layout layout SEC(".data.layout");
 struct location location SEC(".data.location");
 
-#define READ_AT(value, address) (!bpf_probe_read_kernel(&(value), sizeof(value), (void *)(address)))
+/* `memory` is from kernel_memory(). A read that fails gives 0, which no test below passes. */
+#define READ_AT(type, address)                                                           \
+	({                                                                               \
+		type value_ = 0;                                                         \
+		if (config.reads_in_place)                                               \
+			value_ = *(const type *)moved_by(memory, address);               \
+		else                                                                     \
+			bpf_probe_read_kernel(&value_, sizeof(type), (void *)(address)); \
+		value_;                                                                  \
+	})
 
 /* Returns the first struct page of the slab that has this one, or 0. */
-static __always_inline __u64 slab_of_page(__u64 page)
+static __always_inline __u64 slab_of_page(const char *memory, __u64 page)
 {
-	__u64 head;
+	__u64 head = READ_AT(__u64, page + layout.page_head);
 	__u32 kind;
 
-	if (!READ_AT(head, page + layout.page_head))
-		return 0;
 	/* A tail page has a pointer to its head or, in later kernels, a mask that gives it. */
 	if (head & 1)
 		page = head - layout.pages_start < layout.pages_size ? head - 1 : page & head;
-	if (!READ_AT(kind, page + layout.page_kind))
-		return 0;
+	kind = READ_AT(__u32, page + layout.page_kind);
 	return (kind & layout.slab_mask) == layout.slab_value ? page : 0;
 }
 
 /* Leaves the origin as it is unless the address is in a slab object. */
-__noinline int find_in_slab(struct lock_origin *origin, __u64 address)
+static __always_inline void find_in_slab(struct cpu_state *cpu, struct lock_origin *origin,
+					 __u64 address)
 {
 	__u64 offset = address - layout.direct_start, slab, cache, name, name_start;
-	__u32 size, left_pad;
-	__s32 refcount;
-	__u16 objects;
+	const char *memory = config.reads_in_place ? kernel_memory(cpu) : NULL;
+	__u32 size, objects;
 
-	if (!origin || offset >= layout.direct_size)
-		return 0;
-	slab = slab_of_page(layout.pages_start +
-			    (offset >> config.page_shift) * layout.page_struct_size);
-	if (!slab || !READ_AT(cache, slab + layout.slab_cache) ||
-	    !READ_AT(objects, slab + layout.slab_objects) ||
-	    !READ_AT(size, cache + layout.cache_size) ||
-	    !READ_AT(left_pad, cache + layout.cache_left_pad) ||
-	    !READ_AT(refcount, cache + layout.cache_refcount) ||
-	    !READ_AT(name, cache + layout.cache_name) || !READ_AT(name_start, name))
-		return 0;
-	objects &= OBJECTS_MASK;
+	if (offset >= layout.direct_size)
+		return;
+	slab = slab_of_page(memory, layout.pages_start + (offset >> config.page_shift) *
+								 layout.page_struct_size);
+	if (!slab)
+		return;
+	cache = READ_AT(__u64, slab + layout.slab_cache);
+	objects = READ_AT(__u16, slab + layout.slab_objects) & OBJECTS_MASK;
+	size = READ_AT(__u32, cache + layout.cache_size);
+	name = READ_AT(__u64, cache + layout.cache_name);
+	name_start = READ_AT(__u64, name);
 	/* KFENCE gives a small object a page to itself, and puts it at either end. */
-	if (size > ORIGIN_OFFSET_MASK || (objects == 1 && size <= PAGE_BYTES))
-		return 0;
+	if (!name_start || size > ORIGIN_OFFSET_MASK || (objects == 1 && size <= PAGE_BYTES))
+		return;
 	offset -= ((slab - layout.pages_start) / layout.page_struct_size << config.page_shift) +
-		  left_pad;
+		  READ_AT(__u32, cache + layout.cache_left_pad);
 	if (offset >= (__u64)objects * size)
-		return 0;
+		return;
 	origin->home = cache;
 	origin->offset = (__u32)offset % size | origin_check(name, name_start, size);
-	if (refcount > 1 || name_start == KMALLOC_NAME)
+	if (READ_AT(__s32, cache + layout.cache_refcount) > 1 || name_start == KMALLOC_NAME)
 		origin->offset |= ORIGIN_SHARED;
-	return 0;
 }
 
 static __always_inline bool is_in(struct cpu_state *cpu, struct lock_origin *origin, __u64 lock,
@@ -97,8 +101,10 @@ __noinline int find_origin(struct cpu_state *cpu, struct lock_origin *origin, __
 	    is_in(cpu, origin, lock, HOME_SIGNAL, task->signal) ||
 	    is_in(cpu, origin, lock, HOME_FS, task->fs))
 		return 0;
-	if (lock - layout.pages_start >= layout.pages_size)
-		return find_in_slab(origin, lock);
+	if (lock - layout.pages_start >= layout.pages_size) {
+		find_in_slab(cpu, origin, lock);
+		return 0;
+	}
 	origin->home = HOME_PAGE;
 	origin->offset = (lock - layout.pages_start) % layout.page_struct_size;
 	return 0;
@@ -124,6 +130,12 @@ static __always_inline bool note_origin(struct cpu_state *cpu, struct slot *slot
 	__u64 tag = hash_word(hash_word(moment, waiter), slot->lock);
 	bool is_new = tag != slot->origin_tag;
 
+	if (slot->lock == layout.run_queues[run_queue_cell(slot->lock)]) {
+		slot->origin_tag = 0;
+		slot->key.lock = slot->lock;
+		*origin = (struct lock_origin){ 0 };
+		return false;
+	}
 	if (is_new) {
 		slot->origin_tag = tag;
 		find_origin(cpu, origin, slot->lock);

@@ -4,6 +4,9 @@
  * It gives up at an address that it has no step for, and its result counts only if the unwinder has
  * produced that very stack before. So a stale step or lead can only make it fall back, and none of
  * them needs an order.
+ *
+ * Where only the lock's caller is wanted, its step is STEP_LAST. lockstat then adds the unwinder's
+ * stack to the table once more, cut off at that frame.
  */
 #ifndef BPF_STACKS_SHORTCUT_BPF_H
 #define BPF_STACKS_SHORTCUT_BPF_H
@@ -56,9 +59,8 @@ static __always_inline bool view_stack(struct cpu_state *cpu, struct view *view)
 	view->size = opaque(left);
 	if (view->size > sizeof(cpu->window))
 		view->size = sizeof(cpu->window);
-	if (config.stack_in_place) {
-		view->bytes = bpf_get_current_task_btf()->stack;
-		view->bytes += (__u16)(control.stack_size - left);
+	if (config.reads_in_place) {
+		view->bytes = moved_by(kernel_memory(cpu), view->start);
 		return true;
 	}
 	view->bytes = (const char *)cpu->window;
@@ -67,7 +69,7 @@ static __always_inline bool view_stack(struct cpu_state *cpu, struct view *view)
 
 static __always_inline __u64 word_in(const struct view *view, __u64 offset)
 {
-	return *(const __u64 *)(view->bytes + (offset & (WINDOW_WORDS - 1) * sizeof(__u64)));
+	return *(const __u64 *)moved_by(view->bytes, offset & (WINDOW_WORDS - 1) * sizeof(__u64));
 }
 
 /* For the return address at that offset, and the step that led to it. */
@@ -132,6 +134,10 @@ static long walk_turn(__u32 turn __attribute__((unused)), struct turns *turns)
 	}
 	if (step > STEP_MASK)
 		step = (__u32)displaced_step(address);
+	if (step == STEP_LAST) {
+		cpu->was_walked = true;
+		return LOOP_STOP;
+	}
 	cpu->last_step = step;
 	cpu->cursor = view.start + take_step(cpu, &view, offset, step);
 	return step ? LOOP_ON : LOOP_STOP;
@@ -170,7 +176,7 @@ __noinline int retrace_stack(struct cpu_state *cpu, __u32 entry, __u32 lead)
 		if (step > STEP_MASK || offset >= view.size)
 			return false;
 	}
-	return is_outermost(cpu, &view, offset);
+	return config.short_stacks || is_outermost(cpu, &view, offset);
 }
 
 /* A storm repeats one stack, so one that has come twice running is expected again. */
@@ -233,17 +239,38 @@ __noinline int offer_sample(struct cpu_state *cpu)
 	return 0;
 }
 
+/* Whether what unwind() gave bears out that entry of the table, which the shortcut has found. */
+__noinline int is_confirmed(struct cpu_state *cpu, __u32 entry)
+{
+	const struct stack_record *stack = element(&ls_stacks, entry);
+	__u16 unwound;
+	bool is_same;
+
+	if (!cpu || !stack)
+		return false;
+	unwound = cpu->nr_frames;
+	if (config.short_stacks && unwound > stack->nr)
+		cpu->nr_frames = stack->nr;
+	is_same = stack_is(cpu, entry);
+	cpu->nr_frames = unwound;
+	return is_same;
+}
+
 /* Returns the current stack's index plus one, or 0 with cpu->frames holding what is known. */
 static __always_inline __u32 current_stack(void *ctx, struct cpu_state *cpu, bool in_task)
 {
 	__u32 shortcut = ONCE(control.shortcut);
-	__u32 walked = shortcut && in_task ? walk_stack(cpu, shortcut) : 0;
+	__u32 walked;
 
+	/* No walk gets off an interrupt's stack, but a short one need not. Its top is not known. */
+	if (config.short_stacks && !in_task)
+		cpu->stack_top = (cpu->begin_context | (PAGE_BYTES - 1)) + 1;
+	walked = shortcut && (in_task || config.short_stacks) ? walk_stack(cpu, shortcut) : 0;
 	if ((walked && ++cpu->counters.shortcuts & config.audit_mask) || !unwind(ctx, cpu))
 		return walked;
 	if (walked) {
 		cpu->counters.checked++;
-		if (stack_is(cpu, walked - 1))
+		if (is_confirmed(cpu, walked - 1))
 			return walked;
 		cpu->counters.wrong++;
 		ONCE(control.shortcut) = 0;

@@ -20,12 +20,6 @@ static __always_inline __u32 stack_generation(const struct cpu_state *cpu)
 	return config.intervals ? cpu->stack_generation & 1 : 0;
 }
 
-/* Two instructions. Code addresses differ only in their low bits, which this carries upwards. */
-static __always_inline __u64 hash_frame(__u64 hash, __u64 address)
-{
-	return (hash ^ address) * 0x5851f42dU;
-}
-
 static long hash_turn(__u32 turn, struct turns *turns)
 {
 	struct cpu_state *cpu = turns->cpu;

@@ -18,6 +18,13 @@
 #define MIN_USER_SLOTS 65536
 /* Room for the tracer's frames and the lock's, which come before those that are kept. */
 #define INTERNAL_FRAMES 12
+/* A sleep's caller can lie deeper than those, under the scheduler and the code of its queue. */
+#define FRAMES_FOR_CALLER 8
+/* The rows of all caches together, which lockstat looks through whenever it collects them. */
+#define ALL_CACHED_ROWS	 32768
+#define MIN_CACHED_ROWS	 64
+#define MAX_CACHED_ROWS	 1024
+#define ENTRIES_TO_CACHE 16
 /* One shortcut in this many is checked against the unwinder in every run. */
 #define AUDIT_INTERVAL 1024
 
@@ -54,6 +61,27 @@ static uint32_t stack_depth(size_t kept)
 	if (file_read_number("/proc/sys/kernel/perf_event_max_stack", &limit))
 		depth = MIN(depth, MAX(limit, 1));
 	return (uint32_t)depth;
+}
+
+static uint32_t kernel_stack_depth(const struct request *request)
+{
+	if (!request_needs_kernel_stacks(request))
+		return 0;
+	return stack_depth(request_needs_only_callers(request) ?
+				   MIN(request->max_stack, FRAMES_FOR_CALLER) :
+				   request->max_stack);
+}
+
+/* An eviction costs as much as the rest of a wait, so a cache is as large as the machine allows. */
+static uint16_t cache_mask(const struct probe_config *config)
+{
+	uint32_t room =
+		MIN(ALL_CACHED_ROWS / NR_CACHES(*config), config->max_entries / ENTRIES_TO_CACHE);
+	uint32_t rows = MIN_CACHED_ROWS;
+
+	while (rows < MAX_CACHED_ROWS && 2 * rows <= room)
+		rows *= 2;
+	return (uint16_t)(rows - 1);
 }
 
 static enum status too_many(const char *option, size_t limit)
@@ -105,8 +133,9 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.index_mask = power_of_two_from(request->max_entries * 3 / 2 + 1) - 1,
 		.max_entries = (uint32_t)request->max_entries,
 		.key_words = key_words(&request->keys),
-		.stack_depth =
-			request_needs_kernel_stacks(request) ? stack_depth(request->max_stack) : 0,
+		.stack_depth = kernel_stack_depth(request),
+		.short_stacks = !request_needs_kernel_stacks(request) ||
+				request_needs_only_callers(request),
 		.row_stacks = request_needs_kernel_stacks(request),
 		.audit_mask = request->self_check ? 0 : AUDIT_INTERVAL - 1,
 		.types = filters_types(&request->filters),
@@ -126,6 +155,7 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 		.min_wait = request->filters.min_wait,
 		.page_shift = (uint16_t)__builtin_ctz((unsigned int)getpagesize()),
 	};
+	config->cache_mask = cache_mask(config);
 	config->carries =
 		config->intervals || request->time_step || USES_SOURCE(*config, SOURCE_BLOCKED);
 	if (probe_sees_user_code(config))
@@ -298,7 +328,7 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	if (config.holders && request_types(request) & TYPE_BIT(LOCK_SPINLOCK) &&
 	    feature_has_contended_release())
 		config.held_types |= TYPE_BIT(LOCK_SPINLOCK);
-	config.stack_in_place = !status && config.stack_depth && feature_reads_in_place();
+	config.reads_in_place = !status && config.stack_depth && feature_reads_in_place();
 	status = status ?: probe_open(&config, probe);
 	if (!status)
 		want_programs(*probe);

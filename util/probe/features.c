@@ -59,7 +59,6 @@ static bool may_read_through(int16_t member)
 	const uint8_t load = BPF_LDX | BPF_MEM | BPF_DW;
 	const struct bpf_insn program[] = {
 		{ load, .dst_reg = BPF_REG_6, .src_reg = BPF_REG_1 },
-		{ BPF_ALU64 | BPF_AND | BPF_K, .dst_reg = BPF_REG_6, .imm = 0xff8 },
 		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_get_current_task_btf },
 		{ load, .dst_reg = BPF_REG_0, .src_reg = BPF_REG_0, .off = member },
 		{ BPF_ALU64 | BPF_ADD | BPF_X, .dst_reg = BPF_REG_0, .src_reg = BPF_REG_6 },

@@ -33,8 +33,7 @@ void probe_list_tables(struct probe *probe, struct probe_table tables[NR_TABLES]
 		{ "ls_row_index", GENERATIONS * cells, &probe->row_index, 0 },
 		{ "ls_stacks", stacks * config->max_entries, &probe->stacks,
 		  probe_stack_size(config) },
-		{ "ls_stack_index", stacks * cells, config->intervals ? &probe->stack_index : NULL,
-		  0 },
+		{ "ls_stack_index", stacks * cells, &probe->stack_index, 0 },
 		{ "ls_steps", 1, &probe->steps, stacks ? sizeof(*probe->steps) : 0 },
 		{ "ls_ranges", config->nr_ranges, &probe->ranges, 0 },
 		{ "ls_tasks", config->task_scope ? PID_LIMIT / 64 : 0, &probe->tasks, 0 },
@@ -190,7 +189,7 @@ int probe_run(struct probe *probe, const char *name, uint64_t first, uint64_t se
 void probe_number_caches(struct probe *probe)
 {
 	for (uint32_t i = 0; i < NR_CACHES(probe->config); i++)
-		probe->cpus[i].first_row = OVERFLOW_ROWS + i * CACHE_ROWS;
+		probe->cpus[i].first_row = OVERFLOW_ROWS + i * (probe->config.cache_mask + 1U);
 }
 
 static int map_tables(struct probe *probe)

@@ -38,6 +38,11 @@ void tables_mark_task(struct probe *probe, uint32_t id)
 	__atomic_fetch_or(&probe->tasks[id / 64], UINT64_C(1) << id % 64, __ATOMIC_SEQ_CST);
 }
 
+static struct stack_record *stack_at(const struct probe *probe, size_t index)
+{
+	return (void *)((char *)probe->stacks + index * probe_stack_size(&probe->config));
+}
+
 const struct stack_record *tables_stack(const struct probe *probe, uint32_t index)
 {
 	const struct stack_record *stack;
@@ -45,9 +50,54 @@ const struct stack_record *tables_stack(const struct probe *probe, uint32_t inde
 	if (!probe->config.stack_depth || index >= probe->config.max_entries
 							   << probe->config.intervals)
 		return NULL;
-	stack = (const void *)((const char *)probe->stacks +
-			       index * probe_stack_size(&probe->config));
+	stack = stack_at(probe, index);
 	return SHARED_LOAD(stack->nr) ? stack : NULL;
+}
+
+/* Returns the new entry's index plus one, or 0. */
+static uint32_t create_stack(struct probe *probe, const __u64 *frames, uint32_t nr)
+{
+	uint32_t generation = probe->control->stack_generation, entries = probe->config.max_entries;
+	uint64_t index =
+		__atomic_fetch_add(&probe->control->stacks_used[generation], 1, __ATOMIC_SEQ_CST);
+	struct stack_record *stack;
+
+	if (index >= entries)
+		return 0;
+	index += (uint64_t)generation * entries;
+	stack = stack_at(probe, index);
+	memcpy(stack->frames, frames, nr * sizeof(*frames));
+	stack->wanted = true;
+	SHARED_STORE(stack->nr, nr);
+	return (uint32_t)index + 1;
+}
+
+/* bpf/core/index.bpf.h describes the index. */
+void tables_add_stack(struct probe *probe, const __u64 *frames, uint32_t nr)
+{
+	size_t mask = probe->config.index_mask;
+	__u64 *cells = probe->stack_index + probe->control->stack_generation * (mask + 1), tag = 0;
+	uint32_t entry = 0;
+
+	for (uint32_t i = 0; i < nr; i++)
+		tag = hash_frame(tag, frames[i]);
+	tag >>= 32;
+	for (size_t turn = 0; turn <= mask; turn++) {
+		__u64 *cell = &cells[(tag + turn) & mask], seen = SHARED_LOAD(*cell);
+		const struct stack_record *other;
+
+		if (!seen) {
+			entry = entry ?: create_stack(probe, frames, nr);
+			if (!entry ||
+			    __atomic_compare_exchange_n(cell, &seen, tag << 32 | entry, false,
+							__ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+				return;
+		}
+		other = seen >> 32 == tag ? tables_stack(probe, (uint32_t)seen - 1) : NULL;
+		if (other && other->nr == nr &&
+		    memcmp(other->frames, frames, nr * sizeof(*frames)) == 0)
+			return;
+	}
 }
 
 void tables_renew_stacks(struct probe *probe)

@@ -16,6 +16,8 @@ void tables_unmark_tasks(struct probe *probe);
 
 /* Returns NULL unless the stack table has a complete entry at that index. */
 const struct stack_record *tables_stack(const struct probe *probe, uint32_t index);
+/* Adds a stack as the probe would, unless it is there already or the table is full. */
+void tables_add_stack(struct probe *probe, const __u64 *frames, uint32_t nr);
 /*
  * If the stack table is over half full, empties its other generation and switches to that. Nothing
  * may refer to that one any more, which a whole interval's end since the last switch sees to.

@@ -23,6 +23,7 @@ struct format {
 	const struct running_report *running; /* or each replaces the last, if this is set */
 	struct keys default_keys; /* where the user names none; if it has none, the caller */
 	bool wants_stacks;
+	bool is_table;	 /* it has no stacks, unless -v asks for them */
 	bool wants_task; /* to put at the root of each waiter's stack, whatever the keys */
 	bool has_histograms;
 	bool has_longest;

@@ -118,6 +118,7 @@ static void print_text(FILE *stream, const struct report *report)
 }
 
 const struct format format_text = {
+	.is_table = true,
 	.name = "text",
 	.print = print_text,
 	.has_histograms = true,

@@ -214,6 +214,7 @@ static void add_rule(struct rules *rules, struct rule rule)
 	rule.initials = rule.functions.nr ? 0 : UINT64_MAX;
 	vec_for_each(glob, &rule.functions)
 		rule.initials |= glob_starts_plainly(*glob) ? name_initial(*glob) : UINT64_MAX;
+	rules->reads_kernel_frames |= !!(rule.languages & IN_KERNEL);
 	rules->sees_kernel |= rule.languages & IN_KERNEL && rule.action != RULE_SKIP;
 	vec_push(&rules->list, rule);
 }

@@ -67,8 +67,9 @@ struct rules {
 	VEC(struct rule) list; /* of those that match a sleep, the last one decides */
 	VEC(struct rule_note) notes;
 	VEC(struct rule_origin *) origins;
-	uint64_t digest;  /* of the rules, whatever their comments and spacing */
-	bool sees_kernel; /* one may give a verdict by a kernel frame */
+	uint64_t digest;	  /* of the rules, whatever their comments and spacing */
+	bool reads_kernel_frames; /* one may skip a kernel frame, or judge by it */
+	bool sees_kernel;	  /* one may give a verdict by a kernel frame */
 };
 
 /* What the user asked for. It owns its lists. */

@@ -198,9 +198,9 @@ static void drain_generation(struct drain *drain, uint32_t generation)
 	for (uint32_t i = 0; i < FIRST_SHARED_ROW(*config) + used; i++, rows += size) {
 		struct raw_key key = { .type = (uint16_t)(i / BANDS), .overflow = true };
 
-		memcpy(&row, rows, size);
-		if (!row.seen)
+		if (!((const struct row *)rows)->seen)
 			continue;
+		memcpy(&row, rows, size);
 		if (i < OVERFLOW_ROWS)
 			key.verdict = (uint16_t)drain_verdict(drain, key.type, false, 0);
 		else

@@ -2,6 +2,12 @@
 
 #define MAX_ZONES 8192 /* on all nodes together */
 
+/* Spares the probe from looking for the origin of a run queue's lock. */
+static void list_run_queue(struct probe *probe, uint64_t lock)
+{
+	probe->layout->run_queues[run_queue_cell(lock)] = lock;
+}
+
 /* A run queue says which CPU it is for, and that proves each result. */
 bool regions_add_percpu(const struct peeker *peeker, uint64_t task, struct lock_places *places)
 {
@@ -10,17 +16,20 @@ bool regions_add_percpu(const struct peeker *peeker, uint64_t task, struct lock_
 	uint32_t id = peek_percpu_section(peeker->btf),
 		 size = btf__type_by_id(peeker->btf, id)->size;
 	size_t before = places->regions.nr;
-	uint32_t member, said;
+	uint32_t member, said, lock = 0;
+	bool knows_lock = peek_offset(peeker, "rq", "__lock", &lock);
 
 	if (!queues || !distance || !peek_offset(peeker, "rq", "cpu", &member))
 		return false;
 	for (uint32_t cpu = 0; cpu < peeker->probe->config.nr_cpus; cpu++) {
 		uint64_t own = probe_locate(peeker->probe, 0, cpu).percpu, queue = own + distance;
 
-		if (own && probe_peek(peeker->probe, queue + member, &said, sizeof(said)) &&
-		    said == cpu)
-			vec_push(&places->regions,
-				 (struct region){ queue - queues->offset, size, id });
+		if (!own || !probe_peek(peeker->probe, queue + member, &said, sizeof(said)) ||
+		    said != cpu)
+			continue;
+		vec_push(&places->regions, (struct region){ queue - queues->offset, size, id });
+		if (knows_lock)
+			list_run_queue(peeker->probe, queue + lock);
 	}
 	return places->regions.nr > before;
 }

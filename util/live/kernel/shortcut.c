@@ -6,6 +6,8 @@
 #include "util/arch/x86/orc.h"
 #include "util/base/set.h"
 #include "util/probe/tables.h"
+#include "util/symbol/kernel_stack.h"
+#include "util/symbol/lock/facts.h"
 
 /* The function that calls the probe, whose frame holds the probe's context. */
 #define DISPATCHER	"bpf_trace_run2"
@@ -154,14 +156,14 @@ static bool take_sample(struct shortcut *shortcut)
 	return true;
 }
 
-static void learn_address(struct shortcut *shortcut, uint64_t address)
+static void learn_address(struct shortcut *shortcut, uint64_t address, bool is_last)
 {
 	uint64_t hash = hash_number(0, address), step;
 
 	if (set_find(&shortcut->met, hash, NULL, NULL))
 		return;
 	set_add(&shortcut->met, hash, shortcut);
-	step = step_after(shortcut, address);
+	step = is_last ? STEP_LAST : step_after(shortcut, address);
 	/* If its cells are all taken, stacks through this address go on being unwound. */
 	for (uint32_t probe = 0; step && probe < STEP_PROBES; probe++) {
 		__u64 *cell = &shortcut->probe->steps->cells[step_cell(address, probe)];
@@ -171,6 +173,41 @@ static void learn_address(struct shortcut *shortcut, uint64_t address)
 			return;
 		}
 	}
+}
+
+static bool is_lock_helper(const struct ksyms *ksyms, const uint64_t *frames, size_t index)
+{
+	const char *symbol = kernel_frame_at(ksyms, frames, index).function;
+
+	return symbol && fact_is_lock_helper(symbol);
+}
+
+size_t shortcut_last_frame(const struct ksyms *ksyms, const uint64_t *frames, size_t nr,
+			   bool names_locks)
+{
+	/* An entry with no frame of the tracer's is no stack, but a socket's addresses. */
+	size_t i = kernel_stack_skip_internal(ksyms, frames, nr, false) ?: nr;
+
+	/* A frame must be the last in any stack that has it, so its place here is not enough. */
+	while (i < nr && (kernel_frame_is_tracer(ksyms, frames[i - 1]) ||
+			  kernel_frame_is_internal(ksyms, frames[i]) ||
+			  (names_locks && is_lock_helper(ksyms, frames, i))))
+		i++;
+	return i;
+}
+
+static void learn_stack(struct shortcut *shortcut, const struct stack_record *stack)
+{
+	const struct probe_config *config = &shortcut->probe->config;
+	size_t last = config->short_stacks ?
+			      shortcut_last_frame(shortcut->ksyms, (const uint64_t *)stack->frames,
+						  stack->nr, probe_notes_origins(config)) :
+			      stack->nr;
+
+	for (size_t i = 0; i < stack->nr && i <= last; i++)
+		learn_address(shortcut, stack->frames[i], i == last);
+	if (last + 1 < stack->nr)
+		tables_add_stack(shortcut->probe, stack->frames, (uint32_t)last + 1);
 }
 
 bool shortcut_learn(struct shortcut *shortcut)
@@ -191,8 +228,7 @@ bool shortcut_learn(struct shortcut *shortcut)
 	}
 	while (learnt < STACKS_PER_CALL &&
 	       (stack = tables_stack(shortcut->probe, shortcut->next_stack))) {
-		for (uint32_t i = 0; i < stack->nr; i++)
-			learn_address(shortcut, stack->frames[i]);
+		learn_stack(shortcut, stack);
 		shortcut->next_stack++;
 		learnt++;
 	}

@@ -19,6 +19,13 @@ void shortcut_free(struct shortcut *shortcut);
 bool shortcut_learn(struct shortcut *shortcut);
 
 /*
+ * The index of the frame at which a short stack ends: the lock's caller or, for naming the lock,
+ * the first that is not a helper either. Returns `nr` if there is none.
+ */
+size_t shortcut_last_frame(const struct ksyms *ksyms, const uint64_t *frames, size_t nr,
+			   bool names_locks);
+
+/*
  * Finds the one place under the context from which the steps lead through the sample's frames,
  * starting at first_frame; a step of 0 ends the comparison. Returns how many words under it is, or
  * 0 if there is no such place or there are several.

@@ -169,7 +169,9 @@ static void print_separated(FILE *stream, const struct report *report)
 		&(struct dialect){ LAYOUT_SEPARATED, separator, ": ", "\n", print_separated_text });
 }
 
-const struct format format_csv = { .name = "csv", .print = print_csv, .streams = true };
-const struct format format_separated = { .name = "separated",
-					 .print = print_separated,
-					 .streams = true };
+const struct format format_csv = {
+	.name = "csv", .print = print_csv, .streams = true, .is_table = true
+};
+const struct format format_separated = {
+	.name = "separated", .is_table = true, .print = print_separated, .streams = true
+};

@@ -278,6 +278,7 @@ static const struct running_report running = { metrics_new, metrics_add, metrics
 					       metrics_free };
 
 const struct format format_prometheus = {
+	.is_table = true,
 	.name = "prometheus",
 	.print = print_prometheus,
 	.running = &running,

@@ -100,7 +100,7 @@ const char *fact_table_locked_by(const char *function)
 	return NULL;
 }
 
-bool fact_is_lock_helper(const char *function)
+bool fact_is_lock_helper(const char *symbol)
 {
 	static const char *const helpers[] = {
 		"__wake_up*",
@@ -109,6 +109,7 @@ bool fact_is_lock_helper(const char *function)
 		"@(skb_queue_@(head|tail)|skb_dequeue|skb_unlink)",
 		"@(percpu_counter_add_batch|__percpu_counter_sum)",
 	};
+	AUTO_FREE char *function = must(strndup(symbol, strcspn(symbol, ".")));
 
 	array_for_each(helper, helpers)
 		if (matches(*helper, function))

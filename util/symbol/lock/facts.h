@@ -14,6 +14,6 @@ bool fact_function_locks(const char *function, const char *type_name);
 /* The struct that the function locks in a table of them, wherever that is allocated; or NULL. */
 const char *fact_table_locked_by(const char *function);
 /* Whether the function takes a lock for its caller, and knows nothing of what it is in. */
-bool fact_is_lock_helper(const char *function);
+bool fact_is_lock_helper(const char *symbol);
 
 #endif

@@ -144,11 +144,9 @@ static char *find_caller(const struct ksyms *ksyms, const struct lock_evidence *
 		return NULL;
 	for (i = past; i < evidence->nr_frames; i++) {
 		const char *symbol = kernel_frame_at(ksyms, evidence->frames, i).function;
-		char *function = symbol ? must(strndup(symbol, strcspn(symbol, "."))) : NULL;
 
-		if (!function || !fact_is_lock_helper(function))
-			return function;
-		free(function);
+		if (!symbol || !fact_is_lock_helper(symbol))
+			return symbol ? must(strndup(symbol, strcspn(symbol, "."))) : NULL;
 	}
 	return NULL;
 }
