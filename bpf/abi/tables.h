@@ -141,6 +141,9 @@ struct slot {
 	FILL_LINE_AFTER_KEY(6);
 };
 
+/* Even a small -M must not drop waits, and one without a slot is dropped. */
+#define MIN_SLOTS 16384
+
 /* What a sleep's waker shows about it. */
 enum waking {
 	WOKEN_BY_RELEASE,

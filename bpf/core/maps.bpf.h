@@ -16,6 +16,12 @@
 #define ONCE(x) (*(volatile typeof(x) *)&(x))
 
 /*
+ * Where waits are rare, a handler finds little of its data in the CPU's caches, and that is most of
+ * its cost. BPF cannot prefetch, but loads that come together miss together.
+ */
+#define fetch(x) ((void)ONCE(x))
+
+/*
  * The probe is compiled twice. The lean one takes the settings that extra() reads to be off, and so
  * has none of the functions that only they lead to. probe_needs_extras() must list them all.
  */

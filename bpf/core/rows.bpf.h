@@ -196,7 +196,10 @@ static __always_inline void account_wait(struct cpu_state *cpu, struct slot *slo
 	cpu->generation = ONCE(control.generation);
 	place = (key_hash(&slot->key) >> 48) & config.cache_mask;
 	row = cached_row(cpu, place);
-	if (row && !key_equal(&row->key, &slot->key))
+	if (!row)
+		return;
+	fetch(row->buckets[bucket % BAND_BUCKETS]);
+	if (!key_equal(&row->key, &slot->key))
 		row = cached_row(cpu, make_place(cpu, slot, place));
 	if (!row)
 		return;

@@ -20,8 +20,10 @@
 static __always_inline __u32 slot_index(__u32 waiter, __u32 choice)
 {
 	__u32 home = waiter * 5 + waiter / PID_LIMIT * 0x9e3779b1U;
+	/* The verifier decides this, so that the usual index need not wait for a load. */
+	__u32 mask = opaque(config.slot_mask) == MIN_SLOTS - 1 ? MIN_SLOTS - 1 : config.slot_mask;
 
-	return (home + choice * 0x85ebca6bU) & config.slot_mask;
+	return (home + choice * 0x85ebca6bU) & mask;
 }
 
 static __always_inline struct slot *slot_choice(__u32 waiter, __u32 choice)

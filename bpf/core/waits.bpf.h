@@ -73,6 +73,31 @@ static __always_inline bool describe_wait(void *ctx, struct cpu_state *cpu, stru
 	return stack_is_wanted(cpu, stack);
 }
 
+/* Starts to load what wait_open() will need, if the waiter is the task. */
+static __always_inline void fetch_for_wait(struct task_struct *task)
+{
+	struct slot *slot = slot_choice(task->pid, 0);
+
+	if (!slot)
+		return;
+	fetch(slot->state);
+	fetch(control.enabled);
+	if (config.slot_words & ~KEY_WORDS_OF(type)) {
+		fetch(slot->key.origin.home);
+		fetch(slot->origin_tag);
+	}
+	if (config.slot_words & KEY_WORDS_OF(thread)) {
+		fetch(task->start_time);
+		fetch(task->comm[0]);
+	}
+	if (config.slot_words & KEY_WORDS_OF(origin)) {
+		fetch(layout.direct_start);
+		fetch(layout.cache_name);
+		fetch(task->mm);
+		fetch(task->files);
+	}
+}
+
 /*
  * wait_open() goes between these two, so that lockstat can wait for it to finish. A full barrier
  * must follow the first before any table is read: claiming a slot is one. The second releases all
@@ -123,6 +148,8 @@ static __always_inline void wait_open(void *ctx, struct cpu_state *cpu, int wait
 			cpu->counters.no_slot++;
 		return;
 	}
+	if (wanted && config.slot_words & KEY_WORDS_OF(origin))
+		fetch_for_origin(cpu, lock);
 	settle_slot(cpu, slot, index);
 	slot->lock = lock;
 	slot->start = start;

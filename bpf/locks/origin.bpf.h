@@ -29,6 +29,22 @@ struct location location SEC(".data.location");
 		value_;                                                                  \
 	})
 
+/* For that offset into the direct map. */
+static __always_inline __u64 page_at(__u64 offset)
+{
+	return layout.pages_start + (offset >> config.page_shift) * layout.page_struct_size;
+}
+
+/* Starts to load what note_origin() will need. */
+static __always_inline void fetch_for_origin(struct cpu_state *cpu, __u64 lock)
+{
+	__u64 offset = lock - layout.direct_start;
+
+	fetch(layout.run_queues[run_queue_cell(lock)]);
+	if (config.reads_in_place && offset < layout.direct_size)
+		fetch(*moved_by(kernel_memory(cpu), page_at(offset)));
+}
+
 /* Returns the first struct page of the slab that has this one, or 0. */
 static __always_inline __u64 slab_of_page(const char *memory, __u64 page)
 {

@@ -83,10 +83,14 @@ int ls_lock_begin(__u64 *ctx)
 	__u64 lock;
 	int waiter;
 
+	if (config.task_scope == SCOPE_ALL_TASKS)
+		fetch_for_wait(task);
 	if (!cpu || !handler_enter(cpu))
 		return 0;
 	waiter = (int)current_waiter(ctx, cpu, task);
 	if (task_in_scope(task)) {
+		if (config.task_scope != SCOPE_ALL_TASKS)
+			fetch_for_wait(task);
 		lock = address_of((void *)ctx[0], &cpu->cursor);
 		if (find_slot(waiter))
 			waiter = place_wait(cpu, waiter, lock, ctx[1]);

@@ -12,8 +12,6 @@
 #include "util/probe/features.h"
 #include "util/probe/tables.h"
 
-/* Even a small -M must not drop waits, and one without a slot is dropped. */
-#define MIN_SLOTS 16384
 /* Every thread that is idle on a futex takes one too. */
 #define MIN_USER_SLOTS 65536
 /* Room for the tracer's frames and the lock's, which come before those that are kept. */
