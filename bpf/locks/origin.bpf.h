@@ -68,8 +68,7 @@ static __always_inline void find_in_slab(struct cpu_state *cpu, struct lock_orig
 
 	if (offset >= layout.direct_size)
 		return;
-	slab = slab_of_page(memory, layout.pages_start + (offset >> config.page_shift) *
-								 layout.page_struct_size);
+	slab = slab_of_page(memory, page_at(offset));
 	if (!slab)
 		return;
 	cache = READ_AT(__u64, slab + layout.slab_cache);
