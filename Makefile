@@ -29,7 +29,7 @@ LIBRARY_CFLAGS = $(eval LIBRARY_CFLAGS := $$(patsubst -I%,-isystem %,$\
 	$$(shell $$(PKG_CONFIG) --cflags-only-I $$(LIBRARIES))))$(LIBRARY_CFLAGS)
 # Without the second macro, __u64 is another type on some architectures than in the probes.
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D__SANE_USERSPACE_TYPES__ -I. -I$(O)/bpf $(WARNINGS) $(LIBRARY_CFLAGS)
-PROJECT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm
+PROJECT_LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm -pthread
 # The probes read a key as words, whatever its members are.
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -ffreestanding -fno-strict-aliasing -std=gnu11 -I. \
 	-I$(O)/bpf -Wall -Wextra -Wshadow \
@@ -78,7 +78,7 @@ $(O)/lockstat: $(OBJECTS) $(O)/link.used
 
 # A group, since pkg-config's order suits one library at a time.
 STATIC_LIBS = -static -Wl,--wrap=dlopen -Wl,--start-group \
-	$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm -Wl,--end-group
+	$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lm -pthread -Wl,--end-group
 
 $(O)/static/lockstat: $(OBJECTS) $(O)/tools/static.o $(O)/link.used
 	@mkdir -p $(@D)

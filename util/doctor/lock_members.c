@@ -40,8 +40,8 @@ void checkup_lock_members(struct checkup *checkup)
 
 	if (checkup_failed(checkup))
 		checkup_add(checkup, CHECK, FINDING_SKIPPED, "a check above has failed");
-	else if (live_symbols_load(&request, &symbols) ||
-		 configure_probe(&request, symbols.ksyms, NULL, &probe) ||
+	else if (live_symbols_start(&request, &symbols) ||
+		 configure_probe(&request, &symbols, NULL, &probe) ||
 		 live_naming_start(&naming, &request, probe, symbols.ksyms))
 		checkup_add(
 			checkup, CHECK, FINDING_FAILED,

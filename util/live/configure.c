@@ -298,9 +298,10 @@ static void want_programs(struct probe *probe)
 		probe_want(probe, "ls_sample", PROGRAM_FEED);
 }
 
-enum status configure_probe(const struct request *request, const struct ksyms *ksyms,
+enum status configure_probe(const struct request *request, struct live_symbols *symbols,
 			    const struct cgroups *cgroups, struct probe **probe)
 {
+	const struct ksyms *ksyms = symbols->ksyms;
 	int nr_cpus = libbpf_num_possible_cpus();
 	struct ranges ranges = { 0 };
 	struct probe_config config;
@@ -316,6 +317,8 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 				"it cannot trace user locks, user stacks, holders or causes",
 				"use 'lockstat contention' without -u, --user-stacks, --longest, --timeline and those keys"));
 	status = configure_tables(request, (uint32_t)nr_cpus, &config);
+	if (request->filters.locks.nr || request->filters.functions.nr)
+		status = status ?: live_symbols_wait(request, symbols);
 	status = status ?: resolve_locks(request, ksyms, &config);
 	if (!status)
 		configure_origins(&request->keys, &config);
@@ -331,6 +334,7 @@ enum status configure_probe(const struct request *request, const struct ksyms *k
 	if (!status)
 		want_programs(*probe);
 	status = status ?: probe_load(*probe, sources_problem);
+	status = status ?: live_symbols_wait(request, symbols);
 	if (!status && config.user_stacks)
 		status = feature_interrupts(*probe);
 	if (!status && probe_sleep_lines(&config))

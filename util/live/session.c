@@ -70,10 +70,12 @@ enum status session_open(const struct request *request, struct session **result)
 	status = status ?: targets_open(&session->targets, &request->scope);
 	status = status ?: support_check();
 	status = status ?: open_cgroups(session);
-	status = status ?: live_symbols_load(request, &session->symbols);
+	status = status ?: live_symbols_start(request, &session->symbols);
+	if (request->delays.nr)
+		status = status ?: live_symbols_wait(request, &session->symbols);
 	status = status ?: delays_find(&session->delays, request, session->symbols.ksyms);
 	status = status ?:
-			  configure_probe(request, session->symbols.ksyms, session->cgroups,
+			  configure_probe(request, &session->symbols, session->cgroups,
 					  &session->probe);
 	if (!status)
 		status = live_naming_start(&session->naming, request, session->probe,

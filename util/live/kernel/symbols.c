@@ -92,9 +92,31 @@ static enum status load_kallsyms(struct live_symbols *symbols, const char *given
 	return STATUS_OK;
 }
 
-enum status live_symbols_load(const struct request *request, struct live_symbols *symbols)
+static void finish_symbols(struct live_symbols *symbols, const char *file)
 {
-	const char *vmlinux, *file, *missing;
+	const char *missing = symbols->problem ? NULL : ksyms_finish(symbols->ksyms);
+
+	if (missing)
+		symbols->problem = must_format(
+			"%s lacks %s, which tells lock functions from their callers: give a complete file",
+			file, missing);
+	if (symbols->problem)
+		ksyms_clear(symbols->ksyms);
+}
+
+/* It prints nothing, and touches nothing but its argument. */
+static void *read_running_kernel(void *context)
+{
+	struct live_symbols *symbols = context;
+
+	load_kallsyms(symbols, NULL);
+	finish_symbols(symbols, PROC_KALLSYMS);
+	return NULL;
+}
+
+enum status live_symbols_start(const struct request *request, struct live_symbols *symbols)
+{
+	const char *vmlinux, *file;
 	enum status status;
 
 	symbols->ksyms = ksyms_new();
@@ -104,17 +126,35 @@ enum status live_symbols_load(const struct request *request, struct live_symbols
 		request_vmlinux(request, request->search ? build_id_of_running_kernel().text : "");
 	file = vmlinux ?: request->kallsyms;
 	symbols->modules = list_modules();
+	if (!file) {
+		symbols->is_reading =
+			!pthread_create(&symbols->thread, NULL, read_running_kernel, symbols);
+		if (!symbols->is_reading)
+			read_running_kernel(symbols);
+		return STATUS_OK;
+	}
 	status = vmlinux ? load_vmlinux(symbols->ksyms, file) : load_kallsyms(symbols, file);
-	if (status)
-		return status;
-	missing = symbols->problem ? NULL : ksyms_finish(symbols->ksyms);
-	if (missing)
-		symbols->problem = must_format(
-			"%s lacks %s, which tells lock functions from their callers: give a complete file",
-			file ?: PROC_KALLSYMS, missing);
-	if (symbols->problem)
-		ksyms_clear(symbols->ksyms);
+	if (!status)
+		finish_symbols(symbols, file);
+	return status;
+}
+
+static void join_thread(struct live_symbols *symbols)
+{
+	if (symbols->is_reading && pthread_join(symbols->thread, NULL))
+		abort();
+	symbols->is_reading = false;
+}
+
+enum status live_symbols_wait(const struct request *request, struct live_symbols *symbols)
+{
+	join_thread(symbols);
 	return request_check_symbols(request, symbols->problem);
+}
+
+enum status live_symbols_load(const struct request *request, struct live_symbols *symbols)
+{
+	return live_symbols_start(request, symbols) ?: live_symbols_wait(request, symbols);
 }
 
 void live_symbols_refresh(struct live_symbols *symbols)
@@ -133,6 +173,7 @@ void live_symbols_refresh(struct live_symbols *symbols)
 
 void live_symbols_free(struct live_symbols *symbols)
 {
+	join_thread(symbols);
 	ksyms_free(symbols->ksyms);
 	free(symbols->problem);
 	free(symbols->modules);
