@@ -4,7 +4,7 @@
 
 #include "tools/cmd.h"
 
-#define LOCKSTAT_VERSION "0.1.0"
+#define LOCKSTAT_VERSION "0.2.0"
 #define LOCKSTAT_USAGE	 "SUBCOMMAND [OPTIONS]"
 #define LOCKSTAT_SUMMARY "Shows who waits for locks on Linux, where in the code, and for how long."
 #define LOCKSTAT_EXAMPLES                                                             \

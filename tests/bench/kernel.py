@@ -35,6 +35,7 @@ def tracers() -> dict[str, Words]:
         found[f"lockstat by {key}"] = [LOCKSTAT, "contention", "--all-cpus", "-a", key, "--"]
         if PERF:
             found[f"perf by {key}"] = [PERF, "lock", "contention", "-ab", *perf_option, "--"]
+    found["lockstat with stacks"] = [LOCKSTAT, "contention", "--all-cpus", "-v", "--"]
     return found
 
 
@@ -54,6 +55,9 @@ def compare_handlers(title: str, load: Words, limits: Figures) -> dict[str, Figu
     for key, limit in limits.items() if PERF else ():
         ours, theirs = (table[f"{tool} by {key}"]["begin + end ns"] for tool in ("lockstat", "perf"))
         print_target(f"begin + end by {key}, to perf's", ours / theirs, limit)
+    if PERF:
+        ours, theirs = (table[name]["begin + end ns"] for name in ("lockstat with stacks", "perf by caller"))
+        print_target("begin + end with stacks, to perf's by caller", ours / theirs, limits["caller"])
     return table
 
 

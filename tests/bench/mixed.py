@@ -27,7 +27,7 @@ def in_scratch(script: str) -> Load:
 
 
 def stress_ng(*stressors: str) -> Load:
-    return in_scratch("stress-ng -q -t 1" + "".join(f" --{name} 2" for name in stressors))
+    return in_scratch("stress-ng -q -t 2" + "".join(f" --{name} 2" for name in stressors))
 
 
 @contextmanager
@@ -42,18 +42,18 @@ def postgres() -> Iterator[tuple[Postgres, int]]:
 @contextmanager
 def pgbench() -> Iterator[Words]:
     with postgres() as (server, _):
-        yield server.pgbench("-c", 8, "-j", 2, "-T", 1)
+        yield server.pgbench("-c", 8, "-j", 2, "-T", 2)
 
 
 DB_BENCH = "db_bench --benchmarks=fillrandom --threads=16 --duration=1 --db=rocks"
 # The probe was tuned on the first three alone, so the others show whether that carries over.
 LOADS: dict[str, Load] = {
-    "tuned-messaging": in_scratch("perf bench sched messaging --nr_loops 1000"),
+    "tuned-messaging": in_scratch("perf bench sched messaging --nr_loops 250"),
     "tuned-processes": stress_ng("fork", "mmap", "pipe", "dentry"),
     "tuned-pgbench": pgbench,
     "apart-files": stress_ng("open", "rename", "sockpair", "flock"),
     "apart-build": in_scratch(f"ls {ROOT}/util/base/*.c {ROOT}/util/profile/*.c | xargs -n 1 -P 8 cc -c -D_GNU_SOURCE -I{ROOT}"),
-    "apart-db_bench": in_scratch(DB_BENCH),
+    "apart-db_bench": in_scratch(DB_BENCH.replace("duration=1", "duration=2")),
 }
 
 

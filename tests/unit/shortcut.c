@@ -1,6 +1,7 @@
-/* Calibrating the stack shortcut from a sample of raw stack words. */
+/* Calibrating the stack shortcut from a sample of raw stack words, and cutting stacks short. */
 #include "tests/unit/support.h"
 
+#include "tests/unit/fake/run.h"
 #include "util/live/kernel/shortcut.h"
 
 #define FIRST_FRAME 2
@@ -103,6 +104,82 @@ START_TEST(follows_saved_frame_pointers)
 }
 END_TEST
 
+static size_t last_of(bool names_locks, const uint64_t *frames, size_t nr)
+{
+	struct ksyms *ksyms = small_kernel();
+	size_t last = shortcut_last_frame(ksyms, frames, nr, names_locks);
+
+	ksyms_free(ksyms);
+	return last;
+}
+
+#define LAST_OF(names_locks, ...) \
+	last_of(names_locks, (uint64_t[]){ __VA_ARGS__ }, ARRAY_SIZE(((uint64_t[]){ __VA_ARGS__ })))
+#define TRACER IN_BPF_PROGRAM, IN_DISPATCHER
+
+START_TEST(a_short_stack_ends_at_the_caller)
+{
+	ck_assert_uint_eq(LAST_OF(false, TRACER, IN_MUTEX_SLOW_PATH, IN_MUTEX_LOCK, IN_PIPE_IOCTL,
+				  IN_SYSCALL),
+			  4);
+	ck_assert_uint_eq(LAST_OF(false, TRACER, IN_TRACE_ITERATOR, IN_STRAY_SLOW_PATH,
+				  IN_PIPE_WRITE, IN_SYSCALL),
+			  4);
+	ck_assert_uint_eq(LAST_OF(false, TRACER, IN_MUTEX_SLOW_PATH, IN_MUTEX_LOCK), 4);
+}
+END_TEST
+
+START_TEST(naming_a_lock_looks_past_a_helper)
+{
+	ck_assert_uint_eq(
+		LAST_OF(false, TRACER, IN_SPIN_LOCK, IN_WAKE_UP, IN_PIPE_WRITE, IN_SYSCALL), 3);
+	ck_assert_uint_eq(
+		LAST_OF(true, TRACER, IN_SPIN_LOCK, IN_WAKE_UP, IN_PIPE_WRITE, IN_SYSCALL), 4);
+}
+END_TEST
+
+START_TEST(a_frame_that_fires_a_tracepoint_is_never_the_last)
+{
+	ck_assert_uint_eq(LAST_OF(false, TRACER, IN_SPIN_LOCK, IN_BPF_TRACE, IN_STRAY_SLOW_PATH,
+				  IN_PIPE_WRITE),
+			  5);
+}
+END_TEST
+
+START_TEST(a_sockets_addresses_are_not_cut)
+{
+	ck_assert_uint_eq(LAST_OF(true, 0x5000a02800060002, 0x100007f, 0, 0x100007f, 0), 5);
+}
+END_TEST
+
+START_TEST(the_probe_finds_a_stack_that_lockstat_has_added)
+{
+	const __u64 frames[] = { IN_DISPATCHER, IN_MUTEX_SLOW_PATH, IN_PIPE_IOCTL };
+
+	run_start("caller", (struct request){ 0 }, 0);
+	tables_add_stack(&run.probe, frames, ARRAY_SIZE(frames));
+	tables_add_stack(&run.probe, frames, ARRAY_SIZE(frames));
+	fake_begin(AT(2000, 1, 0x1000, IN_PIPE_IOCTL), BEGIN_SPIN);
+	fake_end(AT(2500, 1, 0x1000), 0);
+	ck_assert_uint_eq(run.probe.control->stacks_used[0], 1);
+	assert_waits(row_by(run_finish(3000), KEY_CALLER, "pipe_ioctl+0x32"), 1, 500);
+	run_free();
+}
+END_TEST
+
+START_TEST(a_full_table_takes_no_more_stacks)
+{
+	const __u64 frames[] = { IN_DISPATCHER, IN_MUTEX_SLOW_PATH, IN_PIPE_IOCTL };
+
+	run_start("caller", (struct request){ .max_entries = 1 }, 0);
+	tables_add_stack(&run.probe, frames, 3);
+	tables_add_stack(&run.probe, frames, 2);
+	ck_assert_uint_eq(tables_stack(&run.probe, 0)->nr, 3);
+	ck_assert_ptr_null(tables_stack(&run.probe, 1));
+	run_free();
+}
+END_TEST
+
 void add_shortcut_tests(TCase *tests)
 {
 	tcase_add_test(tests, finds_the_anchor_only_under_the_context);
@@ -110,4 +187,10 @@ void add_shortcut_tests(TCase *tests)
 	tcase_add_test(tests, two_fits_prove_nothing);
 	tcase_add_test(tests, it_takes_four_frames_to_prove);
 	tcase_add_test(tests, follows_saved_frame_pointers);
+	tcase_add_test(tests, a_short_stack_ends_at_the_caller);
+	tcase_add_test(tests, naming_a_lock_looks_past_a_helper);
+	tcase_add_test(tests, a_frame_that_fires_a_tracepoint_is_never_the_last);
+	tcase_add_test(tests, a_sockets_addresses_are_not_cut);
+	tcase_add_test(tests, the_probe_finds_a_stack_that_lockstat_has_added);
+	tcase_add_test(tests, a_full_table_takes_no_more_stacks);
 }

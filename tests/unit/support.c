@@ -241,6 +241,7 @@ struct ksyms *small_kernel(void)
 			"ffffffff81400100 T pipe_lock\n"
 			"ffffffff81400200 t pipe_write\n"
 			"ffffffff81400300 T do_syscall_64\n"
+			"ffffffff81400380 t __wake_up_common_lock.isra.0\n"
 			"ffffffff81400400 t rwsem_down_write_slowpath.isra.0\n"
 			"ffffffff81400500 t last_before_locks\n"
 			"ffffffff82000000 T __sched_text_start\n"

@@ -67,6 +67,7 @@ struct ksyms *ksyms_of(const char *kallsyms);
 #define IN_PIPE_LOCK	   0xffffffff81400110
 #define IN_PIPE_WRITE	   0xffffffff81400220
 #define IN_SYSCALL	   0xffffffff81400340
+#define IN_WAKE_UP	   0xffffffff81400390
 #define IN_STRAY_SLOW_PATH 0xffffffff81400410
 #define IN_MUTEX_SLOW_PATH 0xffffffff82000050
 #define IN_MUTEX_LOCK	   0xffffffff82000110

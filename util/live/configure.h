@@ -12,8 +12,8 @@ enum status configure_tables(const struct request *request, uint32_t nr_cpus,
 			     struct probe_config *config);
 
 /*
- * Loads a probe for the caller to attach and free, and waits for the symbols that have been started.
- * `cgroups` is needed for a cgroup scope alone.
+ * Loads a probe for the caller to attach and free, and waits for the symbols that have been
+ * started. `cgroups` is needed for a cgroup scope alone.
  */
 enum status configure_probe(const struct request *request, struct live_symbols *symbols,
 			    const struct cgroups *cgroups, struct probe **probe);

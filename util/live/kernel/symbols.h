@@ -17,9 +17,9 @@ struct live_symbols {
 
 enum status live_symbols_load(const struct request *request, struct live_symbols *symbols);
 /*
- * The same in two steps, between which the symbols must not be looked at. The kernel takes as long to
- * list them as to verify the probe, so a thread reads them meanwhile. It is lockstat's only one, and
- * has ended before anything is traced or forked.
+ * The same in two steps, between which the symbols must not be looked at. The kernel takes as long
+ * to list them as to verify the probe, so a thread reads them meanwhile. It is lockstat's only one,
+ * and has ended before anything is traced or forked.
  */
 enum status live_symbols_start(const struct request *request, struct live_symbols *symbols);
 enum status live_symbols_wait(const struct request *request, struct live_symbols *symbols);
