@@ -125,6 +125,8 @@ static long walk_turn(__u32 turn __attribute__((unused)), struct turns *turns)
 		next = take_step(cpu, &view, offset, step);
 		if (next >= view.size)
 			break;
+		/* Or clang 23 merges that test with the loop's own, and then cannot unroll it. */
+		barrier();
 	}
 	cpu->hash = hash;
 	cpu->nr_frames += taken;
