@@ -146,6 +146,13 @@ static __always_inline void describe_user_wait(struct cpu_state *cpu, struct slo
 		describe_owner(&slot->key.owner,
 			       user_owner(cpu, call, task, other_task, slot->request));
 	slot->key.user.call = call->flags;
+}
+
+/* Follows describe_user_wait(). */
+static __always_inline void add_user_stack(struct cpu_state *cpu, struct slot *slot, __u32 index,
+					   struct task_struct *task, bool other_task,
+					   const struct user_call *call)
+{
 	slot->key.user.stack = note_user_stack(cpu, task, other_task, index, slot->start, call);
 	if (call->type != LOCK_USER_SLEEP)
 		remember_wait(slot, task->pid);

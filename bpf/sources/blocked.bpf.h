@@ -97,6 +97,7 @@ static __always_inline bool open_blocked(struct cpu_state *cpu, struct task_stru
 	if (is_user) {
 		describe_user_wait(cpu, slot, index, task, true, &blocked.call, kind,
 				   blocked.record.sp);
+		add_user_stack(cpu, slot, index, task, true, &blocked.call);
 	} else {
 		slot->kind = kind;
 		describe_blocked(cpu, slot, index, task);

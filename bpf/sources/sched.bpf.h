@@ -127,22 +127,38 @@ static __always_inline bool is_in_lock_wait(__u32 thread, __u64 sp)
 	return false;
 }
 
-EXTRA_FUNCTION int open_user_wait(struct cpu_state *cpu, __u32 type, __u32 kind, __u64 now)
+/*
+ * Returns the index of the slot that it has claimed, or -1. As one function, this and the next
+ * would take more stack than the verifier allows.
+ */
+EXTRA_FUNCTION int start_user_wait(struct cpu_state *cpu, struct user_call *call, __u32 type,
+				   __u32 kind, __u64 now)
 {
 	struct task_struct *task;
-	struct user_call call;
 	struct slot *slot;
 	int index;
 
-	if (!traces_user_locks() || !cpu)
-		return 0;
+	if (!traces_user_locks() || !cpu || !call)
+		return -1;
 	task = bpf_get_current_task_btf();
 	index = claim_for_sleep(cpu, task->pid, type, now);
 	slot = element(&ls_slots, index);
 	if (!slot)
-		return 0;
+		return -1;
 	describe_waiter(&slot->key, task);
-	describe_user_wait(cpu, slot, index, task, false, &call, kind, cpu->begin_context);
+	describe_user_wait(cpu, slot, index, task, false, call, kind, cpu->begin_context);
+	return index;
+}
+
+EXTRA_FUNCTION int publish_user_wait(struct cpu_state *cpu, struct user_call *call, __u32 index)
+{
+	struct slot *slot = element(&ls_slots, index);
+	struct task_struct *task;
+
+	if (!traces_user_locks() || !cpu || !call || !slot)
+		return 0;
+	task = bpf_get_current_task_btf();
+	add_user_stack(cpu, slot, index, task, false, call);
 	publish_sleep(cpu, slot, index, task->pid, 0);
 	return 0;
 }
@@ -214,7 +230,9 @@ static __always_inline void begin_sleep(void *ctx, __u32 state, __u64 now)
 	type = wanted_user_type(task, false, state, kind);
 	if (type != LOCK_UNKNOWN) {
 		if (handler_enter(cpu)) {
-			open_user_wait(cpu, type, kind, now);
+			struct user_call call = { 0 };
+
+			publish_user_wait(cpu, &call, start_user_wait(cpu, &call, type, kind, now));
 			handler_leave(cpu);
 		}
 	} else if (is_kernel_wait(cpu, task, state)) {
