@@ -101,11 +101,12 @@ static size_t begin_unsure(FILE *stream, const struct diff_report *report)
 	const struct diff *unsure = report->diff->unsure;
 	size_t nr = unsure ? MIN(MIN(report->max_rows, UNSURE_ROWS), unsure->rows.nr) : 0;
 
-	if (nr)
-		fprintf(stream,
-			"\n" UNSURE_HEADING
-			"\nNo gate judges them. These are the likeliest %zu of %zu.\n\n",
-			nr, unsure->rows.nr);
+	if (!nr)
+		return 0;
+	fputs("\n" UNSURE_HEADING "\nNo gate judges them.", stream);
+	if (nr < unsure->rows.nr)
+		fprintf(stream, " These are the likeliest %zu of %zu.", nr, unsure->rows.nr);
+	fputs("\n\n", stream);
 	return nr;
 }
 
