@@ -104,6 +104,12 @@ static __always_inline void *element(void *array, __u32 index)
 	return bpf_map_lookup_elem(array, &index);
 }
 
+/* A thread's element of a table whose size is a power of two. Neighbours share no cache line. */
+static __always_inline void *element_of_thread(void *array, __u32 size, __u32 thread)
+{
+	return element(array, thread * 41 % size);
+}
+
 static __always_inline __u64 word_at(__u64 address)
 {
 	__u64 word = 0;

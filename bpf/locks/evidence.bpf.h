@@ -49,7 +49,7 @@ static __always_inline bool add_tag(__u64 *tags, __u16 tag)
 /* For a wait that has its lock and its stack. */
 static __always_inline void remember_wait(struct slot *slot, __u32 thread)
 {
-	struct past_waits *past = element(&ls_past_waits, thread % PAST_WAIT_THREADS);
+	struct past_waits *past = element_of_thread(&ls_past_waits, PAST_WAIT_THREADS, thread);
 	bool repeated;
 
 	if (!past)
@@ -63,7 +63,7 @@ static __always_inline void remember_wait(struct slot *slot, __u32 thread)
 /* A first wait never counts: idle threads also wake each other once, as their program ends. */
 static __always_inline void note_waker(struct slot *slot, __u32 waker)
 {
-	const struct past_waits *past = element(&ls_past_waits, waker % PAST_WAIT_THREADS);
+	const struct past_waits *past = element_of_thread(&ls_past_waits, PAST_WAIT_THREADS, waker);
 
 	if (past && slot->key.user.call & CALL_REPEATED &&
 	    (has_tag(past->locks, lock_tag(slot)) || has_tag(past->stacks, stack_tag(slot))))
@@ -73,7 +73,7 @@ static __always_inline void note_waker(struct slot *slot, __u32 waker)
 /* If so, the futex is not one of a single waiter's own. */
 static __always_inline bool has_waited_on(const struct slot *slot, __u32 thread)
 {
-	const struct past_waits *past = element(&ls_past_waits, thread % PAST_WAIT_THREADS);
+	const struct past_waits *past = element_of_thread(&ls_past_waits, PAST_WAIT_THREADS, thread);
 
 	return past && has_tag(past->locks, lock_tag(slot));
 }

@@ -24,7 +24,7 @@ static __always_inline struct hold_record *reserve_hold(__u32 *size, int *offset
 static __always_inline __u64 watched_lock_of(struct task_struct *task)
 {
 	const __u64 *word = uses_source(SOURCE_CONTENTION) ?
-				    element(&ls_owned, (__u32)task->pid % OWNED_WORDS) :
+				    element_of_thread(&ls_owned, OWNED_WORDS, task->pid) :
 				    NULL;
 	__u64 owned = word ? ONCE(*word) : 0;
 

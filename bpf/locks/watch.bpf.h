@@ -65,7 +65,7 @@ static __always_inline void watch_spinlock(__u64 lock, __u64 now)
 /* Has the timer's handler look at that thread, in case it runs for long with the lock held. */
 static __always_inline void watch_owner(__u32 thread, __u64 lock, __u32 type)
 {
-	__u64 *word = element(&ls_owned, thread % OWNED_WORDS);
+	__u64 *word = element_of_thread(&ls_owned, OWNED_WORDS, thread);
 
 	if (word && ONCE(*word) != OWNED_WORD(lock, type))
 		ONCE(*word) = OWNED_WORD(lock, type);
