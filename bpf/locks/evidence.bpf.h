@@ -73,7 +73,8 @@ static __always_inline void note_waker(struct slot *slot, __u32 waker)
 /* If so, the futex is not one of a single waiter's own. */
 static __always_inline bool has_waited_on(const struct slot *slot, __u32 thread)
 {
-	const struct past_waits *past = element_of_thread(&ls_past_waits, PAST_WAIT_THREADS, thread);
+	const struct past_waits *past =
+		element_of_thread(&ls_past_waits, PAST_WAIT_THREADS, thread);
 
 	return past && has_tag(past->locks, lock_tag(slot));
 }
