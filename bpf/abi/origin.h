@@ -66,8 +66,7 @@ struct memory_layout {
 
 	__u32 globals_need_callers; /* because they have no symbols */
 
-	/* The commonest locks, which their addresses name. One that is missing here only costs
-	 * more. */
+	/* The commonest locks, which their addresses name. A missing one only costs more. */
 	__u64 run_queues[RUN_QUEUE_CELLS];
 };
 

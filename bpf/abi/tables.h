@@ -224,8 +224,7 @@ struct step_table {
 #define STEP_WORDS(step)   ((step)&0x3ff)
 #define STEP_SAVED(step)   ((step) >> 10 & 7)
 #define STEP_BY_POINTER	   0x8000
-/* The address is in a lock's caller, and nothing beyond that is wanted. It leads out of any window.
- */
+/* For a lock's caller, where nothing beyond it is wanted. This step leads out of any window. */
 #define STEP_LAST (0x4000 | STEP(0x3ff, 0))
 
 #define USER_WINDOW_WORDS 1024
@@ -387,7 +386,7 @@ struct probe_config {
 	__u16 user_locks;   /* lockstat needs each user wait's lock, so none is summed in a row */
 	__u16 carries;	    /* some waits are left in their slots: see SLOT_CARRIED */
 	__u16 singles;	    /* enum singles; only with `holders` */
-	__u16 cache_mask;   /* a cache has this many rows, plus one */
+	__u16 cache_mask;   /* one less than the number of rows in a cache */
 	__u16 short_stacks; /* the shortcut may stop at the lock's caller: see STEP_LAST */
 	__u16 causes;	    /* the states of threads are followed */
 	__u16 places;	    /* with their stacks */
