@@ -4,7 +4,7 @@ import json
 import os
 from pathlib import Path
 
-from tests.live.support import CPUS, WORKLOAD, LiveCase, Tracer, Workload, mutex_rows, rows, timed_waits
+from tests.live.support import CPUS, WORKLOAD, LiveCase, Tracer, Workload, events, mutex_rows, rows, timed_waits
 
 
 def waiters(profile):
@@ -143,7 +143,7 @@ class Scope(LiveCase):
 
         profile, timed = self.trace(self.KEYS, "mutex", prefix=inside)
         entry = self.only(mutex_rows(profile))
-        self.assertEqual((entry["pid"], entry["tid"]), (2, timed[0]["tid"]))
+        self.assertEqual((entry["pid"], entry["tid"]), (events(self.stderr, "start")[0]["pid"], timed[0]["tid"]))
 
         until_stdin_ends = ["sh", "-c", "echo lockstat: tracing; exec cat"]
         options = ["--format", "json", *self.KEYS, "--all-cpus", "--", *until_stdin_ends]

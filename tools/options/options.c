@@ -122,7 +122,7 @@ static enum status parse_long(struct parser *parser, const char *argument)
 static bool is_bundle(const struct command_line *line, const char *letters)
 {
 	/* In `-aproces`, -p with "roces" is not what was meant. */
-	bool is_word = *letters != 'b' && !letters[strspn(letters, "abcdefghijklmnopqrstuvwxyz")];
+	bool is_word = *letters != 'b' && !letters[strspn(letters, "abcdefghijklmnopqrstuvwxyz,")];
 
 	for (; *letters; letters++) {
 		const struct option *option = find_option(line, *letters, NULL, 0).option;
