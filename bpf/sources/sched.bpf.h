@@ -152,10 +152,10 @@ EXTRA_FUNCTION int start_user_wait(struct cpu_state *cpu, struct user_call *call
 
 EXTRA_FUNCTION int publish_user_wait(struct cpu_state *cpu, struct user_call *call, __u32 index)
 {
-	struct slot *slot = element(&ls_slots, index);
+	struct slot *slot = traces_user_locks() ? element(&ls_slots, index) : NULL;
 	struct task_struct *task;
 
-	if (!traces_user_locks() || !cpu || !call || !slot)
+	if (!cpu || !call || !slot)
 		return 0;
 	task = bpf_get_current_task_btf();
 	add_user_stack(cpu, slot, index, task, false, call);
