@@ -15,7 +15,7 @@ class ShortStacks(LiveCase):
     def in_table_and_profile(self, *options):
         """Traces one load twice at once. Returns the waits of each lock and caller, as each tracer counted them."""
         load = self.spawn("sh", "-c", f"read go; {WORKLOAD} churn --seconds {SECONDS} > /dev/null; echo; read go")
-        options = ["-p", load.pid, "--children", "-a", "lock,caller", "-Y", "mutex,rwsem", *options]
+        options = ["-p", load.pid, "--children", "-a", "lock,caller", "-Y", "mutex,rwsem,rtmutex", *options]
         whole = self.tracer(*options)
         short = Tracer(self.spawn(self.program, "contention", "--format", "csv", *options)).wait_until_tracing()
         print(file=load.stdin, flush=True)
