@@ -22,16 +22,18 @@ class ShortStacks(LiveCase):
         load.stdout.readline()
         short.process.send_signal(signal.SIGINT)
         table, profile = Counter(), Counter()
-        for row in csv.DictReader(short.process.communicate(timeout=TIMEOUT)[0].splitlines()):
+        output, messages = short.process.communicate(timeout=TIMEOUT)
+        for row in csv.DictReader(output.splitlines()):
             table[row["lock"], row["caller"]] += int(row["contended"])
         for entry in whole.stop()["entries"]:
             profile[entry["lock"], entry["caller"]] += entry["contended"]
+        self.skipped = sum(map(int, re.findall(r"skipped (\d+) lock event", messages + whole.stderr)))
         return table, profile
 
     def assert_alike(self, table, profile):
-        """The kernel may skip an event for one tracer and not for the other."""
+        """The kernel may skip an event for one tracer alone, and the shell may wait once as each starts or stops."""
         self.assertGreater(profile.total(), 50)
-        self.assertLessEqual(((table - profile) + (profile - table)).total(), profile.total() // 50, (table, profile))
+        self.assertLessEqual(((table - profile) + (profile - table)).total(), self.skipped + 2, (table, profile))
 
     def test_a_table_has_the_locks_and_callers_of_a_profile(self):
         self.assert_alike(*self.in_table_and_profile())
