@@ -4,7 +4,8 @@ import json
 import re
 import signal
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from tests.bench.measure import Figures, Words, medians, print_table, print_target, run
@@ -66,11 +67,18 @@ def number_before(unit: str, text: str) -> float:
     return float(found[1])
 
 
-def pgbench() -> None:
+@contextmanager
+def postgres() -> Iterator[tuple[Postgres, int]]:
+    """A running server that has pgbench's tables, and its process id."""
     with Stage() as stage:
         server = Postgres(stage)
         pid = stage.start(*server.command(), how=signal.SIGQUIT).pid
         server.fill()
+        yield server, pid
+
+
+def pgbench() -> None:
+    with postgres() as (server, pid):
 
         def throughput() -> float:
             return number_before(r"\(without initial", run(server.pgbench("-c", 8, "-T", SECONDS))[0])

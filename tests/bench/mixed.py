@@ -2,16 +2,14 @@
 
 import json
 import os
-import signal
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from tests.bench.causes import UNTRACED, number_before
+from tests.bench.causes import UNTRACED, number_before, postgres
 from tests.bench.kernel import compare_handlers
 from tests.bench.measure import HELPER, ROUNDS, Figures, Words, medians, print_table, print_target, run
-from tests.real.programs import Postgres, Stage
 from tests.support import LOCKSTAT, ROOT
 
 LIMITS = {"caller": 0.33, "task": 0.6, "addr": 0.9}
@@ -31,15 +29,6 @@ def in_scratch(script: str) -> Load:
 
 def stress_ng(*stressors: str) -> Load:
     return in_scratch("stress-ng -q -t 2" + "".join(f" --{name} 2" for name in stressors))
-
-
-@contextmanager
-def postgres() -> Iterator[tuple[Postgres, int]]:
-    with Stage() as stage:
-        server = Postgres(stage)
-        pid = stage.start(*server.command(), how=signal.SIGQUIT).pid
-        server.fill()
-        yield server, pid
 
 
 @contextmanager

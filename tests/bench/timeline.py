@@ -11,7 +11,6 @@ from pathlib import Path
 
 from tests.bench import causes
 from tests.bench.measure import WORKLOAD, Figures, Words, medians, print_table, print_target, run
-from tests.real.programs import Postgres, Stage
 from tests.support import LOCKSTAT
 
 UNTRACED, RECORDER = "no tracer", "--trigger"
@@ -71,10 +70,7 @@ def compare(title: str, measure: Callable[[Words], Figures]) -> None:
 
 
 def pgbench() -> None:
-    with Stage() as stage:
-        server = Postgres(stage)
-        pid = stage.start(*server.command(), how=signal.SIGQUIT).pid
-        server.fill()
+    with causes.postgres() as (server, pid):
 
         def at_rate(*rate: str | int) -> Callable[[Words], Figures]:
             def throughput() -> float:
